@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header};
-use ring::digest;
 use serde::Deserialize;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 
 const SETTINGS: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
@@ -213,13 +213,13 @@ async fn append(mut request: RequestBuilder, file: &mut File, size: u64, report:
 
 async fn hash(path: &Path) -> Result<String> {
     let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 20]);
-    let mut sha256 = digest::Context::new(&digest::SHA256);
+    let mut sha256 = Sha256::new();
     while let count @ 1.. = file.read(&mut buffer)? {
         sha256.update(&buffer[..count]);
         // Gigabytes take seconds, and an interrupt should not wait for them.
         tokio::task::yield_now().await;
     }
-    Ok(sha256.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(sha256.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 /// Waits for any other process that is downloading the same model.
@@ -324,8 +324,6 @@ mod tests {
     }
 
     async fn fetch(hub: &Hub, name: &str) -> Result<PathBuf, String> {
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let http = Client::builder().no_proxy().build().unwrap();
         hub.fetch(&http, name, &|_, done, size| assert!(done <= size)).await.map_err(|e| format!("{e:#}"))
     }

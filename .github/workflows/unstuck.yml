@@ -1,0 +1,71 @@
+name: unstuck
+
+on:
+  schedule:
+    # Not on the hour, when GitHub drops the most runs.
+    - cron: "23 * * * *"
+  workflow_dispatch:
+
+concurrency:
+  group: unstuck
+  cancel-in-progress: false
+
+permissions: {}
+
+jobs:
+  wake:
+    name: Wake
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: write # to push the wake's commit
+    env:
+      # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes.
+      UNSTUCK_SOURCE: ${{ vars.UNSTUCK_SOURCE || '' }}
+      UNSTUCK_REV: ${{ vars.UNSTUCK_REV }}
+    steps:
+      - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
+        with:
+          persist-credentials: false
+
+      - id: restore
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ~/.unstuck
+          key: unstuck-${{ runner.os }}-${{ env.UNSTUCK_SOURCE }}-${{ env.UNSTUCK_REV }}-${{ hashFiles('Cargo.lock', 'src/**', 'prompts/**') }}
+
+      - name: Build unstuck
+        if: steps.restore.outputs.cache-hit != 'true'
+        run: |
+          if [ -n "$UNSTUCK_SOURCE" ]; then
+            cargo install --locked --root ~/.unstuck --git "$UNSTUCK_SOURCE" ${UNSTUCK_REV:+--rev "$UNSTUCK_REV"} unstuck
+          elif grep -qsx 'name = "unstuck"' Cargo.toml; then
+            cargo install --locked --root ~/.unstuck --path .
+          else
+            echo "::error::Set the repository variable UNSTUCK_SOURCE to the git URL of unstuck's source."
+            exit 2
+          fi
+
+      # Saved before the wake, so that a wake that fails does not cost another build.
+      - if: steps.restore.outputs.cache-hit != 'true'
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ~/.unstuck
+          key: ${{ steps.restore.outputs.cache-primary-key }}
+
+      - name: Wake
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
+          TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
+          UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
+          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
+          GITHUB_TOKEN: ${{ github.token }}
+          # git gets the token from the environment, so that it is never on disk.
+          GIT_CONFIG_COUNT: "1"
+          GIT_CONFIG_KEY_0: credential.helper
+          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+        run: ~/.unstuck/bin/unstuck run

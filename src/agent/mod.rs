@@ -1,0 +1,84 @@
+//! Agents: one loop for every role, its tools, and its typed replies.
+
+mod library;
+mod schema;
+mod search;
+mod talk;
+mod tools;
+
+use anyhow::Result;
+pub use library::Excerpt;
+pub use schema::schema_for;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use tools::Toolbox;
+
+use crate::lab::agent::Agent;
+use crate::model::{Models, json_objects};
+use crate::text::{self, re};
+
+/// Why a reply goes back to the model, in words that tell it what to mend.
+pub type Objection = String;
+
+/// How many times a reply has gone back.
+#[derive(Clone, Copy)]
+pub struct Tries(usize);
+
+impl Tries {
+    const MOST: usize = 2;
+
+    pub fn is_first(self) -> bool {
+        self.0 == 0
+    }
+
+    /// An objection to this reply ends the phase.
+    pub fn is_last(self) -> bool {
+        self.0 == Self::MOST
+    }
+}
+
+/// One job for one agent, which starts blank.
+pub struct Task<'a> {
+    pub agent: &'a Agent,
+    pub models: &'a Models<'a>,
+    /// `None` for a job that needs none.
+    pub tools: Option<&'a Toolbox<'a>>,
+    pub template: &'static str,
+    pub vars: Value,
+}
+
+impl Task<'_> {
+    /// Runs the agent to its final message, which is Markdown.
+    pub async fn write<T>(&self, accept: impl AsyncFn(String, Tries) -> Result<T, Objection>) -> Result<T> {
+        talk::run(self, None, async |message: &str, tries| accept(unfenced(message), tries).await).await
+    }
+
+    /// Runs the agent to a reply of the type `R`, whose schema is `schema`.
+    pub async fn ask<R: DeserializeOwned, T>(
+        &self,
+        schema: Value,
+        accept: impl AsyncFn(R, Tries) -> Result<T, Objection>,
+    ) -> Result<T> {
+        talk::run(self, Some(schema), async |message: &str, tries| accept(typed(message)?, tries).await).await
+    }
+}
+
+/// Models like to hand over a whole document inside a code fence.
+fn unfenced(message: &str) -> String {
+    let message = text::printable(message.trim());
+    let inner = re!(r"(?s)^`{3,}(?:markdown|md)[ \t]*\n(.*)\n`{3,}$")
+        .captures(&message)
+        .map(|found| found[1].trim().to_owned());
+    inner.unwrap_or(message)
+}
+
+/// The last object that fits, since a model that corrects itself does so further down.
+fn typed<R: DeserializeOwned>(message: &str) -> Result<R, Objection> {
+    let mut attempts: Vec<_> =
+        json_objects(message).into_iter().map(serde_path_to_error::deserialize::<_, R>).collect();
+    let best = attempts.iter().rposition(Result::is_ok).unwrap_or(0);
+    match attempts.drain(..).nth(best) {
+        Some(attempt) => attempt.map_err(|error| error.to_string()),
+        None => Err("there is no complete JSON object in it".into()),
+    }
+}

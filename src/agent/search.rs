@@ -1,0 +1,175 @@
+//! One query, put to the problem's own sources and to every search service that can be reached.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use tokio::sync::OnceCell;
+
+use super::library::{Excerpt, Library};
+use crate::evidence::passages::Index;
+use crate::lab::files::Files;
+use crate::lab::problem::{Problem, SOURCES};
+use crate::lab::readme::link_target;
+use crate::model::Models;
+use crate::progress;
+use crate::text::markdown;
+use crate::web::{Document, Hit, Miss, Page, Service, Web};
+
+const MAX_BRIEF_PAGES: usize = 20;
+/// How many of an index page's links, or of a service's hits, are opened for one query.
+const FOLLOWED: usize = 3;
+
+pub struct Search<'a> {
+    pub files: &'a dyn Files,
+    pub problem: Option<&'a Problem>,
+    pub web: &'a Web,
+    models: &'a Models<'a>,
+    /// The services still worth asking.
+    services: RefCell<Vec<Service>>,
+    library: RefCell<Library>,
+    /// The pages that the brief links to. Set once the library is filled.
+    pages: OnceCell<Vec<Rc<Page>>>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        files: &'a dyn Files,
+        problem: Option<&'a Problem>,
+        web: &'a Web,
+        services: &[Service],
+        models: &'a Models,
+    ) -> Self {
+        let services = services.iter().filter(|service| service.is_allowed(web)).cloned().collect();
+        Self {
+            files,
+            problem,
+            web,
+            models,
+            services: RefCell::new(services),
+            library: RefCell::default(),
+            pages: OnceCell::new(),
+        }
+    }
+
+    fn offers_hosted(&self) -> bool {
+        let chosen =
+            self.services.borrow().iter().any(|service| service.is_open_web() && !service.is_fallback());
+        self.models.roster.config.search.provider && self.web.allow.is_open() && !chosen
+    }
+
+    pub fn reaches_web(&self) -> bool {
+        !self.services.borrow().is_empty()
+    }
+
+    /// The best passages of `sources/` and of the pages that the brief links to.
+    pub async fn own(&self, query: &str, most: usize) -> Vec<Excerpt> {
+        let pages = self.pages.get_or_init(|| self.fill()).await;
+        let links: Vec<String> = pages.iter().flat_map(|page| promising_links(page, query)).collect();
+        self.shelve(&links, true).await;
+        self.library.borrow().find(query, most)
+    }
+
+    async fn fill(&self) -> Vec<Rc<Page>> {
+        let Some(problem) = self.problem else { return Vec::new() };
+        let folder = problem.path(SOURCES);
+        for path in self.files.walk(&folder).into_iter().filter(|path| !path.contains("/.")) {
+            match Document::read(&path, None, &self.files.bytes(&path).unwrap_or_default()) {
+                Ok(document) => {
+                    let link = format!("../{SOURCES}{}", link_target(&path[folder.len()..]));
+                    self.library.borrow_mut().add(link, document, true);
+                }
+                Err(why) => progress::warn(format!("{path} is left out of search: {why}")),
+            }
+        }
+        let mut urls = markdown::urls(&problem.brief.text);
+        urls.truncate(MAX_BRIEF_PAGES);
+        let pages = self.shelve(&urls, true).await;
+        let readable = urls.iter().zip(pages).filter_map(|(url, page)| {
+            page.inspect_err(|why| progress::warn(format!("{url}, in the brief, cannot be read: {why}"))).ok()
+        });
+        readable.collect()
+    }
+
+    async fn shelve(&self, urls: &[String], own: bool) -> Vec<Result<Rc<Page>, Miss>> {
+        let pages = join_all(urls.iter().map(|url| self.web.fetch(url))).await;
+        for page in pages.iter().flatten() {
+            self.library.borrow_mut().add(page.url.to_string(), page.document.clone(), own);
+        }
+        pages
+    }
+
+    /// Each service's name and its hits on allowed hosts, or why it failed.
+    pub async fn outside(&self, query: &str) -> Vec<(String, Result<Vec<Hit>, String>)> {
+        let mut answers = Vec::new();
+        if self.offers_hosted() {
+            match self.models.hosted_search(query).await {
+                Some(Ok(found)) if !found.is_empty() => {
+                    let hits =
+                        found.into_iter().take(8).map(|[title, url, excerpt]| Hit { title, url, excerpt });
+                    answers.push(("The web".to_owned(), Ok(hits.collect())));
+                }
+                Some(Err(fault)) => progress::warn(format!("the provider's search failed: {fault}")),
+                _ => {}
+            }
+        }
+        let mut services = self.services.borrow().clone();
+        services.retain(|service| answers.is_empty() || !service.is_open_web());
+        let results = join_all(services.iter().map(|service| service.search(self.web, query))).await;
+        let all_down = results.iter().all(|result| matches!(result, Err(Miss::Unreachable(_))));
+        for (service, result) in services.iter().zip(results) {
+            if let Err(Miss::Unreachable(_) | Miss::Refused(_)) = result {
+                self.services.borrow_mut().retain(|other| other.to_string() != service.to_string());
+            }
+            if !all_down {
+                let result =
+                    result.inspect_err(|why| progress::warn(format!("{service} search failed: {why}")));
+                answers.push((service.to_string(), result.map_err(|why| why.to_string())));
+            }
+        }
+        if answers.is_empty() {
+            progress::note(
+                "web search is out of reach (no network, or not on the allow list); working from local sources",
+            );
+        }
+        for hits in answers.iter_mut().filter_map(|(_, hits)| hits.as_mut().ok()) {
+            hits.retain(|hit| hit.url.parse().is_ok_and(|url| self.web.allow.permit(&url).is_ok()));
+        }
+        answers
+    }
+
+    /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
+    /// passages are those of all documents that best match `query`.
+    pub async fn gather(&self, topic: &str, query: &str, most: usize) -> Vec<Excerpt> {
+        self.own(query, 0).await;
+        let hits = self
+            .outside(topic)
+            .await
+            .into_iter()
+            .flat_map(|(_, hits)| hits.into_iter().flatten().take(FOLLOWED));
+        self.shelve(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
+        self.library.borrow().find(query, most)
+    }
+}
+
+/// An address that names a folder stands for what is in it: the links below it whose words match the query.
+fn promising_links(page: &Page, query: &str) -> Vec<String> {
+    let name = page.url.path().rsplit('/').next().unwrap_or_default();
+    let Some(folder) = page.url.join(".").ok().filter(|_| name.is_empty() || name.starts_with("index."))
+    else {
+        return Vec::new();
+    };
+    let mut index = Index::default();
+    let mut urls: Vec<String> = Vec::new();
+    for (words, target) in &page.document.links {
+        let Some(url) = page.url.join(target.split('#').next().unwrap_or_default()).ok().map(String::from)
+        else {
+            continue;
+        };
+        if let Some(below) = url.strip_prefix(folder.as_str()).filter(|_| !urls.contains(&url)) {
+            index.add(&format!("{words} {}", below.replace('.', " ")));
+            urls.push(url);
+        }
+    }
+    index.rank(query).into_iter().take(FOLLOWED).map(|(at, _)| urls[at].clone()).collect()
+}

@@ -1,0 +1,227 @@
+//! The loop: ask the model, run its tools, and send back what cannot be accepted. Every way round is bounded.
+
+use anyhow::{Result, bail};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::{Objection, Task, Toolbox, Tries};
+use crate::error::Fault;
+use crate::lab::agent::Tool;
+use crate::model::{Call, Reply, Request, SUBMIT, Stop, TOO_LARGE, ToolResult, ToolSpec, Turn};
+use crate::prompt::{self, embed};
+use crate::{progress, text};
+
+/// The characters that one piece of background, such as an earlier artifact, may take.
+const ROOM: usize = 40_000;
+const SMALL_ROOM: usize = 1_400;
+/// The turns that an agent gets after it is told to finish.
+const GRACE_TURNS: u32 = 4;
+const MAX_CUTS: u32 = 2;
+const MAX_SHRINKS: u32 = 3;
+const MAX_CALLS_A_TURN: usize = 12;
+
+struct Talk<'a> {
+    task: &'a Task<'a>,
+    toolbox: Option<&'a Toolbox<'a>>,
+    granted: Vec<Tool>,
+    request: Request,
+    small: bool,
+    typed: bool,
+    /// Whether the agent has been told to finish with what it has.
+    finishing: bool,
+    cuts: u32,
+    shrinks: u32,
+}
+
+pub async fn run<T>(
+    task: &Task<'_>,
+    schema: Option<Value>,
+    accept: impl AsyncFn(&str, Tries) -> Result<T, Objection>,
+) -> Result<T> {
+    let models = task.models;
+    let limits = &models.roster.config.limits;
+    let mut talk = Talk::new(task, schema)?;
+    let mut tries = Tries(0);
+    for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
+        if !talk.granted.is_empty()
+            && !talk.finishing
+            && (turn >= limits.turns.get() || models.meter.is_near_cap())
+        {
+            talk.finishing = true;
+            talk.say(embed!("engine/finish"), json!({}))?;
+        }
+        let Some(reply) = talk.next().await? else { continue };
+        let submitted = reply.calls.iter().find(|call| talk.typed && call.name == SUBMIT);
+        let answer = match submitted {
+            Some(call) => {
+                Some(call.arguments.as_str().map_or_else(|| call.arguments.to_string(), str::to_owned))
+            }
+            None => reply.calls.is_empty().then(|| reply.text.clone()),
+        };
+        let mut objection = None;
+        if let Some(answer) = answer {
+            match accept(&models.roster.env.scrub_secrets(&answer), tries).await {
+                Ok(accepted) => return Ok(accepted),
+                Err(why) if tries.is_last() => {
+                    bail!(unusable(task, &format!("gave no usable reply in three tries: {why}")))
+                }
+                Err(why) => {
+                    progress::step(format!("sent back: {}", text::clip(&text::one_line(&why), 160)));
+                    let vars =
+                        json!({ "why": why, "typed": talk.typed, "submit": !talk.request.tools.is_empty() });
+                    objection = Some(prompt::render(embed!("engine/rejected"), &vars)?);
+                    tries.0 += 1;
+                }
+            }
+        }
+        talk.respond(reply, objection).await?;
+    }
+    bail!(unusable(task, "did not finish within `turns` under [limits]"))
+}
+
+fn unusable(task: &Task, what: &str) -> Fault {
+    let role = task.agent.role;
+    let hint = format!(
+        "the next run tries again; if it repeats, look at agents/{role}.md or choose a stronger model"
+    );
+    Fault::outside("reply", format!("the {role} {}", text::clip(what, 400)), hint)
+}
+
+impl<'a> Talk<'a> {
+    fn new(task: &'a Task<'a>, schema: Option<Value>) -> Result<Self> {
+        let small = task.models.small(&task.agent.model).is_some();
+        let toolbox = task.tools.filter(|_| !small);
+        let (granted, mut tools): (Vec<Tool>, Vec<ToolSpec>) =
+            task.agent.tools.iter().filter_map(|tool| Some((*tool, toolbox?.spec(*tool)?))).unzip();
+        let typed = schema.is_some();
+        let schema = match schema {
+            Some(schema) if !tools.is_empty() => {
+                tools.push(ToolSpec {
+                    name: SUBMIT.into(),
+                    description: embed!("tools/submit").trim().into(),
+                    schema,
+                });
+                None
+            }
+            schema => schema,
+        };
+        let vars = json!({ "prompt": task.agent.prompt, "typed": typed, "tools": !tools.is_empty() });
+        let request = Request {
+            system: prompt::render(embed!("engine/system"), &vars)?,
+            tools,
+            schema,
+            max_tokens: task.models.roster.config.limits.output_tokens.get().into(),
+            ..Request::default()
+        };
+        let mut talk =
+            Self { task, toolbox, granted, request, small, typed, finishing: false, cuts: 0, shrinks: 0 };
+        talk.start("")?;
+        Ok(talk)
+    }
+
+    /// Starts a new conversation from the task and the notes. An old one is never edited, since providers
+    /// reject that and it would void their cache.
+    fn start(&mut self, notes: &str) -> Result<()> {
+        let mut vars = self.task.vars.clone();
+        vars["room"] =
+            (if self.small { SMALL_ROOM >> self.shrinks } else { ROOM >> (2 * self.shrinks) }).into();
+        vars["tools"] = json!(self.granted);
+        self.request.turns = vec![Turn::User(prompt::render(self.task.template, &vars)?)];
+        if !notes.is_empty() {
+            self.say(embed!("engine/resume"), json!({ "notes": notes }))?;
+        }
+        if self.finishing {
+            self.say(embed!("engine/finish"), json!({}))?;
+        }
+        Ok(())
+    }
+
+    fn say(&mut self, template: &str, vars: Value) -> Result<()> {
+        self.request.turns.push(Turn::User(prompt::render(template, &vars)?));
+        Ok(())
+    }
+
+    /// The next whole reply, or `None` if the request had to change and must be made again.
+    async fn next(&mut self) -> Result<Option<Reply>> {
+        let reply = match self.task.models.complete(&self.task.agent.model, &self.request).await {
+            Err(fault) if fault.cause == TOO_LARGE && self.shrinks < MAX_SHRINKS => {
+                progress::step("the request was too large; making it smaller");
+                self.shrinks += 1;
+                self.request.max_tokens = (self.request.max_tokens / 2).max(1024);
+                self.start(&self.digest())?;
+                return Ok(None);
+            }
+            reply => reply?,
+        };
+        match reply.stop {
+            Stop::Length if self.cuts == MAX_CUTS => {
+                bail!(unusable(self.task, "was cut off at the limit on output three times"))
+            }
+            // Asked again rather than continued: a seam in the middle of a table or a link cannot be trusted.
+            Stop::Length => {
+                progress::step("the reply was cut off; asking again");
+                self.cuts += 1;
+                self.request.max_tokens += self.request.max_tokens / 2;
+                self.say(embed!("engine/cut"), json!({}))?;
+                Ok(None)
+            }
+            Stop::Paused if reply.calls.is_empty() => {
+                self.request.turns.push(Turn::Assistant(reply));
+                Ok(None)
+            }
+            _ => Ok(Some(reply)),
+        }
+    }
+
+    /// Answers a reply that did not end the job, with its tools' results or the objection to it.
+    async fn respond(&mut self, reply: Reply, objection: Option<String>) -> Result<()> {
+        let calls = reply
+            .calls
+            .iter()
+            .enumerate()
+            .map(|(index, call)| self.result(index, call, objection.as_deref()));
+        let results = join_all(calls).await;
+        self.request.turns.push(Turn::Assistant(reply));
+        self.request.turns.push(match &objection {
+            Some(objection) if results.is_empty() => Turn::User(objection.clone()),
+            _ => Turn::Results(results),
+        });
+        let full = u64::from(self.task.models.roster.config.limits.context_tokens.get()) >> self.shrinks;
+        if objection.is_none() && self.request.prompt_tokens() > full {
+            progress::step("the conversation is full; going on from the agent's notes");
+            self.say(embed!("engine/notes"), json!({}))?;
+            let notes = self.next().await?.map(|reply| reply.text).filter(|notes| !notes.trim().is_empty());
+            self.start(&notes.unwrap_or_else(|| self.digest()))?;
+        }
+        Ok(())
+    }
+
+    async fn result(&self, index: usize, call: &Call, objection: Option<&str>) -> ToolResult {
+        let tool = call.name.parse().ok().filter(|tool| self.granted.contains(tool));
+        let result = match (objection, tool.zip(self.toolbox)) {
+            (Some(objection), _) if call.name == SUBMIT => Err(objection.to_owned()),
+            (_, None) => Err(format!("there is no tool `{}` here", call.name)),
+            _ if self.finishing => Err(embed!("engine/finish").to_owned()),
+            _ if index >= MAX_CALLS_A_TURN => {
+                Err(format!("at most {MAX_CALLS_A_TURN} calls run in one turn"))
+            }
+            (_, Some((tool, toolbox))) => toolbox.run(tool, &call.arguments).await,
+        };
+        let is_error = result.is_err();
+        let content = self.task.models.roster.env.scrub_secrets(&result.unwrap_or_else(|why| why));
+        ToolResult { id: call.id.clone(), content, is_error }
+    }
+
+    /// Notes made by code, for when the model cannot be asked: the start of what each tool gave.
+    fn digest(&self) -> String {
+        let results = self.request.turns.iter().flat_map(|turn| match turn {
+            Turn::Results(results) => results.as_slice(),
+            _ => &[],
+        });
+        let results: Vec<&ToolResult> = results.filter(|result| !result.is_error).collect();
+        let each = |result: &&ToolResult| {
+            text::clip(&result.content, (result.content.len() / 4).min(ROOM / 4 / results.len()))
+        };
+        results.iter().map(each).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -1,0 +1,139 @@
+//! `unstuck init`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Session;
+use crate::env::Env;
+use crate::error::Fault;
+use crate::git::Repo;
+use crate::lab::config::Config;
+use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
+use crate::lab::files::{self, Changes, Files};
+use crate::lab::{rubric, takeover};
+use crate::progress;
+use crate::wake::Lab;
+
+/// The git URL that this binary was built from, if it has one that a runner could use.
+const SOURCE: &str = env!("UNSTUCK_SOURCE");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The lab's folder [default: the lab that you are in, or else this folder]
+    #[arg(id = "folder", value_name = "DIR")]
+    dir: Option<PathBuf>,
+}
+
+pub struct Made {
+    pub lab: Lab,
+    written: Vec<String>,
+    taken_over: Vec<String>,
+    left_alone: Vec<String>,
+}
+
+pub fn run(args: Args, session: &Session) -> Result<()> {
+    let here = || {
+        Ok::<_, anyhow::Error>(
+            Lab::find(&session.dir, &session.env)?.map_or(session.dir.clone(), |lab| lab.repo.root().into()),
+        )
+    };
+    let made = make(&args.dir.map_or_else(here, Ok)?, &session.env)?;
+    let root = made.lab.repo.root().display().to_string();
+    let mut text = match made.written.len() {
+        0 => format!("{root} is a lab already.\n"),
+        n => format!("Made a lab in {root} and committed {}.\n", crate::text::count(n, "file")),
+    };
+    for (title, paths) in [("Took over", &made.taken_over), ("Left alone", &made.left_alone)] {
+        paths.iter().for_each(|path| text += &format!("{title}: {path}\n"));
+    }
+    let source = if SOURCE.is_empty() {
+        ", and the variable UNSTUCK_SOURCE with the git URL of unstuck's source"
+    } else {
+        ""
+    };
+    text += &format!(
+        "\nTo work here: unstuck research \"your question\"\n\
+         To work hourly: push to GitHub, then add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY{source}."
+    );
+    let json = json!({ "lab": root, "written": made.written, "taken_over": made.taken_over, "left_alone": made.left_alone });
+    session.screen.result(&text, &json);
+    Ok(())
+}
+
+pub fn make(dir: &Path, env: &Env) -> Result<Made> {
+    let dir = std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).map_err(|error| {
+        Fault::usage(
+            format!("cannot make the folder {}: {error}", dir.display()),
+            "choose another place for the lab",
+        )
+    })?;
+    // A folder inside another project gets a repository of its own: that project's history is not ours to write.
+    let repo =
+        Repo::discover(&dir)?.filter(|repo| repo.root() == dir).map_or_else(|| Repo::create(&dir), Ok)?;
+    let mut made = Made {
+        lab: Lab { repo, env: env.clone() },
+        written: Vec::new(),
+        taken_over: Vec::new(),
+        left_alone: Vec::new(),
+    };
+    let committed = made.lab.repo.snapshot(made.lab.repo.head()?)?;
+    Config::load(&committed)?;
+
+    let mut changes = Changes::default();
+    for (path, default) in defaults::FILES {
+        if committed.exists(path) || dir.join(path).symlink_metadata().is_ok() {
+            made.left_alone.push(path.to_string());
+            continue;
+        }
+        let inherited = inherit(path, &dir);
+        made.taken_over.extend(inherited.as_ref().map(|(origin, _)| format!("{path}, from {origin}")));
+        let default = if *path == WORKFLOW {
+            default.replace("|| ''", &format!("|| '{SOURCE}'"))
+        } else {
+            default.to_string()
+        };
+        changes.write(*path, inherited.map_or(default, |(_, text)| text));
+    }
+    made.left_alone.extend(
+        committed
+            .walk(takeover::AGENTS)
+            .into_iter()
+            .map(|path| path + " (not used; the prompts are in agents/)"),
+    );
+    drop(committed);
+    made.lab.start_tally(&mut changes)?;
+    made.written = changes.paths().map(str::to_owned).collect();
+    if !made.written.is_empty() {
+        made.lab.commit(&changes, "Set up the lab")?;
+    }
+    let uncommitted = made.lab.repo.uncommitted()?;
+    for path in
+        uncommitted.iter().filter(|path| made.left_alone.contains(path) || path.ends_with("/problem.md"))
+    {
+        progress::warn(format!("{path} is not committed, and a wake reads committed files only"));
+    }
+    Ok(made)
+}
+
+/// What a lab that was run by hand has in place of `path`, and where.
+fn inherit(path: &str, dir: &Path) -> Option<(&'static str, String)> {
+    let read = |origin: &str| files::decode(&std::fs::read(dir.join(origin)).ok()?).ok();
+    match path {
+        rubric::PATH => {
+            let rubric = takeover::rubric(&read(takeover::EVALUATOR)?);
+            if rubric.is_none() {
+                progress::warn(format!(
+                    "no list of checks was found in {}; copy yours into {path}",
+                    takeover::EVALUATOR
+                ));
+            }
+            Some((takeover::EVALUATOR, rubric?))
+        }
+        PREFERENCES => takeover::PREFERENCE_FILES
+            .into_iter()
+            .find_map(|origin| Some((origin, takeover::preferences(&read(origin)?, origin)?))),
+        _ => None,
+    }
+}

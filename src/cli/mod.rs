@@ -1,0 +1,140 @@
+//! The command line. All terminal output is written here.
+
+mod add;
+mod init;
+mod log;
+mod next;
+mod research;
+mod run;
+mod screen;
+mod sources;
+mod status;
+mod word;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use screen::Screen;
+use word::Word;
+
+use crate::env::Env;
+use crate::error::Fault;
+use crate::wake::Lab;
+
+/// Works on hard problems unattended, in a git repository, and shows its evidence.
+#[derive(Parser)]
+#[command(version, after_help = "Start with: unstuck research \"your question\"")]
+struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    dir: Vec<PathBuf>,
+    /// Print the result as one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Take one question to a report, making a lab first if there is none
+    Research(research::Args),
+    /// Make a lab and commit it, keeping any files that exist
+    Init(init::Args),
+    /// Write and commit a brief
+    Add(add::Args),
+    /// Wake once: run one phase, commit it, and push if the branch has a remote
+    Run(run::Args),
+    /// Say what a wake would do, and why
+    Next(next::Args),
+    /// Show each problem and the spend
+    Status,
+    /// Show the log, with costs
+    Log(log::Args),
+    /// Add a remark to a problem's brief, which also unblocks it
+    Say(word::Remark),
+    /// Give a blocked problem another try
+    Unblock(word::Args),
+    /// Set a problem aside for now
+    Pause(word::Args),
+    /// Go on with a paused, stopped or dropped problem
+    Resume(word::Args),
+    /// End the work on a problem
+    Stop(word::Args),
+    /// Give a problem up; the scout will not propose it again
+    Drop(word::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// What every command is given.
+struct Session {
+    dir: PathBuf,
+    env: Env,
+    screen: Screen,
+}
+
+impl Session {
+    fn lab(&self) -> Result<Lab> {
+        Lab::open(&self.dir, &self.env)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let env = Env::capture();
+    let screen = Screen::start(env.clone(), cli.json);
+    match start(cli, env, screen.clone()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let fault = Fault::of(&error);
+            screen.fault(&fault);
+            ExitCode::from(fault.exit_code())
+        }
+    }
+}
+
+fn start(cli: Cli, env: Env, screen: Screen) -> Result<()> {
+    for dir in &cli.dir {
+        std::env::set_current_dir(dir).map_err(|error| {
+            Fault::usage(
+                format!("cannot go to {}: {error}", dir.display()),
+                "give -C a folder that exists; `unstuck init DIR` makes a new lab",
+            )
+        })?;
+    }
+    env.now()?;
+    let session = Session { dir: std::env::current_dir()?, env, screen };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(dispatch(cli.command, &session));
+    // A name lookup that hangs must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}
+
+async fn dispatch(command: Command, session: &Session) -> Result<()> {
+    match command {
+        Command::Research(args) => research::run(args, session).await,
+        Command::Init(args) => init::run(args, session),
+        Command::Add(args) => add::run(args, session),
+        Command::Run(args) => run::run(args, session).await,
+        Command::Next(args) => next::run(args, session),
+        Command::Status => status::run(session),
+        Command::Log(args) => log::run(args, session),
+        Command::Say(remark) => word::say(remark, session),
+        Command::Unblock(args) => word::run(Word::Unblock, args, session),
+        Command::Pause(args) => word::run(Word::Pause, args, session),
+        Command::Resume(args) => word::run(Word::Resume, args, session),
+        Command::Stop(args) => word::run(Word::Stop, args, session),
+        Command::Drop(args) => word::run(Word::Drop, args, session),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "unstuck", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            session.screen.result(&script, &serde_json::json!({ "script": script }));
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! A person's word on one problem: `say`, `unblock`, `pause`, `resume`, `stop` and `drop`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::Session;
+use crate::error::Fault;
+use crate::lab::brief;
+use crate::lab::files::Changes;
+use crate::lab::problem::{self, BRIEF, STATE};
+use crate::lab::state::{State, Status};
+use crate::wake::Lab;
+use crate::wake::table::standing;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The problem's slug
+    #[arg(value_name = "S")]
+    problem: String,
+}
+
+#[derive(clap::Args)]
+pub struct Remark {
+    /// The problem's slug
+    #[arg(value_name = "S")]
+    problem: String,
+    /// What every later phase should know
+    #[arg(required = true)]
+    text: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Word {
+    Unblock,
+    Pause,
+    Resume,
+    Stop,
+    Drop,
+}
+
+/// The state after a word, or the next step if the word does not apply.
+fn apply(word: Word, state: &State) -> Result<State, &'static str> {
+    let going = |attempt| State {
+        status: state.resume_as.unwrap_or(Status::InProgress),
+        resume_as: None,
+        attempt,
+        ..state.clone()
+    };
+    match (word, state.status) {
+        (_, Status::Published) => Err("to reopen it, set `status` and `current_milestone` in its state.md"),
+        (Word::Unblock | Word::Resume, Status::Blocked) => Ok(going(0)),
+        (Word::Unblock, status) if status.is_at_rest() => Err("use `unstuck resume`"),
+        (Word::Unblock, _) => Err("only a blocked problem can be unblocked; see `unstuck status`"),
+        (Word::Resume, status) if status.is_at_rest() => Ok(going(state.attempt)),
+        (Word::Resume, _) => Ok(state.clone()),
+        (Word::Pause, _) => Ok(state.suspended(Status::Paused)),
+        (Word::Stop, _) => Ok(state.suspended(Status::Stopped)),
+        (Word::Drop, _) => Ok(state.suspended(Status::Dropped)),
+    }
+}
+
+pub fn run(word: Word, args: Args, session: &Session) -> Result<()> {
+    let lab = session.lab()?;
+    let view = lab.view()?;
+    let slug = view.slug(&args.problem)?;
+    let before = problem::state(&view.files, &slug)?;
+    if word == Word::Unblock {
+        crate::modes::next(&view.files, problem::Problem::load(&view.files, &slug)?, &[])?;
+    }
+    let after =
+        apply(word, &before).map_err(|hint| Fault::usage(format!("{slug} is {}", before.status), hint))?;
+    if after != before {
+        let (today, name) = (session.env.now()?.date(), slug.clone());
+        let next = if after.status.is_at_rest() {
+            format!("Nothing, until `unstuck resume {slug}`.")
+        } else {
+            "Carry on.".into()
+        };
+        let entry = format!("{word:?}, by a person");
+        let mut changes = Changes::default();
+        changes
+            .edit(problem::path(&slug, STATE), move |file| after.render(file, &name, today, &entry, &next));
+        lab.commit(&changes, &format!("{word:?} {slug}"))?;
+    }
+    report(&lab, &slug, session)
+}
+
+pub fn say(remark: Remark, session: &Session) -> Result<()> {
+    let lab = session.lab()?;
+    let slug = lab.view()?.slug(&remark.problem)?;
+    let text = crate::text::one_line(&remark.text.join(" "));
+    if text.is_empty() {
+        bail!(Fault::usage(
+            "the remark is empty",
+            format!("try `unstuck say {slug} \"what to do differently\"`")
+        ));
+    }
+    let (today, subject) = (session.env.now()?.date(), format!("Tell {slug}: {text}"));
+    let mut changes = Changes::default();
+    changes.edit(problem::path(&slug, BRIEF), move |file| brief::correct(file, today, &text));
+    lab.commit(&changes, &subject)?;
+    report(&lab, &slug, session)
+}
+
+fn report(lab: &Lab, slug: &str, session: &Session) -> Result<()> {
+    let view = lab.view()?;
+    let (status, _) = super::status::describe(&standing(&view.files, &view.tally, slug));
+    let push = if lab.repo.upstream()?.is_some() { " Push, so that scheduled wakes see it." } else { "" };
+    let json = json!({ "slug": slug, "status": status, "commit": view.head.to_string() });
+    session.screen.result(&format!("{slug} is {status}.{push}"), &json);
+    Ok(())
+}

@@ -1,0 +1,3 @@
+//! Finding what sources say, with no model.
+
+pub mod passages;

@@ -1,0 +1,101 @@
+//! The lab's repository. git2 reads and writes objects; the system `git` talks to the remote and fills the
+//! work tree, so that credential helpers, SSH and filters work as they do for the user.
+
+mod commit;
+mod log;
+mod remote;
+mod snapshot;
+mod worktree;
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+pub use commit::Author;
+pub use git2::Oid;
+use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
+pub use log::Commit;
+pub use remote::{Pushed, Upstream};
+pub use snapshot::Snapshot;
+
+use crate::error::Fault;
+
+pub struct Repo {
+    git: Repository,
+    root: PathBuf,
+}
+
+impl Repo {
+    /// The repository whose work tree holds `dir`.
+    pub fn discover(dir: &Path) -> Result<Option<Self>> {
+        match Repository::discover(dir) {
+            Ok(git) => {
+                Ok(git.workdir().map(|root| root.components().collect()).map(|root| Self { git, root }))
+            }
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+            Err(error) => bail!(Fault::usage(
+                format!("cannot open the repository at {}: {}", dir.display(), error.message()),
+                "run `git status` there and follow its advice",
+            )),
+        }
+    }
+
+    pub fn create(dir: &Path) -> Result<Self> {
+        let git = Repository::init_opts(dir, RepositoryInitOptions::new().initial_head("main"))
+            .with_context(|| format!("cannot make a repository in {}", dir.display()))?;
+        Ok(Self { git, root: dir.to_owned() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<Oid>> {
+        match self.git.head() {
+            Ok(head) => Ok(head.target()),
+            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+            Err(error) => Err(error).context("cannot read HEAD"),
+        }
+    }
+
+    /// The full name of the branch that commits land on.
+    pub fn branch(&self) -> Result<String> {
+        if self.git.state() != RepositoryState::Clean {
+            bail!(Fault::usage(
+                format!("a merge or rebase is under way in {}", self.root.display()),
+                "finish or abort it (`git status` says how), then try again",
+            ));
+        }
+        let head = self.git.find_reference("HEAD")?;
+        let branch = head.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
+        Ok(branch.ok_or_else(|| {
+            Fault::usage(
+                format!("HEAD is detached in {}, so there is no branch to commit to", self.root.display()),
+                "run `git switch BRANCH`; in CI, check out a branch and not a commit",
+            )
+        })?)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.git.is_shallow()
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn contains(&self, tip: Oid, commit: Oid) -> bool {
+        tip == commit || self.git.graph_descendant_of(tip, commit).unwrap_or(false)
+    }
+
+    /// Held while a wake runs in this checkout, and freed by the system if it dies. `None` if one is running.
+    pub fn lock(&self) -> Result<Option<File>> {
+        let folder = self.git.path().join("unstuck");
+        let file = std::fs::create_dir_all(&folder)
+            .and_then(|()| File::create(folder.join("lock")))
+            .with_context(|| format!("cannot write in {}", folder.display()))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).context("cannot lock the checkout"),
+        }
+    }
+}

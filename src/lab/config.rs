@@ -1,0 +1,354 @@
+//! `unstuck.toml`. Every key is optional, and an unknown one is an error.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroUsize};
+
+use serde::{Deserialize, Deserializer};
+
+use super::files::{self, Files};
+use super::money::Usd;
+use super::vocabulary;
+use crate::error::{Flaw, suggest};
+use crate::text::re;
+
+pub const PATH: &str = "unstuck.toml";
+const FORMAT: i64 = 1;
+
+vocabulary!(Tier { Strong = "strong", Standard = "standard", Cheap = "cheap" });
+vocabulary!(
+    /// The shape of a provider's requests.
+    Wire { Messages = "messages", Responses = "responses", Chat = "chat" }
+);
+vocabulary!(Webhook { Slack = "slack", Discord = "discord", Ntfy = "ntfy", Json = "json" });
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(rename = "format")]
+    _format: i64,
+    pub scout: bool,
+    pub max_active: NonZeroUsize,
+    pub max_blocked: Option<usize>,
+    pub models: Models,
+    pub providers: BTreeMap<String, Provider>,
+    pub prices: BTreeMap<String, Price>,
+    pub budget: Budget,
+    pub limits: Limits,
+    pub web: Web,
+    pub search: Search,
+    pub publish: Publish,
+    pub notify: Notify,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Models {
+    #[serde(deserialize_with = "one_or_many")]
+    pub strong: Vec<ModelName>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub standard: Vec<ModelName>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub cheap: Vec<ModelName>,
+    /// Served models that get the help that the built-in one does.
+    #[serde(deserialize_with = "one_or_many")]
+    pub small: Vec<ModelName>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provider {
+    pub base_url: Option<String>,
+    /// The name of the variable that holds the key.
+    pub key_env: Option<String>,
+    #[serde(deserialize_with = "word")]
+    pub format: Option<Wire>,
+    /// The `anthropic-version` header, for a proxy that needs an older one.
+    pub version: Option<String>,
+    /// The program behind `claude-code`.
+    pub command: Option<String>,
+}
+
+/// Dollars per million tokens.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: Usd,
+    pub output: Usd,
+    pub cache_write: Option<Usd>,
+    pub cache_read: Option<Usd>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub day_usd: Usd,
+    pub phase_usd: Option<Usd>,
+    pub problem_usd: Option<Usd>,
+    pub total_usd: Option<Usd>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub turns: NonZeroU32,
+    pub retries: u32,
+    pub output_tokens: NonZeroU32,
+    pub context_tokens: NonZeroU32,
+    /// How long a provider may send nothing.
+    pub silence_seconds: NonZeroU32,
+    pub phase_minutes: NonZeroU32,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    #[serde(deserialize_with = "one_or_many")]
+    pub allow: Vec<String>,
+    pub timeout_seconds: NonZeroU32,
+    /// The operator's address, which Wikipedia and OpenAlex reward with higher limits.
+    pub contact: Option<String>,
+}
+
+/// Where each search service is. An empty address turns it off.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    /// Whether to use the model provider's own search, where it has one.
+    pub provider: bool,
+    pub wikipedia: String,
+    pub openalex: String,
+    pub tavily: String,
+    pub brave: String,
+    pub searxng: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Publish {
+    #[serde(deserialize_with = "post_limit")]
+    pub post_limit: usize,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    /// By default the webhook's address tells.
+    #[serde(deserialize_with = "word")]
+    pub format: Option<Webhook>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            _format: FORMAT,
+            scout: true,
+            max_active: NonZeroUsize::MIN,
+            max_blocked: None,
+            models: Models::default(),
+            providers: BTreeMap::new(),
+            prices: BTreeMap::new(),
+            budget: Budget::default(),
+            limits: Limits::default(),
+            web: Web::default(),
+            search: Search::default(),
+            publish: Publish::default(),
+            notify: Notify::default(),
+        }
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { day_usd: Usd::whole(25), phase_usd: None, problem_usd: None, total_usd: None }
+    }
+}
+
+fn positive(n: u32) -> NonZeroU32 {
+    NonZeroU32::new(n).unwrap_or(NonZeroU32::MIN)
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            turns: positive(30),
+            retries: 3,
+            output_tokens: positive(16_000),
+            context_tokens: positive(150_000),
+            silence_seconds: positive(300),
+            phase_minutes: positive(40),
+        }
+    }
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        Self { allow: vec!["*".into()], timeout_seconds: positive(20), contact: None }
+    }
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            provider: true,
+            wikipedia: "https://en.wikipedia.org".into(),
+            openalex: "https://api.openalex.org".into(),
+            tavily: "https://api.tavily.com".into(),
+            brave: "https://api.search.brave.com".into(),
+            searxng: String::new(),
+        }
+    }
+}
+
+impl Default for Publish {
+    fn default() -> Self {
+        Self { post_limit: 280 }
+    }
+}
+
+impl Budget {
+    /// The most that one phase may spend.
+    pub fn phase_cap(&self) -> Usd {
+        let cap = self.phase_usd.unwrap_or(self.day_usd.share(5));
+        [Some(self.day_usd), self.problem_usd, self.total_usd].into_iter().flatten().fold(cap, Usd::min)
+    }
+}
+
+impl Config {
+    pub fn load(files: &dyn Files) -> Result<Self, Flaw> {
+        Ok(files::parse(files, PATH, Self::parse)?.unwrap_or_default())
+    }
+
+    pub fn parse(file: &str) -> Result<Self, Flaw> {
+        let flaw = |error| explain(file, &error);
+        let folded = fold_case(file);
+        let format =
+            folded.parse::<toml::Table>().map_err(flaw)?.get("format").and_then(toml::Value::as_integer);
+        if let Some(format) = format.filter(|format| *format != FORMAT) {
+            let line = file.lines().position(|line| line.trim_start().starts_with("format")).unwrap_or(0);
+            let fix = if format > FORMAT { "upgrade unstuck" } else { "write `format = 1`" };
+            return Err(Flaw::at(
+                line + 1,
+                format!("the lab has format {format}, and this version reads {FORMAT}"),
+                fix,
+            ));
+        }
+        toml::from_str(&folded).map_err(flaw)
+    }
+}
+
+/// Keys, table names and booleans in lower case. Quoted keys, which name models, stay as they are.
+fn fold_case(file: &str) -> String {
+    let keys = re!(r"(?mi)^[ \t]*(?:\[[ \t]*[\w.-]+|[\w.-]+[ \t]*=(?:[ \t]*(?:true|false)\b)?)");
+    keys.replace_all(file, |found: &regex::Captures| found[0].to_lowercase()).into_owned()
+}
+
+fn explain(file: &str, error: &toml::de::Error) -> Flaw {
+    let start = error.span().map_or(0, |span| span.start).min(file.len());
+    let line = file.as_bytes()[..start].iter().filter(|&&byte| byte == b'\n').count() + 1;
+    let text = file.lines().nth(line - 1).unwrap_or_default().trim();
+    let message = error.message().trim();
+    if message.starts_with("unknown field") {
+        let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        if let Some((unknown, known)) = names.split_first() {
+            return Flaw::at(line, format!("unknown key `{unknown}`"), suggest(unknown, known));
+        }
+    }
+    let fix = match text.contains(['“', '”', '‘', '’']) {
+        true => "use straight quotes (\"), not curly ones".to_owned(),
+        false => format!("correct the line `{}`", crate::text::clip(text, 60)),
+    };
+    Flaw::at(line, message.replace("a nonzero u32", "a whole number above 0"), fix)
+}
+
+fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: fmt::Display>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Strings {
+        One(String),
+        Many(Vec<String>),
+    }
+    let strings = match Strings::deserialize(from)? {
+        Strings::One(one) => vec![one],
+        Strings::Many(many) => many,
+    };
+    strings.into_iter().map(|text| T::try_from(text).map_err(serde::de::Error::custom)).collect()
+}
+
+fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = String>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    let text = String::deserialize(from)?;
+    text.parse().map(Some).map_err(|fix| serde::de::Error::custom(format!("`{text}` is unknown; {fix}")))
+}
+
+fn post_limit<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
+    Some(usize::deserialize(from)?)
+        .filter(|limit| *limit >= 30)
+        .ok_or_else(|| serde::de::Error::custom("a post needs room for a link: 30 or more"))
+}
+
+/// `provider/model`. A bare `local` is the default built-in model.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModelName {
+    pub provider: String,
+    pub model: String,
+}
+
+pub const DEFAULT_LOCAL_MODEL: &str = "ibm-granite/granite-3.3-2b-instruct";
+
+impl TryFrom<String> for ModelName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (provider, model) = text.split_once('/').unwrap_or((&text, ""));
+        let provider = provider.trim().to_lowercase();
+        let model = match (provider.as_str(), model.trim()) {
+            ("local", "") => DEFAULT_LOCAL_MODEL,
+            (_, model) => model,
+        };
+        if provider.is_empty() || model.is_empty() || text.contains(char::is_control) {
+            return Err(format!(
+                "`{text}` must be written as provider/model, such as anthropic/claude-sonnet-5-6"
+            ));
+        }
+        Ok(Self { provider, model: model.to_owned() })
+    }
+}
+
+impl fmt::Display for ModelName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.model)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_fault_is_named_by_line_with_a_next_step() {
+        let cases = [
+            ("[budget]\nday_uds = 3", 2, "did you mean `day_usd`?"),
+            ("scout = true\n[models\n", 2, "correct the line"),
+            ("[models]\nstrong = [“a/b”]", 2, "straight quotes"),
+            ("\n[budget]\nday_usd = -1", 3, "between 0 and"),
+            ("[models]\ncheap = \"gpt\"", 2, "provider/model"),
+            ("future = 1\nformat = 2", 2, "upgrade unstuck"),
+        ];
+        for (file, line, words) in cases {
+            let flaw = Config::parse(file).unwrap_err();
+            assert!(flaw.line == line && flaw.to_string().contains(words), "{file}: {flaw}");
+        }
+    }
+
+    #[test]
+    fn the_phase_cap_is_a_fifth_of_the_day_and_within_every_budget() {
+        let cap = |file| Config::parse(file).unwrap().budget.phase_cap();
+        assert_eq!(cap(""), Usd::whole(5));
+        assert_eq!(cap("[Budget]\nDay_USD = 10"), Usd::whole(2));
+        assert_eq!(cap("[budget]\nphase_usd = 9\ntotal_usd = 3.0"), Usd::whole(3));
+    }
+}

@@ -1,0 +1,120 @@
+//! `key: value` lines and front matter, read as people type them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::error::Flaw;
+use crate::text::{self, markdown, re};
+
+/// A key or a keyword in its one spelling: `**Done-Criteria**` is `done_criteria`.
+pub fn key(text: &str) -> String {
+    text::words(text).collect::<Vec<_>>().join("_")
+}
+
+pub struct Field<'a> {
+    pub key: String,
+    pub value: &'a str,
+    /// Where the value stands in its line.
+    pub span: Range<usize>,
+}
+
+/// Reads `key: value`, also with a bullet before it or a bold key.
+pub fn field(line: &str) -> Option<Field<'_>> {
+    let shape = re!(
+        r"^\s*(?:(?:[-*+•–—·▪◦]|\d{1,3}[.)])\s+)?[*_`]*(\pL[\pL\d\s_‐‑–-]{0,40}?)[*_`]*\s*[:：](?:[*_]{1,2}(?:\s|$))?\s*(.*?)\s*$"
+    );
+    let found = shape.captures(line)?;
+    let value = found.get(2)?;
+    Some(Field { key: key(&found[1]), value: value.as_str(), span: value.range() })
+}
+
+/// A value without its quotes, emphasis or a remark after it.
+pub fn bare(value: &str) -> &str {
+    let end = re!(r"\s+(?:[#(—–]|-+\s|<!--)|[,;]").find(value).map_or(value.len(), |remark| remark.start());
+    value[..end].trim_matches(|c: char| c.is_whitespace() || "*_`'\"“”‘’.".contains(c))
+}
+
+/// A Markdown file split into its front matter and the rest.
+#[derive(Default)]
+pub struct Front {
+    fields: BTreeMap<String, (usize, String)>,
+    pub body: String,
+    /// How many lines stand before the body.
+    pub offset: usize,
+}
+
+impl Front {
+    pub fn parse(text: &str) -> Result<Self, Flaw> {
+        let lines: Vec<&str> = text.lines().collect();
+        let is_fence = |line: &&str| line.trim() == "---";
+        let start = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
+        let opens = lines.get(start).is_some_and(is_fence);
+        let end = lines.iter().skip(start + 1).position(is_fence).map(|at| start + 1 + at);
+        let end = match end {
+            Some(end) if opens => end,
+            None if opens && lines.get(start + 1).is_some_and(|line| field(line).is_some()) => {
+                return Err(Flaw::at(
+                    start + 1,
+                    "the front matter never ends",
+                    "close it with a line of `---`",
+                ));
+            }
+            _ => return Ok(Self { body: text.to_owned(), ..Self::default() }),
+        };
+        // Prompts written for coding agents often hold a colon that YAML rejects, so lines are the fallback.
+        let yaml: BTreeMap<String, Value> =
+            serde_saphyr::from_str(&lines[start + 1..end].join("\n")).unwrap_or_default();
+        let yaml: BTreeMap<String, String> =
+            yaml.iter().map(|(name, value)| (key(name), flatten(value))).collect();
+        let mut fields = BTreeMap::new();
+        for (index, line) in lines.iter().enumerate().take(end).skip(start + 1) {
+            let Some(found) = field(line) else { continue };
+            let parsed = yaml.get(&found.key).cloned();
+            if parsed.is_some() || yaml.is_empty() || markdown::indent(line) == 0 {
+                let value = parsed.unwrap_or_else(|| found.value.to_owned());
+                fields.entry(found.key).or_insert((index + 1, value));
+            }
+        }
+        Ok(Self { fields, body: lines[end + 1..].join("\n"), offset: end + 1 })
+    }
+
+    /// A field's line and value. A list is joined with commas.
+    pub fn get(&self, key: &str) -> Option<(usize, &str)> {
+        self.fields.get(key).map(|(line, value)| (*line, value.trim()))
+    }
+}
+
+fn flatten(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(flatten).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_is_read_however_it_is_dressed() {
+        for line in
+            ["status: blocked", "- **Status:** blocked", "* **STATUS**:\t`blocked`  ", "status :blocked"]
+        {
+            let found = field(line).unwrap();
+            assert_eq!((found.key.as_str(), bare(found.value)), ("status", "blocked"), "{line}");
+        }
+    }
+
+    #[test]
+    fn front_matter_takes_yaml_and_what_yaml_rejects() {
+        let yaml = Front::parse("---\nTools:\n  - search\n  - read\n---\nbody").unwrap();
+        assert_eq!((yaml.get("tools"), yaml.body.as_str()), (Some((2, "search, read")), "body"));
+        let loose = Front::parse("---\ndescription: Use when: stuck\nmodel: opus\n---\n").unwrap();
+        assert_eq!(loose.get("description"), Some((2, "Use when: stuck")));
+        assert_eq!(Front::parse("---\nmode: hunt\ntext").err().map(|flaw| flaw.line), Some(1));
+    }
+}

@@ -1,0 +1,124 @@
+//! The files of one commit, and changes to them, without a word about git.
+
+use crate::error::Flaw;
+use crate::text;
+
+/// The most that a brief, spec, state, prompt or config may hold.
+const MAX_TEXT_BYTES: usize = 2 << 20;
+
+/// Read access to a tree of regular files. Symbolic links are not in it, so no path leaves the lab.
+pub trait Files {
+    fn bytes(&self, path: &str) -> Option<Vec<u8>>;
+
+    /// The names in a folder, sorted.
+    fn list(&self, folder: &str) -> Vec<String>;
+
+    /// A hash of a file or a whole folder.
+    fn id(&self, path: &str) -> Option<String>;
+
+    fn exists(&self, path: &str) -> bool {
+        self.id(path).is_some()
+    }
+
+    /// The paths of all files below a folder.
+    fn walk(&self, folder: &str) -> Vec<String> {
+        let below = |name: String| {
+            let path = format!("{folder}/{name}");
+            Some(self.walk(&path)).filter(|deeper| !deeper.is_empty()).unwrap_or_else(|| vec![path])
+        };
+        self.list(folder).into_iter().flat_map(below).collect()
+    }
+
+    fn text(&self, path: &str) -> Result<Option<String>, Flaw> {
+        self.bytes(path).map(|bytes| decode(&bytes).map_err(|flaw| flaw.in_file(path))).transpose()
+    }
+}
+
+pub fn decode(bytes: &[u8]) -> Result<String, Flaw> {
+    if bytes.len() > MAX_TEXT_BYTES {
+        return Err(Flaw::at(1, "the file is larger than 2 MiB", "move long material into sources/"));
+    }
+    text::decode(bytes, None).ok_or_else(|| Flaw::at(1, "this is not a text file", "save it as UTF-8 text"))
+}
+
+/// Parses a file if it is there.
+pub fn parse<T>(
+    files: &dyn Files,
+    path: &str,
+    parser: impl FnOnce(&str) -> Result<T, Flaw>,
+) -> Result<Option<T>, Flaw> {
+    files.text(path)?.map(|text| parser(&text).map_err(|flaw| flaw.in_file(path))).transpose()
+}
+
+enum Content {
+    Bytes(Vec<u8>),
+    /// Applied to the file as it stands at landing, so that a person's edit meanwhile survives.
+    Edit(Box<dyn Fn(&str) -> String>),
+}
+
+/// What a commit is to change.
+#[derive(Default)]
+pub struct Changes(Vec<(String, Content)>);
+
+impl Changes {
+    pub fn write(&mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) {
+        self.0.push((path.into(), Content::Bytes(content.into())));
+    }
+
+    /// A missing file is edited as an empty one.
+    pub fn edit(&mut self, path: impl Into<String>, edit: impl Fn(&str) -> String + 'static) {
+        self.0.push((path.into(), Content::Edit(Box::new(edit))));
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(path, _)| path.as_str())
+    }
+
+    /// The new content of each file, on top of `base`. An edited file keeps its line endings.
+    pub fn resolve(&self, base: &dyn Files) -> Result<Vec<(String, Vec<u8>)>, Flaw> {
+        let resolve = |(path, content): &(String, Content)| {
+            let bytes = match content {
+                Content::Bytes(bytes) => bytes.clone(),
+                Content::Edit(edit) => {
+                    let edited = edit(&base.text(path)?.unwrap_or_default());
+                    let crlf = base.bytes(path).is_some_and(|old| old.windows(2).any(|pair| pair == b"\r\n"));
+                    if crlf { edited.replace('\n', "\r\n") } else { edited }.into_bytes()
+                }
+            };
+            Ok((path.clone(), bytes))
+        };
+        self.0.iter().map(resolve).collect()
+    }
+}
+
+#[cfg(test)]
+pub mod memory {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    #[derive(Default, Clone)]
+    pub struct Memory(pub BTreeMap<String, String>);
+
+    impl Memory {
+        pub fn with(mut self, path: &str, text: &str) -> Self {
+            self.0.insert(path.into(), text.into());
+            self
+        }
+    }
+
+    impl super::Files for Memory {
+        fn bytes(&self, path: &str) -> Option<Vec<u8>> {
+            self.0.get(path).map(|text| text.clone().into_bytes())
+        }
+
+        fn list(&self, folder: &str) -> Vec<String> {
+            let prefix = format!("{folder}/");
+            let names = self.0.keys().filter_map(|path| path.strip_prefix(&prefix)?.split('/').next());
+            names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect()
+        }
+
+        fn id(&self, path: &str) -> Option<String> {
+            let inside = self.0.iter().filter(|(p, _)| *p == path || p.starts_with(&format!("{path}/")));
+            inside.map(|(p, text)| format!("{p}={text}")).reduce(|a, b| a + &b)
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! One folder under `problems/`.
+
+use std::collections::BTreeMap;
+
+use super::brief::Brief;
+use super::files::{self, Files};
+use super::state::State;
+use super::{config, rubric};
+use crate::error::Flaw;
+
+pub const FOLDER: &str = "problems";
+pub const BRIEF: &str = "problem.md";
+pub const STATE: &str = "state.md";
+pub const SPEC: &str = "spec.md";
+pub const ARTIFACTS: &str = "artifacts";
+pub const SOURCES: &str = "sources";
+
+pub fn folder(slug: &str) -> String {
+    format!("{FOLDER}/{slug}")
+}
+
+pub fn path(slug: &str, name: &str) -> String {
+    format!("{FOLDER}/{slug}/{name}")
+}
+
+/// Every problem. A folder whose name starts with `_` or `.` is a person's template or scratch space.
+pub fn slugs(files: &dyn Files) -> Vec<String> {
+    let is_problem = |slug: &String| {
+        !slug.starts_with(['_', '.'])
+            && [BRIEF, STATE, SPEC].iter().any(|name| files.exists(&path(slug, name)))
+    };
+    files.list(FOLDER).into_iter().filter(is_problem).collect()
+}
+
+pub fn state(files: &dyn Files, slug: &str) -> Result<State, Flaw> {
+    Ok(files::parse(files, &path(slug, STATE), State::parse)?.unwrap_or_default())
+}
+
+pub fn brief(files: &dyn Files, slug: &str) -> Result<Brief, Flaw> {
+    let path = path(slug, BRIEF);
+    files::parse(files, &path, Brief::parse)?
+        .ok_or_else(|| Flaw::at(1, "the brief is missing", "write the problem down there").in_file(&path))
+}
+
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub slug: String,
+    pub brief: Brief,
+    pub state: State,
+}
+
+impl Problem {
+    pub fn load(files: &dyn Files, slug: &str) -> Result<Self, Flaw> {
+        Ok(Self { slug: slug.to_owned(), state: state(files, slug)?, brief: brief(files, slug)? })
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        path(&self.slug, name)
+    }
+}
+
+/// Hashes by path.
+pub type Inputs = BTreeMap<String, String>;
+
+/// The files whose change resumes a blocked problem.
+pub fn inputs(files: &dyn Files, slug: &str) -> Inputs {
+    let own = [BRIEF, STATE, SPEC].map(|name| path(slug, name));
+    let shared = [config::PATH, rubric::PATH, super::agent::FOLDER].map(String::from);
+    let paths = own.into_iter().chain(files.walk(&path(slug, ARTIFACTS))).chain(shared);
+    paths.filter_map(|path| Some((path.clone(), files.id(&path)?))).collect()
+}
+
+/// The paths that were added, removed or edited between two sets of inputs.
+pub fn changed(before: &Inputs, after: &Inputs) -> Vec<String> {
+    let paths = before.keys().chain(after.keys().filter(|path| !before.contains_key(*path)));
+    paths.filter(|path| before.get(*path) != after.get(*path)).cloned().collect()
+}

@@ -1,0 +1,94 @@
+//! `rubrics/default.md`: the checks that every artifact must pass, besides its own criteria.
+
+use super::defaults;
+use super::fields::{self, Front};
+use super::files::{self, Files};
+use crate::error::Flaw;
+use crate::text::{self, markdown, re};
+
+pub const PATH: &str = "rubrics/default.md";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Check {
+    pub name: String,
+    /// The whole item, name included.
+    pub text: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rubric {
+    pub version: String,
+    pub checks: Vec<Check>,
+}
+
+impl Rubric {
+    pub fn load(files: &dyn Files) -> Result<Self, Flaw> {
+        files::parse(files, PATH, Self::parse)?.map_or_else(|| Self::parse(defaults::text(PATH)), Ok)
+    }
+
+    pub fn parse(file: &str) -> Result<Self, Flaw> {
+        let front = Front::parse(file)?;
+        let checks: Vec<Check> = items(&markdown::prose(&front.body)).into_iter().map(Check::new).collect();
+        if checks.is_empty() {
+            let fix = "list them as `- **Name:** what must hold`, or delete the file to use the default";
+            return Err(Flaw::at(front.offset + 1, "the rubric has no checks", fix));
+        }
+        let version = front.get("version").map_or("1", |(_, version)| fields::bare(version));
+        Ok(Self { version: version.to_owned(), checks })
+    }
+}
+
+impl Check {
+    fn new(text: String) -> Self {
+        let named =
+            re!(r"^(?:\*\*|__)(.+?)[:.]?(?:\*\*|__)|^([^:—–]{1,48}?)\s*(?::|—|–|\s-)\s").captures(&text);
+        let name = named.and_then(|found| found.get(1).or(found.get(2))).map_or(&*text, |name| name.as_str());
+        Self { name: text::clip(&markdown::plain(name), 48), text }
+    }
+}
+
+/// The outermost list items, each with its wrapped and nested lines.
+pub fn items(lines: &[markdown::Line]) -> Vec<String> {
+    let mut items: Vec<String> = Vec::new();
+    let mut open: Option<usize> = None;
+    let mut after_blank = false;
+    for (_, line) in lines {
+        let inside = open.is_some_and(|outer| markdown::indent(line) > outer + 1);
+        match (markdown::item(line), items.last_mut()) {
+            _ if line.trim().is_empty() => {}
+            (Some((indent, words)), _) if !inside => {
+                open = Some(indent);
+                items.push(words.to_owned());
+            }
+            (_, Some(last))
+                if inside || (open.is_some() && !after_blank && markdown::heading(line).is_none()) =>
+            {
+                *last = format!("{last} {}", line.trim());
+            }
+            _ => open = None,
+        }
+        after_blank = line.trim().is_empty();
+    }
+    items.retain(|item| item.contains(char::is_alphanumeric));
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_outer_item_is_one_named_check() {
+        let file = "---\nVersion: 3\n---\nIntro\n\n1. **Sourced.** Every fact\nhas a link\n   - even dates\n\n* Honest — says so\n\nEnd.";
+        let rubric = Rubric::parse(file).unwrap();
+        assert_eq!(rubric.version, "3");
+        assert_eq!(rubric.checks.iter().map(|c| c.name.as_str()).collect::<Vec<_>>(), ["Sourced", "Honest"]);
+        assert_eq!(rubric.checks[0].text, "**Sourced.** Every fact has a link - even dates");
+        assert_eq!(rubric.checks[1].text, "Honest — says so");
+    }
+
+    #[test]
+    fn a_rubric_without_checks_would_pass_anything_and_is_refused() {
+        assert!(Rubric::parse("# Rubric\nBe good.").is_err());
+    }
+}

@@ -1,0 +1,47 @@
+//! `skills/<name>/SKILL.md`: a method that a milestone can name.
+
+use serde::Serialize;
+
+use super::fields::{self, Front};
+use super::files::{self, Files};
+use crate::error::Flaw;
+
+/// The first folder wins where both have a skill.
+const FOLDERS: [&str; 2] = ["skills", ".claude/skills"];
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub text: String,
+}
+
+/// Every skill's name and path.
+pub fn index(files: &dyn Files) -> Vec<(String, String)> {
+    let mut found: Vec<(String, String)> = Vec::new();
+    for folder in FOLDERS {
+        for name in files.list(folder) {
+            let inside = format!("{folder}/{name}");
+            let file = files.list(&inside).into_iter().find(|file| file.eq_ignore_ascii_case("SKILL.md"));
+            if let Some(file) = file.filter(|_| !found.iter().any(|(known, _)| same(known, &name))) {
+                found.push((name, format!("{inside}/{file}")));
+            }
+        }
+    }
+    found
+}
+
+pub fn same(a: &str, b: &str) -> bool {
+    fields::key(a) == fields::key(b)
+}
+
+pub fn load(files: &dyn Files, name: &str) -> Result<Option<Skill>, Flaw> {
+    let Some((name, path)) = index(files).into_iter().find(|(known, _)| same(known, name)) else {
+        return Ok(None);
+    };
+    files::parse(files, &path, |file| {
+        let front = Front::parse(file)?;
+        let description = crate::text::one_line(front.get("description").map_or("", |(_, words)| words));
+        Ok(Skill { name, description, text: front.body.trim().to_owned() })
+    })
+}

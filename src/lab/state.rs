@@ -1,0 +1,190 @@
+//! `state.md`: a problem's cursor. A write changes only the engine's own lines.
+
+use time::Date;
+
+use super::fields::{self, Field};
+use super::vocabulary;
+use crate::error::Flaw;
+use crate::text::{markdown, re};
+
+vocabulary!(Status {
+    NoSpec = "no_spec",
+    InProgress = "in_progress",
+    AwaitingReview = "awaiting_review",
+    Complete = "complete",
+    Published = "published",
+    Blocked = "blocked",
+    Paused = "paused",
+    Stopped = "stopped",
+    Dropped = "dropped",
+});
+
+impl Status {
+    /// Whether wakes leave the problem alone until a person says otherwise.
+    pub fn is_at_rest(self) -> bool {
+        matches!(self, Self::Published | Self::Paused | Self::Stopped | Self::Dropped)
+    }
+
+    pub fn is_working(self) -> bool {
+        !self.is_at_rest() && self != Self::Blocked
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct State {
+    pub status: Status,
+    pub milestone: usize,
+    /// The FAILs on this milestone.
+    pub attempt: usize,
+    /// The status that was interrupted by a pause, a stop or a block that was not a verdict.
+    pub resume_as: Option<Status>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self { status: Status::NoSpec, milestone: 0, attempt: 0, resume_as: None }
+    }
+}
+
+const MILESTONE_KEYS: [&str; 2] = ["current_milestone", "milestone"];
+const ATTEMPT_KEYS: [&str; 2] = ["attempt", "attempts"];
+
+/// The first line that sets one of `keys`, above the run log, whose entries may look like fields.
+fn find<'a>(file: &'a str, keys: &[&str]) -> Option<(usize, Field<'a>)> {
+    let log = markdown::section(file, |title| title.starts_with("run log")).unwrap_or_default();
+    let lines = file.lines().enumerate().filter(|(index, _)| !log.contains(index));
+    lines
+        .filter_map(|(index, line)| Some((index + 1, fields::field(line)?)))
+        .find(|(_, field)| keys.contains(&field.key.as_str()))
+}
+
+fn status(file: &str, key: &str) -> Result<Option<Status>, Flaw> {
+    let parse = |(line, field): (usize, Field)| {
+        let flaw = |fix| Flaw::at(line, format!("`{}` is not a status", field.value), fix);
+        fields::bare(field.value).parse().map_err(flaw)
+    };
+    find(file, &[key]).map(parse).transpose()
+}
+
+fn number(file: &str, keys: &[&str]) -> Result<usize, Flaw> {
+    let Some((line, field)) = find(file, keys) else { return Ok(0) };
+    let value = fields::bare(field.value).to_lowercase();
+    if ["", "none", "null", "n/a", "-", "—", "–"].contains(&value.as_str()) {
+        return Ok(0);
+    }
+    let digits =
+        re!(r"^m?\s*([0-9]{1,6})(?:$|[\s/:])").captures(&value).and_then(|found| found[1].parse().ok());
+    digits.ok_or_else(|| {
+        Flaw::at(
+            line,
+            format!("`{}` is not a whole number", field.value),
+            format!("write `{}: 1`, say", keys[0]),
+        )
+    })
+}
+
+impl State {
+    pub fn parse(file: &str) -> Result<Self, Flaw> {
+        let missing = || Flaw::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
+        Ok(Self {
+            status: status(file, "status")?.ok_or_else(missing)?,
+            milestone: number(file, &MILESTONE_KEYS)?,
+            attempt: number(file, &ATTEMPT_KEYS)?,
+            resume_as: status(file, "resume_as")?,
+        })
+    }
+
+    /// This state set aside as `status`, remembering where to go on.
+    pub fn suspended(&self, status: Status) -> Self {
+        let resume_as = Some(self.status).filter(|now| now.is_working()).or(self.resume_as);
+        Self { status, resume_as, ..self.clone() }
+    }
+
+    /// Writes this state into `file`, with the next action and a new entry in the run log.
+    pub fn render(&self, file: &str, slug: &str, date: Date, entry: &str, next: &str) -> String {
+        let mut file = match file.trim() {
+            "" => format!("# State: {slug}\n\nstatus: {}\n\n## Next action\n\n## Run log\n", self.status),
+            _ => file.to_owned(),
+        };
+        file = set(&file, &["status"], Some(self.status.to_string()));
+        file = set(&file, &["resume_as"], self.resume_as.map(|status| status.to_string()));
+        file = set(&file, &ATTEMPT_KEYS, Some(self.attempt.to_string()));
+        file = set(&file, &MILESTONE_KEYS, Some(self.milestone.to_string()));
+        file = markdown::edit_section(&file, "Next action", |lines| {
+            lines.retain(|line| !line.starts_with(NEXT));
+            lines.insert(0, format!("{NEXT}{}", markdown::inline(next)));
+        });
+        markdown::edit_section(&file, "Run log", |lines| {
+            // Below a comment or a table's head that a person put at the top.
+            let first = lines.iter().position(|line| markdown::item(line).is_some()).unwrap_or(0);
+            lines.insert(first, format!("- {date} {}", markdown::inline(entry)));
+        })
+    }
+}
+
+/// Marks the one line under "Next action" that is the engine's to replace.
+const NEXT: &str = "→ ";
+
+fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
+    let mut lines: Vec<String> = file.lines().map(str::to_owned).collect();
+    match (find(file, keys), value) {
+        (Some((line, field)), Some(value)) => {
+            let old = fields::bare(field.value);
+            let start = field.span.start + field.value.find(old).unwrap_or(0);
+            let gap = if lines[line - 1][..start].ends_with(':') { " " } else { "" };
+            lines[line - 1].replace_range(start..start + old.len(), &format!("{gap}{value}"));
+        }
+        (Some((line, _)), None) => drop(lines.remove(line - 1)),
+        (None, Some(value)) => {
+            let below_status = find(file, &["status"]).map_or(0, |(line, _)| line);
+            lines.insert(below_status, format!("{}: {value}", keys[0]));
+        }
+        (None, None) => {}
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use time::macros::date;
+
+    use super::*;
+
+    const BY_HAND: &str = "# State: x\n\n- **Status:** In Progress (see below)\n- **Current milestone**: M2\nowner: me\n\n\
+        ## Next action\nAsk about costs.\n## Run log\n- attempt: was odd\n";
+
+    #[test]
+    fn a_state_written_by_hand_is_read() {
+        let state = State::parse(BY_HAND).unwrap();
+        assert_eq!((state.status, state.milestone, state.attempt), (Status::InProgress, 2, 0));
+    }
+
+    #[test]
+    fn a_write_keeps_what_a_person_added_and_reads_back() {
+        let state = State { status: Status::AwaitingReview, milestone: 3, attempt: 1, resume_as: None };
+        let paused = state.suspended(Status::Paused);
+        let once = paused.render(BY_HAND, "x", date!(2026 - 01 - 02), "first", "wait");
+        assert_eq!(State::parse(&once).unwrap(), paused);
+        let twice = state.render(&once, "x", date!(2026 - 01 - 03), "second\nstatus: published", "go");
+        assert_eq!(State::parse(&twice).unwrap(), state);
+        for kept in ["- **Status:** awaiting_review (see below)", "owner: me", "→ go\nAsk about costs."] {
+            assert!(twice.contains(kept), "{twice}");
+        }
+        assert!(twice.ends_with("03 second status: published\n- 2026-01-02 first\n- attempt: was odd\n"));
+    }
+
+    #[test]
+    fn a_new_state_has_the_documented_shape() {
+        let file = State::default().render("", "x", date!(2026 - 01 - 02), "e", "n");
+        assert!(file.starts_with(
+            "# State: x\n\nstatus: no_spec\ncurrent_milestone: 0\nattempt: 0\n\n## Next action"
+        ));
+    }
+
+    #[test]
+    fn a_bad_value_is_named_by_line() {
+        for (file, line) in [("\nstatus: dnoe", 2), ("status: paused\n\nattempt: -1", 3), ("nothing", 1)] {
+            assert_eq!(State::parse(file).unwrap_err().line, line);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! `.unstuck/tally.json`: the running summary of the log, so that the table needs no history.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use time::{Date, Duration, OffsetDateTime};
+
+use super::files::Files;
+use super::money::Usd;
+use super::problem::{self, Inputs};
+use super::record::{Record, Tag};
+use super::state::Status;
+
+pub const PATH: &str = ".unstuck/tally.json";
+/// The cause of a block that is recorded here alone, because the state may be the file that is broken.
+pub const UNREADABLE: &str = "unreadable";
+const ADOPTED: &str = "adopted";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// Wakes landed so far. It orders runs where clocks cannot be trusted to.
+    pub wakes: u64,
+    pub total_usd: Usd,
+    /// The UTC day that `day_usd` was spent on.
+    day: String,
+    day_usd: Usd,
+    /// The cause of the pause or the error that the last wake ended on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub halt: Option<String>,
+    #[serde(default)]
+    scout: Scouting,
+    pub problems: BTreeMap<String, Account>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Scouting {
+    /// Paid searches in a row that gave no brief.
+    dry: u32,
+    #[serde(with = "time::serde::rfc3339::option")]
+    last: Option<OffsetDateTime>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Account {
+    pub usd: Usd,
+    /// The number of its last wake.
+    pub last_wake: u64,
+    /// Paid wakes in a row that made no progress.
+    pub stalls: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block: Option<Block>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub cause: String,
+    pub why: String,
+    pub inputs: Inputs,
+}
+
+impl Tally {
+    /// `None` if it is missing or broken.
+    pub fn read(files: &dyn Files) -> Option<Self> {
+        serde_json::from_str(&crate::text::decode(&files.bytes(PATH)?, None)?).ok()
+    }
+
+    pub fn render(&self) -> serde_json::Result<Vec<u8>> {
+        Ok(format!("{}\n", serde_json::to_string_pretty(self)?).into_bytes())
+    }
+
+    pub fn spent_on(&self, day: Date) -> Usd {
+        if self.day == day.to_string() { self.day_usd } else { Usd::ZERO }
+    }
+
+    pub fn account(&self, slug: &str) -> Account {
+        self.problems.get(slug).cloned().unwrap_or_default()
+    }
+
+    /// When the scout may search again: its wait doubles with each dry search, up to a week.
+    pub fn next_scout(&self) -> Option<OffsetDateTime> {
+        let wait = Duration::hours(1 << self.scout.dry.min(8)).min(Duration::WEEK);
+        self.scout.last.filter(|_| self.scout.dry > 0)?.checked_add(wait)
+    }
+
+    /// Takes in one wake's commit, whose tree is `files`.
+    pub fn apply(&mut self, record: &Record, time: OffsetDateTime, files: &dyn Files) {
+        let cost = record.spend.cost_usd;
+        let stopped = record.is(Tag::Error) || record.is(Tag::Paused);
+        self.wakes += 1;
+        self.total_usd += cost;
+        // A commit from an earlier day, replayed late, must not wipe out today's spend.
+        if time.date().to_string() >= self.day {
+            self.day_usd = self.spent_on(time.date()) + cost;
+            self.day = time.date().to_string();
+        }
+        self.halt = record.cause.clone().filter(|_| stopped);
+        if record.phase == "scout" && (!stopped || cost > Usd::ZERO) {
+            let dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
+            self.scout = Scouting { dry, last: Some(time) };
+        }
+        let Some(slug) = &record.problem else { return };
+        let account = self.problems.entry(slug.clone()).or_default();
+        account.usd += cost;
+        account.last_wake = self.wakes;
+        if stopped {
+            account.stalls += u32::from(cost > Usd::ZERO);
+            return;
+        }
+        account.stalls = 0;
+        account.block = record.is(Tag::Blocked).then(|| Block {
+            cause: record.cause.clone().unwrap_or_default(),
+            why: super::record::inert(&record.why),
+            inputs: problem::inputs(files, slug),
+        });
+    }
+
+    /// The problems that a person marked `blocked` and that this tally does not know as such.
+    pub fn unknown_blocks(&self, files: &dyn Files) -> Vec<String> {
+        let unknown = |slug: &String| {
+            self.problems.get(slug).is_none_or(|account| account.block.is_none())
+                && problem::state(files, slug).is_ok_and(|state| state.status == Status::Blocked)
+        };
+        problem::slugs(files).into_iter().filter(unknown).collect()
+    }
+
+    pub fn adopt(&mut self, slug: &str, inputs: Inputs) {
+        let block = Block { cause: ADOPTED.into(), why: "Its state says that it is blocked.".into(), inputs };
+        self.problems.entry(slug.to_owned()).or_default().block = Some(block);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use time::macros::datetime;
+
+    use super::*;
+    use crate::lab::files::memory::Memory;
+
+    const NOON: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
+
+    #[test]
+    fn spend_adds_up_by_day_and_problem_and_survives_a_late_commit() {
+        let mut tally = Tally::default();
+        for (hours, dollars) in [(0, 1.0), (24, 2.0), (25, 3.0), (1, 4.0)] {
+            tally.apply(
+                &Record::sample(Tag::Draft, Some("a"), dollars),
+                NOON + Duration::hours(hours),
+                &Memory::default(),
+            );
+        }
+        assert_eq!(tally.spent_on((NOON + Duration::DAY).date()), Usd::whole(5));
+        assert_eq!((tally.total_usd, tally.account("a").usd), (Usd::whole(10), Usd::whole(10)));
+        let stored = Memory::default().with(PATH, &String::from_utf8(tally.render().unwrap()).unwrap());
+        assert_eq!(Tally::read(&stored), Some(tally));
+    }
+
+    #[test]
+    fn the_scouts_wait_doubles_up_to_a_week_and_a_find_ends_it() {
+        let mut tally = Tally::default();
+        let mut scout = |found| {
+            let record = Record { phase: "scout".into(), ..Record::sample(Tag::Scout, found, 0.1) };
+            tally.apply(&record, NOON, &Memory::default());
+            tally.next_scout().map(|time| (time - NOON).whole_hours())
+        };
+        let waits: Vec<_> = (0..9).filter_map(|_| scout(None)).collect();
+        assert_eq!(waits, [2, 4, 8, 16, 32, 64, 128, 168, 168]);
+        assert_eq!(scout(Some("a")), None);
+    }
+}

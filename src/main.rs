@@ -1,0 +1,32 @@
+//! `unstuck`: a git-native state machine that works on hard problems with language models.
+//!
+//! Modules import only those further down the list in ARCHITECTURE.md.
+
+mod agent;
+mod cli;
+mod env;
+mod error;
+mod evidence;
+mod git;
+mod http;
+mod lab;
+mod meter;
+mod model;
+mod modes;
+mod notify;
+mod progress;
+mod prompt;
+mod text;
+mod wake;
+mod web;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

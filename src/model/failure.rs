@@ -1,0 +1,102 @@
+//! What went wrong with a call, read from the provider's answer and never from the model's name.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::text::{self, re};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Worth another try, after this wait if the provider named one.
+    Passing(Option<Duration>),
+    TooLarge,
+    Key,
+    Credit,
+    Model,
+    /// The provider rejects the request as it is written.
+    Request,
+    Refusal,
+}
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub kind: Kind,
+    pub said: String,
+}
+
+impl Failure {
+    pub fn new(kind: Kind, said: impl AsRef<str>) -> Self {
+        Self { kind, said: text::one_line(said.as_ref()) }
+    }
+
+    pub fn passing(said: impl AsRef<str>) -> Self {
+        Self::new(Kind::Passing(None), said)
+    }
+
+    /// From an error's HTTP status and body. An error inside a stream or a good answer has the status 200.
+    pub fn classify(status: u16, body: &str, wait: Option<Duration>) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let json = json.get(0).unwrap_or(&json);
+        let error = json.get("error").unwrap_or(json);
+        let message = error["message"].as_str().or(error.as_str()).unwrap_or(body);
+        let inner = error["code"].as_u64().filter(|code| status == 200 && (400..600).contains(code));
+        let status = inner.map_or(status, |code| code as u16);
+        let words = body.to_lowercase();
+
+        let no_money = re!(
+            r"credit balance|usage limits|insufficient[_ ](?:quota|credit|balance|funds)|billing_error|credit_balance|spend_limit|usage_limit"
+        );
+        let too_large = re!(
+            r"request[_ ](?:is )?too[_ ]large|(?:prompt|input) is too long|context[_ ](?:length|size|window|limit)|too many tokens|exceeds the maximum number of tokens|reduce the length"
+        );
+        let bad_key = re!(r"authentication_error|invalid[_ ](?:x-)?api[_ -]key|api key not valid|/login");
+        let kind = match status {
+            402 => Kind::Credit,
+            _ if status < 500 && no_money.is_match(&words) => Kind::Credit,
+            413 => Kind::TooLarge,
+            _ if too_large.is_match(&words) => Kind::TooLarge,
+            401 | 403 => Kind::Key,
+            _ if status < 500 && bad_key.is_match(&words) => Kind::Key,
+            404 | 410 => Kind::Model,
+            400 if re!(r"model_not_found|not a valid model|decommissioned|retired").is_match(&words) => {
+                Kind::Model
+            }
+            200 | 408 | 409 | 425 | 429 | 500.. => Kind::Passing(wait),
+            _ => Kind::Request,
+        };
+        let named = error["param"].as_str().filter(|param| !message.contains(param));
+        let said = format!("{message}{}", named.map(|param| format!(" ({param})")).unwrap_or_default());
+        Self::new(kind, if status == 200 { said } else { format!("HTTP {status}: {said}") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn money_and_size_are_told_from_throttling_whatever_the_status() {
+        let cases = [
+            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, Kind::Credit),
+            (429, r#"{"error":{"type":"insufficient_quota","message":"x"}}"#, Kind::Credit),
+            (
+                429,
+                r#"{"error":{"message":"x","details":{"error_code":"enforced_spend_limit_reached"}}}"#,
+                Kind::Credit,
+            ),
+            (200, r#"{"error":{"code":402,"message":"x"}}"#, Kind::Credit),
+            (429, r#"{"error":{"message":"Request too large for this tier"}}"#, Kind::TooLarge),
+            (400, r#"{"error":{"message":"prompt is too long: 9 > 8"}}"#, Kind::TooLarge),
+            (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Kind::Passing(None)),
+            (200, r#"{"type":"error","error":{"type":"overloaded_error"}}"#, Kind::Passing(None)),
+            (502, "<html>Bad gateway", Kind::Passing(None)),
+            (400, r#"[{"error":{"message":"API key not valid"}}]"#, Kind::Key),
+            (404, "{}", Kind::Model),
+            (422, "{}", Kind::Request),
+        ];
+        for (status, body, kind) in cases {
+            assert_eq!(Failure::classify(status, body, None).kind, kind, "{body}");
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The built-in model: an open one, run in this process.
+
+mod hub;
+mod runtime;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hub::Hub;
+use runtime::{Engine, Job, Message, TooLong};
+
+use super::failure::{Failure, Kind};
+use super::talk::{Reply, Request, Stop, Turn};
+use crate::env::Env;
+use crate::http;
+use crate::meter::Usage;
+use crate::progress::{self, Event};
+
+/// At a few tokens a second, a reply that runs on must not take the whole phase.
+const MAX_OUTPUT_TOKENS: u64 = 1500;
+
+/// The last model used. It outlives a wake, because loading takes seconds and `research` runs many.
+static LOADED: Mutex<Option<(PathBuf, Engine)>> = Mutex::new(None);
+
+/// Stops the model's thread when the phase is cancelled.
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// The folder of a model, by path or by hub name, downloaded if need be.
+pub async fn locate(name: &str, env: &Env) -> Result<PathBuf, Failure> {
+    download(name, env).await.map_err(|error| Failure::new(Kind::Model, format!("{error:#}")))
+}
+
+async fn download(name: &str, env: &Env) -> Result<PathBuf> {
+    // `local//abs/path` and `local/abs/path` both name /abs/path.
+    let folders = [PathBuf::from(name), Path::new("/").join(name)];
+    if let Some(folder) = folders.into_iter().find(|folder| folder.is_dir()) {
+        return Ok(folder);
+    }
+    let under = |variable, path| env.get(variable).map(|base| Path::new(base).join(path));
+    let cache = under("HF_HUB_CACHE", "")
+        .or(under("HF_HOME", "hub"))
+        .or(under("XDG_CACHE_HOME", "huggingface/hub"))
+        .or(under("HOME", ".cache/huggingface/hub"))
+        .context("there is nowhere to keep the model: set HOME or HF_HOME")?;
+    let hub = Hub {
+        endpoint: env.get("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned(),
+        cache,
+        token: env.secret("HF_TOKEN").map(str::to_owned),
+        offline: env.is_on("HF_HUB_OFFLINE"),
+    };
+    let patience = env.get("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
+    let client = http::builder().no_gzip().read_timeout(Duration::from_secs(patience)).build()?;
+    let report =
+        |file: &str, done, total| progress::emit(Event::Download { file: file.to_owned(), done, total });
+    hub.fetch(&client, name, &report).await
+}
+
+pub async fn call(
+    name: &str,
+    request: &Request,
+    env: &Env,
+    charge: &dyn Fn(&Usage),
+) -> Result<Reply, Failure> {
+    let folder = locate(name, env).await?;
+    let (job, cancel) = (job(request), CancelOnDrop(Arc::default()));
+    let cancelled = Arc::clone(&cancel.0);
+    let work = tokio::task::spawn_blocking(move || {
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let engine = match loaded.take().filter(|(known, _)| *known == folder) {
+            Some((_, engine)) => engine,
+            None => Engine::load(&folder)?,
+        };
+        loaded.insert((folder, engine)).1.generate(&job, &cancelled)
+    });
+    let output = work.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
+        Failure::new(if error.is::<TooLong>() { Kind::TooLarge } else { Kind::Model }, format!("{error:#}"))
+    })?;
+    let usage = Usage { input: output.tokens_in, output: output.tokens_out, ..Usage::default() };
+    charge(&usage);
+    let stop = if output.finished { Stop::Done } else { Stop::Length };
+    Ok(Reply { text: output.text, stop, usage, ..Reply::default() })
+}
+
+fn job(request: &Request) -> Job {
+    let mut messages = vec![Message { role: "system", content: request.system.clone() }];
+    for turn in &request.turns {
+        let (role, content) = match turn {
+            Turn::User(text) => ("user", text.clone()),
+            Turn::Assistant(reply) => ("assistant", reply.text.clone()),
+            Turn::Results(results) => {
+                ("user", results.iter().map(|result| result.content.as_str()).collect())
+            }
+        };
+        match messages.last_mut() {
+            Some(last) if last.role == role => last.content = format!("{}\n\n{content}", last.content),
+            _ => messages.push(Message { role, content }),
+        }
+    }
+    // The likeliest reply comes first. Asked again, the model would only repeat it.
+    let temperature = if request.turns.len() > 1 { 0.6 } else { 0.0 };
+    let max_tokens = request.max_tokens.min(MAX_OUTPUT_TOKENS) as usize;
+    Job {
+        messages,
+        schema: request.schema.clone(),
+        max_tokens,
+        temperature,
+        seed: request.turns.len() as u64,
+    }
+}

@@ -1,0 +1,323 @@
+//! Calling models: one policy for retries, fallback and spend, above every provider.
+
+mod claude_code;
+mod failure;
+#[cfg(feature = "local")]
+mod local;
+mod routes;
+mod server;
+mod sse;
+mod talk;
+mod wire;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::time::Duration;
+
+use failure::{Failure, Kind};
+use routes::Route;
+pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects};
+use wire::Quirks;
+
+use crate::env::Env;
+use crate::error::Fault;
+use crate::lab::agent::Choice;
+use crate::lab::config::{Config, ModelName, Tier, Wire};
+use crate::meter::{Meter, Rates, Usage};
+use crate::{http, progress, prompt, text};
+
+/// The cause of a fault that a smaller request may avoid.
+pub const TOO_LARGE: &str = "too-large";
+/// A provider that asks for a longer wait is left for the tier's next model, or the next wake.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// Which models the config and the environment stand for.
+#[derive(Clone, Copy)]
+pub struct Roster<'a> {
+    pub config: &'a Config,
+    pub env: &'a Env,
+    pub unattended: bool,
+}
+
+impl Roster<'_> {
+    /// The models of a choice that can be reached. One without its key is skipped if another is left.
+    fn usable(&self, choice: &Choice) -> Result<Vec<(ModelName, Route)>, Fault> {
+        let (mut usable, mut faults) = (Vec::new(), Vec::new());
+        for name in routes::chain(choice, self.config, self.env, self.unattended)? {
+            match routes::route(&name, self.config, self.env) {
+                Ok(route) => usable.push((name, route)),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        if usable.is_empty() && !faults.is_empty() {
+            return Err(faults.swap_remove(0));
+        }
+        faults
+            .iter()
+            .for_each(|fault| progress::warn(format!("{fault}; going on with the tier's other models")));
+        Ok(usable)
+    }
+
+    /// Whether the model that would be tried first costs nothing.
+    pub fn is_free(&self, choice: &Choice) -> bool {
+        self.usable(choice).is_ok_and(|models| {
+            models.first().is_some_and(|(name, _)| Rates::of(name, self.config).is_free())
+        })
+    }
+
+    fn is_small(&self, name: &ModelName) -> bool {
+        name.provider == "local" || self.config.models.small.contains(name)
+    }
+
+    /// Finds a missing key before the phase starts, and gets a download done before its clock does.
+    pub async fn prepare(&self, choice: &Choice) -> Result<(), Fault> {
+        match self.usable(choice)?.first() {
+            #[cfg(feature = "local")]
+            Some((name, route @ Route::Local)) => local::locate(&name.model, self.env)
+                .await
+                .map(drop)
+                .map_err(|failure| fault(name, route, &failure, self.env)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The models as one phase uses them.
+pub struct Models<'a> {
+    pub roster: Roster<'a>,
+    pub meter: &'a Meter,
+    client: OnceCell<Result<reqwest::Client, Failure>>,
+    quirks: RefCell<HashMap<String, Quirks>>,
+    /// The models that this phase has given up on, in order.
+    failed: RefCell<Vec<(ModelName, Fault)>>,
+}
+
+impl<'a> Models<'a> {
+    pub fn new(roster: Roster<'a>, meter: &'a Meter) -> Self {
+        Self {
+            roster,
+            meter,
+            client: OnceCell::new(),
+            quirks: RefCell::default(),
+            failed: RefCell::default(),
+        }
+    }
+
+    fn standing(&self, choice: &Choice) -> Result<Vec<(ModelName, Route)>, Fault> {
+        let mut models = self.roster.usable(choice)?;
+        models.retain(|(name, _)| !self.failed.borrow().iter().any(|(failed, _)| failed == name));
+        Ok(models)
+    }
+
+    /// The model that is next in line, if it is a small one, which gets no tools and a simpler task.
+    pub fn small(&self, choice: &Choice) -> Option<ModelName> {
+        self.standing(choice)
+            .ok()?
+            .into_iter()
+            .next()
+            .map(|(name, _)| name)
+            .filter(|name| self.roster.is_small(name))
+    }
+
+    pub fn is_exhausted(&self, choice: &Choice) -> bool {
+        self.standing(choice).is_ok_and(|models| models.is_empty())
+    }
+
+    /// A reply from the first model that gives one. A request is written for small models or for large ones,
+    /// so the search stops where the list changes from one kind to the other.
+    pub async fn complete(&self, choice: &Choice, request: &Request) -> Result<Reply, Fault> {
+        let small = self.small(choice).is_some();
+        let models = self.standing(choice)?;
+        for (index, (name, route)) in models.iter().enumerate() {
+            if self.roster.is_small(name) != small {
+                break;
+            }
+            match self.persist(name, route, request).await {
+                Err(fault) if fault.cause != TOO_LARGE => {
+                    models
+                        .get(index + 1)
+                        .inspect(|(next, _)| progress::warn(format!("{fault}; trying {next}")));
+                    self.failed.borrow_mut().push((name.clone(), fault));
+                }
+                result => return result,
+            }
+        }
+        let tier = self.roster.usable(choice)?;
+        let failed = self.failed.borrow();
+        let first = failed.iter().find(|(name, _)| tier.iter().any(|(listed, _)| listed == name));
+        Err(first.map_or_else(
+            || Fault::usage("no model is configured", "name one under [models]"),
+            |(_, fault)| fault.clone(),
+        ))
+    }
+
+    /// What the cheap tier's own web search finds, or `None` if its provider has none.
+    pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Fault>> {
+        let (name, route) = self.standing(&Choice::Tier(Tier::Cheap)).ok()?.into_iter().next()?;
+        let Route::Server(server) = &route else { return None };
+        matches!(
+            (name.provider.as_str(), server.wire),
+            ("anthropic", Wire::Messages) | ("openai", Wire::Responses)
+        )
+        .then_some(())?;
+        let request = Request {
+            system: prompt::embed!("engine/hosted-search").into(),
+            turns: vec![Turn::User(query.to_owned())],
+            max_tokens: 2000,
+            hosted_search: true,
+            ..Request::default()
+        };
+        Some(self.persist(&name, &route, &request).await.map(|reply| reply.found))
+    }
+
+    /// Tries one model until it replies, or it is clear that it will not.
+    async fn persist(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Fault> {
+        let Roster { config, env, .. } = self.roster;
+        Rates::warn_if_unknown(name, config);
+        let rates = Rates::of(name, config);
+        let mut request = request.clone();
+        let mut retries = 0;
+        loop {
+            request.max_tokens = self.meter.allow(&rates, request.prompt_tokens(), request.max_tokens)?;
+            let charge = |usage: &Usage| self.meter.charge(name, &rates, usage);
+            let failure = match self
+                .call(name, route, &request, &charge)
+                .await
+                .and_then(|reply| vet(reply, name, &request))
+            {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let adapt = || {
+                self.quirks
+                    .borrow_mut()
+                    .entry(name.to_string())
+                    .or_default()
+                    .adapt(&failure.said, request.max_tokens)
+            };
+            match failure.kind {
+                Kind::Request if adapt() => {}
+                Kind::Passing(asked)
+                    if retries < config.limits.retries && asked.is_none_or(|wait| wait <= LONGEST_WAIT) =>
+                {
+                    let backoff =
+                        Duration::from_secs(1 << retries.min(6)).mul_f64(0.5 + fastrand::f64() / 2.0);
+                    let wait = asked.unwrap_or(backoff);
+                    progress::step(format!(
+                        "{name}: {}; again in {:.0?}",
+                        text::clip(&env.scrub(&failure.said), 120),
+                        wait
+                    ));
+                    tokio::time::sleep(wait).await;
+                    retries += 1;
+                }
+                _ => return Err(fault(name, route, &failure, env)),
+            }
+        }
+    }
+
+    async fn call(
+        &self,
+        name: &ModelName,
+        route: &Route,
+        request: &Request,
+        charge: &dyn Fn(&Usage),
+    ) -> Result<Reply, Failure> {
+        let Roster { config, env, .. } = self.roster;
+        let silence = Duration::from_secs(config.limits.silence_seconds.get().into());
+        match route {
+            Route::Server(server) => {
+                let client = self.client.get_or_init(|| {
+                    // A redirect would carry the key to another host.
+                    let builder =
+                        http::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(silence);
+                    builder.build().map_err(|error| Failure::new(Kind::Request, http::reason(&error)))
+                });
+                let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
+                let mut request = request.clone();
+                if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes("schema")) {
+                    request.system +=
+                        &format!("\n\n{}{}", prompt::embed!("engine/schema"), wire::portable(schema));
+                }
+                server::call(
+                    client.as_ref().map_err(Failure::clone)?,
+                    (name, server),
+                    &request,
+                    &quirks,
+                    charge,
+                )
+                .await
+            }
+            // The program prints nothing until it is done, so it gets longer than a stream does.
+            Route::ClaudeCode { command } => {
+                let call = claude_code::call((command, &name.model), request, self.meter.left(), env, charge);
+                tokio::time::timeout(silence * 3, call)
+                    .await
+                    .unwrap_or_else(|_| Err(Failure::passing("timed out")))
+            }
+            #[cfg(feature = "local")]
+            Route::Local => local::call(&name.model, request, env, charge).await,
+            #[cfg(not(feature = "local"))]
+            Route::Local => {
+                Err(Failure::new(Kind::Model, "this binary was built without the `local` feature"))
+            }
+        }
+    }
+}
+
+/// Lets through only a reply that can be used, and gives its calls the ids that some servers leave out.
+fn vet(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, Failure> {
+    // Ollama cuts a prompt to its context without a word. Our estimate is never three times too high.
+    let read = reply.usage.prompt();
+    if name.provider == "ollama" && read >= 2000 && read * 3 < request.prompt_tokens() {
+        let said =
+            format!("the server read only {read} tokens of the prompt; raise OLLAMA_CONTEXT_LENGTH there");
+        return Err(Failure::new(Kind::Request, said));
+    }
+    match &reply.stop {
+        Stop::Refused => return Err(Failure::new(Kind::Refusal, "it declined the task")),
+        Stop::Void(reason) => return Err(Failure::passing(format!("the reply ended with `{reason}`"))),
+        Stop::Done if reply.is_empty() => return Err(Failure::passing("the reply was empty")),
+        _ => {}
+    }
+    for (index, call) in reply.calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+        call.id = format!("call_{}_{index}", request.turns.len());
+    }
+    Ok(Reply { model: name.to_string(), ..reply })
+}
+
+fn fault(name: &ModelName, route: &Route, failure: &Failure, env: &Env) -> Fault {
+    let key = match route {
+        Route::Server(server) => {
+            server.key_env.clone().unwrap_or(format!("`key_env` under [providers.{}]", name.provider))
+        }
+        _ => "CLAUDE_CODE_OAUTH_TOKEN".to_owned(),
+    };
+    let (cause, hint) = match (failure.kind, route) {
+        (Kind::Passing(_), _) => (
+            "provider",
+            "the next run tries again; if it lasts, check the provider's status and address".into(),
+        ),
+        (Kind::TooLarge, _) => {
+            (TOO_LARGE, "shorten the brief or the spec, or choose a model with a larger context".into())
+        }
+        (Kind::Key, _) => ("key", format!("put a valid key in {key}")),
+        (Kind::Credit, _) => {
+            ("credit", format!("add credit to the account behind {key}, or raise its limit"))
+        }
+        (Kind::Model, Route::Local) => {
+            ("model", "check the model's name or folder, or set a provider's key".into())
+        }
+        (Kind::Model, Route::ClaudeCode { .. }) => {
+            ("model", "install it, or set `command` under [providers.claude-code]".into())
+        }
+        (Kind::Model, _) => {
+            ("model", "check the base URL, and the model's name in UNSTUCK_MODEL or under [models]".into())
+        }
+        (Kind::Request, _) => {
+            ("request", format!("check the base URL and `format` under [providers.{}]", name.provider))
+        }
+        (Kind::Refusal, _) => ("refusal", "reword the brief, or add another model to the tier".into()),
+    };
+    Fault::outside(cause, format!("{name}: {}", text::clip(&env.scrub(&failure.said), 300)), hint)
+}

@@ -1,0 +1,117 @@
+//! One HTTP call to a provider, in any of the formats.
+
+use serde_json::Value;
+
+use super::failure::{Failure, Kind};
+use super::routes::Server;
+use super::sse::Events;
+use super::talk::{Reply, Request, estimate_tokens};
+use super::wire::{self, Format, Quirks};
+use crate::http;
+use crate::lab::config::ModelName;
+use crate::meter::Usage;
+
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+/// An answer on its way in. However it ends, even if the phase is cancelled, what came of it is charged.
+struct Arriving<'a> {
+    format: &'static dyn Format,
+    answer: Value,
+    complete: bool,
+    request: &'a Request,
+    charge: &'a dyn Fn(&Usage),
+}
+
+impl Drop for Arriving<'_> {
+    fn drop(&mut self) {
+        let reply = self.format.reply(&self.answer);
+        let mut usage = reply.usage;
+        if !reply.is_empty() && usage.prompt() == 0 {
+            usage.input = self.request.prompt_tokens();
+        }
+        if !self.complete || usage.output == 0 {
+            usage.output = usage.output.max(estimate_tokens(reply.bytes()));
+        }
+        (self.charge)(&usage);
+    }
+}
+
+pub async fn call(
+    client: &reqwest::Client,
+    (model, server): (&ModelName, &Server),
+    request: &Request,
+    quirks: &Quirks,
+    charge: &dyn Fn(&Usage),
+) -> Result<Reply, Failure> {
+    let format = wire::format(server.wire);
+    let url = server
+        .base
+        .join(format.path(server))
+        .map_err(|error| Failure::new(Kind::Request, error.to_string()))?;
+    let origin = url.origin().ascii_serialization();
+    let broke = |error: reqwest::Error| Failure::passing(format!("{origin}: {}", http::reason(&error)));
+    let post = client.post(url).json(&format.body(model, request, quirks));
+    let post =
+        format.headers(server, quirks).into_iter().fold(post, |post, (name, value)| post.header(name, value));
+    let mut response = post.send().await.map_err(broke)?;
+
+    if !response.status().is_success() {
+        let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
+        let (body, _) = http::read_body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        return Err(Failure::classify(status, &String::from_utf8_lossy(&body), wait));
+    }
+    let mut arriving = Arriving { format, answer: Value::Null, complete: false, request, charge };
+    let is_stream = response
+        .headers()
+        .get("content-type")
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+    if is_stream {
+        let (mut events, mut size) = (Events::default(), 0);
+        loop {
+            let chunk = match response.chunk().await {
+                Err(_) if arriving.complete => None,
+                chunk => chunk.map_err(broke)?,
+            };
+            // The blank line ends a last event that lacks its own.
+            let ended = arriving.take(events.feed(chunk.as_deref().unwrap_or(b"\n\n")))?;
+            size += chunk.as_ref().map_or(0, |chunk| chunk.len());
+            if ended || chunk.is_none() || size > MAX_ANSWER_BYTES {
+                break;
+            }
+        }
+    } else {
+        let (body, _) = http::read_body(response, MAX_ANSWER_BYTES).await.map_err(broke)?;
+        arriving.answer = serde_json::from_slice(&body)
+            .map_err(|_| Failure::passing(format!("{origin} did not answer in JSON")))?;
+        arriving.complete = true;
+    }
+    check_for_error(&arriving.answer)?;
+    if !arriving.complete {
+        return Err(Failure::passing("the stream broke off before the reply was complete"));
+    }
+    Ok(format.reply(&arriving.answer))
+}
+
+impl Arriving<'_> {
+    /// Takes in events, and tells whether the stream has said that it is over.
+    fn take(&mut self, events: Vec<String>) -> Result<bool, Failure> {
+        for data in events {
+            let event: Value = serde_json::from_str(&data).unwrap_or_default();
+            check_for_error(&event)?;
+            self.complete |= self.format.absorb(&mut self.answer, &event);
+            if data == "[DONE]" || event["type"] == "message_stop" {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// An error can come under the status 200.
+fn check_for_error(json: &Value) -> Result<(), Failure> {
+    let holder = [json, &json[0], &json["choices"][0]]
+        .into_iter()
+        .find(|part| !part["error"].is_null() || part["type"] == "error");
+    holder.map_or(Ok(()), |holder| Err(Failure::classify(200, &holder.to_string(), None)))
+}

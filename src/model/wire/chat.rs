@@ -1,0 +1,188 @@
+//! OpenAI's Chat Completions format, which most other servers speak too.
+
+use serde_json::{Value, json};
+
+use super::{Format, Quirks, append, arguments, element, list, number, portable, slot, string};
+use crate::lab::config::ModelName;
+use crate::meter::Usage;
+use crate::model::routes::Server;
+use crate::model::talk::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+
+/// Fields of a reply that its server wants back: OpenRouter's, DeepSeek's and Gemini's reasoning.
+const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_content", "extra_content"];
+
+pub struct Chat;
+
+impl Format for Chat {
+    fn path(&self, _: &Server) -> &'static str {
+        "chat/completions"
+    }
+
+    fn body(&self, model: &ModelName, request: &Request, quirks: &Quirks) -> Value {
+        let mut messages = vec![json!({ "role": "system", "content": request.system })];
+        for turn in &request.turns {
+            match (turn, messages.last_mut()) {
+                // Many chat templates insist that roles alternate.
+                (Turn::User(text), Some(last)) if last["role"] == "user" => {
+                    append(&mut last["content"], &format!("\n\n{text}"))
+                }
+                (Turn::User(text), _) => messages.push(json!({ "role": "user", "content": text })),
+                (Turn::Assistant(reply), _) => messages.push(assistant(reply, model)),
+                (Turn::Results(results), _) => messages.extend(results.iter().map(
+                    |result| json!({ "role": "tool", "tool_call_id": result.id, "content": result.content }),
+                )),
+            }
+        }
+        let limit = if quirks.other_limit_name { "max_completion_tokens" } else { "max_tokens" };
+        let mut body = json!({
+            "model": model.model,
+            limit: quirks.max_tokens(request.max_tokens),
+            "stream": quirks.takes("stream"),
+            "messages": messages,
+        });
+        if quirks.takes("stream") && quirks.takes("stream_options") {
+            body["stream_options"] = json!({ "include_usage": true });
+        }
+        if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(|spec| tool(spec, quirks)).collect();
+        }
+        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes("schema")) {
+            let schema =
+                json!({ "name": "reply", "strict": quirks.takes("strict"), "schema": portable(schema) });
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
+        }
+        if !quirks.takes("reasoning") {
+            body["reasoning_effort"] = "none".into();
+        }
+        // Other makers cache unasked.
+        if model.provider == "openrouter"
+            && model.model.starts_with("anthropic/")
+            && quirks.takes("cache_control")
+        {
+            body["cache_control"] = json!({ "type": "ephemeral" });
+        }
+        body
+    }
+
+    fn absorb(&self, answer: &mut Value, event: &Value) -> bool {
+        if event["usage"].is_object() {
+            *slot(answer, "usage") = event["usage"].clone();
+        }
+        let Some(part) = event["choices"].get(0) else { return false };
+        let choice = element(slot(answer, "choices"), 0);
+        let (message, delta) = (slot(choice, "message"), &part["delta"]);
+        for field in ["content", "refusal", "reasoning_content"] {
+            delta[field].as_str().inspect(|piece| append(slot(message, field), piece));
+        }
+        for detail in list(&delta["reasoning_details"]) {
+            *element(slot(message, "reasoning_details"), usize::MAX) = detail.clone();
+        }
+        for piece in list(&delta["tool_calls"]) {
+            absorb_call(slot(message, "tool_calls"), piece);
+        }
+        let finished = part["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        if finished {
+            *slot(choice, "finish_reason") = part["finish_reason"].clone();
+        }
+        finished
+    }
+
+    fn reply(&self, answer: &Value) -> Reply {
+        let (choice, usage) = (&answer["choices"][0], &answer["usage"]);
+        let message = &choice["message"];
+        let call = |call: &Value| Call {
+            id: string(&call["id"]),
+            name: string(&call["function"]["name"]),
+            arguments: arguments(&call["function"]["arguments"]),
+        };
+        let details = &usage["prompt_tokens_details"];
+        let (cache_read, cache_write) =
+            (number(&details["cached_tokens"]), number(&details["cache_write_tokens"]));
+        let prompt = number(&usage["prompt_tokens"]);
+        let text = string(&message["content"])
+            + &list(&message["content"]).iter().map(|part| string(&part["text"])).collect::<String>();
+        Reply {
+            // Servers that do not separate a model's thinking leave it at the front.
+            text: crate::text::re!(r"(?s)^\s*<think>.*?</think>\s*").replace(&text, "").into_owned(),
+            calls: list(&message["tool_calls"]).iter().map(call).collect(),
+            stop: match choice["finish_reason"].as_str() {
+                _ if !string(&message["refusal"]).is_empty() => Stop::Refused,
+                Some("length" | "max_tokens" | "model_length") => Stop::Length,
+                Some("content_filter") => Stop::Refused,
+                None | Some("stop" | "tool_calls" | "function_call" | "end_turn" | "eos" | "eos_token") => {
+                    Stop::Done
+                }
+                Some(other) => Stop::Void(other.to_owned()),
+            },
+            usage: Usage {
+                input: prompt.saturating_sub(cache_read).saturating_sub(cache_write),
+                cache_write,
+                cache_read,
+                // Gemini counts its thinking in the total alone.
+                output: number(&usage["completion_tokens"])
+                    .max(number(&usage["total_tokens"]).saturating_sub(prompt)),
+                searches: 0,
+                billed: usage["cost"].as_f64().and_then(|cost| cost.try_into().ok()),
+            },
+            raw: message.clone(),
+            ..Reply::default()
+        }
+    }
+}
+
+fn absorb_call(calls: &mut Value, piece: &Value) {
+    let known = list(calls);
+    let id = piece["id"].as_str().filter(|id| !id.is_empty());
+    // Some servers give every call the index 0, or none: a new id is a new call.
+    let index = match id {
+        Some(id) => known.iter().position(|call| call["id"] == id).unwrap_or(known.len()),
+        None => piece["index"].as_u64().map_or(known.len().saturating_sub(1), |index| index as usize),
+    };
+    let call = element(calls, index);
+    for field in
+        ["id", "extra_content"].into_iter().filter(|field| !piece[field].is_null() && piece[field] != "")
+    {
+        *slot(call, field) = piece[field].clone();
+    }
+    let (function, part) = (slot(call, "function"), &piece["function"]);
+    if !string(&part["name"]).is_empty() {
+        *slot(function, "name") = part["name"].clone();
+    }
+    match &part["arguments"] {
+        Value::String(text) => append(slot(function, "arguments"), text),
+        Value::Null => {}
+        whole => *slot(function, "arguments") = whole.clone(),
+    }
+}
+
+fn tool(spec: &ToolSpec, quirks: &Quirks) -> Value {
+    let mut function =
+        json!({ "name": spec.name, "description": spec.description, "parameters": portable(&spec.schema) });
+    if spec.name == SUBMIT && quirks.takes("strict") {
+        function["strict"] = true.into();
+    }
+    json!({ "type": "function", "function": function })
+}
+
+fn assistant(reply: &Reply, model: &ModelName) -> Value {
+    let raw = if reply.model == model.to_string() { &reply.raw } else { &Value::Null };
+    let echo = |mut to: Value, from: &Value| {
+        ECHOED
+            .iter()
+            .filter(|field| !from[field].is_null())
+            .for_each(|field| to[field] = from[field].clone());
+        to
+    };
+    let mut message = echo(json!({ "role": "assistant", "content": reply.text }), raw);
+    if !reply.calls.is_empty() {
+        let call = |(index, call): (usize, &Call)| {
+            let function = json!({ "name": call.name, "arguments": call.object().to_string() });
+            echo(
+                json!({ "id": call.id, "type": "function", "function": function }),
+                &raw["tool_calls"][index],
+            )
+        };
+        message["tool_calls"] = reply.calls.iter().enumerate().map(call).collect();
+    }
+    message
+}

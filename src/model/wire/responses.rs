@@ -1,0 +1,153 @@
+//! OpenAI's Responses format, which its newer models need for tools.
+
+use serde_json::{Value, json};
+
+use super::{Format, Quirks, append, arguments, element, list, number, portable, slot, string};
+use crate::lab::config::ModelName;
+use crate::meter::Usage;
+use crate::model::routes::Server;
+use crate::model::talk::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+
+pub struct Responses;
+
+impl Format for Responses {
+    fn path(&self, _: &Server) -> &'static str {
+        "responses"
+    }
+
+    fn body(&self, model: &ModelName, request: &Request, quirks: &Quirks) -> Value {
+        let mut body = json!({
+            "model": model.model,
+            "max_output_tokens": quirks.max_tokens(request.max_tokens),
+            "stream": quirks.takes("stream"),
+            "instructions": request.system,
+            "input": Value::from_iter(request.turns.iter().flat_map(|turn| items(turn, model))),
+        });
+        if quirks.takes("store") {
+            body["store"] = false.into();
+        }
+        if quirks.takes("include") {
+            // Nothing is stored, so the reasoning has to travel with the conversation.
+            let part = if request.hosted_search {
+                "web_search_call.action.sources"
+            } else {
+                "reasoning.encrypted_content"
+            };
+            body["include"] = json!([part]);
+        }
+        let tool = |spec: &ToolSpec| {
+            let strict = spec.name == SUBMIT && quirks.takes("strict");
+            let parameters = portable(&spec.schema);
+            json!({ "type": "function", "name": spec.name, "description": spec.description, "parameters": parameters, "strict": strict })
+        };
+        if request.hosted_search {
+            body["tools"] = json!([{ "type": "web_search" }]);
+            body["max_tool_calls"] = 1.into();
+        } else if !request.tools.is_empty() {
+            body["tools"] = request.tools.iter().map(tool).collect();
+        }
+        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes("schema")) {
+            let (strict, schema) = (quirks.takes("strict"), portable(schema));
+            body["text"] = json!({ "format": { "type": "json_schema", "name": "reply", "strict": strict, "schema": schema } });
+        }
+        body
+    }
+
+    fn absorb(&self, answer: &mut Value, event: &Value) -> bool {
+        match event["type"].as_str().unwrap_or_default() {
+            "response.output_item.done" => {
+                *element(slot(answer, "output"), usize::MAX) = event["item"].clone()
+            }
+            // Kept only so that a stream that breaks off can be charged for.
+            "response.output_text.delta" => append(slot(answer, "streamed"), &string(&event["delta"])),
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                let items = slot(answer, "output").take();
+                *answer = event["response"].clone();
+                if list(&answer["output"]).is_empty() {
+                    *slot(answer, "output") = items;
+                }
+                return true;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    fn reply(&self, answer: &Value) -> Reply {
+        let of = |kind: &'static str| list(&answer["output"]).iter().filter(move |item| item["type"] == kind);
+        let parts = || of("message").flat_map(|message| list(&message["content"]));
+        let call = |item: &Value| Call {
+            id: string(&item["call_id"]),
+            name: string(&item["name"]),
+            arguments: arguments(&item["arguments"]),
+        };
+        let cited = parts().flat_map(|part| list(&part["annotations"]));
+        let sources =
+            cited.chain(of("web_search_call").flat_map(|search| list(&search["action"]["sources"])));
+        let usage = &answer["usage"];
+        let details = &usage["input_tokens_details"];
+        let (cache_read, cache_write) =
+            (number(&details["cached_tokens"]), number(&details["cache_write_tokens"]));
+        Reply {
+            text: parts().map(|part| string(&part["text"])).chain([string(&answer["streamed"])]).collect(),
+            calls: of("function_call").map(call).collect(),
+            stop: match (answer["status"].as_str(), answer["incomplete_details"]["reason"].as_str()) {
+                _ if parts().any(|part| part["type"] == "refusal") => Stop::Refused,
+                (_, Some("content_filter")) => Stop::Refused,
+                (Some("incomplete"), _) => Stop::Length,
+                (None | Some("completed"), _) => Stop::Done,
+                (Some(other), _) => Stop::Void(other.to_owned()),
+            },
+            usage: Usage {
+                input: number(&usage["input_tokens"]).saturating_sub(cache_read).saturating_sub(cache_write),
+                cache_write,
+                cache_read,
+                output: number(&usage["output_tokens"]),
+                searches: of("web_search_call").count() as u64,
+                billed: None,
+            },
+            found: sources
+                .map(|source| [string(&source["title"]), string(&source["url"]), String::new()])
+                .collect(),
+            raw: answer["output"].clone(),
+            ..Reply::default()
+        }
+    }
+}
+
+fn items(turn: &Turn, model: &ModelName) -> Vec<Value> {
+    match turn {
+        Turn::User(text) => vec![json!({ "role": "user", "content": text })],
+        Turn::Results(results) => results
+            .iter()
+            .map(|result| json!({ "type": "function_call_output", "call_id": result.id, "output": result.content }))
+            .collect(),
+        Turn::Assistant(reply) if reply.is_verbatim_for(model) => list(&reply.raw).to_vec(),
+        Turn::Assistant(reply) => {
+            let text = (!reply.text.is_empty()).then(|| json!({ "role": "assistant", "content": reply.text }));
+            let calls = reply.calls.iter().map(|call| {
+                json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.object().to_string() })
+            });
+            text.into_iter().chain(calls).collect()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hosted_search_gives_its_cited_pages_first_and_is_counted() {
+        let answer = json!({ "output": [
+            { "type": "web_search_call", "action": { "sources": [{ "url": "https://b.org" }] } },
+            { "type": "message", "content": [{ "text": "x", "annotations": [{ "url": "https://a.org", "title": "A" }] }] },
+        ]});
+        let reply = Responses.reply(&answer);
+        assert_eq!(
+            reply.found.iter().map(|hit| hit[1].as_str()).collect::<Vec<_>>(),
+            ["https://a.org", "https://b.org"]
+        );
+        assert_eq!(reply.usage.searches, 1);
+    }
+}

@@ -1,0 +1,141 @@
+//! The modes of work. Each offers its rows of the table and runs its phases; none touches git.
+
+pub mod research;
+
+use anyhow::Result;
+use serde_json::Value;
+use time::Date;
+
+use crate::agent::{Task, Toolbox};
+use crate::error::Flaw;
+use crate::lab::agent::{Agent, Role};
+use crate::lab::brief::Mode;
+use crate::lab::config::Config;
+use crate::lab::files::{Changes, Files};
+use crate::lab::problem::{BRIEF, Problem, STATE};
+use crate::lab::record::{Phase, Tag};
+use crate::lab::state::State;
+use crate::lab::tally::Tally;
+use crate::model::Models;
+use crate::web::{Service, Web};
+
+/// What a mode would do next with a problem.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub phase: Phase,
+    pub reason: String,
+    /// With its state as the phase is to take it.
+    pub problem: Problem,
+    /// The artifact to evaluate.
+    pub artifact: Option<String>,
+}
+
+/// What a phase hands over to be landed.
+pub struct Outcome {
+    pub tag: Tag,
+    pub problem: Option<String>,
+    pub summary: String,
+    pub why: String,
+    pub cause: Option<String>,
+    pub changes: Changes,
+}
+
+impl Outcome {
+    pub fn new(tag: Tag, problem: Option<&str>, summary: impl Into<String>, why: impl Into<String>) -> Self {
+        let problem = problem.map(str::to_owned);
+        Self {
+            tag,
+            problem,
+            summary: summary.into(),
+            why: why.into(),
+            cause: None,
+            changes: Changes::default(),
+        }
+    }
+
+    pub fn because(self, cause: &str) -> Self {
+        Self { cause: Some(cause.to_owned()), ..self }
+    }
+
+    pub fn with_file(mut self, path: String, content: impl Into<Vec<u8>>) -> Self {
+        self.changes.write(path, content);
+        self
+    }
+
+    /// Moves the problem to `state`, and enters this outcome in its run log.
+    pub fn with_state(mut self, state: State, today: Date, next: impl Into<String>) -> Self {
+        let (slug, next) = (self.problem.clone().unwrap_or_default(), next.into());
+        let entry = format!("{}: {}", self.tag, self.summary);
+        let path = crate::lab::problem::path(&slug, STATE);
+        self.changes.edit(path, move |file| state.render(file, &slug, today, &entry, &next));
+        self
+    }
+}
+
+/// All that a phase may use.
+pub struct Context<'a> {
+    pub files: &'a dyn Files,
+    pub config: &'a Config,
+    pub tally: &'a Tally,
+    pub today: Date,
+    pub agent: &'a Agent,
+    pub models: &'a Models<'a>,
+    pub web: &'a Web,
+    pub services: &'a [Service],
+}
+
+impl<'a> Context<'a> {
+    fn toolbox(&self, problem: Option<&'a Problem>) -> Toolbox<'a> {
+        Toolbox::new(self.files, problem, self.web, self.services, self.models)
+    }
+
+    fn task(&self, tools: Option<&'a Toolbox<'a>>, template: &'static str, mut vars: Value) -> Task<'a> {
+        vars["today"] = self.today.to_string().into();
+        vars["small"] = self.small_model().is_some().into();
+        Task { agent: self.agent, models: self.models, tools, template, vars }
+    }
+
+    fn small_model(&self) -> Option<String> {
+        self.models.small(&self.agent.model).map(|name| name.to_string())
+    }
+}
+
+/// The agent that runs a phase, if one does.
+pub fn role(phase: Phase) -> Option<Role> {
+    match phase {
+        Phase::Scout => Some(Role::Scout),
+        Phase::Plan => Some(Role::Planner),
+        Phase::Generate => Some(Role::Generator),
+        Phase::Evaluate => Some(Role::Evaluator),
+        Phase::Publish => Some(Role::Publisher),
+        Phase::Idle | Phase::Block | Phase::Pause => None,
+    }
+}
+
+/// `edited` holds the paths whose change has just unblocked the problem.
+pub fn next(files: &dyn Files, problem: Problem, edited: &[String]) -> Result<Step, Flaw> {
+    match problem.brief.mode {
+        Mode::Research => research::next(files, problem, edited),
+        mode => {
+            let flaw = Flaw::at(1, format!("this version has no {mode} mode"), "write `mode: research`");
+            Err(flaw.in_file(&problem.path(BRIEF)))
+        }
+    }
+}
+
+/// Runs a step, or the scout if there is none.
+pub async fn run(step: Option<&Step>, context: &Context<'_>) -> Result<Outcome> {
+    loop {
+        let was_small = context.small_model().is_some();
+        let outcome = match step {
+            Some(step) => research::run(step, context).await,
+            None => research::scout(context).await,
+        };
+        // The tier fell back from a large model to a small one, or the reverse, which takes another kind of task.
+        let switched = context.small_model().is_some() != was_small
+            && !context.models.is_exhausted(&context.agent.model);
+        if outcome.is_ok() || !switched {
+            return outcome;
+        }
+    }
+}

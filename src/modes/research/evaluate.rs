@@ -1,0 +1,175 @@
+//! The evaluator: fresh eyes on one artifact. The model answers each check, and code gives the verdict.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::shelf::{Shelf, VERDICTS};
+use super::spec::{Milestone, Spec};
+use super::verdict::{Answered, Kind, Verdict};
+use super::{small, working};
+use crate::agent::{Objection, schema_for};
+use crate::lab::problem::{ARTIFACTS, Problem};
+use crate::lab::record::Tag;
+use crate::lab::rubric::Rubric;
+use crate::lab::state::Status;
+use crate::modes::{Context, Outcome};
+use crate::prompt::embed;
+use crate::text::{self, count, markdown};
+
+/// The FAIL that blocks.
+const LAST_ATTEMPT: usize = 2;
+
+#[derive(Serialize)]
+struct Check {
+    key: String,
+    kind: Kind,
+    name: String,
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Review {
+    checks: BTreeMap<String, Answer>,
+    #[serde(default)]
+    #[schemars(length(max = 300))]
+    critique: String,
+}
+
+// The reason stands first so that the answer can follow from it.
+#[derive(Deserialize, JsonSchema)]
+struct Answer {
+    #[schemars(length(max = 240))]
+    reason: String,
+    pass: bool,
+}
+
+pub async fn run(
+    problem: &Problem,
+    spec: &Spec,
+    milestone: &Milestone,
+    artifact: &str,
+    context: &Context<'_>,
+) -> Result<Outcome> {
+    let shelf = Shelf::read(context.files, problem);
+    let rubric = Rubric::load(context.files)?;
+    let checks = checks(milestone, &rubric);
+    let text = shelf.text(ARTIFACTS, artifact)?;
+    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(&text), "checks": checks });
+    let tools = context.toolbox(Some(problem));
+    let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
+    let (checks, critique) =
+        task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
+    let verdict = Verdict {
+        milestone: milestone.number,
+        artifact: artifact.to_owned(),
+        rubric_version: rubric.version,
+        judge: context.models.meter.spend().models.join(", "),
+        checks,
+        critique,
+    };
+    let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
+    let path = problem.path(&format!("{VERDICTS}/{name}"));
+    Ok(decide(problem, spec, milestone, &verdict, &path, context)
+        .with_file(format!("{path}.md"), verdict.markdown())
+        .with_file(format!("{path}.json"), verdict.json()?))
+}
+
+fn checks(milestone: &Milestone, rubric: &Rubric) -> Vec<Check> {
+    let criteria = milestone.criteria.iter().zip(1..).map(|(text, n)| Check {
+        key: format!("criterion_{n}"),
+        kind: Kind::Criterion,
+        name: markdown::plain(text),
+        text: text.clone(),
+    });
+    let general = rubric.checks.iter().zip(1..).map(|(check, n)| Check {
+        key: format!("rubric_{n}"),
+        kind: Kind::Rubric,
+        name: check.name.clone(),
+        text: check.text.clone(),
+    });
+    criteria.chain(general).collect()
+}
+
+/// One required field for each check, so that a reply held to the schema cannot skip or repeat one.
+fn schema(checks: &[Check]) -> Value {
+    let field = |check: &Check| {
+        let mut answer = schema_for::<Answer>();
+        answer["description"] = check.name.as_str().into();
+        (check.key.clone(), answer)
+    };
+    let mut schema = schema_for::<Review>();
+    schema["properties"]["checks"] = json!({
+        "type": "object",
+        "properties": Value::from_iter(checks.iter().map(field)),
+        "required": Value::from_iter(checks.iter().map(|check| check.key.as_str())),
+        "additionalProperties": false,
+    });
+    schema
+}
+
+fn answered(checks: &[Check], review: Review) -> Result<(Vec<Answered>, String), Objection> {
+    let open: Vec<&str> = checks
+        .iter()
+        .map(|check| check.key.as_str())
+        .filter(|key| !review.checks.contains_key(*key))
+        .collect();
+    if !open.is_empty() {
+        return Err(format!("these checks have no answer: {}", open.join(", ")));
+    }
+    let answer = |check: &Check| {
+        let Answer { reason, pass } = review.checks.get(&check.key)?;
+        Some(Answered { kind: check.kind, name: check.name.clone(), pass: *pass, reason: reason.clone() })
+    };
+    Ok((checks.iter().filter_map(answer).collect(), review.critique))
+}
+
+fn decide(
+    problem: &Problem,
+    spec: &Spec,
+    milestone: &Milestone,
+    verdict: &Verdict,
+    path: &str,
+    context: &Context,
+) -> Outcome {
+    let (number, attempt) = (milestone.number, problem.state.attempt + 1);
+    let outcome = |tag, why| Outcome::new(tag, Some(&problem.slug), milestone.label(), why);
+    if verdict.is_pass() {
+        let (state, next) = match spec.from(number + 1) {
+            Some(next) => (working(Status::InProgress, next.number, 0), format!("Draft M{}.", next.number)),
+            None => (working(Status::Complete, number, 0), "Publish.".to_owned()),
+        };
+        return outcome(Tag::Pass, format!("All {} hold.", count(verdict.checks.len(), "check"))).with_state(
+            state,
+            context.today,
+            next,
+        );
+    }
+    let faults: Vec<String> = verdict
+        .failures()
+        .map(|check| format!("{}: {}", text::clip(&check.name, 60), check.reason))
+        .collect();
+    let faults = format!(
+        "Failed {} of {}. {}",
+        faults.len(),
+        count(verdict.checks.len(), "check"),
+        text::clip(&faults.join(" "), 320)
+    );
+    if attempt < LAST_ATTEMPT {
+        let next = format!("Draft M{number} again, with the critique.");
+        return outcome(Tag::Fail, faults).with_state(
+            working(Status::InProgress, number, attempt),
+            context.today,
+            next,
+        );
+    }
+    let fix = format!("Read {path}.md, then change the spec, the brief or the artifact and push.");
+    outcome(Tag::Blocked, format!("{faults} {fix}")).because("failed").with_state(
+        working(Status::Blocked, number, attempt),
+        context.today,
+        fix,
+    )
+}

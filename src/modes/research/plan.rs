@@ -1,0 +1,105 @@
+//! The planner: from a brief to a spec.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::spec::{self, Milestone, Spec};
+use super::{small, working};
+use crate::agent::{Objection, Toolbox, schema_for};
+use crate::lab::problem::{Problem, SOURCES, SPEC};
+use crate::lab::record::Tag;
+use crate::lab::skill::{self, Skill};
+use crate::lab::state::Status;
+use crate::modes::{Context, Outcome};
+use crate::progress;
+use crate::prompt::embed;
+use crate::text::count;
+
+const MAX_MILESTONES: usize = 8;
+const MAX_LISTED_SOURCES: usize = 60;
+
+#[derive(Deserialize, JsonSchema)]
+struct Plan {
+    title: String,
+    objective: String,
+    milestones: Vec<Planned>,
+}
+
+// A short field stands last, since some models end a list early after a long one.
+#[derive(Deserialize, JsonSchema)]
+struct Planned {
+    title: String,
+    task: String,
+    artifact_format: String,
+    criteria: Vec<String>,
+    #[serde(default)]
+    skill: String,
+}
+
+pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
+    let tools = context.toolbox(Some(problem));
+    let spec = match context.small_model() {
+        Some(_) => small::plan(problem, &tools, context).await?,
+        None => plan(problem, &tools, context).await?,
+    };
+    let labels: Vec<String> = spec.milestones.iter().map(Milestone::label).collect();
+    Ok(Outcome::new(
+        Tag::Spec,
+        Some(&problem.slug),
+        count(labels.len(), "milestone"),
+        format!("{}.", labels.join("; ")),
+    )
+    .with_file(problem.path(SPEC), spec.text + "\n")
+    .with_state(working(Status::InProgress, 1, 0), context.today, "Draft M1."))
+}
+
+async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
+    let load = |(name, _): (String, String)| {
+        skill::load(context.files, &name)
+            .inspect_err(|flaw| progress::warn(format!("a skill is left out: {flaw}")))
+            .ok()?
+    };
+    let skills: Vec<Skill> = skill::index(context.files).into_iter().filter_map(load).collect();
+    let paths = context.files.walk(&problem.path(SOURCES));
+    let mut sources: Vec<String> =
+        paths.iter().take(MAX_LISTED_SOURCES).map(|path| path[problem.path("").len()..].into()).collect();
+    sources.extend(
+        (paths.len() > sources.len()).then(|| format!("and {} more", paths.len() - MAX_LISTED_SOURCES)),
+    );
+    let vars = json!({ "brief": problem.brief.text, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
+    let accept = async |plan: Plan, _| {
+        let milestone = |(index, planned): (usize, Planned)| Milestone {
+            number: index + 1,
+            title: planned.title,
+            task: planned.task,
+            skill: skills
+                .iter()
+                .map(|skill| skill.name.clone())
+                .find(|name| skill::same(name, &planned.skill)),
+            format: planned.artifact_format,
+            criteria: planned.criteria,
+        };
+        vet(
+            &plan.title,
+            &plan.objective,
+            &plan.milestones.into_iter().enumerate().map(milestone).collect::<Vec<_>>(),
+        )
+    };
+    context.task(Some(tools), embed!("research/plan"), vars).ask(schema_for::<Plan>(), accept).await
+}
+
+/// A plan is held to what a person's spec is, by being read back from the file that it would become.
+pub(super) fn vet(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Spec, Objection> {
+    if milestones.len() > MAX_MILESTONES {
+        return Err(format!("there are more than {MAX_MILESTONES} milestones"));
+    }
+    if let Some(empty) = milestones
+        .iter()
+        .find(|milestone| milestone.title.trim().is_empty() || milestone.task.trim().is_empty())
+    {
+        return Err(format!("M{} needs a title and a task", empty.number));
+    }
+    Spec::parse(&spec::render(title, objective, milestones)).map_err(|flaw| flaw.what)
+}

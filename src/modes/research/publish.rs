@@ -1,0 +1,142 @@
+//! The publisher: the report, the thread and the README's row. It posts nothing.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::shelf::{Artifact, Shelf};
+use super::spec::Spec;
+use super::{posts, small, working};
+use crate::agent::{Objection, Tries, schema_for};
+use crate::lab::problem::{ARTIFACTS, Problem};
+use crate::lab::readme::{self, Row, link_target};
+use crate::lab::record::Tag;
+use crate::lab::state::Status;
+use crate::modes::{Context, Outcome};
+use crate::prompt::embed;
+use crate::text::{self, markdown, re};
+
+pub const REPORT: &str = "report.md";
+const THREAD: &str = "tweet.md";
+const SECTIONS: [&str; 4] = ["finding", "evidence", "limit", "next step"];
+
+#[derive(Deserialize, JsonSchema)]
+struct Thread {
+    #[schemars(length(min = 1, max = 2), inner(length(min = 20, max = 400)))]
+    posts: Vec<String>,
+}
+
+pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Result<Outcome> {
+    let passed = Shelf::read(context.files, problem).passed(spec, usize::MAX)?;
+    let (report, gist) = if context.small_model().is_some() {
+        small::report(problem, &passed, context).await?
+    } else {
+        let vars = json!({ "brief": problem.brief.text, "passed": passed });
+        let report = context
+            .task(None, embed!("research/report"), vars)
+            .write(async |report, tries| vet(report, tries))
+            .await?;
+        (report.clone(), report)
+    };
+    let thread = thread(&gist, context).await?;
+
+    let finding = finding(&report);
+    let lacking = lacking(&report)
+        .map(|sections| format!(" The report has no section on: {sections}."))
+        .unwrap_or_default();
+    let why = format!("{}{lacking} See {}.", text::clip(&finding, 400), problem.path(REPORT));
+    // The report is one folder above the artifacts whose links it repeats.
+    let report = re!(r"(\]\(<?|\]: <?)\.\./(sources|artifacts)/").replace_all(&report, "$1$2/").into_owned()
+        + &contents(spec, &passed);
+    let by_small = small::author(&passed, context);
+    let row = Row {
+        date: context.today,
+        slug: problem.slug.clone(),
+        title: problem.brief.title.clone(),
+        finding: if by_small.is_some() { format!("(By a small model.) {finding}") } else { finding },
+    };
+    let mut outcome = Outcome::new(Tag::Published, Some(&problem.slug), &problem.brief.title, why)
+        .with_file(
+            problem.path(REPORT),
+            report + &by_small.as_deref().map(small::signature).unwrap_or_default(),
+        )
+        .with_file(problem.path(THREAD), posts::render(&thread))
+        .with_state(
+            working(Status::Published, problem.state.milestone, 0),
+            context.today,
+            format!("Read {REPORT}, and post {THREAD} if you stand by it."),
+        );
+    outcome.changes.edit(readme::PATH, move |file| readme::add(file, &row));
+    Ok(outcome)
+}
+
+/// Headings are asked for again once. After that the work is kept, and the commit says what it lacks.
+fn vet(report: String, tries: Tries) -> Result<String, Objection> {
+    match lacking(&report) {
+        _ if !report.contains(char::is_alphanumeric) => Err("the report is empty".into()),
+        Some(sections) if tries.is_first() => {
+            Err(format!("it needs a `##` section, in the order given, for each of: {sections}"))
+        }
+        _ => Ok(report),
+    }
+}
+
+/// The sections that are missing or out of order.
+fn lacking(report: &str) -> Option<String> {
+    let starts =
+        SECTIONS.map(|name| markdown::section(report, |title| title.contains(name)).map(|lines| lines.start));
+    let misplaced = |at: &usize| {
+        starts[*at].is_none() || (*at == 0 && starts.iter().flatten().min() != starts[0].as_ref())
+    };
+    let names: Vec<&str> = (0..SECTIONS.len()).filter(misplaced).map(|at| SECTIONS[at]).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// The first paragraph of the finding, without its citations.
+fn finding(report: &str) -> String {
+    let text =
+        markdown::section_text(report, |title| title.starts_with("finding")).unwrap_or(report.to_owned());
+    let is_gap = |line: &&str| line.trim().is_empty() || markdown::heading(line).is_some();
+    let lines: Vec<&str> = text.lines().skip_while(is_gap).take_while(|line| !is_gap(line)).collect();
+    markdown::plain(&small::uncited(&lines.join("\n")))
+}
+
+fn contents(spec: &Spec, passed: &[Artifact]) -> String {
+    let line = |milestone: &super::spec::Milestone| match passed
+        .iter()
+        .find(|artifact| artifact.label == milestone.label())
+    {
+        Some(artifact) => format!(
+            "- [{}]({ARTIFACTS}/{})\n",
+            markdown::escape(&artifact.label),
+            link_target(&artifact.name)
+        ),
+        None => format!(
+            "- {}: nothing passed review, so the report leaves it out\n",
+            markdown::escape(&milestone.label())
+        ),
+    };
+    format!("\n\n## The work behind this report\n\n{}", spec.milestones.iter().map(line).collect::<String>())
+}
+
+async fn thread(report: &str, context: &Context<'_>) -> Result<Vec<String>> {
+    let limit = context.config.publish.post_limit;
+    let accept = async |thread: Thread, tries: Tries| {
+        let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
+        let long: Vec<String> = weights
+            .filter(|(weight, _)| *weight > limit)
+            .map(|(weight, n)| format!("post {n} has {weight}"))
+            .collect();
+        // The model cuts better than code does, so it gets the first try.
+        if !long.is_empty() && tries.is_first() {
+            return Err(format!("the limit is {limit} characters, and {}", long.join(", ")));
+        }
+        let fitted: Vec<String> = thread.posts.iter().flat_map(|post| posts::fit(post, limit)).collect();
+        if fitted.is_empty() { Err("there are no posts".to_owned()) } else { Ok(fitted) }
+    };
+    context
+        .task(None, embed!("research/posts"), json!({ "report": report, "limit": limit }))
+        .ask(schema_for::<Thread>(), accept)
+        .await
+}

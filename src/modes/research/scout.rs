@@ -1,0 +1,164 @@
+//! The scout: finds the next problem, and writes its brief.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::rejected::{self, Known};
+use crate::agent::{Objection, Toolbox, Tries, schema_for};
+use crate::lab::defaults::{self, PREFERENCES, REJECTED};
+use crate::lab::problem::{self, BRIEF};
+use crate::lab::record::Tag;
+use crate::lab::slug;
+use crate::lab::state::State;
+use crate::modes::{Context, Outcome};
+use crate::prompt::embed;
+use crate::text::markdown::{self, inline};
+use crate::text::{self, count};
+
+#[derive(Deserialize, JsonSchema)]
+struct Leads {
+    #[schemars(length(min = 3, max = 3), inner(length(min = 8, max = 80)))]
+    queries: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Scouting {
+    #[schemars(length(min = 1, max = 4))]
+    rejected: Vec<Candidate>,
+    brief: Option<Pitch>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Candidate {
+    #[schemars(length(max = 200))]
+    reason: String,
+    #[schemars(length(max = 100))]
+    title: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Pitch {
+    #[schemars(length(max = 140))]
+    title: String,
+    #[schemars(length(max = 500))]
+    at_stake: String,
+    #[schemars(length(max = 500))]
+    why_stuck: String,
+    #[schemars(length(max = 500))]
+    desk_research: String,
+    #[schemars(length(max = 3), inner(length(max = 200)))]
+    sources: Vec<String>,
+}
+
+pub async fn run(context: &Context<'_>) -> Result<Outcome> {
+    let known = Known::read(context.files, context.tally)?;
+    let preferences = context.files.text(PREFERENCES)?.unwrap_or(defaults::text(PREFERENCES).into());
+    let list: String = known.titles.iter().map(|title| format!("- {title}\n")).collect();
+    let tools = context.toolbox(None);
+    let task = |leads: bool, passages: &[_]| {
+        let vars = json!({ "preferences": preferences, "known": list, "leads": leads, "passages": passages });
+        context.task(Some(&tools), embed!("research/scout"), vars)
+    };
+    let mut passages = Vec::new();
+    if context.small_model().is_some() {
+        for query in task(true, &[])
+            .ask(schema_for::<Leads>(), async |leads: Leads, _| Ok(leads.queries))
+            .await?
+            .iter()
+            .take(3)
+        {
+            passages.extend(tools.gather(query, query, 2).await);
+        }
+        if passages.is_empty() {
+            let why =
+                "No search gave anything to read. Check the network and the allow list, or add a brief.";
+            return Ok(Outcome::new(Tag::Scout, None, "found nothing", why));
+        }
+    }
+    let accept = async |scouting: Scouting, tries| vet(scouting, &known, tries);
+    let Scouting { rejected, brief } = task(false, &passages).ask(schema_for::<Scouting>(), accept).await?;
+
+    let is_new = |title: &str| {
+        known.twin(title).is_none()
+            && brief.as_ref().is_none_or(|chosen| !rejected::same(&chosen.title, title))
+    };
+    let weighed = format!(
+        "Weighed {}. {}",
+        count(rejected.len() + usize::from(brief.is_some()), "candidate"),
+        tools.summary()
+    );
+    let ideas: Vec<_> = rejected
+        .into_iter()
+        .filter(|idea| is_new(&idea.title))
+        .map(|idea| (idea.title, idea.reason))
+        .collect();
+    let mut outcome = match brief {
+        None => Outcome::new(
+            Tag::Scout,
+            None,
+            "found nothing",
+            format!("{weighed} None was both new and good enough."),
+        ),
+        Some(pitch) => {
+            let base = slug::from_title(&pitch.title);
+            let names = std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}")));
+            let slug = names
+                .into_iter()
+                .find(|slug| !context.files.exists(&problem::folder(slug)))
+                .unwrap_or_default();
+            let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
+            Outcome::new(Tag::Scout, Some(&slug), &pitch.title, why)
+                .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(&tools), context))
+                .with_state(State::default(), context.today, "Plan the milestones.")
+        }
+    };
+    if !ideas.is_empty() {
+        let today = context.today;
+        outcome.changes.edit(REJECTED, move |file| rejected::add(file, today, &ideas));
+    }
+    Ok(outcome)
+}
+
+fn vet(scouting: Scouting, known: &Known, tries: Tries) -> Result<Scouting, Objection> {
+    let Some(pitch) = &scouting.brief else { return Ok(scouting) };
+    if [&pitch.title, &pitch.at_stake, &pitch.why_stuck, &pitch.desk_research]
+        .iter()
+        .any(|part| !part.contains(char::is_alphanumeric))
+    {
+        return Err("every part of the brief must be filled in".into());
+    }
+    match known.twin(&pitch.title) {
+        // A scout that can only repeat itself has found nothing, and waits longer before it tries again.
+        Some(_) if tries.is_last() => Ok(Scouting { brief: None, ..scouting }),
+        Some(twin) => {
+            Err(format!("the lab already knows this as \"{twin}\"; choose another problem, or none"))
+        }
+        None if scouting.rejected.is_empty() && tries.is_first() => {
+            Err("weigh several candidates, and list the others under `rejected`".into())
+        }
+        None => Ok(scouting),
+    }
+}
+
+impl Pitch {
+    fn render(&self, tools: &Toolbox) -> String {
+        let urls = self.sources.iter().flat_map(|source| markdown::urls(source));
+        let line = |url: String| {
+            format!(
+                "- <{url}>{}\n",
+                if tools.has_opened(&url) { "" } else { " (named by the scout, but not opened)" }
+            )
+        };
+        let sources = Some(urls.map(line).collect::<String>()).filter(|list| !list.is_empty());
+        format!(
+            "# {}\n\n## What is at stake\n\n{}\n\n## Why it is stuck\n\n{}\n\n## What desk research could move\n\n{}\n\n## Sources\n\n{}",
+            inline(&self.title),
+            inline(&self.at_stake),
+            inline(&self.why_stuck),
+            inline(&self.desk_research),
+            sources.unwrap_or("The scout named none, so nothing above has been checked.\n".into()),
+        )
+    }
+}

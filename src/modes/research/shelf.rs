@@ -1,0 +1,147 @@
+//! A problem's artifacts and verdicts: which is the latest, which passed, and what the next is called.
+
+use serde::Serialize;
+use time::Date;
+
+use super::spec::{Milestone, Spec};
+use super::verdict;
+use crate::error::Flaw;
+use crate::lab::files::Files;
+use crate::lab::problem::{ARTIFACTS, Problem};
+use crate::lab::slug;
+use crate::text::re;
+
+pub const VERDICTS: &str = "verdicts";
+
+pub struct Shelf<'a> {
+    files: &'a dyn Files,
+    folder: String,
+}
+
+#[derive(Serialize)]
+pub struct Artifact {
+    pub name: String,
+    pub label: String,
+    pub text: String,
+}
+
+/// A draft that was judged, with the verdict on it.
+#[derive(Serialize)]
+pub struct Failed {
+    pub draft: String,
+    pub critique: String,
+}
+
+/// What a file's name says: its date, then its number among that milestone's files.
+fn order(name: &str) -> (String, usize) {
+    let date = re!(r"^\d{4}-\d\d-\d\d").find(name).map_or("", |date| date.as_str());
+    let number = re!(r"(?i)[-_](?:v|r|attempt|retry|draft|rev)[-_]?([0-9]{1,6})\.md$").captures(name);
+    (date.to_owned(), number.and_then(|found| found[1].parse().ok()).unwrap_or(0))
+}
+
+impl<'a> Shelf<'a> {
+    pub fn read(files: &'a dyn Files, problem: &Problem) -> Self {
+        Self { files, folder: problem.path("") }
+    }
+
+    /// The names of a milestone's Markdown files in a folder, oldest first.
+    fn names(&self, folder: &str, milestone: usize) -> Vec<String> {
+        let mut names = self.files.list(&format!("{}{folder}", self.folder));
+        names.retain(|name| {
+            let found = re!(r"(?i)(?:^|[-_ ])m([0-9]{1,4})(?:[-_ ].*)?\.md$").captures(name);
+            found.is_some_and(|found| found[1].parse() == Ok(milestone))
+        });
+        names.sort_by_key(|name| (order(name), name.len()));
+        names
+    }
+
+    pub fn drafts(&self, milestone: usize) -> Vec<String> {
+        self.names(ARTIFACTS, milestone)
+    }
+
+    pub fn text(&self, folder: &str, name: &str) -> Result<String, Flaw> {
+        Ok(self.files.text(&format!("{}{folder}/{name}", self.folder))?.unwrap_or_default())
+    }
+
+    /// The draft that the last verdict is about, else the latest, and that verdict's text.
+    fn judged(&self, milestone: usize) -> Result<Option<(String, String)>, Flaw> {
+        let verdict =
+            self.names(VERDICTS, milestone).last().map(|name| self.text(VERDICTS, name)).transpose()?;
+        let (verdict, drafts) = (verdict.unwrap_or_default(), self.drafts(milestone));
+        let named =
+            drafts.iter().find(|name| verdict::artifact(&verdict).is_some_and(|about| about == **name));
+        Ok(named.or(drafts.last()).map(|name| (name.clone(), verdict)))
+    }
+
+    /// The artifact of each milestone before `until`, unless the last word on it was FAIL.
+    pub fn passed(&self, spec: &Spec, until: usize) -> Result<Vec<Artifact>, Flaw> {
+        let mut passed = Vec::new();
+        for milestone in spec.milestones.iter().filter(|milestone| milestone.number < until) {
+            if let Some((name, _)) =
+                self.judged(milestone.number)?.filter(|(_, text)| verdict::passed(text) != Some(false))
+            {
+                passed.push(Artifact { text: self.text(ARTIFACTS, &name)?, label: milestone.label(), name });
+            }
+        }
+        Ok(passed)
+    }
+
+    pub fn failed(&self, milestone: usize) -> Result<Option<Failed>, Flaw> {
+        let judged = self.judged(milestone)?.filter(|(_, text)| verdict::passed(text) == Some(false));
+        judged
+            .map(|(name, text)| {
+                Ok(Failed { draft: self.text(ARTIFACTS, &name)?, critique: verdict::critique(&text) })
+            })
+            .transpose()
+    }
+
+    /// A date and a number that sort after every file so far, even if the clock went back.
+    fn after(&self, folder: &str, milestone: usize, today: Date) -> (String, Option<usize>) {
+        let orders: Vec<_> = self.names(folder, milestone).iter().map(|name| order(name)).collect();
+        let date = orders.iter().map(|(date, _)| date.clone()).fold(today.to_string(), String::max);
+        (date, orders.iter().map(|(_, number)| *number).max())
+    }
+
+    pub fn next_draft(&self, milestone: &Milestone, today: Date) -> String {
+        let (date, highest) = self.after(ARTIFACTS, milestone.number, today);
+        // Verdicts count too, so that the name of a draft that a person deleted does not come back.
+        let before =
+            highest.map_or(0, |highest| highest.max(1)).max(self.names(VERDICTS, milestone.number).len());
+        let version = if before == 0 { String::new() } else { format!("-v{}", before + 1) };
+        format!("{date}-m{}-{}{version}.md", milestone.number, slug::from_title(&milestone.title))
+    }
+
+    /// Without its ending. The number goes on rising after an unblock, where the state's count starts again.
+    pub fn next_verdict(&self, milestone: usize, attempt: usize, today: Date) -> String {
+        let (date, highest) = self.after(VERDICTS, milestone, today);
+        format!("{date}-m{milestone}-attempt{}", highest.map_or(0, |highest| highest + 1).max(attempt))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use time::macros::date;
+
+    use super::*;
+    use crate::lab::files::memory::Memory;
+
+    #[test]
+    fn names_are_never_used_twice_and_the_newest_sorts_last() {
+        let mut files = Memory::default()
+            .with("problems/p/problem.md", "x")
+            .with("problems/p/artifacts/2026-01-01-m11-x.md", "");
+        let problem = Problem::load(&files, "p").unwrap();
+        for round in 0..12 {
+            let milestone = Milestone {
+                number: 1,
+                title: ["Zebra v2", "Ant m3"][round % 2].into(),
+                ..Milestone::default()
+            };
+            let today = if round == 3 { date!(2026 - 01 - 02) } else { date!(2026 - 01 - 01) };
+            let name = Shelf::read(&files, &problem).next_draft(&milestone, today);
+            files = files.with(&format!("problems/p/artifacts/{name}"), "");
+            let drafts = Shelf::read(&files, &problem).drafts(1);
+            assert_eq!((drafts.len(), drafts.last()), (round + 1, Some(&name)));
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Research with a small model. The engine searches, offers sentences to quote and writes the Markdown; the
+//! model chooses and concludes. What it makes is judged like any other work.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::shelf::Artifact;
+use super::spec::{Milestone, Spec};
+use crate::agent::{Excerpt, Objection, Toolbox, schema_for};
+use crate::evidence::passages::{sentences, terms};
+use crate::lab::problem::Problem;
+use crate::modes::Context;
+use crate::prompt::embed;
+use crate::text::markdown::{self, escape};
+use crate::text::re;
+
+const PASSAGES: usize = 5;
+const QUOTABLE_CHARS: std::ops::RangeInclusive<usize> = 25..=400;
+const SIGNED: &str = "\n> **Written by a small model**";
+
+#[derive(Deserialize, JsonSchema)]
+struct Plan {
+    #[schemars(length(min = 2, max = 2))]
+    milestones: Vec<Question>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Question {
+    #[schemars(pattern(r"^[^?\n]{10,200}\?$"))]
+    question: String,
+    #[schemars(length(min = 3, max = 60))]
+    title: String,
+    #[schemars(pattern(r"^(Names|States|Explains) [^.\n]{5,160}\.$"))]
+    criterion: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Draft {
+    #[schemars(length(min = 2, max = 4))]
+    quotes: Vec<String>,
+    #[schemars(length(min = 20, max = 900))]
+    answer: String,
+    #[schemars(length(min = 20, max = 400))]
+    limits: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Summary {
+    #[schemars(length(min = 20, max = 900))]
+    finding: String,
+    #[schemars(length(min = 1, max = 2), inner(length(min = 10, max = 300)))]
+    next_steps: Vec<String>,
+}
+
+pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
+    let brief = &problem.brief;
+    let vars = json!({ "brief": brief.text, "passages": tools.gather(&brief.title, &brief.title, 3).await });
+    let accept = async |plan: Plan, _| {
+        let milestone = |(question, number): (Question, usize)| Milestone {
+            number,
+            title: question.title,
+            task: question.question,
+            skill: None,
+            format: "A short answer, quotations with links, and limits.".into(),
+            criteria: vec![question.criterion],
+        };
+        super::plan::vet(
+            &brief.title,
+            &brief.title,
+            &plan.milestones.into_iter().zip(1..).map(milestone).collect::<Vec<_>>(),
+        )
+    };
+    context.task(None, embed!("research/plan-small"), vars).ask(schema_for::<Plan>(), accept).await
+}
+
+/// `None` if no source has anything to quote.
+pub async fn draft(
+    problem: &Problem,
+    milestone: &Milestone,
+    mut vars: Value,
+    tools: &Toolbox<'_>,
+    context: &Context<'_>,
+) -> Result<Option<String>> {
+    let query = format!("{} {} {}", milestone.title, milestone.task, problem.brief.title);
+    let passages = tools.gather(&milestone.task, &query, PASSAGES).await;
+    let quotable: Vec<(String, &Excerpt)> = (passages.iter())
+        .flat_map(|passage| sentences(&passage.text).into_iter().map(move |sentence| (sentence, passage)))
+        .filter(|(sentence, _)| QUOTABLE_CHARS.contains(&sentence.chars().count()))
+        .collect();
+    if quotable.is_empty() {
+        return Ok(None);
+    }
+    let mut schema = schema_for::<Draft>();
+    schema["properties"]["quotes"]["items"]["enum"] =
+        quotable.iter().map(|(sentence, _)| sentence.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
+    let gist = |text: &Value| uncited(&part(text.as_str().unwrap_or_default(), "answer"));
+    vars["passed"] =
+        vars["passed"].as_array().into_iter().flatten().map(|artifact| gist(&artifact["text"])).collect();
+    if let Some(draft) = vars.pointer_mut("/failed/draft") {
+        *draft = gist(draft).into();
+    }
+    vars["passages"] = json!(passages);
+    let accept =
+        async |draft: Draft, _| draft.render(&milestone.title, &quotable).map(|text| sign(text, context));
+    context.task(None, embed!("research/generate-small"), vars).ask(schema, accept).await.map(Some)
+}
+
+impl Draft {
+    fn render(&self, title: &str, quotable: &[(String, &Excerpt)]) -> Result<String, Objection> {
+        let mut quotes: Vec<&(String, &Excerpt)> = Vec::new();
+        for quote in &self.quotes {
+            let found = quotable
+                .iter()
+                .find(|(sentence, _)| sentence == quote)
+                .ok_or(format!("this is not in the passages: {quote}"))?;
+            if !quotes.iter().any(|known| known.0 == found.0) {
+                quotes.push(found);
+            }
+        }
+        let cite = |excerpt: &Excerpt| {
+            format!("[{}]({})", escape(&excerpt.title), excerpt.link.replace('(', "%28").replace(')', "%29"))
+        };
+        let offered: String = quotable.iter().map(|(sentence, _)| format!("{sentence}\n")).collect();
+        check_figures(&format!("{} {}", self.answer, self.limits), &offered)?;
+        // Each sentence of the answer points to the quotation that it is closest to.
+        let cited = |sentence: String| {
+            let own = terms(&sentence);
+            let nearest = quotes
+                .iter()
+                .rev()
+                .max_by_key(|(quote, _)| terms(quote).iter().filter(|term| own.contains(term)).count());
+            let link = nearest.map(|(_, excerpt)| format!(" ({})", cite(excerpt))).unwrap_or_default();
+            format!("{}{link}.", escape(sentence.trim_end_matches('.')))
+        };
+        let answer: Vec<String> = sentences(&self.answer).into_iter().map(cited).collect();
+        let evidence: String = quotes
+            .iter()
+            .map(|(quote, excerpt)| format!("- “{}” ({})\n", escape(quote), cite(excerpt)))
+            .collect();
+        Ok(format!(
+            "# {}\n\n## Answer\n\n{}\n\n## Evidence\n\n{evidence}\n## Limits\n\n{}\n",
+            markdown::inline(title),
+            answer.join(" "),
+            escape(&self.limits)
+        ))
+    }
+}
+
+/// Small models make up figures readily, and the judge may be just as small.
+fn check_figures(written: &str, given: &str) -> Result<(), Objection> {
+    let figures = |text| {
+        re!(r"\d+(?:[.,]\d+)*")
+            .find_iter(text)
+            .map(|found| found.as_str().replace(',', ""))
+            .collect::<BTreeSet<_>>()
+    };
+    let stray: Vec<String> = figures(written).difference(&figures(given)).cloned().collect();
+    match stray.is_empty() {
+        true => Ok(()),
+        false => Err(format!(
+            "what you were given does not hold these figures, so leave them out: {}",
+            stray.join(", ")
+        )),
+    }
+}
+
+/// The report, and its gist for the thread. Evidence and limits are those of the artifacts, unchanged.
+pub async fn report(
+    problem: &Problem,
+    passed: &[Artifact],
+    context: &Context<'_>,
+) -> Result<(String, String)> {
+    let gists: Vec<Value> = (passed.iter())
+        .map(|artifact| json!({ "name": artifact.name, "text": uncited(&format!("{}\n{}", part(&artifact.text, "answer"), part(&artifact.text, "evidence"))) }))
+        .collect();
+    let given: String =
+        passed.iter().map(|artifact| artifact.text.as_str()).chain([problem.brief.text.as_str()]).collect();
+    let accept = async |summary: Summary, _| {
+        check_figures(&format!("{} {}", summary.finding, summary.next_steps.join(" ")), &given)
+            .map(|()| summary)
+    };
+    let vars = json!({ "brief": problem.brief.text, "passed": gists });
+    let summary =
+        context.task(None, embed!("research/report"), vars).ask(schema_for::<Summary>(), accept).await?;
+
+    let evidence = passed.iter().map(|artifact| {
+        let (answer, quotes) = (part(&artifact.text, "answer"), part(&artifact.text, "evidence"));
+        format!(
+            "### {}\n\n{answer}\n\n{}\n\n",
+            escape(&artifact.label),
+            if quotes == answer { "" } else { &quotes }
+        )
+    });
+    let limits = passed.iter().filter_map(|artifact| {
+        markdown::section_text(unsigned(&artifact.text), |title| title.contains("limit"))
+    });
+    let limits: String = limits.map(|limit| format!("- {}\n", markdown::inline(&limit))).collect();
+    let steps: Vec<String> = summary.next_steps.iter().map(|step| format!("- {}", escape(step))).collect();
+    let report = format!(
+        "# {}\n\n## Finding\n\n{}\n\n## Evidence\n\n{}## Limits\n\n{limits}\n## Next steps\n\n{}",
+        escape(&problem.brief.title),
+        escape(&summary.finding),
+        evidence.collect::<String>(),
+        steps.join("\n"),
+    );
+    Ok((report, format!("Finding: {}\n\nLimits:\n{limits}", summary.finding)))
+}
+
+/// A section of an artifact. One that a person or a large model wrote may lack it, and then counts whole.
+fn part(artifact: &str, name: &str) -> String {
+    let text = unsigned(artifact);
+    markdown::section_text(text, |title| title == name)
+        .unwrap_or_else(|| re!(r"(?m)^#+ ").replace_all(text.trim(), "#### ").into_owned())
+}
+
+/// Without the links that stand in brackets after a statement.
+pub fn uncited(text: &str) -> String {
+    re!(r"\s*\((?:\[(?:[^\]\\]|\\.)*\]\([^)]*\)[,; ]*)+\)").replace_all(text, "").into_owned()
+}
+
+pub fn signature(model: &str) -> String {
+    format!(
+        "{SIGNED} (`{model}`). It can misread its sources, so check them before you rely on this. \
+         For a strong model, set `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, or name one in `unstuck.toml`.\n"
+    )
+}
+
+pub fn sign(text: String, context: &Context) -> String {
+    text + &context.small_model().as_deref().map(signature).unwrap_or_default()
+}
+
+/// The signature is the engine's and says nothing about the work, so no model is shown it.
+pub fn unsigned(text: &str) -> &str {
+    match text.rsplit_once(SIGNED) {
+        Some((work, rest)) if signature(rest.split('`').nth(1).unwrap_or_default()).ends_with(rest) => work,
+        _ => text,
+    }
+}
+
+/// The small model that wrote the report or any of the work behind it.
+pub fn author(passed: &[Artifact], context: &Context) -> Option<String> {
+    let signed =
+        |artifact: &Artifact| Some(artifact.text.rsplit_once(SIGNED)?.1.split('`').nth(1)?.to_owned());
+    context.small_model().or_else(|| passed.iter().find_map(signed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_draft_cites_its_quotations_and_may_not_invent_one_or_a_figure() {
+        let excerpt = Excerpt {
+            title: "Audit".into(),
+            link: "../sources/a.md".into(),
+            heading: String::new(),
+            text: String::new(),
+        };
+        let quotable = [("Leaks lose 1,200 litres.".to_owned(), &excerpt)];
+        let render = |quote: &str, answer: &str| {
+            Draft { quotes: vec![quote.into()], answer: answer.into(), limits: "None known.".into() }
+                .render("T", &quotable)
+        };
+        let text = render("Leaks lose 1,200 litres.", "It is 1200 litres.").unwrap();
+        assert!(text.contains("It is 1200 litres ([Audit](../sources/a.md))."), "{text}");
+        assert!(render("Leaks lose 1,200 litres.", "It is 1,300 litres.").unwrap_err().contains("1300"));
+        assert!(render("Leaks lose nothing.", "Fine.").is_err());
+    }
+
+    #[test]
+    fn only_the_engines_own_signature_is_hidden_from_the_judge() {
+        assert_eq!(unsigned(&format!("work\n{}", signature("m"))), "work\n");
+        let smuggled = format!("work\n{}More claims.", signature("m"));
+        assert_eq!(unsigned(&smuggled), smuggled);
+    }
+}

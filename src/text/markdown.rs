@@ -1,0 +1,177 @@
+//! The outline of a Markdown file, read line by line so that a writer can keep every other line as it is.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
+use super::{one_line, re};
+
+/// A line with its number, from 1.
+pub type Line<'a> = (usize, &'a str);
+
+/// The lines that are not in a code fence or a comment.
+pub fn prose(text: &str) -> Vec<Line<'_>> {
+    let mut closer: Option<&str> = None;
+    let mut lines = Vec::new();
+    for (index, line) in text.lines().enumerate() {
+        let bare = line.trim();
+        match closer {
+            Some(end) => closer = closer.filter(|_| !bare.starts_with(end) && !bare.ends_with(end)),
+            None if bare.starts_with("<!--") => closer = (!bare.contains("-->")).then_some("-->"),
+            None => match ["```", "~~~"]
+                .into_iter()
+                .find(|f| bare.strip_prefix(f).is_some_and(|r| !r.contains(f)))
+            {
+                Some(fence) => closer = Some(fence),
+                None => lines.push((index + 1, line)),
+            },
+        }
+    }
+    lines
+}
+
+/// A heading's level and words.
+pub fn heading(line: &str) -> Option<(usize, &str)> {
+    let found = re!(r"^\s*(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line)?;
+    let title = found.get(2)?.as_str();
+    let bold = title.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
+    Some((found[1].len(), bold.unwrap_or(title)))
+}
+
+/// A list item's indent and words, whatever its marker.
+pub fn item(line: &str) -> Option<(usize, &str)> {
+    let found = re!(r"^(\s*)(?:[-*+•–—·▪◦]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?(.*?)\s*$").captures(line)?;
+    Some((indent(&found[1]), found.get(2)?.as_str()))
+}
+
+pub fn indent(line: &str) -> usize {
+    line.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+/// The cells of a table row.
+pub fn cells(line: &str) -> Option<Vec<&str>> {
+    let inner = line.trim().strip_prefix('|')?;
+    let mut escaped = false;
+    let split = inner.strip_suffix('|').unwrap_or(inner).split(|c| {
+        let bar = c == '|' && !escaped;
+        escaped = c == '\\';
+        bar
+    });
+    Some(split.map(str::trim).collect())
+}
+
+pub fn is_table_rule(line: &str) -> bool {
+    re!(r"^\s*\|[\s:|-]*-[\s:|-]*$").is_match(line)
+}
+
+/// The indexes of the lines under the first heading that `wanted` accepts, given its words in lower case.
+pub fn section(text: &str, wanted: impl Fn(&str) -> bool) -> Option<Range<usize>> {
+    let mut headings = prose(text).into_iter().filter_map(|(number, line)| Some((number, heading(line)?)));
+    let (start, (level, _)) = headings.find(|(_, (_, title))| wanted(&title.to_lowercase()))?;
+    let end = headings.find(|(_, (other, _))| *other <= level).map(|(number, _)| number - 1);
+    Some(start..end.unwrap_or_else(|| text.lines().count()))
+}
+
+pub fn section_text(text: &str, wanted: impl Fn(&str) -> bool) -> Option<String> {
+    let range = section(text, wanted)?;
+    Some(text.lines().take(range.end).skip(range.start).collect::<Vec<_>>().join("\n").trim().to_owned())
+}
+
+/// Changes the lines of the section `title`, which is added at the end if there is none.
+pub fn edit_section(text: &str, title: &str, edit: impl FnOnce(&mut Vec<String>)) -> String {
+    let mut lines: Vec<String> = text.trim_end().lines().map(str::to_owned).collect();
+    let range =
+        section(text.trim_end(), |found| found.starts_with(&title.to_lowercase())).unwrap_or_else(|| {
+            lines.extend([String::new(), format!("## {title}")]);
+            lines.len()..lines.len()
+        });
+    let mut body: Vec<String> =
+        lines[range.clone()].join("\n").trim_matches('\n').lines().map(Into::into).collect();
+    edit(&mut body);
+    lines.splice(range, [String::new()].into_iter().chain(body).chain([String::new()]));
+    format!("{}\n", lines.join("\n").trim_end())
+}
+
+/// One line that shows as it was typed: no link, HTML, emphasis or table cell of its own.
+pub fn escape(text: &str) -> String {
+    re!(r"[\\`*\[\]<>|]|\b_|_\b").replace_all(&one_line(text), r"\$0").into_owned()
+}
+
+/// One line that may keep its links and emphasis, but holds no HTML and no image.
+pub fn inline(text: &str) -> String {
+    let line = one_line(text);
+    let opens_markup = re!(r"`[^`]*`|<https?://[^\s<>]*>|\\?<[A-Za-z/!?]|!\[|^(?:#|```|~~~)");
+    let inert = opens_markup.replace_all(&line, |found: &regex::Captures| match &found[0] {
+        kept if kept.len() > 3 || kept.starts_with('\\') => kept.to_owned(),
+        "![" => "!\\[".to_owned(),
+        opener => format!("\\{opener}"),
+    });
+    inert.into_owned()
+}
+
+pub fn parser(text: &str) -> Parser<'_> {
+    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS)
+}
+
+/// The words of some Markdown, without its markup.
+pub fn plain(text: &str) -> String {
+    let words = parser(text).map(|event| match event {
+        Event::Text(words) | Event::Code(words) => words.into_string(),
+        Event::SoftBreak | Event::HardBreak | Event::Start(Tag::Paragraph | Tag::Item | Tag::TableCell) => {
+            " ".into()
+        }
+        _ => String::new(),
+    });
+    one_line(&words.collect::<String>())
+}
+
+/// The web addresses in a text, linked or bare, each once.
+pub fn urls(text: &str) -> Vec<String> {
+    let mut urls: Vec<String> = Vec::new();
+    for found in re!(r#"https?://(?:[^\s<>()\[\]"`|]|\([^\s<>()]*\))+"#).find_iter(text) {
+        let url = found.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'', '”']);
+        if !urls.iter().any(|known| known == url) {
+            urls.push(url.to_owned());
+        }
+    }
+    urls
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heading_in_a_fence_or_comment_starts_no_section() {
+        let text = "# A\n```\n## B\n```\n<!--\n## B\n-->\n## b\nyes\n### c\nalso\n## D\nno\n";
+        assert_eq!(section_text(text, |t| t == "b").as_deref(), Some("yes\n### c\nalso"));
+    }
+
+    #[test]
+    fn editing_a_section_keeps_the_rest_and_adds_a_missing_one() {
+        let add = |lines: &mut Vec<String>| lines.insert(0, "- new".into());
+        assert_eq!(
+            edit_section("## Log\n- old\n## Mine\nx\n", "Log", add),
+            "## Log\n\n- new\n- old\n\n## Mine\nx\n"
+        );
+        assert_eq!(edit_section("text", "Log", add), "text\n\n## Log\n\n- new\n");
+    }
+
+    #[test]
+    fn escaped_text_shows_as_typed() {
+        let hostile = "a|b <img src=x> [l](http://x) *c* snake_case _d_";
+        assert_eq!(plain(&escape(hostile)), hostile);
+        assert_eq!(
+            inline("# <b>x</b> ![i](u) [l](u) 1 < 2 `<T>`"),
+            r"\# \<b>x\</b> !\[i](u) [l](u) 1 < 2 `<T>`"
+        );
+    }
+
+    #[test]
+    fn urls_end_before_punctuation() {
+        assert_eq!(
+            urls("[a](https://a.org/x_(y)), http://b.org/p."),
+            ["https://a.org/x_(y)", "http://b.org/p"]
+        );
+    }
+}

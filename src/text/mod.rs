@@ -1,0 +1,68 @@
+//! Plain text: decoding it, cutting it and keeping it inert.
+
+mod decode;
+pub mod markdown;
+
+pub use decode::decode;
+
+/// Compiles a pattern that is a literal in this crate.
+#[expect(clippy::expect_used, reason = "a bad literal fails the tests of whatever uses it")]
+pub fn pattern(literal: &str) -> regex::Regex {
+    regex::Regex::new(literal).expect("a valid pattern")
+}
+
+/// A `&'static Regex`, compiled on first use.
+macro_rules! re {
+    ($literal:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::text::pattern($literal));
+        &*COMPILED
+    }};
+}
+pub(crate) use re;
+
+/// Without the characters that steer a terminal or reverse the reading order.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !steers(c)).collect()
+}
+
+pub fn one_line(text: &str) -> String {
+    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// At most `limit` characters, ending in an ellipsis at a word's end if it had to be cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    let head: String = text.chars().take(limit.saturating_sub(1)).collect();
+    let end = head.rfind(char::is_whitespace).filter(|&at| at > head.len() / 2).unwrap_or(head.len());
+    format!("{}…", head[..end].trim_end())
+}
+
+/// Lower-case runs of letters and digits.
+pub fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// `1 draft`, `2 drafts`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clip_counts_characters_and_cuts_between_words() {
+        assert_eq!(clip("привет мир и всем", 12), "привет мир…");
+        assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn one_line_drops_breaks_and_escapes() {
+        assert_eq!(one_line(" a\r\n\u{1b}[31mb\u{2028}c\u{202e} "), "a [31mb c");
+    }
+}

@@ -1,0 +1,53 @@
+//! Committing a person's word. Such a commit has no trailers, and waits for the next run to be pushed.
+
+use anyhow::{Result, bail};
+
+use super::Lab;
+use super::view::tally_at;
+use crate::error::Fault;
+use crate::git::{Author, Oid};
+use crate::lab::files::{Changes, Files};
+use crate::lab::record::inert;
+use crate::lab::tally::{self, Tally};
+use crate::text;
+
+impl Lab {
+    /// Commits these changes and no others.
+    pub fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
+        self.repo.branch()?;
+        let uncommitted = self.repo.uncommitted()?;
+        if let Some(path) = changes.paths().find(|path| uncommitted.iter().any(|edited| edited == path)) {
+            bail!(Fault::usage(
+                format!("{path} has uncommitted edits"),
+                "commit or discard them, then try again"
+            ));
+        }
+        let head = self.repo.head()?;
+        let base = self.repo.snapshot(head)?;
+        let files = base.with(&changes.resolve(&base)?)?;
+        let message = self.env.scrub(&format!("{}\n", text::clip(&inert(subject), 140)));
+        let commit = self.repo.commit(&files, head, &message, Author::Person, self.env.now()?)?;
+        self.repo.advance(head, commit)?;
+        Ok(commit)
+    }
+
+    /// Adds a tally to the files that set a lab up, if it has none. Blocks are adopted with those files in
+    /// place, since new agents and a new config would otherwise resume every blocked problem.
+    pub fn start_tally(&self, changes: &mut Changes) -> Result<()> {
+        let head = self.repo.head()?;
+        let base = self.repo.snapshot(head)?;
+        if base.exists(tally::PATH) || self.repo.root().join(tally::PATH).exists() {
+            return Ok(());
+        }
+        let mut tally = head.map_or(Ok(Tally::default()), |head| tally_at(&self.repo, head))?;
+        let files = base.with(&changes.resolve(&base)?)?;
+        for (slug, account) in &mut tally.problems {
+            account
+                .block
+                .iter_mut()
+                .for_each(|block| block.inputs = crate::lab::problem::inputs(&files, slug));
+        }
+        changes.write(tally::PATH, tally.render()?);
+        Ok(())
+    }
+}

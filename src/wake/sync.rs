@@ -1,0 +1,71 @@
+//! Catching up with the remote, with any unpushed commits replayed on top.
+
+use anyhow::{Result, bail};
+
+use super::view::tally_at;
+use super::{Lab, land};
+use crate::error::Fault;
+use crate::git::{Oid, Upstream};
+use crate::lab::files::Files;
+use crate::lab::tally;
+
+/// What to do when the remote has changed a file that has uncommitted edits here.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    Refuse,
+    /// For when there is paid work to land: the file stays as the person left it.
+    Keep,
+}
+
+pub fn sync(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
+    let (repo, local) = (&lab.repo, lab.head()?);
+    let seen: Vec<Oid> =
+        repo.remote_tip(upstream).into_iter().chain(repo.earlier_remote_tips(upstream)).collect();
+    let Some(remote) = repo.fetch(upstream)? else { return Ok(()) };
+    if seen.iter().any(|&old| repo.contains(local, old) && !repo.contains(remote, old)) {
+        bail!(Fault::usage(
+            format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
+            format!("save what you need, then `git reset --hard {upstream}`"),
+        ));
+    }
+    if repo.contains(local, remote) {
+        return Ok(());
+    }
+    let tip = replay(lab, upstream, local, remote)?;
+    let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
+    if let Some(path) =
+        repo.uncommitted()?.iter().find(|path| overlap == Overlap::Refuse && incoming.contains(path))
+    {
+        bail!(Fault::usage(
+            format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
+            "commit or stash your edits, then run again",
+        ));
+    }
+    repo.advance(Some(local), tip)
+}
+
+/// The tally is never merged as text: each replayed wake is added to the remote's.
+fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
+    let repo = &lab.repo;
+    let mut tip = remote;
+    for commit in repo.since(Some(remote), local)?.into_iter().filter(|commit| !commit.is_merge) {
+        let files = repo.pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
+            Fault::usage(
+                format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),
+                "run `git pull --rebase`, settle the conflict, and run again",
+            )
+        })?;
+        let before = repo.snapshot(Some(tip))?;
+        let files = match commit.record() {
+            Some(record) => land::with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
+            None => files.with(&Vec::from_iter(
+                before.bytes(tally::PATH).map(|bytes| (tally::PATH.to_owned(), bytes)),
+            ))?,
+        };
+        // A change that the remote has already leaves nothing to replay.
+        if !before.diff(&files)?.is_empty() {
+            tip = repo.recommit(commit.id, &files, tip)?;
+        }
+    }
+    Ok(tip)
+}

@@ -1,0 +1,115 @@
+//! Any file or response as text that can be searched and quoted.
+
+use super::html;
+use crate::text::{self, markdown, re};
+
+/// The file endings that are read. A file without one is tried as text.
+pub const ENDINGS: [&str; 12] =
+    ["txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml", "csv", "tsv", "json", "log"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Document {
+    pub title: String,
+    pub text: String,
+    /// Each link's words and target.
+    pub links: Vec<(String, String)>,
+    /// Whether the size limit cut it short.
+    pub partial: bool,
+}
+
+pub fn ending(name: &str) -> Option<String> {
+    Some(std::path::Path::new(name).extension()?.to_string_lossy().to_lowercase())
+}
+
+impl Document {
+    /// `Err` says why the bytes cannot be read.
+    pub fn read(name: &str, content_type: Option<&str>, bytes: &[u8]) -> Result<Self, String> {
+        if bytes.starts_with(b"%PDF-") {
+            return Err("it is a PDF, which this version cannot read".into());
+        }
+        let content_type = content_type.unwrap_or_default().to_lowercase();
+        let ending = ending(name).unwrap_or_default();
+        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_lowercase();
+        let is_html = content_type.contains("html")
+            || (content_type.is_empty() && ending.contains("htm"))
+            || re!(r"^\W*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)").is_match(&head);
+        let charset = |text: &str| Some(re!(r#"charset\s*=\s*["']?([\w-]+)"#).captures(text)?[1].to_owned());
+        // A tag that could be read as ASCII cannot be right about UTF-16.
+        let in_page = charset(&head).filter(|label| is_html && !label.starts_with("utf-16"));
+        let text =
+            text::decode(bytes, charset(&content_type).or(in_page).as_deref()).ok_or("it is not text")?;
+
+        let mut document = match ending.as_str() {
+            _ if is_html => html::read(&text),
+            _ if content_type.contains("csv") => Self::plain(table(&text)),
+            "csv" | "tsv" => Self::plain(table(&text)),
+            _ => Self::plain(text),
+        };
+        if document.title.is_empty() {
+            let heading = document.text.lines().take(20).find_map(markdown::heading).map(|(_, title)| title);
+            document.title =
+                heading.or(name.rsplit('/').find(|part| !part.is_empty())).unwrap_or(name).to_owned();
+        }
+        document.title = text::clip(&text::one_line(&document.title), 120);
+        Ok(document)
+    }
+
+    fn plain(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+/// A table with each row on a line of its own and each value named, so that any row can be read alone.
+fn table(text: &str) -> String {
+    let rows = |delimiter: u8, most: usize| -> Vec<csv::StringRecord> {
+        let mut reader = csv::ReaderBuilder::new();
+        let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+        let rows = reader.from_reader(text.as_bytes()).into_records().flatten();
+        rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).take(most).collect()
+    };
+    let filled = |row: &csv::StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
+    // The right delimiter cuts most rows into the same number of cells.
+    let fit = |delimiter: &u8| {
+        let widths: Vec<usize> = rows(*delimiter, 30).iter().map(csv::StringRecord::len).collect();
+        widths
+            .iter()
+            .filter(|w| **w > 1)
+            .map(|w| (widths.iter().filter(|other| *other == w).count(), *w))
+            .max()
+    };
+    let rows = rows(b",|;\t".iter().copied().max_by_key(fit).unwrap_or(b','), usize::MAX);
+    // Lines above the head, such as a title, have far fewer cells than the rest.
+    let widest = rows.iter().take(30).map(filled).max().unwrap_or(0);
+    let head = rows.iter().position(|row| filled(row) * 2 > widest).unwrap_or(0);
+    let line = |(index, row): (usize, &csv::StringRecord)| {
+        let cells = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| {
+            match rows[head].get(column).filter(|name| index > head && !name.is_empty()) {
+                Some(name) => format!("{name}: {cell}"),
+                None => cell.to_owned(),
+            }
+        });
+        text::one_line(&cells.collect::<Vec<_>>().join("; ")) + "\n"
+    };
+    rows.iter().enumerate().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_names_its_columns_whatever_the_delimiter_or_title() {
+        for file in ["town,loss\nA,\"1,5\"\n", "Losses\n\ntown;loss\r\nA;1,5\r\n", "town\tloss\nA\t1,5"] {
+            let text = Document::read("a.CSV", None, file.as_bytes()).unwrap().text;
+            assert!(text.ends_with("town; loss\ntown: A; loss: 1,5\n"), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_charset_comes_from_the_header_or_the_page() {
+        let (body, ..) = encoding_rs::KOI8_R.encode("<html><meta charset=koi8-r><p>да");
+        assert_eq!(Document::read("p", None, &body).unwrap().text, "да");
+        let (body, ..) = encoding_rs::SHIFT_JIS.encode("鉛");
+        assert_eq!(Document::read("p", Some("text/plain; charset=Shift_JIS"), &body).unwrap().text, "鉛");
+    }
+}

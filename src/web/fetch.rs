@@ -1,0 +1,172 @@
+//! Fetching a page: each redirect checked, robots.txt honoured, size and time bounded, and each address once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt;
+use std::rc::Rc;
+use std::time::Duration;
+
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use texting_robots::Robot;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::Document;
+use super::guard::{Allow, Private, Resolver};
+use crate::http;
+use crate::lab::config::Config;
+
+const MAX_PAGE_BYTES: usize = 10 << 20;
+const MAX_ROBOTS_BYTES: usize = 500 << 10;
+const MAX_REDIRECTS: usize = 8;
+
+pub struct Page {
+    /// Where the redirects ended.
+    pub url: Url,
+    pub document: Document,
+}
+
+/// Why there is no page.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Miss {
+    /// The allow list or robots.txt says no.
+    Refused(String),
+    /// No connection was made.
+    Unreachable(String),
+    Unreadable(String),
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Refused(why) | Self::Unreachable(why) | Self::Unreadable(why)) = self;
+        f.write_str(why)
+    }
+}
+
+impl From<reqwest::Error> for Miss {
+    fn from(error: reqwest::Error) -> Self {
+        let why = http::reason(&error);
+        match () {
+            () if http::causes(&error).any(|cause| cause.is::<Private>()) => Self::Refused(why),
+            () if error.is_connect() => Self::Unreachable(format!("no connection: {why}")),
+            () => Self::Unreadable(why),
+        }
+    }
+}
+
+/// Results by key. Callers that ask at the same time share one piece of work.
+struct Memo<T>(RefCell<HashMap<String, Rc<OnceCell<T>>>>);
+
+impl<T: Clone> Memo<T> {
+    async fn get(&self, key: String, work: impl Future<Output = T>) -> T {
+        let cell = Rc::clone(self.0.borrow_mut().entry(key).or_default());
+        cell.get_or_init(|| work).await.clone()
+    }
+}
+
+pub struct Web {
+    pub allow: Allow,
+    agent: String,
+    timeout: Duration,
+    /// Built on first use: loading the certificates takes longer than an idle wake does.
+    client: std::cell::OnceCell<Result<Client, Miss>>,
+    pages: Memo<Result<Rc<Page>, Miss>>,
+    robots: Memo<Result<Option<Rc<Robot>>, Miss>>,
+}
+
+impl Web {
+    pub fn new(allow: Allow, config: &Config) -> Self {
+        let contact =
+            config.web.contact.iter().map(|contact| format!(" ({})", deunicode::deunicode(contact)));
+        Self {
+            allow,
+            agent: crate::text::one_line(&format!("{}{}", http::USER_AGENT, contact.collect::<String>())),
+            timeout: Duration::from_secs(config.web.timeout_seconds.get().into()),
+            client: std::cell::OnceCell::new(),
+            pages: Memo(RefCell::default()),
+            robots: Memo(RefCell::default()),
+        }
+    }
+
+    /// The only way to make a request, so that none escapes the allow list.
+    pub(super) fn request(&self, method: reqwest::Method, url: &Url) -> Result<RequestBuilder, Miss> {
+        self.allow.permit(url).map_err(Miss::Refused)?;
+        let client = self.client.get_or_init(|| {
+            // A proxy would resolve names itself, past the check on addresses.
+            let builder = http::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+            Ok(builder.user_agent(&self.agent).dns_resolver(Resolver(self.allow.clone())).build()?)
+        });
+        Ok(client.as_ref().map_err(Miss::clone)?.request(method, url.clone()).timeout(self.timeout))
+    }
+
+    pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, Miss> {
+        let mut url =
+            Url::parse(address.trim()).map_err(|_| Miss::Refused("that is not a full web address".into()))?;
+        url.set_fragment(None);
+        let bounded = async {
+            let late = |_| Miss::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
+            tokio::time::timeout(self.timeout, self.page(url.clone())).await.map_err(late)?.map(Rc::new)
+        };
+        self.pages.get(url.to_string(), bounded).await
+    }
+
+    async fn page(&self, url: Url) -> Result<Page, Miss> {
+        let response = self.follow(url, async |url| self.check_robots(url).await).await?;
+        if !response.status().is_success() {
+            return Err(Miss::Unreadable(format!("HTTP {}", response.status())));
+        }
+        let url = response.url().clone();
+        let kind =
+            response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).map(str::to_owned);
+        let (bytes, whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
+        let document = Document::read(url.path(), kind.as_deref(), &bytes).map_err(Miss::Unreadable)?;
+        Ok(Page { url, document: Document { partial: !whole, ..document } })
+    }
+
+    async fn follow(
+        &self,
+        mut url: Url,
+        check: impl AsyncFn(&Url) -> Result<(), Miss>,
+    ) -> Result<Response, Miss> {
+        for _ in 0..=MAX_REDIRECTS {
+            let request = self.request(reqwest::Method::GET, &url)?;
+            check(&url).await?;
+            // The limit on the whole fetch, redirects included, is the one that should run out.
+            let request = request.timeout(self.timeout * 2).header("accept", "text/html, text/*;q=0.9, */*;q=0.5");
+            let response = request.send().await?;
+            let target = response.headers().get("location").filter(|_| response.status().is_redirection());
+            let Some(target) = target else { return Ok(response) };
+            let target = url.join(&String::from_utf8_lossy(target.as_bytes()));
+            url = target.map_err(|_| Miss::Unreadable("it redirects to a broken address".into()))?;
+        }
+        Err(Miss::Unreadable(format!("it redirects more than {MAX_REDIRECTS} times")))
+    }
+
+    async fn check_robots(&self, url: &Url) -> Result<(), Miss> {
+        let robot = self.robots.get(url.origin().ascii_serialization(), self.read_robots(url)).await?;
+        match robot.is_none_or(|robot| robot.allowed(url.as_str())) {
+            true => Ok(()),
+            false => Err(Miss::Refused("the site's robots.txt forbids it".into())),
+        }
+    }
+
+    /// As RFC 9309 has it: no file allows everything, and a server error nothing.
+    async fn read_robots(&self, page: &Url) -> Result<Option<Rc<Robot>>, Miss> {
+        let Ok(url) = page.join("/robots.txt") else { return Ok(None) };
+        let response = match self.follow(url, async |_| Ok(())).await {
+            Ok(response) => response,
+            Err(miss @ Miss::Unreachable(_)) => return Err(miss),
+            Err(_) => return Ok(None),
+        };
+        match response.status() {
+            status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                Err(Miss::Unreadable(format!("the site's robots.txt answers HTTP {status}")))
+            }
+            status if status.is_success() => {
+                let (rules, _) = http::read_body(response, MAX_ROBOTS_BYTES).await?;
+                Ok(Robot::new("unstuck", &rules).ok().map(Rc::new))
+            }
+            _ => Ok(None),
+        }
+    }
+}

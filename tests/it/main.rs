@@ -1,0 +1,16 @@
+//! Drives the built binary against real git and loopback servers. Every model reply here is scripted.
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how a test fails")]
+
+mod bad_input;
+mod claude_code;
+mod commands;
+mod existing_labs;
+mod landing;
+#[cfg(feature = "local")]
+mod local_model;
+mod notices;
+mod providers;
+mod replies;
+mod research_loop;
+mod support;
+mod tools;
