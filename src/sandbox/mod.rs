@@ -8,7 +8,8 @@ mod output;
 mod process;
 #[cfg(target_os = "linux")]
 mod seccomp;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
 
 use std::os::fd::OwnedFd;

@@ -97,7 +97,10 @@ pub fn filters(signals_scoped: bool) -> Result<Vec<BpfProgram>> {
         let truncating = |mode| masked(flags, libc::O_TRUNC | 3, libc::O_TRUNC | mode);
         denied.push((call, vec![truncating(libc::O_RDONLY)?, truncating(3)?]));
     }
-    if !signals_scoped {
+    if signals_scoped {
+        // `timeout` signals its own group, unaware that it failed to leave the shell's.
+        denied.push((libc::SYS_kill, vec![when([(0, SeccompCmpOp::Eq, 0)])?]));
+    } else {
         denied.extend(always(SIGNALLING));
         let command = |command| when([(1, SeccompCmpOp::Eq, command)]);
         denied.push((libc::SYS_fcntl, vec![command(libc::F_SETOWN as u64)?, command(F_SETOWN_EX)?]));

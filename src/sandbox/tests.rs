@@ -76,6 +76,7 @@ async fn ordinary_tools_work() {
     let files =
         "mkdir d; touch a; echo x >a; cp -p a b; sed -i s/x/y/ b; mv b d; tar cf t d; rm -r d; tar xf t";
     prints(&format!("set -e; {files}; mktemp >/dev/null; cat d/b"), "y").await;
+    prints("timeout 0.05 sleep 1; echo $?", "124").await;
     let code = "import asyncio, mimetypes, shutil, sqlite3, subprocess\nmimetypes.init()\n\
         asyncio.run(asyncio.sleep(0))\nshutil.copy2('/bin/sh', 'a')\nsubprocess.run(['echo', 'é'])";
     prints(&python(code), "é").await;
