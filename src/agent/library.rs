@@ -1,5 +1,7 @@
 //! The documents at hand for one problem, searchable by passage.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::evidence::passages::{self, Index, Passage};
@@ -7,8 +9,10 @@ use crate::web::Document;
 
 /// The owner chose their sources; a search engine chose the rest.
 const OWN_WEIGHT: f64 = 1.5;
-/// So that one long document does not crowd out the others.
-const MOST_FROM_ONE: usize = 4;
+const LENT: f64 = 0.4;
+/// Further down, a passage would be chosen only for being short enough to fit.
+const CONSIDERED: usize = 20;
+const OPENING: usize = 5;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Excerpt {
@@ -49,27 +53,84 @@ impl Library {
         self.entries.push(Entry { link, document, own });
     }
 
-    pub fn find(&self, query: &str, most: usize) -> Vec<Excerpt> {
-        let mut ranked: Vec<(&(usize, Passage), f64)> =
-            self.index.rank(query).into_iter().map(|(at, score)| (&self.passages[at], score)).collect();
-        ranked
-            .iter_mut()
-            .filter(|((entry, _), _)| self.entries[*entry].own)
-            .for_each(|(_, score)| *score *= OWN_WEIGHT);
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut found: Vec<Excerpt> = Vec::new();
-        for ((entry, passage), _) in ranked {
-            let Entry { link, document, .. } = &self.entries[*entry];
-            let text = document.text[passage.span.clone()].trim();
-            let crowded = self.entries.len() > 1
-                && found.iter().filter(|other| other.link == *link).count() >= MOST_FROM_ONE;
-            if found.len() == most {
-                break;
-            } else if !crowded && !found.iter().any(|other| other.text == text) {
-                let (title, heading) = (document.title.clone(), passage.heading.clone());
-                found.push(Excerpt { title, link: link.clone(), heading, text: text.to_owned() });
+    /// Passages that match, best first. A good match lends some of its score to the passages beside it, where
+    /// the list or the figure that it introduces tends to be.
+    fn rank(&self, query: &str) -> Vec<usize> {
+        let mut scores: BTreeMap<usize, f64> = BTreeMap::new();
+        for (at, score) in self.index.rank(query) {
+            let entry = self.passages[at].0;
+            let score = if self.entries[entry].own { score * OWN_WEIGHT } else { score };
+            for (near, share) in [(at, 1.0), (at + 1, LENT), (at.wrapping_sub(1), LENT / 2.0)] {
+                if self.passages.get(near).is_some_and(|(other, _)| *other == entry) {
+                    *scores.entry(near).or_default() += score * share;
+                }
             }
         }
-        found
+        let mut ranked: Vec<(usize, f64)> = scores.into_iter().collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.into_iter().map(|(at, _)| at).collect()
+    }
+
+    /// The best passages that fit in `bytes`: the best document first, and each in its own order.
+    pub fn find(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
+        self.excerpts(self.rank(query), bytes)
+    }
+
+    /// As [`Library::find`], for a broad question. That is often answered in other words than it is asked in,
+    /// at the start of the document that is most about it, so every other passage comes from there.
+    pub fn survey(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
+        let ranked = self.rank(query);
+        let top: Vec<usize> = ranked.iter().take(CONSIDERED).map(|at| self.passages[*at].0).collect();
+        let best = top.iter().rev().max_by_key(|entry| top.iter().filter(|other| other == entry).count());
+        let is_prose =
+            |at: &usize| Some(&self.passages[*at].0) == best && self.text(*at).ends_with(['.', ':']);
+        let mut opening = (0..self.passages.len()).filter(is_prose).take(OPENING);
+        self.excerpts(ranked.into_iter().flat_map(|at| [Some(at), opening.next()]).flatten().collect(), bytes)
+    }
+
+    fn text(&self, at: usize) -> &str {
+        let (entry, passage) = &self.passages[at];
+        self.entries[*entry].document.text[passage.span.clone()].trim()
+    }
+
+    fn excerpts(&self, ranked: Vec<usize>, bytes: usize) -> Vec<Excerpt> {
+        let text = |at| self.text(at);
+        let (mut chosen, mut left) = (Vec::<usize>::new(), bytes);
+        for at in ranked.into_iter().take(CONSIDERED) {
+            if text(at).len() <= left && !chosen.iter().any(|other| text(*other) == text(at)) {
+                left -= text(at).len();
+                chosen.push(at);
+            }
+        }
+        let entries: Vec<usize> = chosen.iter().map(|at| self.passages[*at].0).collect();
+        chosen.sort_by_key(|at| (entries.iter().position(|entry| *entry == self.passages[*at].0), *at));
+        let excerpt = |at: usize| {
+            let (entry, passage) = &self.passages[at];
+            let Entry { link, document, .. } = &self.entries[*entry];
+            Excerpt {
+                title: document.title.clone(),
+                link: link.clone(),
+                heading: passage.heading.clone(),
+                text: text(at).to_owned(),
+            }
+        };
+        chosen.into_iter().map(excerpt).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_match_brings_what_follows_it_within_the_budget() {
+        let mut library = Library::default();
+        let text = "# A\n\nUnrelated.\n\n# B\n\nAlso unrelated.\n\n# C\n\nThe drawbacks are these:\n\n# D\n\nIt is slow.";
+        library.add("x".into(), Document { text: text.into(), ..Document::default() }, true);
+        let found = |bytes| {
+            library.find("drawback", bytes).into_iter().map(|excerpt| excerpt.text).collect::<Vec<_>>()
+        };
+        assert_eq!(found(40), ["The drawbacks are these:", "It is slow."]);
+        assert_eq!(found(30), ["The drawbacks are these:"]);
     }
 }

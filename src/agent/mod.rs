@@ -15,7 +15,7 @@ pub use tools::Toolbox;
 
 use crate::lab::agent::Agent;
 use crate::model::{Models, json_objects};
-use crate::text::{self, re};
+use crate::text::{self, markdown, re};
 
 /// Why a reply goes back to the model, in words that tell it what to mend.
 pub type Objection = String;
@@ -69,7 +69,7 @@ fn unfenced(message: &str) -> String {
     let inner = re!(r"(?s)^`{3,}(?:markdown|md)[ \t]*\n(.*)\n`{3,}$")
         .captures(&message)
         .map(|found| found[1].trim().to_owned());
-    inner.unwrap_or(message)
+    markdown::defuse(&inner.unwrap_or(message))
 }
 
 /// The last object that fits, since a model that corrects itself does so further down.

@@ -63,11 +63,11 @@ impl<'a> Search<'a> {
     }
 
     /// The best passages of `sources/` and of the pages that the brief links to.
-    pub async fn own(&self, query: &str, most: usize) -> Vec<Excerpt> {
+    pub async fn own(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
         let pages = self.pages.get_or_init(|| self.fill()).await;
         let links: Vec<String> = pages.iter().flat_map(|page| promising_links(page, query)).collect();
         self.shelve(&links, true).await;
-        self.library.borrow().find(query, most)
+        self.library.borrow().find(query, bytes)
     }
 
     async fn fill(&self) -> Vec<Rc<Page>> {
@@ -140,7 +140,7 @@ impl<'a> Search<'a> {
 
     /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
     /// passages are those of all documents that best match `query`.
-    pub async fn gather(&self, topic: &str, query: &str, most: usize) -> Vec<Excerpt> {
+    pub async fn gather(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
         self.own(query, 0).await;
         let hits = self
             .outside(topic)
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
             .into_iter()
             .flat_map(|(_, hits)| hits.into_iter().flatten().take(FOLLOWED));
         self.shelve(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
-        self.library.borrow().find(query, most)
+        self.library.borrow().survey(query, bytes)
     }
 }
 

@@ -23,7 +23,7 @@ use crate::{progress, text};
 const PAGE_CHARS: usize = 12_000;
 const MAX_LINKS: usize = 40;
 const MAX_LISTED: usize = 200;
-const PASSAGES: usize = 6;
+const FOUND_BYTES: usize = 5_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Query {
@@ -79,8 +79,8 @@ impl<'a> Toolbox<'a> {
         self.search.reaches_web()
     }
 
-    pub async fn gather(&self, topic: &str, query: &str, most: usize) -> Vec<Excerpt> {
-        let found = self.search.gather(topic, query, most).await;
+    pub async fn gather(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
+        let found = self.search.gather(topic, query, bytes).await;
         found.iter().for_each(|excerpt| self.note(Tool::Read, &excerpt.link));
         found
     }
@@ -134,7 +134,7 @@ impl<'a> Toolbox<'a> {
             return Err("the query is empty".into());
         }
         self.note(Tool::Search, &query);
-        let (own, outside) = tokio::join!(self.search.own(&query, PASSAGES), self.search.outside(&query));
+        let (own, outside) = tokio::join!(self.search.own(&query, FOUND_BYTES), self.search.outside(&query));
         let mut parts: Vec<String> = own.iter().map(show).collect();
         for (service, hits) in &outside {
             parts.push(match hits {
@@ -218,7 +218,7 @@ fn view(document: &Document, link: &str, part: &Part, resolve: impl Fn(&str) -> 
     if let Some(keywords) = part.find.as_deref().filter(|keywords| !keywords.trim().is_empty()) {
         let mut library = Library::default();
         library.add(link.to_owned(), document.clone(), true);
-        let found: Vec<String> = library.find(keywords, PASSAGES).iter().map(show).collect();
+        let found: Vec<String> = library.find(keywords, FOUND_BYTES).iter().map(show).collect();
         return Ok(if found.is_empty() { format!("Nothing in {link} matches.") } else { found.join("\n\n") });
     }
     let pages = paginate(&document.text);

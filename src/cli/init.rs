@@ -12,7 +12,8 @@ use crate::git::Repo;
 use crate::lab::config::Config;
 use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
 use crate::lab::files::{self, Changes, Files};
-use crate::lab::{rubric, takeover};
+use crate::lab::rubric::{self, Rubric};
+use crate::lab::takeover;
 use crate::progress;
 use crate::wake::Lab;
 
@@ -62,6 +63,19 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     Ok(())
 }
 
+/// Refuses to make a lab unasked out of a project that is pushed somewhere.
+pub fn check_unshared(dir: &Path) -> Result<()> {
+    let repo =
+        dir.canonicalize().ok().and_then(|dir| Repo::discover(&dir).ok()?.filter(|repo| repo.root() == dir));
+    match repo {
+        Some(repo) if repo.has_remote() && repo.head()?.is_some() => anyhow::bail!(Fault::usage(
+            format!("{} is a repository with a remote, and not a lab", repo.root().display()),
+            "pass `--lab DIR` to work elsewhere, or run `unstuck init` to make this repository a lab",
+        )),
+        _ => Ok(()),
+    }
+}
+
 pub fn make(dir: &Path, env: &Env) -> Result<Made> {
     let dir = std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).map_err(|error| {
         Fault::usage(
@@ -103,7 +117,7 @@ pub fn make(dir: &Path, env: &Env) -> Result<Made> {
             .map(|path| path + " (not used; the prompts are in agents/)"),
     );
     drop(committed);
-    made.lab.start_tally(&mut changes)?;
+    made.lab.carry_tally(&mut changes)?;
     made.written = changes.paths().map(str::to_owned).collect();
     if !made.written.is_empty() {
         made.lab.commit(&changes, "Set up the lab")?;
@@ -129,6 +143,11 @@ fn inherit(path: &str, dir: &Path) -> Option<(&'static str, String)> {
                     takeover::EVALUATOR
                 ));
             }
+            let checks = Rubric::parse(rubric.as_ref()?).ok()?.checks.into_iter().map(|check| check.name);
+            progress::note(format!(
+                "see that these are your checks, in {path}: {}",
+                checks.collect::<Vec<_>>().join("; ")
+            ));
             Some((takeover::EVALUATOR, rubric?))
         }
         PREFERENCES => takeover::PREFERENCE_FILES

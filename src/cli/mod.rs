@@ -83,8 +83,17 @@ impl Session {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
     let env = Env::capture();
+    let cli = match Cli::try_parse() {
+        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let message = error.to_string();
+            let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            Screen::start(env, true)
+                .fault(&Fault::usage(crate::text::one_line(message), "see `unstuck --help`"));
+            return ExitCode::from(2);
+        }
+        parsed => parsed.unwrap_or_else(|error| error.exit()),
+    };
     let screen = Screen::start(env.clone(), cli.json);
     match start(cli, env, screen.clone()) {
         Ok(()) => ExitCode::SUCCESS,

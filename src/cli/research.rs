@@ -40,9 +40,10 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let lab = match if dir.is_dir() { Lab::find(dir, &session.env)?.filter(is_meant) } else { None } {
         Some(lab) => lab,
         None => {
-            init::make(dir, &session.env)
-                .inspect(|made| progress::note(format!("made a lab in {}", made.lab.repo.root().display())))?
-                .lab
+            init::check_unshared(dir)?;
+            let lab = init::make(dir, &session.env)?.lab;
+            progress::note(format!("made a lab in {}", lab.repo.root().display()));
+            lab
         }
     };
     // The same question again carries on where it stopped.

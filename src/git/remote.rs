@@ -54,6 +54,10 @@ impl Repo {
         Ok(self.remote_tip(&origin).is_some().then_some(origin))
     }
 
+    pub fn has_remote(&self) -> bool {
+        self.git.remotes().is_ok_and(|remotes| !remotes.is_empty())
+    }
+
     /// Where the remote branch was last seen.
     pub fn remote_tip(&self, upstream: &Upstream) -> Option<Oid> {
         self.git.refname_to_id(&upstream.tracking()).ok()

@@ -8,6 +8,7 @@ use git2::{Oid, Status, StatusOptions};
 
 use super::Repo;
 use crate::error::Fault;
+use crate::lab::files::Files;
 use crate::progress;
 
 impl Repo {
@@ -33,8 +34,14 @@ impl Repo {
 
     /// Moves the branch from `from` to `to`. A file with uncommitted edits stays as the person left it.
     pub fn advance(&self, from: Option<Oid>, to: Oid) -> Result<()> {
-        let edits = self.edits()?;
-        let changed = self.snapshot(from)?.diff(&self.snapshot(Some(to))?)?;
+        let (mut edits, before) = (self.edits()?, self.snapshot(from)?);
+        let changed = before.diff(&self.snapshot(Some(to))?)?;
+        // A file that git is told to ignore is still somebody's.
+        let is_file =
+            |path: &String| self.root.join(path).symlink_metadata().is_ok_and(|about| about.is_file());
+        for path in changed.iter().filter(|path| !before.exists(path) && is_file(path)) {
+            edits.entry(path.clone()).or_insert(Status::IGNORED);
+        }
         let branch = self.branch()?;
         match from {
             Some(from) => self.git.reference_matching(&branch, to, true, from, "unstuck"),

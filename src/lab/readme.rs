@@ -5,7 +5,7 @@ use std::ops::Range;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use time::Date;
 
-use crate::text::{self, markdown};
+use crate::text::{self, markdown, re};
 
 pub const PATH: &str = "README.md";
 const START: &str = "<!-- unstuck:published:start -->";
@@ -82,15 +82,27 @@ fn unmarked(readme: &str) -> Option<Range<usize>> {
     let lines = markdown::prose(readme);
     let mut heading = String::new();
     let mut tables = Vec::new();
+    let unfinished = re!("active|progress|queue|blocked|reject|backlog");
     for (at, (number, line)) in lines.iter().enumerate() {
         if let Some((_, title)) = markdown::heading(line) {
             heading = title.to_lowercase();
         } else if lines.get(at + 1).is_some_and(|(_, next)| markdown::is_table_rule(next)) {
             let length = lines[at..].iter().take_while(|(_, row)| markdown::cells(row).is_some()).count();
             let about = format!("{heading} {}", line.to_lowercase());
-            let score = [("publish", 3), ("report", 2), ("finding", 2), ("problem", 1), ("result", 1)];
+            let score = [
+                ("publish", 3),
+                ("report", 2),
+                ("finding", 2),
+                ("done", 2),
+                ("complete", 2),
+                ("finished", 2),
+                ("problem", 1),
+                ("result", 1),
+            ];
             let score: usize = score.iter().filter(|(word, _)| about.contains(word)).map(|(_, n)| n).sum();
-            tables.push((score, number - 1..number - 1 + length));
+            if !unfinished.is_match(&heading) {
+                tables.push((score, number - 1..number - 1 + length));
+            }
         }
     }
     tables.into_iter().filter(|(score, _)| *score > 0).max_by_key(|(score, _)| *score).map(|(_, table)| table)
@@ -143,9 +155,12 @@ mod tests {
 
     #[test]
     fn a_persons_table_keeps_its_columns_and_other_tables_are_left_alone() {
-        let readme = "| Agent | Job |\n|-|-|\n| a | b |\n\n## Done\n| Problem | Date | Owner |\n|-|-|-|\n| old | 2025 | me |\n\nEnd\n";
+        let readme = "## Active\n| Problem | Report |\n|-|-|\n| a | b |\n\n## Done\n| Problem | Date | Owner |\n|-|-|-|\n| old | 2025 | me |\n\nEnd\n";
         let added = add(readme, &row("a"));
-        assert!(added.starts_with("| Agent | Job |\n|-|-|\n| a | b |\n\n## Done\n<!--"), "{added}");
+        assert!(
+            added.starts_with("## Active\n| Problem | Report |\n|-|-|\n| a | b |\n\n## Done\n<!--"),
+            "{added}"
+        );
         assert!(
             added
                 .contains("| old | 2025 | me |\n| [A \\| \\<b\\>](problems/a/report.md) | 2026-01-02 |  |\n")

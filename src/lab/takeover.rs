@@ -1,7 +1,7 @@
 //! What `init` carries over from a lab that was run by hand with a coding agent.
 
 use super::rubric;
-use crate::text::markdown;
+use crate::text::{markdown, re};
 
 pub const AGENTS: &str = ".claude/agents";
 pub const EVALUATOR: &str = ".claude/agents/evaluator.md";
@@ -14,10 +14,38 @@ pub fn rubric(evaluator: &str) -> Option<String> {
         let section = markdown::section_text(evaluator, |title| title.contains(word))
             .or_else(|| after_label(evaluator, word))?;
         let lines = markdown::prose(&section);
-        [rubric::items(&lines), table_rows(&lines)].into_iter().find(|checks| !checks.is_empty())
+        [headed(&lines), first_list(&lines), table_rows(&lines)].into_iter().find(|checks| !checks.is_empty())
     })?;
     let list: String = checks.iter().map(|check| format!("- {check}\n")).collect();
     Some(format!("---\nversion: 1\n---\n\n# Rubric\n\nTaken over from `{EVALUATOR}`.\n\n{list}"))
+}
+
+/// Checks that are headings of their own. A heading about what to write or do next ends them.
+fn headed(lines: &[markdown::Line]) -> Vec<String> {
+    let ends = re!(r"(?i)^\W*(output|verdict|procedure|steps|then|after|summary|write|update)");
+    let mut checks: Vec<String> = Vec::new();
+    for (_, line) in lines.iter().filter(|(_, line)| !line.trim().is_empty()) {
+        match (markdown::heading(line), checks.last_mut()) {
+            (Some((_, title)), _) if ends.is_match(title) => break,
+            (Some((_, title)), _) => {
+                checks.push(format!("**{}:**", markdown::item(title).map_or(title, |(_, name)| name)))
+            }
+            (None, Some(check)) => *check = format!("{check} {}", line.trim()),
+            (None, None) if markdown::item(line).is_some() => break,
+            (None, None) => {}
+        }
+    }
+    checks
+}
+
+/// What follows the first list is usually what to do about it.
+fn first_list(lines: &[markdown::Line]) -> Vec<String> {
+    let from_list = lines
+        .iter()
+        .skip_while(|(_, line)| markdown::item(line).is_none() && markdown::heading(line).is_none());
+    let is_inside =
+        |line: &str| markdown::item(line).is_some() || markdown::indent(line) > 0 || line.is_empty();
+    rubric::items(&from_list.take_while(|(_, line)| is_inside(line)).copied().collect::<Vec<_>>())
 }
 
 /// The lines between one like `**Rubric:**` and the next heading.
@@ -52,6 +80,8 @@ mod tests {
     #[test]
     fn the_rubric_is_found_as_a_list_a_table_or_under_a_label() {
         let shapes = [
+            "## Rubric\n### 1. Cited\nHas links.\n### 2. Fair\n- both sides\n### Output\n- edit state.md",
+            "## Rubric\n1. Cited: links\n2. Fair: both\n\nIf any check fails:\n- edit state.md",
             "## Steps\n1. Read the file\n## The Rubric\n1. **Cited**: has links\n2. **Fair**: both sides\n## Output\n- a summary",
             "### Rubric\n| # | Check | Means |\n|-|-|-|\n| 1 | Cited | has links |\n| 2 | Fair | both sides |",
             "Apply this rubric:\n- Cited: has links\n- Fair: both sides\n# Then\n- edit state.md",

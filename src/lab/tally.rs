@@ -20,10 +20,11 @@ const ADOPTED: &str = "adopted";
 pub struct Tally {
     /// Wakes landed so far. It orders runs where clocks cannot be trusted to.
     pub wakes: u64,
+    /// The id of the last one, by which a tally that has fallen behind the log is known.
+    pub last_wake: String,
     pub total_usd: Usd,
-    /// The UTC day that `day_usd` was spent on.
-    day: String,
-    day_usd: Usd,
+    /// Spend by UTC day, for yesterday and later: a runner's clock may be wrong in either direction.
+    days: BTreeMap<String, Usd>,
     /// The cause of the pause or the error that the last wake ended on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub halt: Option<String>,
@@ -70,7 +71,7 @@ impl Tally {
     }
 
     pub fn spent_on(&self, day: Date) -> Usd {
-        if self.day == day.to_string() { self.day_usd } else { Usd::ZERO }
+        self.days.get(&day.to_string()).copied().unwrap_or_default()
     }
 
     pub fn account(&self, slug: &str) -> Account {
@@ -89,13 +90,13 @@ impl Tally {
         let stopped = record.is(Tag::Error) || record.is(Tag::Paused);
         self.wakes += 1;
         self.total_usd += cost;
-        // A commit from an earlier day, replayed late, must not wipe out today's spend.
-        if time.date().to_string() >= self.day {
-            self.day_usd = self.spent_on(time.date()) + cost;
-            self.day = time.date().to_string();
-        }
-        self.halt = record.cause.clone().filter(|_| stopped);
-        if record.phase == "scout" && (!stopped || cost > Usd::ZERO) {
+        self.last_wake = record.wake.clone();
+        *self.days.entry(time.date().to_string()).or_default() += cost;
+        let yesterday = time.date().previous_day().map(|day| day.to_string());
+        self.days.retain(|day, _| Some(day) >= yesterday.as_ref());
+        let halted = std::mem::replace(&mut self.halt, record.cause.clone().filter(|_| stopped)).is_some();
+        // One fault is tried again at once. Paid faults in a row count as dry searches.
+        if record.phase == "scout" && (!stopped || (halted && cost > Usd::ZERO)) {
             let dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
             self.scout = Scouting { dry, last: Some(time) };
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{one_line, re};
 
@@ -97,16 +97,36 @@ pub fn escape(text: &str) -> String {
     re!(r"[\\`*\[\]<>|]|\b_|_\b").replace_all(&one_line(text), r"\$0").into_owned()
 }
 
-/// One line that may keep its links and emphasis, but holds no HTML and no image.
+/// One line that may keep its links and emphasis, but holds no HTML and no image, and starts no block.
 pub fn inline(text: &str) -> String {
-    let line = one_line(text);
-    let opens_markup = re!(r"`[^`]*`|<https?://[^\s<>]*>|\\?<[A-Za-z/!?]|!\[|^(?:#|```|~~~)");
-    let inert = opens_markup.replace_all(&line, |found: &regex::Captures| match &found[0] {
-        kept if kept.len() > 3 || kept.starts_with('\\') => kept.to_owned(),
-        "![" => "!\\[".to_owned(),
-        opener => format!("\\{opener}"),
-    });
-    inert.into_owned()
+    defuse(&re!(r"^(?:#|```|~~~)").replace(&one_line(text), r"\$0"))
+}
+
+/// A document whose HTML and images show as text, and whose last code fence is closed.
+pub fn defuse(text: &str) -> String {
+    let mut text = text.to_owned();
+    // Escaping one tag can uncover another, so the parser is asked until it finds none.
+    loop {
+        let live = parser(&text).into_offset_iter().filter_map(|(event, span)| match event {
+            Event::Start(Tag::Image { .. }) => Some(span.start + 1),
+            Event::InlineHtml(tag) if re!(r"^</?(?:br|sub|sup) ?/?>$").is_match(&tag) => None,
+            Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock) => Some(span.start + text[span].find('<')?),
+            _ => None,
+        });
+        let mut places: Vec<usize> = live.collect();
+        if places.is_empty() {
+            break;
+        }
+        places.sort_unstable();
+        places.into_iter().rev().for_each(|at| text.insert(at, '\\'));
+    }
+    let probe = format!("{text}\n\nend");
+    let open =
+        parser(&probe).into_offset_iter().last().filter(|(event, _)| *event == Event::End(TagEnd::CodeBlock));
+    match open.and_then(|(_, span)| re!(r"`{3,}|~{3,}").find(&probe[span])) {
+        Some(fence) => format!("{text}\n{}", fence.as_str()),
+        None => text,
+    }
 }
 
 pub fn parser(text: &str) -> Parser<'_> {
@@ -165,6 +185,23 @@ mod tests {
             inline("# <b>x</b> ![i](u) [l](u) 1 < 2 `<T>`"),
             r"\# \<b>x\</b> !\[i](u) [l](u) 1 < 2 `<T>`"
         );
+    }
+
+    #[test]
+    fn no_escape_or_fence_lets_markup_through() {
+        for hostile in [
+            r"\\<img src=x>",
+            r"\`<img src=x>\`",
+            "<div>\n<script>x</script>",
+            "<!-- <b> -->",
+            "![![a](b)](c)",
+        ] {
+            let live = |event: Event| {
+                matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
+            };
+            assert!(!parser(&defuse(hostile)).any(live), "{hostile}");
+        }
+        assert_eq!(defuse("````\n<b>"), "````\n<b>\n````");
     }
 
     #[test]

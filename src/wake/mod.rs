@@ -77,6 +77,11 @@ impl Lab {
 
     pub async fn wake(&self, options: &Options, interrupt: &mut Interrupt) -> Result<Woken> {
         let upstream = self.repo.upstream()?;
+        if upstream.is_none() && self.repo.has_remote() && !options.no_push {
+            progress::note(
+                "this branch follows no remote branch, so nothing is pushed; run `git push -u` once",
+            );
+        }
         let Some(_lock) = self.repo.lock()? else {
             return Ok(Woken {
                 pick: Pick::idle("another wake is running in this checkout"),
@@ -95,7 +100,7 @@ impl Lab {
             _ => {}
         }
         // A tally can only be rebuilt from the whole log.
-        let lost = self.repo.is_shallow() && Tally::read(&self.repo.snapshot(Some(self.head()?))?).is_none();
+        let lost = self.repo.is_shallow() && view::stored_tally(&self.repo, self.head()?)?.is_none();
         let deep =
             upstream.as_ref().filter(|_| lost).map(|upstream| self.repo.deepened(upstream)).transpose()?;
         let deep = deep.map(|repo| Self { repo, env: self.env.clone() });

@@ -7,6 +7,7 @@ use super::view::tally_at;
 use crate::error::Fault;
 use crate::git::{Author, Oid};
 use crate::lab::files::{Changes, Files};
+use crate::lab::problem;
 use crate::lab::record::inert;
 use crate::lab::tally::{self, Tally};
 use crate::text;
@@ -31,23 +32,23 @@ impl Lab {
         Ok(commit)
     }
 
-    /// Adds a tally to the files that set a lab up, if it has none. Blocks are adopted with those files in
-    /// place, since new agents and a new config would otherwise resume every blocked problem.
-    pub fn start_tally(&self, changes: &mut Changes) -> Result<()> {
+    /// Adds the tally to the files that set a lab up. Blocks are carried over to those files, since new agents
+    /// and a new config would otherwise resume every blocked problem.
+    pub fn carry_tally(&self, changes: &mut Changes) -> Result<()> {
         let head = self.repo.head()?;
         let base = self.repo.snapshot(head)?;
-        if base.exists(tally::PATH) || self.repo.root().join(tally::PATH).exists() {
-            return Ok(());
-        }
         let mut tally = head.map_or(Ok(Tally::default()), |head| tally_at(&self.repo, head))?;
         let files = base.with(&changes.resolve(&base)?)?;
         for (slug, account) in &mut tally.problems {
-            account
+            let standing = account
                 .block
-                .iter_mut()
-                .for_each(|block| block.inputs = crate::lab::problem::inputs(&files, slug));
+                .as_mut()
+                .filter(|block| !base.exists(tally::PATH) || block.inputs == problem::inputs(&base, slug));
+            standing.into_iter().for_each(|block| block.inputs = problem::inputs(&files, slug));
         }
-        changes.write(tally::PATH, tally.render()?);
+        if Tally::read(&base).as_ref() != Some(&tally) {
+            changes.write(tally::PATH, tally.render()?);
+        }
         Ok(())
     }
 }

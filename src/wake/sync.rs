@@ -48,7 +48,14 @@ pub fn sync(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
 fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
     let repo = &lab.repo;
     let mut tip = remote;
-    for commit in repo.since(Some(remote), local)?.into_iter().filter(|commit| !commit.is_merge) {
+    for commit in repo.since(Some(remote), local)? {
+        // A merge may hold changes of its own, which a replay would drop.
+        if commit.is_merge {
+            bail!(Fault::usage(
+                format!("{upstream} has moved on, and an unpushed merge cannot be replayed on top of it"),
+                "run `git pull --no-rebase`, and run again",
+            ));
+        }
         let files = repo.pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
             Fault::usage(
                 format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),

@@ -163,7 +163,7 @@ impl Situation<'_> {
                 Pick::idle(format!("{quiet}, and `max_blocked` is reached"))
             }
             (_, Some(due)) if self.now < due => Pick::idle(format!(
-                "{quiet}, and the scout found nothing last time; it waits until {} {:02}:{:02} UTC",
+                "{quiet}, and the last search gave no brief; the scout waits until {} {:02}:{:02} UTC",
                 due.date(),
                 due.hour(),
                 due.minute()

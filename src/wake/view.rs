@@ -7,12 +7,15 @@ use super::{Lab, Options};
 use crate::error::{Fault, suggest};
 use crate::git::{Oid, Repo, Snapshot};
 use crate::lab::agent::Agent;
-use crate::lab::config::Config;
+use crate::lab::config::{self, Config};
 use crate::lab::files::Files;
 use crate::lab::problem::{self, STATE};
 use crate::lab::tally::{self, Tally};
 use crate::model::Roster;
 use crate::{modes, progress};
+
+/// How many commits of people are searched for the last wake.
+const LOOK_BACK: usize = 200;
 
 pub struct View<'l> {
     pub lab: &'l Lab,
@@ -84,19 +87,31 @@ impl View<'_> {
     }
 }
 
+/// The commit's own tally, unless it is missing, broken, or behind the log, as it is after a revert.
+pub fn stored_tally(repo: &Repo, commit: Oid) -> Result<Option<Tally>> {
+    let last = repo.log(commit)?.take(LOOK_BACK).flatten().find_map(|older| older.record());
+    Ok(Tally::read(&repo.snapshot(Some(commit))?)
+        .filter(|tally| last.is_none_or(|last| last.wake == tally.last_wake)))
+}
+
 /// The tally of a commit: its own, or else one rebuilt from the log, with the blocks that people set adopted.
 pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
     let files = repo.snapshot(Some(commit))?;
-    let mut tally = Tally::read(&files).map_or_else(|| rebuild(repo, commit, &files), Ok)?;
+    let mut tally = stored_tally(repo, commit)?.map_or_else(|| rebuild(repo, commit, &files), Ok)?;
     for slug in tally.unknown_blocks(&files) {
-        // An idle wake commits nothing, so the problem's own files are taken as they were when its state was
-        // last written. Otherwise a fix pushed before the next commit would be adopted along with the block.
-        let state = problem::path(&slug, STATE);
-        let marked = repo.log(commit)?.flatten().find(|older| repo.touches(older.id, &state).unwrap_or(true));
-        let then = problem::inputs(&repo.snapshot(Some(marked.map_or(commit, |older| older.id)))?, &slug);
-        let is_own = |path: &String| path.starts_with(problem::FOLDER);
-        let shared = problem::inputs(&files, &slug).into_iter().filter(|(path, _)| !is_own(path));
-        tally.adopt(&slug, then.into_iter().filter(|(path, _)| is_own(path)).chain(shared).collect());
+        // An idle wake commits nothing, so the block is taken as it stood when it was set, or when the lab got
+        // its config. Otherwise a fix pushed before the next commit would be adopted along with it.
+        let (state, mut marked) = (problem::path(&slug, STATE), commit);
+        for older in repo.log(commit)?.flatten() {
+            if files.exists(config::PATH) && !repo.snapshot(Some(older.id))?.exists(config::PATH) {
+                break;
+            }
+            marked = older.id;
+            if repo.touches(older.id, &state)? {
+                break;
+            }
+        }
+        tally.adopt(&slug, problem::inputs(&repo.snapshot(Some(marked))?, &slug));
     }
     Ok(tally)
 }
@@ -111,7 +126,10 @@ fn rebuild(repo: &Repo, commit: Oid, files: &Snapshot) -> Result<Tally> {
     if files.exists(tally::PATH) || tally.wakes > 0 {
         let reach =
             if repo.is_shallow() { "the part of the log that this shallow clone has" } else { "the log" };
-        progress::warn(format!("{} is missing or broken, and was rebuilt from {reach}", tally::PATH));
+        progress::warn(format!(
+            "{} is missing, broken or out of date, and was rebuilt from {reach}",
+            tally::PATH
+        ));
     }
     Ok(tally)
 }

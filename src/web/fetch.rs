@@ -132,7 +132,8 @@ impl Web {
             let request = self.request(reqwest::Method::GET, &url)?;
             check(&url).await?;
             // The limit on the whole fetch, redirects included, is the one that should run out.
-            let request = request.timeout(self.timeout * 2).header("accept", "text/html, text/*;q=0.9, */*;q=0.5");
+            let request =
+                request.timeout(self.timeout * 2).header("accept", "text/html, text/*;q=0.9, */*;q=0.5");
             let response = request.send().await?;
             let target = response.headers().get("location").filter(|_| response.status().is_redirection());
             let Some(target) = target else { return Ok(response) };

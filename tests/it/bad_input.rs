@@ -99,3 +99,14 @@ fn an_unreadable_file_blocks_its_problem_alone_once_for_each_content() {
     let problem = &lab.run(&["status", "--json"]).json()["problems"][0];
     assert_eq!((problem["status"].as_str(), problem["attempt"].as_u64()), (Some("in_progress"), Some(1)));
 }
+
+#[test]
+fn research_does_not_take_over_a_project_that_is_pushed_somewhere() {
+    let lab = Lab::empty();
+    lab.git(&["init", "--initial-branch=main"]);
+    lab.commit(&[("main.c", "")]);
+    let lab = lab.hosted();
+    lab.run(&["research", "Why?"]).fails(2, &["--lab", "unstuck init"]);
+    has(&lab.run(&["research", "--json"]).fails(2, &["required"]).out, &["{\"error\":"]);
+    assert_eq!(lab.list(""), [".git", "main.c"]);
+}

@@ -79,3 +79,16 @@ fn a_fix_to_a_block_is_seen_before_any_wake_has_landed() {
     lab.commit(&[("problems/stuck/problem.md", "Stuck, but narrower")]);
     assert_eq!(next(), "generate");
 }
+
+#[test]
+fn a_block_set_by_hand_outlasts_a_late_init_and_ends_with_a_new_rubric() {
+    let model = Model::start();
+    let lab = by_hand(&model);
+    let next = |slug| lab.run(&["next", "--problem", slug, "--json"]).json()["phase"].clone();
+    lab.wake();
+    lab.run(&["init"]).ok();
+    lab.commit(&[("problems/lead/state.md", "status: blocked\ncurrent_milestone: 2")]);
+    assert_eq!([next("stuck"), next("lead")], ["idle", "idle"]);
+    lab.commit(&[("rubrics/default.md", "- Easier")]);
+    assert_eq!([next("stuck"), next("lead")], ["generate", "generate"]);
+}

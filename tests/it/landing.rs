@@ -150,3 +150,40 @@ fn a_second_wake_in_the_checkout_idles_and_a_signal_keeps_the_cost() {
         lab.trailer("Cause") == "interrupted" && lab.trailer("Cost-USD").parse::<f64>().unwrap() >= 0.0034
     );
 }
+
+#[test]
+fn an_unpushed_merge_is_never_flattened() {
+    let lab = Lab::briefed(&Model::start()).hosted();
+    lab.git(&["switch", "--create", "side"]);
+    lab.commit(&[("side.md", "x")]);
+    lab.git(&["switch", "main"]);
+    lab.git(&["merge", "--no-ff", "--no-commit", "side"]);
+    lab.commit(&[("notes.md", "only in the merge")]);
+    lab.fresh_clone(&[]).push(&[("other.md", "x")]);
+    lab.run(&["run"]).fails(2, &["merge", "git pull"]);
+    assert_eq!(lab.read("notes.md"), "only in the merge");
+}
+
+#[test]
+fn neither_a_revert_nor_a_wrong_clock_loses_spend() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model);
+    lab.clone().with("UNSTUCK_NOW", "2027-06-01T00:00:00Z").wake();
+    lab.wake();
+    lab.git(&["revert", "--no-edit", "HEAD"]);
+    let spend = &lab.run(&["status", "--json"]).json()["spend"];
+    assert_eq!([&spend["today_usd"], &spend["total_usd"]], [0.0034, 0.0068]);
+}
+
+#[test]
+fn an_ignored_file_is_not_overwritten_and_a_failed_thread_keeps_the_report() {
+    let model = Model::start();
+    let lab = Lab::planned(&model);
+    lab.commit(&[(".gitignore", "report.md"), ("problems/p/report.md", "mine")]);
+    model.script([Act::Fine, Act::Fine, Act::Fine, Act::error(401, "revoked")]);
+    has(&lab.run(&["run", "--phases", "3"]).ok().out, &["[published]", "The thread failed"]);
+    assert_eq!(
+        [lab.read("problems/p/report.md"), lab.read("problems/p/tweet.md")],
+        ["mine", "It costs little.\n"]
+    );
+}

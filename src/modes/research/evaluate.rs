@@ -58,8 +58,13 @@ pub async fn run(
     let rubric = Rubric::load(context.files)?;
     let checks = checks(milestone, &rubric);
     let text = shelf.text(ARTIFACTS, artifact)?;
-    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(&text), "checks": checks });
     let tools = context.toolbox(Some(problem));
+    let passages = if context.small_model().is_some() {
+        small::passages(problem, milestone, &tools).await
+    } else {
+        Vec::new()
+    };
+    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(&text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =
         task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
@@ -150,7 +155,7 @@ fn decide(
     }
     let faults: Vec<String> = verdict
         .failures()
-        .map(|check| format!("{}: {}", text::clip(&check.name, 60), check.reason))
+        .map(|check| format!("{}: {}", text::clip(check.name.trim_end_matches('.'), 60), check.reason))
         .collect();
     let faults = format!(
         "Failed {} of {}. {}",

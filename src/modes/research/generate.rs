@@ -33,6 +33,7 @@ pub async fn run(
         format!(" The skill {name} was not found.")
     });
     let (passed, failed) = (shelf.passed(spec, milestone.number)?, shelf.failed(milestone.number)?);
+    let failed = failed.filter(|failed| !shelf.is_replanned(&failed.name, milestone));
     let checks: Vec<&String> =
         milestone.criteria.iter().chain(rubric.checks.iter().map(|check| &check.text)).collect();
     let vars = json!({

@@ -14,6 +14,7 @@ use crate::lab::readme::{self, Row, link_target};
 use crate::lab::record::Tag;
 use crate::lab::state::Status;
 use crate::modes::{Context, Outcome};
+use crate::progress;
 use crate::prompt::embed;
 use crate::text::{self, markdown, re};
 
@@ -23,7 +24,7 @@ const SECTIONS: [&str; 4] = ["finding", "evidence", "limit", "next step"];
 
 #[derive(Deserialize, JsonSchema)]
 struct Thread {
-    #[schemars(length(min = 1, max = 2), inner(length(min = 20, max = 400)))]
+    #[schemars(length(min = 1, max = 2), inner(pattern(r"^[^ :,.;\n][^\n]{19,400}$")))]
     posts: Vec<String>,
 }
 
@@ -39,13 +40,22 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
             .await?;
         (report.clone(), report)
     };
-    let thread = thread(&gist, context).await?;
-
     let finding = finding(&report);
+    // The report is paid for, and is not thrown away for want of a thread.
+    let (thread, fallback) = match thread(&gist, context).await {
+        Ok(thread) => (thread, ""),
+        Err(error) => {
+            progress::warn(format!("no thread was written: {error}"));
+            (
+                posts::fit(&finding, context.config.publish.post_limit),
+                " The thread failed, so tweet.md holds the finding.",
+            )
+        }
+    };
     let lacking = lacking(&report)
         .map(|sections| format!(" The report has no section on: {sections}."))
         .unwrap_or_default();
-    let why = format!("{}{lacking} See {}.", text::clip(&finding, 400), problem.path(REPORT));
+    let why = format!("{}{lacking}{fallback} See {}.", text::clip(&finding, 400), problem.path(REPORT));
     // The report is one folder above the artifacts whose links it repeats.
     let report = re!(r"(\]\(<?|\]: <?)\.\./(sources|artifacts)/").replace_all(&report, "$1$2/").into_owned()
         + &contents(spec, &passed);
@@ -132,7 +142,8 @@ async fn thread(report: &str, context: &Context<'_>) -> Result<Vec<String>> {
         if !long.is_empty() && tries.is_first() {
             return Err(format!("the limit is {limit} characters, and {}", long.join(", ")));
         }
-        let fitted: Vec<String> = thread.posts.iter().flat_map(|post| posts::fit(post, limit)).collect();
+        let fitted: Vec<String> =
+            thread.posts.iter().flat_map(|post| posts::fit(&markdown::defuse(post), limit)).collect();
         if fitted.is_empty() { Err("there are no posts".to_owned()) } else { Ok(fitted) }
     };
     context

@@ -69,7 +69,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             .iter()
             .take(3)
         {
-            passages.extend(tools.gather(query, query, 2).await);
+            passages.extend(tools.gather(query, query, 1_400).await);
         }
         if passages.is_empty() {
             let why =

@@ -7,8 +7,9 @@ use super::spec::{Milestone, Spec};
 use super::verdict;
 use crate::error::Flaw;
 use crate::lab::files::Files;
-use crate::lab::problem::{ARTIFACTS, Problem};
+use crate::lab::problem::{ARTIFACTS, Problem, STATE};
 use crate::lab::slug;
+use crate::progress;
 use crate::text::re;
 
 pub const VERDICTS: &str = "verdicts";
@@ -28,6 +29,7 @@ pub struct Artifact {
 /// A draft that was judged, with the verdict on it.
 #[derive(Serialize)]
 pub struct Failed {
+    pub name: String,
     pub draft: String,
     pub critique: String,
 }
@@ -55,8 +57,24 @@ impl<'a> Shelf<'a> {
         names
     }
 
+    fn state(&self) -> String {
+        self.files.text(&format!("{}{STATE}", self.folder)).ok().flatten().unwrap_or_default()
+    }
+
+    /// Oldest first. Where names that a person chose leave that open, the run log decides: it is newest first.
     pub fn drafts(&self, milestone: usize) -> Vec<String> {
-        self.names(ARTIFACTS, milestone)
+        let state = self.state();
+        let rank = |name: &String| (order(name), state.find(name.as_str()).map(std::cmp::Reverse));
+        let mut drafts = self.names(ARTIFACTS, milestone);
+        drafts.sort_by_key(rank);
+        if let [.., other, last] = &drafts[..]
+            && rank(other) == rank(last)
+        {
+            progress::warn(format!(
+                "taking {last} to be newer than {other}; if it is not, end the newer name in -v2"
+            ));
+        }
+        drafts
     }
 
     pub fn text(&self, folder: &str, name: &str) -> Result<String, Flaw> {
@@ -68,8 +86,8 @@ impl<'a> Shelf<'a> {
         let verdict =
             self.names(VERDICTS, milestone).last().map(|name| self.text(VERDICTS, name)).transpose()?;
         let (verdict, drafts) = (verdict.unwrap_or_default(), self.drafts(milestone));
-        let named =
-            drafts.iter().find(|name| verdict::artifact(&verdict).is_some_and(|about| about == **name));
+        let about = verdict::artifact(&verdict).unwrap_or_else(|| verdict.clone());
+        let named = drafts.iter().rfind(|name| about.contains(name.as_str()));
         Ok(named.or(drafts.last()).map(|name| (name.clone(), verdict)))
     }
 
@@ -90,9 +108,17 @@ impl<'a> Shelf<'a> {
         let judged = self.judged(milestone)?.filter(|(_, text)| verdict::passed(text) == Some(false));
         judged
             .map(|(name, text)| {
-                Ok(Failed { draft: self.text(ARTIFACTS, &name)?, critique: verdict::critique(&text) })
+                Ok(Failed { draft: self.text(ARTIFACTS, &name)?, critique: verdict::critique(&text), name })
             })
             .transpose()
+    }
+
+    /// Whether a draft was written for another milestone of the same number, before the last plan was made.
+    pub fn is_replanned(&self, draft: &str, milestone: &Milestone) -> bool {
+        let state = self.state();
+        let latest = re!(r"(?m)^- [\d-]{10} (spec|fail|blocked):").captures(&state);
+        latest.is_some_and(|entry| &entry[1] == "spec")
+            && !draft.contains(&slug::from_title(&milestone.title))
     }
 
     /// A date and a number that sort after every file so far, even if the clock went back.

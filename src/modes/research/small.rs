@@ -18,7 +18,8 @@ use crate::prompt::embed;
 use crate::text::markdown::{self, escape};
 use crate::text::re;
 
-const PASSAGES: usize = 5;
+/// About 1,500 tokens, which a small model on two cores reads in well under a minute.
+const PASSAGE_BYTES: usize = 5_600;
 const QUOTABLE_CHARS: std::ops::RangeInclusive<usize> = 25..=400;
 const SIGNED: &str = "\n> **Written by a small model**";
 
@@ -40,7 +41,7 @@ struct Question {
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
-    #[schemars(length(min = 2, max = 4))]
+    #[schemars(length(min = 2, max = 5))]
     quotes: Vec<String>,
     #[schemars(length(min = 20, max = 900))]
     answer: String,
@@ -58,7 +59,7 @@ struct Summary {
 
 pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
     let brief = &problem.brief;
-    let vars = json!({ "brief": brief.text, "passages": tools.gather(&brief.title, &brief.title, 3).await });
+    let vars = json!({ "brief": brief.text, "passages": tools.gather(&brief.title, &brief.title, PASSAGE_BYTES / 3).await });
     let accept = async |plan: Plan, _| {
         let milestone = |(question, number): (Question, usize)| Milestone {
             number,
@@ -77,6 +78,12 @@ pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>)
     context.task(None, embed!("research/plan-small"), vars).ask(schema_for::<Plan>(), accept).await
 }
 
+/// What the engine reads for a milestone, for its writer and its judge alike.
+pub async fn passages(problem: &Problem, milestone: &Milestone, tools: &Toolbox<'_>) -> Vec<Excerpt> {
+    let query = format!("{} {} {}", milestone.task, milestone.criteria.join(" "), problem.brief.title);
+    tools.gather(&milestone.task, &query, PASSAGE_BYTES).await
+}
+
 /// `None` if no source has anything to quote.
 pub async fn draft(
     problem: &Problem,
@@ -85,11 +92,12 @@ pub async fn draft(
     tools: &Toolbox<'_>,
     context: &Context<'_>,
 ) -> Result<Option<String>> {
-    let query = format!("{} {} {}", milestone.title, milestone.task, problem.brief.title);
-    let passages = tools.gather(&milestone.task, &query, PASSAGES).await;
+    let passages = passages(problem, milestone, tools).await;
     let quotable: Vec<(String, &Excerpt)> = (passages.iter())
         .flat_map(|passage| sentences(&passage.text).into_iter().map(move |sentence| (sentence, passage)))
-        .filter(|(sentence, _)| QUOTABLE_CHARS.contains(&sentence.chars().count()))
+        .filter(|(sentence, _)| {
+            QUOTABLE_CHARS.contains(&sentence.chars().count()) && !sentence.ends_with(':')
+        })
         .collect();
     if quotable.is_empty() {
         return Ok(None);
@@ -126,14 +134,23 @@ impl Draft {
         };
         let offered: String = quotable.iter().map(|(sentence, _)| format!("{sentence}\n")).collect();
         check_figures(&format!("{} {}", self.answer, self.limits), &offered)?;
-        // Each sentence of the answer points to the quotation that it is closest to.
+        // Each sentence of the answer points to the offered sentence nearest to it, among those that hold each of
+        // its figures.
         let cited = |sentence: String| {
             let own = terms(&sentence);
-            let nearest = quotes
-                .iter()
-                .rev()
-                .max_by_key(|(quote, _)| terms(quote).iter().filter(|term| own.contains(term)).count());
-            let link = nearest.map(|(_, excerpt)| format!(" ({})", cite(excerpt))).unwrap_or_default();
+            let nearest = |figure: Option<&String>| {
+                let holders = quotable
+                    .iter()
+                    .rev()
+                    .filter(|(offered, _)| figure.is_none_or(|figure| figures(offered).contains(figure)));
+                holders.max_by_key(|(offered, _)| {
+                    terms(offered).iter().filter(|term| own.contains(term)).count()
+                })
+            };
+            let mut links: BTreeSet<String> =
+                figures(&sentence).iter().filter_map(|figure| Some(cite(nearest(Some(figure))?.1))).collect();
+            links.extend(nearest(None).filter(|_| links.is_empty()).map(|(_, excerpt)| cite(excerpt)));
+            let link = format!(" ({})", Vec::from_iter(links).join(", "));
             format!("{}{link}.", escape(sentence.trim_end_matches('.')))
         };
         let answer: Vec<String> = sentences(&self.answer).into_iter().map(cited).collect();
@@ -150,14 +167,12 @@ impl Draft {
     }
 }
 
+fn figures(text: &str) -> BTreeSet<String> {
+    re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|found| found.as_str().replace(',', "")).collect()
+}
+
 /// Small models make up figures readily, and the judge may be just as small.
 fn check_figures(written: &str, given: &str) -> Result<(), Objection> {
-    let figures = |text| {
-        re!(r"\d+(?:[.,]\d+)*")
-            .find_iter(text)
-            .map(|found| found.as_str().replace(',', ""))
-            .collect::<BTreeSet<_>>()
-    };
     let stray: Vec<String> = figures(written).difference(&figures(given)).cloned().collect();
     match stray.is_empty() {
         true => Ok(()),

@@ -48,8 +48,42 @@ fn part(key: &str) -> Option<Part> {
 fn opening(line: &str) -> Option<(usize, String)> {
     let bold = line.trim().strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
     let title = markdown::heading(line).map(|(_, title)| title).or(bold)?;
-    let found = re!(r"(?i)^(?:milestone\s*m?|m)\s*([0-9]{1,4})\b[\s*:.)—–-]*(.*)").captures(title)?;
+    let found = re!(r"(?i)^\W*(?:milestone\s*m?|m)\s*([0-9]{1,4})\b[\s*:.)—–-]*(.*)").captures(title)?;
     Some((found[1].parse().ok()?, found[2].trim().to_owned()))
+}
+
+/// The lines in `range`. Those in a code fence are indented, so that they continue the line above.
+fn body(file: &str, prose: &[Line], range: std::ops::Range<usize>) -> Vec<String> {
+    let lines = file
+        .lines()
+        .zip(1..)
+        .filter(|(line, at)| range.contains(at) && !line.trim_start().starts_with("<!--"));
+    let is_prose = |at| prose.binary_search_by_key(&at, |(at, _)| *at).is_ok();
+    lines.map(|(line, at)| if is_prose(at) { line.to_owned() } else { format!("{:16}{line}", "") }).collect()
+}
+
+/// A line that may open a part of a milestone.
+struct Key {
+    name: String,
+    value: String,
+    /// Its indent, and whether it has a bullet. A line of a higher rank is inside the part above it.
+    rank: (usize, bool),
+    is_bold: bool,
+}
+
+fn key(line: &str) -> Option<Key> {
+    let label = markdown::heading(line).map_or(line, |(_, title)| title);
+    let label = re!(r"^([^:(]*?)\s*\([^)]*\)([*_]*:)").replace(label, "$1$2");
+    let (name, value) = match fields::field(&label) {
+        Some(field) => (field.key, field.value.to_owned()),
+        None => (Some(fields::key(&label)).filter(|name| part(name).is_some())?, String::new()),
+    };
+    Some(Key {
+        name,
+        value,
+        rank: (markdown::indent(line), markdown::item(line).is_some()),
+        is_bold: label.contains("**"),
+    })
 }
 
 impl Spec {
@@ -60,6 +94,12 @@ impl Spec {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let lines = markdown::prose(file);
         let mut milestones: Vec<Milestone> = Vec::new();
+        // The lines that set criteria and belong to no milestone yet.
+        let mut strays: Vec<usize> = lines
+            .iter()
+            .filter(|(_, line)| key(line).is_some_and(|key| key.name == "done_criteria"))
+            .map(|(at, _)| *at)
+            .collect();
         for (at, &(line, heading)) in lines.iter().enumerate() {
             let Some((number, title)) = opening(heading) else { continue };
             if number <= milestones.last().map_or(0, |last| last.number) {
@@ -75,9 +115,17 @@ impl Spec {
                     |(other, title): (usize, &str)| other <= level && part(&fields::key(title)).is_none();
                 opening(line).is_some() || markdown::heading(line).is_some_and(closes)
             };
-            let body: Vec<Line> =
-                lines[at + 1..].iter().copied().take_while(|(_, line)| !ends(line)).collect();
+            let end = lines[at + 1..].iter().find(|(_, line)| ends(line)).map_or(usize::MAX, |(end, _)| *end);
+            if let Some(own) = strays.iter().position(|stray| (line..end).contains(stray)) {
+                strays.remove(own);
+            }
+            let body = body(file, &lines, line + 1..end);
+            let body: Vec<Line> = body.iter().map(|line| (0, line.as_str())).collect();
             milestones.push(Milestone::parse(number, title, &body).map_err(|flaw| Flaw { line, ..flaw })?);
+        }
+        if let Some(line) = strays.first() {
+            let fix = "give each milestone a heading like `### M2: title`, with a whole number";
+            return Err(Flaw::at(*line, "these done-criteria belong to no milestone", fix));
         }
         if milestones.is_empty() {
             let fix =
@@ -96,39 +144,38 @@ impl Spec {
 impl Milestone {
     fn parse(number: usize, title: String, body: &[Line]) -> Result<Self, Flaw> {
         // Each part's first words, and the lines below them. Text before any key describes the task.
-        let mut parts: Vec<(Part, &str, Vec<Line>)> = vec![(Part::Task, "", Vec::new())];
-        let mut depth = usize::MAX;
+        let mut parts: Vec<(Part, String, Vec<Line>)> = vec![(Part::Task, String::new(), Vec::new())];
+        let mut open: Option<Key> = None;
         for &(at, line) in body {
-            let label = markdown::heading(line).map_or(line, |(_, title)| title);
-            let field = fields::field(line).filter(|_| markdown::indent(line) <= depth);
-            let opens = match field {
-                Some(field) => {
-                    let is_sibling = depth < usize::MAX
-                        && line.contains("**")
-                        && parts.last().is_some_and(|last| !last.2.is_empty());
-                    let after_nested = is_sibling
-                        && parts
-                            .last()
-                            .is_some_and(|last| last.2.iter().any(|(_, l)| markdown::indent(l) > depth));
-                    part(&field.key).or(after_nested.then_some(Part::Other)).map(|part| (part, field.value))
+            let Some((current, first, below)) = parts.last_mut() else { break };
+            // Criteria that stand level with their own key end only at a key that is dressed like it.
+            let is_nested = below
+                .iter()
+                .any(|(_, line)| Some(markdown::indent(line)) > open.as_ref().map(|open| open.rank.0));
+            let is_flat = *current == Part::Criteria && first.is_empty() && !is_nested;
+            let opens = key(line).and_then(|key| {
+                let part = match (&open, part(&key.name)) {
+                    (Some(open), _) if *current == Part::Criteria && key.rank > open.rank => None,
+                    (Some(open), _) if is_flat && open.is_bold != key.is_bold => None,
+                    (Some(_), None) if *current != Part::Task && key.is_bold && !(is_flat && key.rank.1) => {
+                        Some(Part::Other)
+                    }
+                    (_, part) => part,
+                };
+                Some((part?, key))
+            });
+            match opens {
+                Some((part, key)) => {
+                    parts.push((part, key.value.clone(), Vec::new()));
+                    open = Some(key);
                 }
-                None => part(&fields::key(label))
-                    .filter(|_| markdown::indent(line) <= depth)
-                    .map(|part| (part, "")),
-            };
-            match (opens, parts.last_mut()) {
-                (Some((part, value)), _) => {
-                    depth = markdown::indent(line);
-                    parts.push((part, value, Vec::new()));
-                }
-                (None, Some((_, _, below))) => below.push((at, line)),
-                (None, None) => {}
+                None => below.push((at, line)),
             }
         }
         let of = |wanted: Part| parts.iter().filter(move |(part, ..)| *part == wanted);
         let words = |wanted| {
             let lines = of(wanted).flat_map(|(_, first, below)| {
-                [*first].into_iter().chain(below.iter().map(|(_, line)| *line))
+                [first.as_str()].into_iter().chain(below.iter().map(|(_, line)| *line))
             });
             text::one_line(&lines.filter(|line| line.trim() != "---").collect::<Vec<_>>().join(" "))
         };
@@ -233,6 +280,29 @@ mod tests {
             assert_eq!(Spec::parse(file).unwrap().milestones, [expected], "{file}");
         }
         assert_eq!(skill_name("`.claude/skills/no-go/SKILL.md` (new)").as_deref(), Some("no-go"));
+    }
+
+    #[test]
+    fn no_criterion_is_lost_or_made_up() {
+        let cases: [(&str, &[&str]); 4] = [
+            (
+                "**Done-criteria (all):**\n- A\n- Format: one table\n- **B:** c",
+                &["A", "Format: one table", "**B:** c"],
+            ),
+            ("- **Done-criteria:** A\n- **Effort:** 1 run", &["A"]),
+            ("- **Done-criteria:**\n- A\n- Format: B", &["A", "Format: B"]),
+            ("- Criteria:\n  - Has:\n```\na, b\n```\n  - B", &["Has: ``` a, b ```", "B"]),
+        ];
+        for (body, criteria) in cases {
+            assert_eq!(
+                Spec::parse(&format!("### ✅ M1: t\n{body}")).unwrap().milestones[0].criteria,
+                criteria
+            );
+        }
+        assert_eq!(
+            Spec::parse("### M1: a\n- Done-criteria: x\n### M2a: b\n- Done-criteria: y").unwrap_err().line,
+            4
+        );
     }
 
     #[test]

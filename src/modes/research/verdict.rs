@@ -54,9 +54,9 @@ impl Verdict {
                 escape(&check.reason)
             )
         };
-        let faults = self
-            .failures()
-            .map(|check| format!("- **{}:** {}\n", escape(&check.name), inline(&check.reason)));
+        let faults = self.failures().map(|check| {
+            format!("- **{}:** {}\n", escape(check.name.trim_end_matches('.')), inline(&check.reason))
+        });
         let advice = self
             .critique
             .lines()
