@@ -5,6 +5,8 @@ use std::fmt;
 /// Who has to act, which decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// A check found faults, and has listed them itself.
+    Found,
     /// The command line, the config or the lab's files.
     Usage,
     /// A provider, the remote or the machine.
@@ -25,6 +27,10 @@ impl Fault {
         Self { kind: Kind::Usage, ..Self::outside("usage", message, hint) }
     }
 
+    pub fn found() -> Self {
+        Self { kind: Kind::Found, ..Self::usage("the check found faults", "mend them") }
+    }
+
     pub fn outside(cause: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind: Kind::Outside, message: message.into(), hint: hint.into(), cause: cause.to_owned() }
     }
@@ -42,6 +48,7 @@ impl Fault {
 
     pub fn exit_code(&self) -> u8 {
         match self.kind {
+            Kind::Found => 1,
             Kind::Usage => 2,
             Kind::Outside => 3,
         }

@@ -3,6 +3,7 @@
 //! Modules import only those further down the list in ARCHITECTURE.md.
 
 mod agent;
+mod check;
 mod cli;
 mod env;
 mod error;
@@ -16,11 +17,15 @@ mod modes;
 mod notify;
 mod progress;
 mod prompt;
+mod sandbox;
 mod text;
 mod wake;
 mod web;
 
 fn main() -> std::process::ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == web::pdf::ARGUMENT) {
+        return web::pdf::child_main();
+    }
     cli::main()
 }
 

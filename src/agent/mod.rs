@@ -5,13 +5,16 @@ mod schema;
 mod search;
 mod talk;
 mod tools;
+mod view;
+mod workspace;
 
 use anyhow::Result;
 pub use library::Excerpt;
-pub use schema::schema_for;
+pub use schema::{object_of, schema_for};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tools::Toolbox;
+pub use workspace::{Workspace, ending};
 
 use crate::lab::agent::Agent;
 use crate::model::{Models, json_objects};

@@ -24,7 +24,7 @@ pub struct Search<'a> {
     pub files: &'a dyn Files,
     pub problem: Option<&'a Problem>,
     pub web: &'a Web,
-    models: &'a Models<'a>,
+    pub models: &'a Models<'a>,
     /// The services still worth asking.
     services: RefCell<Vec<Service>>,
     library: RefCell<Library>,
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
         let results = join_all(services.iter().map(|service| service.search(self.web, query))).await;
         let all_down = results.iter().all(|result| matches!(result, Err(Miss::Unreachable(_))));
         for (service, result) in services.iter().zip(results) {
-            if let Err(Miss::Unreachable(_) | Miss::Refused(_)) = result {
+            if let Err(Miss::Unreachable(_) | Miss::Refused(_) | Miss::Gone(_)) = result {
                 self.services.borrow_mut().retain(|other| other.to_string() != service.to_string());
             }
             if !all_down {

@@ -67,22 +67,40 @@ pub async fn run<T>(
                 }
                 Err(why) => {
                     progress::step(format!("sent back: {}", text::clip(&text::one_line(&why), 160)));
-                    let vars =
-                        json!({ "why": why, "typed": talk.typed, "submit": !talk.request.tools.is_empty() });
-                    objection = Some(prompt::render(embed!("engine/rejected"), &vars)?);
+                    objection = Some(why);
                     tries.0 += 1;
                 }
             }
         }
-        talk.respond(reply, objection).await?;
+        match objection {
+            Some(why)
+                if talk.typed && tries.is_last() && reply.calls.is_empty() && !talk.granted.is_empty() =>
+            {
+                talk.insist(&reply.text, why)?
+            }
+            why => {
+                let vars = |why| json!({ "why": why, "typed": talk.typed, "submit": !talk.request.tools.is_empty() });
+                let objection =
+                    why.map(|why| prompt::render(embed!("engine/rejected"), &vars(why))).transpose()?;
+                talk.respond(reply, objection).await?;
+            }
+        }
     }
     bail!(unusable(task, "did not finish within `turns` under [limits]"))
+}
+
+fn system(task: &Task, typed: bool, tools: bool) -> Result<String> {
+    prompt::render(
+        embed!("engine/system"),
+        &json!({ "prompt": task.agent.prompt, "typed": typed, "tools": tools }),
+    )
 }
 
 fn unusable(task: &Task, what: &str) -> Fault {
     let role = task.agent.role;
     let hint = format!(
-        "the next run tries again; if it repeats, look at agents/{role}.md or choose a stronger model"
+        "the next run tries again; if it repeats, look at {} or choose a stronger model",
+        role.path()
     );
     Fault::outside("reply", format!("the {role} {}", text::clip(what, 400)), hint)
 }
@@ -105,9 +123,8 @@ impl<'a> Talk<'a> {
             }
             schema => schema,
         };
-        let vars = json!({ "prompt": task.agent.prompt, "typed": typed, "tools": !tools.is_empty() });
         let request = Request {
-            system: prompt::render(embed!("engine/system"), &vars)?,
+            system: system(task, typed, !tools.is_empty())?,
             tools,
             schema,
             max_tokens: task.models.roster.config.limits.output_tokens.get().into(),
@@ -134,6 +151,17 @@ impl<'a> Talk<'a> {
             self.say(embed!("engine/finish"), json!({}))?;
         }
         Ok(())
+    }
+
+    /// `submit` cannot be forced. A model that keeps to prose gets its last try without tools, under the schema.
+    fn insist(&mut self, prose: &str, objection: String) -> Result<()> {
+        let notes = format!("{}\n\n{prose}", self.digest());
+        self.request.schema =
+            self.request.tools.drain(..).find(|tool| tool.name == SUBMIT).map(|submit| submit.schema);
+        self.request.system = system(self.task, true, false)?;
+        self.granted.clear();
+        self.start(&notes)?;
+        self.say(embed!("engine/rejected"), json!({ "why": objection, "typed": true, "submit": false }))
     }
 
     fn say(&mut self, template: &str, vars: Value) -> Result<()> {
@@ -166,7 +194,7 @@ impl<'a> Talk<'a> {
                 Ok(None)
             }
             Stop::Paused if reply.calls.is_empty() => {
-                self.request.turns.push(Turn::Assistant(reply));
+                self.request.turns.push(Turn::Assistant(Box::new(reply)));
                 Ok(None)
             }
             _ => Ok(Some(reply)),
@@ -180,8 +208,16 @@ impl<'a> Talk<'a> {
             .iter()
             .enumerate()
             .map(|(index, call)| self.result(index, call, objection.as_deref()));
-        let results = join_all(calls).await;
-        self.request.turns.push(Turn::Assistant(reply));
+        let mut results = Vec::new();
+        // A command may need the file or the download that was asked for just before it.
+        if reply.calls.iter().any(|call| call.name == Tool::Run.to_string()) {
+            for call in calls {
+                results.push(call.await);
+            }
+        } else {
+            results = join_all(calls).await;
+        }
+        self.request.turns.push(Turn::Assistant(Box::new(reply)));
         self.request.turns.push(match &objection {
             Some(objection) if results.is_empty() => Turn::User(objection.clone()),
             _ => Turn::Results(results),

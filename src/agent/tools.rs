@@ -1,6 +1,7 @@
 //! The tools that agents call, and the record of what they opened.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
@@ -8,9 +9,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::library::{Excerpt, Library};
+use super::library::Excerpt;
 use super::schema::arguments_for;
 use super::search::Search;
+use super::view::{FOUND_BYTES, Part, show, view};
+use super::workspace::{Workspace, ending};
 use crate::lab::agent::Tool;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES, SPEC};
@@ -20,10 +23,7 @@ use crate::prompt::{data, embed};
 use crate::web::{Document, Service, Web};
 use crate::{progress, text};
 
-const PAGE_CHARS: usize = 12_000;
-const MAX_LINKS: usize = 40;
 const MAX_LISTED: usize = 200;
-const FOUND_BYTES: usize = 5_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Query {
@@ -33,6 +33,8 @@ struct Query {
 #[derive(Deserialize, JsonSchema)]
 struct Fetch {
     url: String,
+    /// A file name. Saves the response in the workspace, for `run`, instead of showing it.
+    save: Option<String>,
     #[serde(flatten)]
     part: Part,
 }
@@ -45,17 +47,24 @@ struct Read {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Part {
-    /// From 1.
-    page: Option<usize>,
-    /// Keywords. Gives the best passages of the whole document instead of a page.
-    find: Option<String>,
+struct Write {
+    path: String,
+    content: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Run {
+    command: String,
 }
 
 pub struct Toolbox<'a> {
     search: Search<'a>,
     /// Each call that worked: its query, or the link of what it opened.
     record: RefCell<Vec<(Tool, String)>>,
+    /// Made when a tool first needs it.
+    workspace: OnceCell<Workspace>,
+    /// Addresses by the path that each was saved to.
+    downloads: RefCell<BTreeMap<String, String>>,
 }
 
 type Output = Result<String, String>;
@@ -72,7 +81,12 @@ impl<'a> Toolbox<'a> {
         services: &[Service],
         models: &'a Models,
     ) -> Self {
-        Self { search: Search::new(files, problem, web, services, models), record: RefCell::default() }
+        Self {
+            search: Search::new(files, problem, web, services, models),
+            record: RefCell::default(),
+            workspace: OnceCell::new(),
+            downloads: RefCell::default(),
+        }
     }
 
     pub fn reaches_web(&self) -> bool {
@@ -92,19 +106,78 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    pub fn has_opened(&self, link: &str) -> bool {
-        self.record.borrow().iter().any(|(tool, what)| *tool != Tool::Search && what == link)
+    fn noted(&self, tools: &[Tool]) -> Vec<String> {
+        self.record
+            .borrow()
+            .iter()
+            .filter(|(tool, _)| tools.contains(tool))
+            .map(|(_, what)| what.clone())
+            .collect()
+    }
+
+    /// The workspace, if one was used, with the paths that were written and the downloads that were saved.
+    pub fn made(&self) -> Option<(&Workspace, Vec<String>, BTreeMap<String, String>)> {
+        Some((self.workspace.get()?, self.noted(&[Tool::Write]), self.downloads.borrow().clone()))
     }
 
     /// What was done, for the commit.
     pub fn summary(&self) -> String {
-        let searches = self.record.borrow().iter().filter(|(tool, _)| *tool == Tool::Search).count();
-        let read = text::count(self.record.borrow().len() - searches, "document");
-        if searches == 0 {
-            format!("Read from {read}.")
-        } else {
-            format!("Searched {}, opened {read}.", text::count(searches, "time"))
+        let done = [
+            (&[Tool::Search][..], "Searched", "time"),
+            (&[Tool::Fetch, Tool::Read], "Read", "document"),
+            (&[Tool::Run], "Ran", "command"),
+        ];
+        let done = done.map(|(tools, verb, noun)| (self.noted(tools).len(), verb, noun));
+        done.iter()
+            .filter(|(n, ..)| *n > 0)
+            .map(|(n, verb, noun)| format!(" {verb} {}.", text::count(*n, noun)))
+            .collect()
+    }
+
+    fn workspace(&self) -> anyhow::Result<&Workspace> {
+        if let Some(workspace) = self.workspace.get() {
+            return Ok(workspace);
         }
+        let workspace = Workspace::new(&self.search.models.roster.config.sandbox)?;
+        if let Some(problem) = self.search.problem {
+            workspace.copy(self.search.files, &problem.path(SOURCES), &format!("{SOURCES}/"))?;
+        }
+        Ok(self.workspace.get_or_init(|| workspace))
+    }
+
+    fn put(&self, path: &str, bytes: &[u8]) -> Result<String, String> {
+        let path = path.trim().trim_start_matches("./");
+        self.workspace()
+            .and_then(|workspace| workspace.put(path, bytes))
+            .map_err(|error| format!("{error:#}"))?;
+        Ok(path.to_owned())
+    }
+
+    fn write(&self, Write { path, content }: Write) -> Output {
+        let path = self.put(&path, content.as_bytes())?;
+        self.note(Tool::Write, &path);
+        Ok(format!("Wrote {path}."))
+    }
+
+    async fn command(&self, Run { command }: Run) -> Output {
+        let ran = self.workspace().map_err(|error| format!("{error:#}"))?.run(&command).await;
+        let ran = ran
+            .inspect_err(|fault| progress::warn(format!("{fault}; {}", fault.hint)))
+            .map_err(|fault| fault.message)?;
+        self.note(Tool::Run, &command);
+        Ok(format!("{}\n{}", ending(&ran), data(&ran.output, "output")))
+    }
+
+    async fn save(&self, url: &str, path: &str) -> Output {
+        let download =
+            self.search.web.download(url).await.map_err(|why| format!("cannot fetch {url}: {why}"))?;
+        if !download.is_whole {
+            return Err(format!("{url} is larger than 10 MiB"));
+        }
+        let path = self.put(path, &download.bytes)?;
+        self.downloads.borrow_mut().insert(path.clone(), url.trim().to_owned());
+        self.note(Tool::Fetch, url.trim());
+        Ok(format!("Saved {} as {path}.", text::count(download.bytes.len(), "byte")))
     }
 
     /// `None` for a tool that is not on offer here.
@@ -113,17 +186,21 @@ impl<'a> Toolbox<'a> {
             Tool::Search => (embed!("tools/search"), arguments_for::<Query>()),
             Tool::Fetch => (embed!("tools/fetch"), arguments_for::<Fetch>()),
             Tool::Read if self.search.problem.is_some() => (embed!("tools/read"), arguments_for::<Read>()),
+            Tool::Write => (embed!("tools/write"), arguments_for::<Write>()),
+            Tool::Run => (embed!("tools/run"), arguments_for::<Run>()),
             _ => return None,
         };
         Some(ToolSpec { name: tool.to_string(), description: text::one_line(description), schema })
     }
 
     pub(super) async fn run(&self, tool: Tool, arguments: &Value) -> Output {
-        let subject = ["query", "url", "path"].iter().find_map(|name| arguments[name].as_str());
+        let subject = ["query", "url", "path", "command"].iter().find_map(|name| arguments[name].as_str());
         progress::step(format!("{tool} {}", text::clip(&text::one_line(subject.unwrap_or_default()), 100)));
         match tool {
             Tool::Search => self.search(parse(arguments)?).await,
             Tool::Fetch => self.fetch(parse(arguments)?).await,
+            Tool::Write => self.write(parse(arguments)?),
+            Tool::Run => self.command(parse(arguments)?).await,
             _ => self.read(parse(arguments)?),
         }
     }
@@ -156,7 +233,10 @@ impl<'a> Toolbox<'a> {
         Ok(parts.join("\n\n"))
     }
 
-    async fn fetch(&self, Fetch { url, part }: Fetch) -> Output {
+    async fn fetch(&self, Fetch { url, save, part }: Fetch) -> Output {
+        if let Some(path) = save.filter(|path| !path.is_empty()) {
+            return self.save(&url, &path).await;
+        }
         let page = self.search.web.fetch(&url).await.map_err(|why| format!("cannot fetch {url}: {why}"))?;
         self.note(Tool::Fetch, url.trim());
         view(&page.document, page.url.as_str(), &part, |target| page.url.join(target).ok().map(String::from))
@@ -204,60 +284,4 @@ impl<'a> Toolbox<'a> {
         self.note(Tool::Read, &link);
         view(&document, &link, &part, |_| None)
     }
-}
-
-fn show(excerpt: &Excerpt) -> String {
-    data(&format!("{} / {}\n\n{}", excerpt.title, excerpt.heading, excerpt.text), &excerpt.link)
-}
-
-/// One page of a document with the links on it, or the passages that match `find`.
-fn view(document: &Document, link: &str, part: &Part, resolve: impl Fn(&str) -> Option<String>) -> Output {
-    if document.text.trim().is_empty() {
-        return Err(format!("{link} has no text; it may need a browser to show any"));
-    }
-    if let Some(keywords) = part.find.as_deref().filter(|keywords| !keywords.trim().is_empty()) {
-        let mut library = Library::default();
-        library.add(link.to_owned(), document.clone(), true);
-        let found: Vec<String> = library.find(keywords, FOUND_BYTES).iter().map(show).collect();
-        return Ok(if found.is_empty() { format!("Nothing in {link} matches.") } else { found.join("\n\n") });
-    }
-    let pages = paginate(&document.text);
-    let number = part.page.unwrap_or(1).max(1);
-    let words = pages
-        .get(number - 1)
-        .ok_or_else(|| format!("{link} has only {}", text::count(pages.len(), "page")))?;
-    let links = document
-        .links
-        .iter()
-        .filter(|(label, target)| label.len() > 2 && !target.starts_with('#') && words.contains(label));
-    let links = links
-        .filter_map(|(label, target)| Some(format!("\n- {label}: {}", resolve(target)?)))
-        .take(MAX_LINKS);
-    let links = Some(links.collect::<String>())
-        .filter(|links| !links.is_empty())
-        .map(|links| format!("\n\nLinks:{links}"));
-    let more = if number < pages.len() {
-        format!(" For more, pass `page: {}`, or `find`.", number + 1)
-    } else {
-        String::new()
-    };
-    let cut = if document.partial { " The document goes on past the size limit." } else { "" };
-    let body = data(&format!("{}\n\n{words}{}", document.title, links.unwrap_or_default()), link);
-    Ok(format!("Page {number} of {}.{more}{cut}\n{body}", pages.len()))
-}
-
-/// Pages end at a line or a word where one is near.
-fn paginate(text: &str) -> Vec<&str> {
-    let mut pages = Vec::new();
-    let mut rest = text;
-    while let Some((limit, _)) = rest.char_indices().nth(PAGE_CHARS) {
-        let end = ['\n', ' ']
-            .iter()
-            .find_map(|gap| rest[..limit].rfind(*gap).filter(|at| *at > limit / 2))
-            .unwrap_or(limit);
-        pages.push(&rest[..end]);
-        rest = &rest[end..];
-    }
-    pages.push(rest);
-    pages
 }

@@ -1,6 +1,8 @@
 //! The command line. All terminal output is written here.
 
+mod accept;
 mod add;
+mod disk;
 mod init;
 mod log;
 mod next;
@@ -9,6 +11,7 @@ mod run;
 mod screen;
 mod sources;
 mod status;
+mod verify;
 mod word;
 
 use std::path::PathBuf;
@@ -20,7 +23,7 @@ use screen::Screen;
 use word::Word;
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::{Fault, Kind};
 use crate::wake::Lab;
 
 /// Works on hard problems unattended, in a git repository, and shows its evidence.
@@ -41,6 +44,8 @@ struct Cli {
 enum Command {
     /// Take one question to a report, making a lab first if there is none
     Research(research::Args),
+    /// Check every citation, figure and sum of a Markdown file; needs no lab
+    Verify(verify::Args),
     /// Make a lab and commit it, keeping any files that exist
     Init(init::Args),
     /// Write and commit a brief
@@ -55,6 +60,8 @@ enum Command {
     Log(log::Args),
     /// Add a remark to a problem's brief, which also unblocks it
     Say(word::Remark),
+    /// Overrule one finding, or the whole of the last verdict
+    Accept(accept::Args),
     /// Give a blocked problem another try
     Unblock(word::Args),
     /// Set a problem aside for now
@@ -99,7 +106,9 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let fault = Fault::of(&error);
-            screen.fault(&fault);
+            if fault.kind != Kind::Found {
+                screen.fault(&fault);
+            }
             ExitCode::from(fault.exit_code())
         }
     }
@@ -126,6 +135,8 @@ fn start(cli: Cli, env: Env, screen: Screen) -> Result<()> {
 async fn dispatch(command: Command, session: &Session) -> Result<()> {
     match command {
         Command::Research(args) => research::run(args, session).await,
+        Command::Verify(args) => verify::run(args, session).await,
+        Command::Accept(args) => accept::run(args, session),
         Command::Init(args) => init::run(args, session),
         Command::Add(args) => add::run(args, session),
         Command::Run(args) => run::run(args, session).await,

@@ -23,7 +23,7 @@ pub struct Sources {
 }
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Fault {
-    let hint = "give a text, Markdown, HTML, CSV or JSON file, a folder of them, or an http(s) address";
+    let hint = "give a text, Markdown, HTML, CSV, JSON or PDF file, a folder of them, or an http(s) address";
     Fault::usage(format!("the source {} cannot be used: {why}", path.display()), hint)
 }
 

@@ -102,7 +102,7 @@ pub fn say(remark: Remark, session: &Session) -> Result<()> {
     report(&lab, &slug, session)
 }
 
-fn report(lab: &Lab, slug: &str, session: &Session) -> Result<()> {
+pub fn report(lab: &Lab, slug: &str, session: &Session) -> Result<()> {
     let view = lab.view()?;
     let (status, _) = super::status::describe(&standing(&view.files, &view.tally, slug));
     let push = if lab.repo.upstream()?.is_some() { " Push, so that scheduled wakes see it." } else { "" };

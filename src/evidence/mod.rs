@@ -1,3 +1,18 @@
-//! Finding what sources say, with no model.
+//! Checking a document against its sources, with no model and no I/O.
 
+mod blocks;
+mod citations;
+pub mod claims;
+mod figures;
+mod kinds;
+mod numerals;
 pub mod passages;
+mod quotes;
+pub mod receipt;
+mod source;
+mod sums;
+mod tables;
+pub mod weigh;
+
+pub use quotes::is_quotable;
+pub use source::Text;

@@ -1,12 +1,12 @@
 //! Cutting documents into passages and ranking those against a query, by BM25.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text::{self, markdown};
+use crate::text::{self, markdown, re};
 
 const PASSAGE_BYTES: usize = 700;
 const STOP_WORDS: &str = "a an and are as at be by can could did do does for from had has have how i if in into is it \
@@ -64,20 +64,48 @@ fn pieces(text: &str) -> Vec<&str> {
     pieces
 }
 
-/// The sentences of a passage. List items and table rows count as one each, and wrapped lines are joined.
-pub fn sentences(passage: &str) -> Vec<String> {
-    let mut blocks: Vec<String> = Vec::new();
-    let mut open = false;
-    for line in passage.lines() {
-        let item = markdown::item(line).map(|(_, words)| words);
-        let is_row = line.contains(" | ") || (line.contains(": ") && line.contains("; "));
+/// Where the sentences of a text are. A heading, a list item and a table row count as one each, a wrapped line
+/// goes on, and nothing is much longer than a passage.
+pub fn units(text: &str) -> Vec<Range<usize>> {
+    let mut blocks: Vec<Range<usize>> = Vec::new();
+    let (mut open, mut at) = (false, 0);
+    for line in text.split_inclusive('\n') {
+        let is_row =
+            line.contains(" | ") || (line.contains(": ") && line.contains("; ")) || line.starts_with('#');
         match blocks.last_mut() {
-            Some(last) if open && item.is_none() && !is_row => *last = format!("{last} {line}"),
-            _ => blocks.push(item.unwrap_or(line).to_owned()),
+            Some(last) if open && !is_row && markdown::item(line.trim_end()).is_none() => {
+                last.end += line.len()
+            }
+            _ => blocks.push(at..at + line.len()),
         }
-        open = !is_row && !line.trim().is_empty();
+        (open, at) = (!is_row && !line.trim().is_empty(), at + line.len());
     }
-    blocks.iter().flat_map(|block| block.unicode_sentences().map(text::one_line)).collect()
+    let mut units = Vec::new();
+    for block in blocks {
+        let words = &text[block.clone()];
+        let stops = re!(r#"(?:[\p{Ll}\d)%]{2}[.!?]["”’)]?\s+)(["“(]?\p{Lu})|[。！？]()"#)
+            .captures_iter(words)
+            .filter(|_| !words.contains(" | "));
+        let mut start = block.start;
+        for end in stops
+            .filter_map(|stop| Some(block.start + stop.get(1).or(stop.get(2))?.start()))
+            .chain([block.end])
+        {
+            for piece in pieces(&text[start..end]) {
+                units.extend((!piece.trim().is_empty()).then(|| start..start + piece.trim_end().len()));
+                start += piece.len();
+            }
+        }
+    }
+    units
+}
+
+pub fn sentences(passage: &str) -> Vec<String> {
+    let sentence = |unit: Range<usize>| {
+        let words = text::one_line(&passage[unit]);
+        markdown::item(&words).map_or(words.clone(), |(_, item)| item.to_owned())
+    };
+    units(passage).into_iter().map(sentence).collect()
 }
 
 /// The stems of the words that carry meaning. Scripts without spaces count character by character.
@@ -103,6 +131,7 @@ pub struct Index {
     /// Each word's stem, since stemming is the slow part.
     words: HashMap<String, Option<usize>>,
     lengths: Vec<usize>,
+    words_in_all: usize,
 }
 
 impl Index {
@@ -124,21 +153,24 @@ impl Index {
             length += 1;
         }
         self.lengths.push(length);
+        self.words_in_all += length;
+    }
+
+    /// How rare a term is, and the entries that hold it, in order.
+    pub fn holders(&self, term: &str) -> Option<(f64, &[(usize, u32)])> {
+        let holders = &self.postings[*self.stems.get(term)?];
+        let (total, count) = (self.lengths.len() as f64, holders.len() as f64);
+        Some(((1.0 + (total - count + 0.5) / (count + 0.5)).ln(), holders))
     }
 
     /// The entries that share a term with the query, with their scores, best first.
     pub fn rank(&self, query: &str) -> Vec<(usize, f64)> {
-        let total = self.lengths.len() as f64;
-        let mean = self.lengths.iter().sum::<usize>() as f64 / total;
-        let mut ids: Vec<usize> =
-            terms(query).iter().filter_map(|term| self.stems.get(term).copied()).collect();
-        ids.sort_unstable();
-        ids.dedup();
+        let mean = self.words_in_all as f64 / self.lengths.len() as f64;
         let mut scores: HashMap<usize, f64> = HashMap::new();
-        for postings in ids.into_iter().map(|id| &self.postings[id]) {
-            let holders = postings.len() as f64;
-            let rarity = (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
-            for &(entry, count) in postings {
+        for (rarity, holders) in
+            terms(query).into_iter().collect::<BTreeSet<_>>().iter().filter_map(|term| self.holders(term))
+        {
+            for &(entry, count) in holders {
                 let (count, length) = (f64::from(count), self.lengths[entry] as f64 / mean);
                 *scores.entry(entry).or_default() +=
                     rarity * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * length));

@@ -13,6 +13,7 @@ vocabulary!(Role {
     Planner = "planner",
     Generator = "generator",
     Evaluator = "evaluator",
+    FactChecker = "fact_checker",
     Publisher = "publisher",
 });
 
@@ -40,10 +41,16 @@ pub struct Agent {
     pub prompt: String,
 }
 
+impl Role {
+    pub fn path(self) -> String {
+        format!("{FOLDER}/{}.md", self.to_string().replace('_', "-"))
+    }
+}
+
 impl Agent {
     /// The lab's file, with the embedded default for whatever it leaves out.
     pub fn load(files: &dyn Files, role: Role) -> Result<Self, Flaw> {
-        let path = format!("{FOLDER}/{role}.md");
+        let path = role.path();
         let blank =
             Self { role, model: Choice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() };
         let default = blank.overlay(defaults::text(&path)).map_err(|flaw| flaw.in_file(&path))?;

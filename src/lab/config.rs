@@ -39,6 +39,7 @@ pub struct Config {
     pub search: Search,
     pub publish: Publish,
     pub notify: Notify,
+    pub sandbox: Sandbox,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -121,6 +122,8 @@ pub struct Search {
     pub tavily: String,
     pub brave: String,
     pub searxng: String,
+    pub wayback: String,
+    pub doi: String,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -136,6 +139,21 @@ pub struct Notify {
     /// By default the webhook's address tells.
     #[serde(deserialize_with = "word")]
     pub format: Option<Webhook>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    /// False lets a model's commands run where they cannot be confined.
+    pub confine: bool,
+    pub seconds: NonZeroU32,
+    pub memory_mb: NonZeroU32,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { confine: true, seconds: positive(60), memory_mb: positive(2048) }
+    }
 }
 
 impl Default for Config {
@@ -154,6 +172,7 @@ impl Default for Config {
             search: Search::default(),
             publish: Publish::default(),
             notify: Notify::default(),
+            sandbox: Sandbox::default(),
         }
     }
 }
@@ -196,6 +215,8 @@ impl Default for Search {
             tavily: "https://api.tavily.com".into(),
             brave: "https://api.search.brave.com".into(),
             searxng: String::new(),
+            wayback: "https://archive.org".into(),
+            doi: "https://doi.org".into(),
         }
     }
 }

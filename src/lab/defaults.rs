@@ -22,6 +22,7 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("agents/planner.md"),
     embed!("agents/generator.md"),
     embed!("agents/evaluator.md"),
+    embed!("agents/fact-checker.md"),
     embed!("agents/publisher.md"),
     embed!("rubrics/default.md"),
     embed!(".github/workflows/unstuck.yml"),

@@ -50,6 +50,33 @@ pub fn parse<T>(
     files.text(path)?.map(|text| parser(&text).map_err(|flaw| flaw.in_file(path))).transpose()
 }
 
+/// A tree with some files that are not committed yet.
+pub struct Overlay<'a>(pub &'a dyn Files, pub &'a [(String, Vec<u8>)]);
+
+impl Files for Overlay<'_> {
+    fn bytes(&self, path: &str) -> Option<Vec<u8>> {
+        self.1
+            .iter()
+            .find(|(added, _)| added == path)
+            .map(|(_, bytes)| bytes.clone())
+            .or_else(|| self.0.bytes(path))
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let added = self
+            .1
+            .iter()
+            .filter_map(|(path, _)| path.strip_prefix(folder)?.strip_prefix('/')?.split('/').next());
+        let names: std::collections::BTreeSet<String> =
+            added.map(str::to_owned).chain(self.0.list(folder)).collect();
+        names.into_iter().collect()
+    }
+
+    fn id(&self, path: &str) -> Option<String> {
+        self.0.id(path).or_else(|| self.1.iter().any(|(added, _)| added == path).then(|| path.to_owned()))
+    }
+}
+
 enum Content {
     Bytes(Vec<u8>),
     /// Applied to the file as it stands at landing, so that a person's edit meanwhile survives.

@@ -29,7 +29,7 @@ vocabulary!(Phase {
     Publish = "publish",
 });
 
-const LASTING_CAUSES: [&str; 5] = ["key", "credit", "model", "request", "cap"];
+const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", "cap"];
 
 /// What a phase used.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

@@ -19,6 +19,45 @@ pub struct Check {
 pub struct Rubric {
     pub version: String,
     pub checks: Vec<Check>,
+    pub caps: Caps,
+}
+
+/// The largest shares of an artifact that may go unchecked.
+#[derive(Debug, Clone)]
+pub struct Caps {
+    pub unreadable: f64,
+    pub uncited: f64,
+    pub estimates: f64,
+}
+
+impl Caps {
+    fn parse(front: &Front) -> Result<Self, Flaw> {
+        let share = |name: &str, default: f64| {
+            let Some((line, value)) = front.get(&format!("max_{name}")).or(front.get(name)) else {
+                return Ok(default);
+            };
+            let number = |text: &str| text.trim().replace(',', ".").parse::<f64>().ok();
+            let value = value.split('#').next().unwrap_or_default().trim();
+            let share = match (value.strip_suffix('%'), value.split_once('/')) {
+                (Some(percent), _) => number(percent).map(|percent| percent / 100.0),
+                (_, Some((part, whole))) => number(part).zip(number(whole)).map(|(part, whole)| part / whole),
+                _ => number(value),
+            };
+            let flaw = || {
+                Flaw::at(
+                    line,
+                    format!("`{value}` is not a share from 0 to 1"),
+                    "write it like 0.1, 10% or 1/10",
+                )
+            };
+            share.filter(|share| (0.0..=1.0).contains(share)).ok_or_else(flaw)
+        };
+        Ok(Self {
+            unreadable: share("unreadable", 1.0 / 3.0)?,
+            uncited: share("uncited", 0.1)?,
+            estimates: share("estimates", 0.5)?,
+        })
+    }
 }
 
 impl Rubric {
@@ -34,7 +73,7 @@ impl Rubric {
             return Err(Flaw::at(front.offset + 1, "the rubric has no checks", fix));
         }
         let version = front.get("version").map_or("1", |(_, version)| fields::bare(version));
-        Ok(Self { version: version.to_owned(), checks })
+        Ok(Self { version: version.to_owned(), checks, caps: Caps::parse(&front)? })
     }
 }
 

@@ -31,7 +31,7 @@ pub struct ToolSpec {
 #[derive(Debug, Clone, Serialize)]
 pub enum Turn {
     User(String),
-    Assistant(Reply),
+    Assistant(Box<Reply>),
     Results(Vec<ToolResult>),
 }
 

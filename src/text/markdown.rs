@@ -137,24 +137,36 @@ pub fn parser(text: &str) -> Parser<'_> {
 pub fn plain(text: &str) -> String {
     let words = parser(text).map(|event| match event {
         Event::Text(words) | Event::Code(words) => words.into_string(),
-        Event::SoftBreak | Event::HardBreak | Event::Start(Tag::Paragraph | Tag::Item | Tag::TableCell) => {
-            " ".into()
-        }
+        Event::Start(Tag::TableCell) => " | ".into(),
+        Event::SoftBreak
+        | Event::HardBreak
+        | Event::Start(Tag::Paragraph | Tag::Item | Tag::Heading { .. } | Tag::CodeBlock(_)) => " ".into(),
         _ => String::new(),
     });
     one_line(&words.collect::<String>())
 }
 
-/// The web addresses in a text, linked or bare, each once.
+/// Where the web addresses in a text are, linked or bare.
+pub fn url_spans(text: &str) -> Vec<Range<usize>> {
+    let found = re!(r#"https?://(?:\[[0-9a-f:]+\])?(?:[^\s<>()\[\]"`|]|\([^\s<>()]*\))+"#).find_iter(text);
+    found
+        .map(|url| {
+            url.start()
+                ..url.start()
+                    + url.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'', '”']).len()
+        })
+        .collect()
+}
+
+/// Each address once.
 pub fn urls(text: &str) -> Vec<String> {
-    let mut urls: Vec<String> = Vec::new();
-    for found in re!(r#"https?://(?:[^\s<>()\[\]"`|]|\([^\s<>()]*\))+"#).find_iter(text) {
-        let url = found.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'', '”']);
-        if !urls.iter().any(|known| known == url) {
-            urls.push(url.to_owned());
-        }
-    }
-    urls
+    let mut seen = std::collections::HashSet::new();
+    url_spans(text)
+        .into_iter()
+        .map(|span| &text[span])
+        .filter(|url| seen.insert(*url))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[cfg(test)]

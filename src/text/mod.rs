@@ -5,17 +5,11 @@ pub mod markdown;
 
 pub use decode::decode;
 
-/// Compiles a pattern that is a literal in this crate.
-#[expect(clippy::expect_used, reason = "a bad literal fails the tests of whatever uses it")]
-pub fn pattern(literal: &str) -> regex::Regex {
-    regex::Regex::new(literal).expect("a valid pattern")
-}
-
-/// A `&'static Regex`, compiled on first use.
+/// A `&'static Regex`, compiled on first use. Clippy checks each literal pattern.
 macro_rules! re {
     ($literal:expr) => {{
         static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| $crate::text::pattern($literal));
+            std::sync::LazyLock::new(|| regex::Regex::new($literal).expect("a valid pattern"));
         &*COMPILED
     }};
 }

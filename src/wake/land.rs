@@ -7,10 +7,11 @@ use super::sync::{Overlap, sync};
 use super::view::{View, tally_at};
 use crate::error::Fault;
 use crate::git::{Author, Oid, Pushed, Snapshot, Upstream};
+use crate::lab::agent::Role;
 use crate::lab::files::{Changes, Files};
 use crate::lab::record::{Phase, Record, Tag};
 use crate::lab::tally::{self, Tally};
-use crate::lab::{agent, problem, rubric};
+use crate::lab::{problem, rubric};
 use crate::modes;
 
 const MAX_RACES: usize = 8;
@@ -80,7 +81,7 @@ fn apply<'r>(
 ) -> (Record, Snapshot<'r>) {
     let inputs = [
         record.problem.as_deref().map(problem::folder),
-        modes::role(phase).map(|role| format!("{}/{role}.md", agent::FOLDER)),
+        modes::role(phase).map(Role::path),
         (phase == Phase::Evaluate).then(|| rubric::PATH.to_owned()),
     ];
     let moved = inputs

@@ -1,11 +1,14 @@
 //! Any file or response as text that can be searched and quoted.
 
-use super::html;
+use serde_json::Value;
+
+use super::barrier::{self, Barrier};
+use super::{html, pdf};
 use crate::text::{self, markdown, re};
 
 /// The file endings that are read. A file without one is tried as text.
-pub const ENDINGS: [&str; 12] =
-    ["txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml", "csv", "tsv", "json", "log"];
+pub const ENDINGS: [&str; 13] =
+    ["pdf", "txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml", "csv", "tsv", "json", "log"];
 
 #[derive(Debug, Clone, Default)]
 pub struct Document {
@@ -13,8 +16,8 @@ pub struct Document {
     pub text: String,
     /// Each link's words and target.
     pub links: Vec<(String, String)>,
-    /// Whether the size limit cut it short.
-    pub partial: bool,
+    /// Why this is not all of it, if it is not.
+    pub partial: Option<&'static str>,
 }
 
 pub fn ending(name: &str) -> Option<String> {
@@ -24,9 +27,23 @@ pub fn ending(name: &str) -> Option<String> {
 impl Document {
     /// `Err` says why the bytes cannot be read.
     pub fn read(name: &str, content_type: Option<&str>, bytes: &[u8]) -> Result<Self, String> {
-        if bytes.starts_with(b"%PDF-") {
-            return Err("it is a PDF, which this version cannot read".into());
+        let mut document = match bytes.trim_ascii_start().starts_with(b"%PDF-") {
+            true => pdf::read(bytes).map(|pdf| Self {
+                partial: pdf.partial.then_some("some pages of the PDF cannot be read"),
+                ..Self::plain(pdf.text)
+            })?,
+            false => Self::decode(name, content_type, bytes)?,
+        };
+        if document.title.is_empty() {
+            let heading = document.text.lines().take(20).find_map(markdown::heading).map(|(_, title)| title);
+            document.title =
+                heading.or(name.rsplit('/').find(|part| !part.is_empty())).unwrap_or(name).to_owned();
         }
+        document.title = text::clip(&text::one_line(&document.title), 120);
+        Ok(document)
+    }
+
+    fn decode(name: &str, content_type: Option<&str>, bytes: &[u8]) -> Result<Self, String> {
         let content_type = content_type.unwrap_or_default().to_lowercase();
         let ending = ending(name).unwrap_or_default();
         let head = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_lowercase();
@@ -39,23 +56,61 @@ impl Document {
         let text =
             text::decode(bytes, charset(&content_type).or(in_page).as_deref()).ok_or("it is not text")?;
 
-        let mut document = match ending.as_str() {
-            _ if is_html => html::read(&text),
+        Ok(match ending.as_str() {
+            _ if is_html => {
+                let page = html::read(&text);
+                match barrier::detect(&page.title, &page.text, &text) {
+                    Some(Barrier::Whole(why)) => return Err(why.into()),
+                    Some(Barrier::Part(why)) => Self { partial: Some(why), ..page },
+                    None => page,
+                }
+            }
             _ if content_type.contains("csv") => Self::plain(table(&text)),
             "csv" | "tsv" => Self::plain(table(&text)),
+            "pdf" if content_type.is_empty() || content_type.contains("pdf") => {
+                return Err("it is not a valid PDF".into());
+            }
+            _ if ending == "json" || content_type.contains("json") => {
+                Self::plain(serde_json::from_str(&text).map_or(text, |json| records(&json, "")))
+            }
             _ => Self::plain(text),
-        };
-        if document.title.is_empty() {
-            let heading = document.text.lines().take(20).find_map(markdown::heading).map(|(_, title)| title);
-            document.title =
-                heading.or(name.rsplit('/').find(|part| !part.is_empty())).unwrap_or(name).to_owned();
-        }
-        document.title = text::clip(&text::one_line(&document.title), 120);
-        Ok(document)
+        })
     }
 
     fn plain(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+}
+
+/// JSON with each object on a line of its own and each value named, as a table's rows are.
+fn records(json: &Value, name: &str) -> String {
+    let is_flat = |value: &Value| {
+        !value.is_object()
+            && !value
+                .as_array()
+                .is_some_and(|items| items.iter().any(|item| item.is_object() || item.is_array()))
+    };
+    let shown =
+        |value: &Value| value.as_str().map_or_else(|| value.to_string().replace(',', ", "), text::one_line);
+    match json {
+        Value::Object(fields) => {
+            let own: Vec<String> = fields
+                .iter()
+                .filter(|(_, value)| is_flat(value))
+                .map(|(key, value)| format!("{key}: {}", shown(value)))
+                .collect();
+            let nested = fields
+                .iter()
+                .filter(|(_, value)| !is_flat(value))
+                .map(|(key, value)| records(value, &format!("{name}{key}; ")));
+            Some(format!("{name}{};\n\n", own.join("; ")))
+                .filter(|_| !own.is_empty())
+                .into_iter()
+                .chain(nested)
+                .collect()
+        }
+        Value::Array(items) if !is_flat(json) => items.iter().map(|item| records(item, name)).collect(),
+        _ => format!("{name}{}\n\n", shown(json)),
     }
 }
 

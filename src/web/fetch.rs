@@ -4,26 +4,40 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use texting_robots::Robot;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
 use super::Document;
-use super::guard::{Allow, Private, Resolver};
+use super::guard::{self, Allow, NoSuchHost, Private, Resolver};
 use crate::http;
 use crate::lab::config::Config;
 
 const MAX_PAGE_BYTES: usize = 10 << 20;
 const MAX_ROBOTS_BYTES: usize = 500 << 10;
 const MAX_REDIRECTS: usize = 8;
+const AT_ONCE: usize = 64;
+const AT_ONCE_PER_HOST: usize = 2;
+/// A server that asks for a longer wait than this is not waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Page {
     /// Where the redirects ended.
     pub url: Url,
+    pub bytes: Vec<u8>,
     pub document: Document,
+}
+
+/// A response as it came.
+pub struct Download {
+    url: Url,
+    kind: Option<String>,
+    pub bytes: Vec<u8>,
+    pub is_whole: bool,
 }
 
 /// Why there is no page.
@@ -31,6 +45,8 @@ pub struct Page {
 pub enum Miss {
     /// The allow list or robots.txt says no.
     Refused(String),
+    /// There is no such page or host.
+    Gone(String),
     /// No connection was made.
     Unreachable(String),
     Unreadable(String),
@@ -38,7 +54,7 @@ pub enum Miss {
 
 impl fmt::Display for Miss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Refused(why) | Self::Unreachable(why) | Self::Unreadable(why)) = self;
+        let (Self::Refused(why) | Self::Gone(why) | Self::Unreachable(why) | Self::Unreadable(why)) = self;
         f.write_str(why)
     }
 }
@@ -48,10 +64,18 @@ impl From<reqwest::Error> for Miss {
         let why = http::reason(&error);
         match () {
             () if http::causes(&error).any(|cause| cause.is::<Private>()) => Self::Refused(why),
+            () if http::causes(&error).any(|cause| cause.is::<NoSuchHost>()) => Self::Gone(why),
             () if error.is_connect() => Self::Unreachable(format!("no connection: {why}")),
             () => Self::Unreadable(why),
         }
     }
+}
+
+fn parse(address: &str) -> Result<Url, Miss> {
+    let mut url =
+        Url::parse(address.trim()).map_err(|_| Miss::Gone("that is not a full web address".into()))?;
+    url.set_fragment(None);
+    Ok(url)
 }
 
 /// Results by key. Callers that ask at the same time share one piece of work.
@@ -72,6 +96,8 @@ pub struct Web {
     client: std::cell::OnceCell<Result<Client, Miss>>,
     pages: Memo<Result<Rc<Page>, Miss>>,
     robots: Memo<Result<Option<Rc<Robot>>, Miss>>,
+    all: Arc<Semaphore>,
+    hosts: RefCell<HashMap<String, Arc<Semaphore>>>,
 }
 
 impl Web {
@@ -85,6 +111,8 @@ impl Web {
             client: std::cell::OnceCell::new(),
             pages: Memo(RefCell::default()),
             robots: Memo(RefCell::default()),
+            all: Arc::new(Semaphore::new(AT_ONCE)),
+            hosts: RefCell::default(),
         }
     }
 
@@ -99,28 +127,61 @@ impl Web {
         Ok(client.as_ref().map_err(Miss::clone)?.request(method, url.clone()).timeout(self.timeout))
     }
 
-    pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, Miss> {
-        let mut url =
-            Url::parse(address.trim()).map_err(|_| Miss::Refused("that is not a full web address".into()))?;
-        url.set_fragment(None);
-        let bounded = async {
-            let late = |_| Miss::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
-            tokio::time::timeout(self.timeout, self.page(url.clone())).await.map_err(late)?.map(Rc::new)
-        };
-        self.pages.get(url.to_string(), bounded).await
+    /// Waits until the host, and we, have room for another request.
+    pub(super) async fn turn(&self, url: &Url) -> [Option<OwnedSemaphorePermit>; 2] {
+        let new = || Arc::new(Semaphore::new(AT_ONCE_PER_HOST));
+        let host =
+            Arc::clone(self.hosts.borrow_mut().entry(url.origin().ascii_serialization()).or_insert_with(new));
+        [host.acquire_owned().await.ok(), Arc::clone(&self.all).acquire_owned().await.ok()]
     }
 
-    async fn page(&self, url: Url) -> Result<Page, Miss> {
-        let response = self.follow(url, async |url| self.check_robots(url).await).await?;
-        if !response.status().is_success() {
-            return Err(Miss::Unreadable(format!("HTTP {}", response.status())));
-        }
-        let url = response.url().clone();
-        let kind =
-            response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).map(str::to_owned);
-        let (bytes, whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
-        let document = Document::read(url.path(), kind.as_deref(), &bytes).map_err(Miss::Unreadable)?;
-        Ok(Page { url, document: Document { partial: !whole, ..document } })
+    /// Whether the wider network is there. Where the allow list shuts it out, it is not asked.
+    pub async fn is_online(&self) -> bool {
+        self.allow.is_open() && guard::resolves_names().await
+    }
+
+    pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, Miss> {
+        let read = async {
+            let Download { url, kind, bytes, is_whole } = self.download(address).await?;
+            // Off this thread, so that a slow PDF does not run down the other fetches' clocks.
+            let page = tokio::task::spawn_blocking(move || {
+                let mut document = Document::read(url.path(), kind.as_deref(), &bytes)?;
+                document.partial =
+                    document.partial.or((!is_whole).then_some("it goes on past the size limit"));
+                Ok(Page { url, bytes, document })
+            });
+            page.await.unwrap_or_else(|error| Err(error.to_string())).map(Rc::new).map_err(Miss::Unreadable)
+        };
+        self.pages.get(parse(address)?.into(), read).await
+    }
+
+    pub async fn download(&self, address: &str) -> Result<Download, Miss> {
+        let url = parse(address)?;
+        let _turn = self.turn(&url).await;
+        let download = async {
+            let get = async || self.follow(url.clone(), async |url| self.check_robots(url).await).await;
+            let mut response = get().await?;
+            if let Some(wait) = http::retry_after(response.headers())
+                .filter(|wait| !response.status().is_success() && *wait <= LONGEST_WAIT)
+            {
+                tokio::time::sleep(wait).await;
+                response = get().await?;
+            }
+            match response.status() {
+                status @ (StatusCode::NOT_FOUND | StatusCode::GONE) => {
+                    return Err(Miss::Gone(format!("HTTP {status}")));
+                }
+                status if !status.is_success() => return Err(Miss::Unreadable(format!("HTTP {status}"))),
+                _ => {}
+            }
+            let url = response.url().clone();
+            let kind =
+                response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).map(str::to_owned);
+            let (bytes, is_whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
+            Ok(Download { url, kind, bytes, is_whole })
+        };
+        let late = |_| Miss::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
+        tokio::time::timeout(self.timeout, download).await.map_err(late)?
     }
 
     async fn follow(

@@ -114,6 +114,29 @@ impl fmt::Display for Private {
 
 impl std::error::Error for Private {}
 
+#[derive(Debug)]
+pub struct NoSuchHost;
+
+impl fmt::Display for NoSuchHost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no such host")
+    }
+}
+
+impl std::error::Error for NoSuchHost {}
+
+/// Whether a name that always exists can be looked up.
+pub async fn resolves_names() -> bool {
+    tokio::net::lookup_host(("example.com", 0)).await.is_ok()
+}
+
+/// A machine without a network also says that it knows no such name, so that alone proves nothing.
+async fn is_unknown(host: &str, error: &std::io::Error) -> bool {
+    let is_denied =
+        crate::text::re!("not known|No address associated|does not resolve").is_match(&error.to_string());
+    host.ends_with(".invalid") || (is_denied && resolves_names().await)
+}
+
 /// Hands the client checked addresses only, so that a name cannot change its answer after the check.
 pub struct Resolver(pub Allow);
 
@@ -121,7 +144,11 @@ impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
         let named = self.0.ports(name.as_str()).next().is_some();
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            let found = match tokio::net::lookup_host((name.as_str(), 0)).await {
+                Ok(found) => found,
+                Err(error) if is_unknown(name.as_str(), &error).await => return Err(NoSuchHost.into()),
+                Err(error) => return Err(error.into()),
+            };
             let usable: Vec<SocketAddr> = found.filter(|address| named || is_public(address.ip())).collect();
             if usable.is_empty() {
                 return Err(Private(name.as_str().to_owned()).into());

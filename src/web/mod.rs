@@ -1,9 +1,12 @@
 //! The web, behind the allow list: pages as text, and search services.
 
+mod barrier;
+mod copies;
 mod document;
 mod fetch;
 mod guard;
 mod html;
+pub mod pdf;
 mod search;
 
 pub use document::{Document, ENDINGS, ending};

@@ -40,7 +40,7 @@ fn it_is_a_plain_model_whose_tool_calls_the_engine_runs() {
         success("structured_output", json!({ "tool_calls": search, "reply": null })),
         success("structured_output", json!({ "tool_calls": [], "reply": plan(1) })),
         success("result", json!({ "tool_calls": search }).to_string().into()),
-        success("result", "# The draft".into()),
+        success("result", "“It costs 7 dollars” [n](../sources/notes.md)".into()),
     ]);
     has(&lab.wake(), &["[spec]"]);
     assert_eq!(
@@ -61,7 +61,10 @@ fn it_is_a_plain_model_whose_tool_calls_the_engine_runs() {
     lacks(&lab.read("../calls/env0"), &[KEY]);
     lab.wake();
     has(&lab.read("../calls/input3"), &["What does it cost?", "It costs 7 dollars."]);
-    assert_eq!(lab.read("problems/p/artifacts/2026-03-01-m1-step-1.md"), "# The draft\n");
+    assert_eq!(
+        lab.read("problems/p/artifacts/2026-03-01-m1-step-1.md"),
+        "“It costs 7 dollars” [n](../sources/notes.md)\n"
+    );
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn by_hand(model: &Model) -> Lab {
         (".claude/agents/evaluator.md", "---\nname: evaluator\n---\nEDIT THE FILES.\n## Rubric\n1. **Own check** — holds\n## Output\n- a summary"),
         (".claude/agents/scout.md", "EDIT THE FILES.\n## Preferences\nOnly metals."),
         ("problems/_template/problem.md", ""),
-        ("problems/lead/problem.md", "Lead paint"),
+        ("problems/lead/problem.md", "Lead in paint"),
         ("problems/lead/state.md", STATE),
         ("problems/lead/spec.md", SPEC),
         ("problems/lead/artifacts/2025-12-01-m1-size.md", "OLD SIZE"),
@@ -35,7 +35,7 @@ fn it_opens_as_it_is_and_carries_on() {
     let lab = by_hand(&model);
     assert_eq!(
         [lab.wake(), lab.wake(), lab.wake()],
-        ["[draft] lead: M2 Cost", "[pass] lead: M2 Cost", "[published] lead: Lead paint"]
+        ["[draft] lead: M2 Cost", "[pass] lead: M2 Cost", "[published] lead: Lead in paint"]
     );
     has(&model.asked()[0].text, &["OLD SIZE", "OLD COST", "OLD CRITIQUE"]);
     lacks(&model.asked()[1].system, &["EDIT THE FILES"]);
@@ -45,7 +45,7 @@ fn it_opens_as_it_is_and_carries_on() {
     );
     has(
         &lab.read("README.md"),
-        &["[r](old.md) |\n| [Lead paint](problems/lead/report.md) | 2026-03-01 | [report]", "Thanks."],
+        &["[r](old.md) |\n| [Lead in paint](problems/lead/report.md) | 2026-03-01 | [report]", "Thanks."],
     );
     assert_eq!(lab.next(), "scout");
 }

@@ -30,7 +30,7 @@ fn unpushed_wakes_are_replayed_and_their_costs_add_up() {
     let lab = lab.hosted();
     lab.run(&["run", "--no-push", "--problem", "p"]).ok();
     lab.fresh_clone(&[]).run(&["run", "--problem", "q"]).ok();
-    lab.run(&["run"]).ok();
+    lab.run(&["run", "--problem", "p"]).ok();
     assert_eq!(lab.fresh_clone(&[]).run(&["status", "--json"]).json()["spend"]["today_usd"], 0.0102);
 }
 

@@ -4,6 +4,7 @@
 mod bad_input;
 mod claude_code;
 mod commands;
+mod evidence;
 mod existing_labs;
 mod landing;
 #[cfg(feature = "local")]
@@ -12,5 +13,8 @@ mod notices;
 mod providers;
 mod replies;
 mod research_loop;
+#[cfg(target_os = "linux")]
+mod scripts;
 mod support;
 mod tools;
+mod verify;

@@ -84,12 +84,12 @@ fn an_empty_answer_is_retried_and_then_an_error_never_an_artifact() {
 fn a_server_that_does_not_stream_is_understood() {
     let model = Model::speaking(Wire::Chat);
     let lab = planned(&model, "");
-    let answer = json!({ "choices": [{ "message": { "content": "<think>hm</think>\nWhole." }, "finish_reason": "stop" }], "usage": { "cost": 0.5 } });
+    let answer = json!({ "choices": [{ "message": { "content": "<think>hm</think>\n“It costs 7 dollars” [n](../sources/notes.md)" }, "finish_reason": "stop" }], "usage": { "cost": 0.5 } });
     model.script([Act::Http(Response::json(200, answer))]);
     lab.wake();
     assert_eq!(
         (lab.read("problems/p/artifacts/2026-03-01-m1-cost.md"), lab.trailer("Cost-USD")),
-        ("Whole.\n".into(), "0.5000".into())
+        ("“It costs 7 dollars” [n](../sources/notes.md)\n".into(), "0.5000".into())
     );
 }
 

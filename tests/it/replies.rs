@@ -64,16 +64,17 @@ fn a_cut_off_artifact_is_never_stored() {
     for wire in [Wire::Messages, Wire::Chat] {
         let model = Model::speaking(wire);
         let lab = Lab::planned(&model);
+        lab.commit(&[("problems/p/sources/n.md", "It is whole.")]);
         model.script([0; 3].map(|_| Act::Cut("It stops in the mid")));
         lab.run(&["run"]).fails(3, &["cut off"]);
         model.script([
             Act::Cut("It stops in the mid"),
-            Act::text("```markdown\nWhole, see [n](sources/n.md).\n```"),
+            Act::text("```markdown\nSee “It is whole” [n](sources/n.md).\n```"),
         ]);
         lab.wake();
         assert_eq!(
             lab.read("problems/p/artifacts/2026-03-01-m1-cost.md"),
-            "Whole, see [n](../sources/n.md).\n"
+            "See “It is whole” [n](../sources/n.md).\n"
         );
     }
 }
@@ -116,4 +117,12 @@ fn a_full_conversation_starts_again_from_the_task_and_the_notes() {
     lab.wake();
     has(&model.last().text, &["Find the cost.", "MY NOTES"]);
     lacks(&model.last().text, &["FILLER"]);
+}
+
+#[test]
+fn a_model_that_never_calls_submit_gets_its_last_try_under_the_schema() {
+    let model = Model::start();
+    model.script([Act::text("A plan in prose."), Act::text("MORE PROSE")]);
+    has(&Lab::briefed(&model).wake(), &["[spec]"]);
+    assert!(model.last().tools.is_empty() && model.last().text.contains("MORE PROSE"));
 }

@@ -54,7 +54,7 @@ fn each_wake_runs_in_a_fresh_clone_and_lands_one_commit() {
     );
     has(
         &end.read(&format!("{problem}/report.md")),
-        &["## Finding", "(sources/notes.md)", "(artifacts/2026-03-01-m1-cost-v3.md)"],
+        &["## Finding", "(problem.md)", "(artifacts/2026-03-01-m1-cost-v3.md)"],
     );
     has(&end.read("REJECTED.md"), &["**Ship noise**: Solved.", "**Soil loss**"]);
     assert_eq!(model.asked().len(), 11);
@@ -92,10 +92,10 @@ fn each_agent_gets_what_its_role_needs_and_no_more() {
     plan["milestones"][1]["skill"] = "costing".into();
     model.script([
         Act::Json(plan),
-        Act::text("FIRST DRAFT"),
+        Act::Sound("FIRST DRAFT"),
         Act::Fail,
         Act::Call("search", json!({ "query": "PRIVATE" })),
-        Act::text("SECOND DRAFT"),
+        Act::Sound("SECOND DRAFT"),
     ]);
     lab.run(&["run", "--phases", "6"]).ok();
 
@@ -103,7 +103,7 @@ fn each_agent_gets_what_its_role_needs_and_no_more() {
         panic!("{:#?}", model.asked())
     };
     has(&planner.text, &["What does it cost?", "SKILL SUMMARY", "cannot", "Web search is not available"]);
-    assert_eq!(first.tools, ["search", "fetch", "read"]);
+    assert_eq!(first.tools, ["search", "fetch", "read", "write", "run"]);
     has(&first.system, &["OWN PROMPT"]);
     lacks(&format!("{}{}", planner.text, first.text), &["SKILL BODY"]);
     has(&retry.text, &["What does it cost?", "### M2", "FIRST DRAFT", "MEND THIS"]);
@@ -150,7 +150,10 @@ fn an_artifact_mended_by_hand_is_judged_and_is_the_one_that_counts() {
     let lab = Lab::planned(&model);
     model.script([Act::Fine, Act::Fail, Act::Fine, Act::Fail]);
     lab.run(&["run", "--phases", "4"]).ok();
-    lab.commit(&[("problems/p/artifacts/2026-03-01-m1-cost.md", "MENDED BY HAND")]);
+    lab.commit(&[(
+        "problems/p/artifacts/2026-03-01-m1-cost.md",
+        "MENDED BY HAND.\n\n“What does it cost” ([brief](../problem.md))",
+    )]);
     has(&lab.wake(), &["[pass]"]);
     has(&model.last().text, &["MENDED BY HAND"]);
     lab.wake();

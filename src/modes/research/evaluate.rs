@@ -2,20 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::examine::{Examined, Examiner};
 use super::shelf::{Shelf, VERDICTS};
 use super::spec::{Milestone, Spec};
 use super::verdict::{Answered, Kind, Verdict};
 use super::{small, working};
-use crate::agent::{Objection, schema_for};
+use crate::agent::{Objection, object_of, schema_for};
+use crate::check;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::record::Tag;
 use crate::lab::rubric::Rubric;
-use crate::lab::state::Status;
+use crate::lab::state::{State, Status};
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::{self, count, markdown};
@@ -58,6 +60,16 @@ pub async fn run(
     let rubric = Rubric::load(context.files)?;
     let checks = checks(milestone, &rubric);
     let text = shelf.text(ARTIFACTS, artifact)?;
+    // The checks that are free come first, so that an outage or a command that cannot start costs nothing.
+    let examiner = Examiner::new(problem, spec, milestone, context)?;
+    let Examined { mut checked, commands } = examiner.examine(context.files, artifact, &text).await?;
+    if let Some(outage) = checked.outage.take() {
+        bail!(outage);
+    }
+    check::rule(&mut checked, context.files, context.models).await?;
+    let mut receipt = checked.receipt;
+    receipt.abridge();
+
     let tools = context.toolbox(Some(problem));
     let passages = if context.small_model().is_some() {
         small::passages(problem, milestone, &tools).await
@@ -73,14 +85,25 @@ pub async fn run(
         artifact: artifact.to_owned(),
         rubric_version: rubric.version,
         judge: context.models.meter.spend().models.join(", "),
-        checks,
+        checks: commands.into_iter().chain(checks).collect(),
         critique,
+        objections: receipt.objections(&rubric.caps),
+        overruled: None,
+        receipt,
     };
     let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
     let path = problem.path(&format!("{VERDICTS}/{name}"));
-    Ok(decide(problem, spec, milestone, &verdict, &path, context)
-        .with_file(format!("{path}.md"), verdict.markdown())
-        .with_file(format!("{path}.json"), verdict.json()?))
+    let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
+    verdict.write(&path, &mut outcome.changes)?;
+    Ok(outcome)
+}
+
+/// The state and the next action once a milestone has passed.
+pub fn advanced(spec: &Spec, number: usize) -> (State, String) {
+    match spec.from(number + 1) {
+        Some(next) => (working(Status::InProgress, next.number, 0), format!("Draft M{}.", next.number)),
+        None => (working(Status::Complete, number, 0), "Publish.".to_owned()),
+    }
 }
 
 fn checks(milestone: &Milestone, rubric: &Rubric) -> Vec<Check> {
@@ -99,7 +122,6 @@ fn checks(milestone: &Milestone, rubric: &Rubric) -> Vec<Check> {
     criteria.chain(general).collect()
 }
 
-/// One required field for each check, so that a reply held to the schema cannot skip or repeat one.
 fn schema(checks: &[Check]) -> Value {
     let field = |check: &Check| {
         let mut answer = schema_for::<Answer>();
@@ -107,12 +129,7 @@ fn schema(checks: &[Check]) -> Value {
         (check.key.clone(), answer)
     };
     let mut schema = schema_for::<Review>();
-    schema["properties"]["checks"] = json!({
-        "type": "object",
-        "properties": Value::from_iter(checks.iter().map(field)),
-        "required": Value::from_iter(checks.iter().map(|check| check.key.as_str())),
-        "additionalProperties": false,
-    });
+    schema["properties"]["checks"] = object_of(checks.iter().map(field));
     schema
 }
 
@@ -143,26 +160,16 @@ fn decide(
     let (number, attempt) = (milestone.number, problem.state.attempt + 1);
     let outcome = |tag, why| Outcome::new(tag, Some(&problem.slug), milestone.label(), why);
     if verdict.is_pass() {
-        let (state, next) = match spec.from(number + 1) {
-            Some(next) => (working(Status::InProgress, next.number, 0), format!("Draft M{}.", next.number)),
-            None => (working(Status::Complete, number, 0), "Publish.".to_owned()),
-        };
-        return outcome(Tag::Pass, format!("All {} hold.", count(verdict.checks.len(), "check"))).with_state(
-            state,
-            context.today,
-            next,
+        let (state, next) = advanced(spec, number);
+        let why = format!(
+            "All {} hold. Checked {}.",
+            count(verdict.checks.len(), "check"),
+            verdict.receipt.counts()
         );
+        return outcome(Tag::Pass, why).with_state(state, context.today, next);
     }
-    let faults: Vec<String> = verdict
-        .failures()
-        .map(|check| format!("{}: {}", text::clip(check.name.trim_end_matches('.'), 60), check.reason))
-        .collect();
-    let faults = format!(
-        "Failed {} of {}. {}",
-        faults.len(),
-        count(verdict.checks.len(), "check"),
-        text::clip(&faults.join(" "), 320)
-    );
+    let faults = verdict.faults();
+    let faults = format!("{}. {}", count(faults.len(), "fault"), text::clip(&faults.join(" "), 320));
     if attempt < LAST_ATTEMPT {
         let next = format!("Draft M{number} again, with the critique.");
         return outcome(Tag::Fail, faults).with_state(
@@ -171,7 +178,9 @@ fn decide(
             next,
         );
     }
-    let fix = format!("Read {path}.md, then change the spec, the brief or the artifact and push.");
+    let fix = format!(
+        "Read {path}.md, then change the spec, the brief or the artifact and push, or overrule it with `unstuck accept`."
+    );
     outcome(Tag::Blocked, format!("{faults} {fix}")).because("failed").with_state(
         working(Status::Blocked, number, attempt),
         context.today,

@@ -1,6 +1,8 @@
 //! Research: scout, plan, then generate and evaluate each milestone, then publish.
 
+mod accept;
 mod evaluate;
+mod examine;
 mod generate;
 mod plan;
 mod posts;
@@ -12,7 +14,9 @@ mod small;
 mod spec;
 mod verdict;
 
+pub use accept::accept;
 use anyhow::Result;
+pub use examine::standing_of;
 pub use publish::REPORT;
 pub use scout::run as scout;
 use shelf::Shelf;
@@ -49,7 +53,11 @@ pub fn next(files: &dyn Files, mut problem: Problem, edited: &[String]) -> Resul
         };
     };
     let drafts = shelf.drafts(milestone.number);
-    let by_hand = drafts.iter().rfind(|name| edited.contains(&problem.path(&format!("{ARTIFACTS}/{name}"))));
+    let is_edited = |name: &&String| {
+        let path = problem.path(&format!("{ARTIFACTS}/{name}"));
+        edited.iter().any(|edited| *edited == path || edited.starts_with(&path.replace(".md", "/")))
+    };
+    let by_hand = drafts.iter().rfind(is_edited);
     let waiting = drafts.last().filter(|_| status == Status::AwaitingReview);
     let artifact = by_hand.or(waiting).cloned();
     if milestone.number != at.max(1) {

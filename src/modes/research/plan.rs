@@ -80,6 +80,7 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
                 .find(|name| skill::same(name, &planned.skill)),
             format: planned.artifact_format,
             criteria: planned.criteria,
+            commands: Vec::new(),
         };
         vet(
             &plan.title,

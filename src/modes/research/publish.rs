@@ -9,6 +9,8 @@ use super::shelf::{Artifact, Shelf};
 use super::spec::Spec;
 use super::{posts, small, working};
 use crate::agent::{Objection, Tries, schema_for};
+use crate::evidence::receipt::Receipt;
+use crate::evidence::weigh::additions;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::readme::{self, Row, link_target};
 use crate::lab::record::Tag;
@@ -30,19 +32,23 @@ struct Thread {
 
 pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Result<Outcome> {
     let passed = Shelf::read(context.files, problem).passed(spec, usize::MAX)?;
+    let linked = |artifact: &Artifact| {
+        format!("[.]({ARTIFACTS}/{})\n\n{}\n\n", link_target(&artifact.name), artifact.text)
+    };
+    let work: String = passed.iter().map(linked).chain([problem.brief.title.clone()]).collect();
     let (report, gist) = if context.small_model().is_some() {
-        small::report(problem, &passed, context).await?
+        small::report(problem, &passed, &work, context).await?
     } else {
         let vars = json!({ "brief": problem.brief.text, "passed": passed });
         let report = context
             .task(None, embed!("research/report"), vars)
-            .write(async |report, tries| vet(report, tries))
+            .write(async |report, tries| adds_nothing(&report, &work).and_then(|()| vet(report, tries)))
             .await?;
         (report.clone(), report)
     };
     let finding = finding(&report);
     // The report is paid for, and is not thrown away for want of a thread.
-    let (thread, fallback) = match thread(&gist, context).await {
+    let (thread, fallback) = match thread(&gist, &work, context).await {
         Ok(thread) => (thread, ""),
         Err(error) => {
             progress::warn(format!("no thread was written: {error}"));
@@ -57,7 +63,9 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         .unwrap_or_default();
     let why = format!("{}{lacking}{fallback} See {}.", text::clip(&finding, 400), problem.path(REPORT));
     // The report is one folder above the artifacts whose links it repeats.
-    let report = re!(r"(\]\(<?|\]: <?)\.\./(sources|artifacts)/").replace_all(&report, "$1$2/").into_owned()
+    let report = re!(r"(\]\(<?|\]: <?)\.\./(sources/|artifacts/|problem\.md)")
+        .replace_all(&report, "$1$2")
+        .into_owned()
         + &contents(spec, &passed);
     let by_small = small::author(&passed, context);
     let row = Row {
@@ -69,7 +77,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let mut outcome = Outcome::new(Tag::Published, Some(&problem.slug), &problem.brief.title, why)
         .with_file(
             problem.path(REPORT),
-            report + &by_small.as_deref().map(small::signature).unwrap_or_default(),
+            report + &by_small.as_deref().map(small::signature).unwrap_or_default() + &account(&passed),
         )
         .with_file(problem.path(THREAD), posts::render(&thread))
         .with_state(
@@ -79,6 +87,43 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         );
     outcome.changes.edit(readme::PATH, move |file| readme::add(file, &row));
     Ok(outcome)
+}
+
+pub fn adds_nothing(writeup: &str, work: &str) -> Result<(), Objection> {
+    match additions(writeup, work) {
+        added if added.is_empty() => Ok(()),
+        added => Err(format!(
+            "no passed artifact holds these, so leave them out or use the artifacts' own: {}",
+            added.join("; ")
+        )),
+    }
+}
+
+/// What the receipts say, for the end of the report.
+fn account(passed: &[Artifact]) -> String {
+    let mut all = Receipt::default();
+    let estimates =
+        passed.iter().filter_map(|artifact| artifact.receipt.as_ref()).flat_map(Receipt::estimates);
+    let estimates: String =
+        estimates.map(|estimate| format!("- {}\n", markdown::escape(&text::clip(estimate, 300)))).collect();
+    passed.iter().filter_map(|artifact| artifact.receipt.clone()).for_each(|receipt| all.absorb(receipt));
+    let unchecked: Vec<String> = passed
+        .iter()
+        .filter(|artifact| artifact.receipt.is_none())
+        .map(|artifact| markdown::escape(&artifact.label))
+        .collect();
+    format!(
+        "\n## Estimates that the finding rests on\n\n{}\n## What was checked\n\nThe artifacts hold {}. \
+         A located claim has its figures and quotations in its source; a supported one was also read against it by a model. \
+         Unreadable and uncited claims, unchecked sums, and statements with neither a figure nor a link were not checked.{}\n",
+        if estimates.is_empty() { "None is marked.\n" } else { &estimates },
+        all.counts(),
+        if unchecked.is_empty() {
+            String::new()
+        } else {
+            format!(" Nor was {}, which has no receipt.", unchecked.join(" or "))
+        },
+    )
 }
 
 /// Headings are asked for again once. After that the work is kept, and the commit says what it lacks.
@@ -94,6 +139,8 @@ fn vet(report: String, tries: Tries) -> Result<String, Objection> {
 
 /// The sections that are missing or out of order.
 fn lacking(report: &str) -> Option<String> {
+    // The title may use any of these words.
+    let report = &re!(r"^# .*").replace(report, "");
     let starts =
         SECTIONS.map(|name| markdown::section(report, |title| title.contains(name)).map(|lines| lines.start));
     let misplaced = |at: &usize| {
@@ -105,8 +152,8 @@ fn lacking(report: &str) -> Option<String> {
 
 /// The first paragraph of the finding, without its citations.
 fn finding(report: &str) -> String {
-    let text =
-        markdown::section_text(report, |title| title.starts_with("finding")).unwrap_or(report.to_owned());
+    let body = re!(r"^# .*").replace(report, "");
+    let text = markdown::section_text(&body, |title| title.contains("finding")).unwrap_or(report.to_owned());
     let is_gap = |line: &&str| line.trim().is_empty() || markdown::heading(line).is_some();
     let lines: Vec<&str> = text.lines().skip_while(is_gap).take_while(|line| !is_gap(line)).collect();
     markdown::plain(&small::uncited(&lines.join("\n")))
@@ -130,9 +177,10 @@ fn contents(spec: &Spec, passed: &[Artifact]) -> String {
     format!("\n\n## The work behind this report\n\n{}", spec.milestones.iter().map(line).collect::<String>())
 }
 
-async fn thread(report: &str, context: &Context<'_>) -> Result<Vec<String>> {
+async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<String>> {
     let limit = context.config.publish.post_limit;
     let accept = async |thread: Thread, tries: Tries| {
+        adds_nothing(&thread.posts.join("\n\n"), work)?;
         let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
         let long: Vec<String> = weights
             .filter(|(weight, _)| *weight > limit)

@@ -6,14 +6,17 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::rejected::{self, Known};
-use crate::agent::{Objection, Toolbox, Tries, schema_for};
+use crate::agent::{Objection, Tries, schema_for};
+use crate::check::{self, Ground};
+use crate::evidence::claims::Claims;
+use crate::evidence::receipt::{Access, Finding, Status};
 use crate::lab::defaults::{self, PREFERENCES, REJECTED};
 use crate::lab::problem::{self, BRIEF};
 use crate::lab::record::Tag;
 use crate::lab::slug;
 use crate::lab::state::State;
 use crate::modes::{Context, Outcome};
-use crate::prompt::embed;
+use crate::prompt::{data, embed};
 use crate::text::markdown::{self, inline};
 use crate::text::{self, count};
 
@@ -77,7 +80,18 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             return Ok(Outcome::new(Tag::Scout, None, "found nothing", why));
         }
     }
-    let accept = async |scouting: Scouting, tries| vet(scouting, &known, tries);
+    let accept = async |scouting: Scouting, tries: Tries| {
+        let scouting = vet(scouting, &known, tries)?;
+        let Some(pitch) = &scouting.brief else { return Ok(scouting) };
+        match pitch.faults(context).await.map_err(|error| error.to_string())? {
+            faults if faults.is_empty() => Ok(scouting),
+            _ if tries.is_last() => Ok(Scouting { brief: None, ..scouting }),
+            faults => Err(format!(
+                "checking the brief found these faults.\n\n{}",
+                data(&faults.join("\n"), "findings")
+            )),
+        }
+    };
     let Scouting { rejected, brief } = task(false, &passages).ask(schema_for::<Scouting>(), accept).await?;
 
     let is_new = |title: &str| {
@@ -85,7 +99,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             && brief.as_ref().is_none_or(|chosen| !rejected::same(&chosen.title, title))
     };
     let weighed = format!(
-        "Weighed {}. {}",
+        "Weighed {}.{}",
         count(rejected.len() + usize::from(brief.is_some()), "candidate"),
         tools.summary()
     );
@@ -99,7 +113,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             Tag::Scout,
             None,
             "found nothing",
-            format!("{weighed} None was both new and good enough."),
+            format!("{weighed} None was new, good enough and borne out by its sources."),
         ),
         Some(pitch) => {
             let base = slug::from_title(&pitch.title);
@@ -110,7 +124,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
                 .unwrap_or_default();
             let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
             Outcome::new(Tag::Scout, Some(&slug), &pitch.title, why)
-                .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(&tools), context))
+                .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(), context))
                 .with_state(State::default(), context.today, "Plan the milestones.")
         }
     };
@@ -143,15 +157,38 @@ fn vet(scouting: Scouting, known: &Known, tries: Tries) -> Result<Scouting, Obje
 }
 
 impl Pitch {
-    fn render(&self, tools: &Toolbox) -> String {
-        let urls = self.sources.iter().flat_map(|source| markdown::urls(source));
-        let line = |url: String| {
-            format!(
-                "- <{url}>{}\n",
-                if tools.has_opened(&url) { "" } else { " (named by the scout, but not opened)" }
-            )
+    fn urls(&self) -> Vec<String> {
+        markdown::urls(&self.sources.join("\n"))
+    }
+
+    /// A figure without a link of its own is looked for in all of the brief's sources.
+    async fn faults(&self, context: &Context<'_>) -> Result<Vec<String>> {
+        let mut claims = Claims::read(&self.render());
+        claims
+            .claims
+            .iter_mut()
+            .filter(|claim| claim.sources.is_empty())
+            .for_each(|claim| claim.sources = self.urls());
+        let barred = |_: &str| Some((Access::Dead, "a brief can only cite the web"));
+        let ground = Ground {
+            files: context.files,
+            folder: "",
+            barred: &barred,
+            web: context.web,
+            config: context.config,
+            passed: &[],
         };
-        let sources = Some(urls.map(line).collect::<String>()).filter(|list| !list.is_empty());
+        let findings = check::verify(claims, &ground).await?.receipt.findings();
+        Ok(findings
+            .iter()
+            .filter(|finding| finding.is_fault || finding.label == Status::Uncited.to_string())
+            .map(Finding::to_string)
+            .collect())
+    }
+
+    fn render(&self) -> String {
+        let sources = Some(self.urls().iter().map(|url| format!("- <{url}>\n")).collect::<String>())
+            .filter(|list| !list.is_empty());
         format!(
             "# {}\n\n## What is at stake\n\n{}\n\n## Why it is stuck\n\n{}\n\n## What desk research could move\n\n{}\n\n## Sources\n\n{}",
             inline(&self.title),

@@ -4,8 +4,9 @@ use serde::Serialize;
 use time::Date;
 
 use super::spec::{Milestone, Spec};
-use super::verdict;
+use super::verdict::{self, Verdict};
 use crate::error::Flaw;
+use crate::evidence::receipt::Receipt;
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, Problem, STATE};
 use crate::lab::slug;
@@ -24,6 +25,8 @@ pub struct Artifact {
     pub name: String,
     pub label: String,
     pub text: String,
+    #[serde(skip)]
+    pub receipt: Option<Receipt>,
 }
 
 /// A draft that was judged, with the verdict on it.
@@ -81,6 +84,16 @@ impl<'a> Shelf<'a> {
         Ok(self.files.text(&format!("{}{folder}/{name}", self.folder))?.unwrap_or_default())
     }
 
+    /// The verdicts that have a receipt, oldest first, by their names without the ending.
+    pub fn verdicts(&self, milestone: usize) -> Vec<(String, Verdict)> {
+        let read = |name: String| {
+            let stem = name.strip_suffix(".md")?;
+            let bytes = self.files.bytes(&format!("{}{VERDICTS}/{stem}.json", self.folder))?;
+            Some((stem.to_owned(), serde_json::from_slice(&bytes).ok()?))
+        };
+        self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()
+    }
+
     /// The draft that the last verdict is about, else the latest, and that verdict's text.
     fn judged(&self, milestone: usize) -> Result<Option<(String, String)>, Flaw> {
         let verdict =
@@ -98,7 +111,15 @@ impl<'a> Shelf<'a> {
             if let Some((name, _)) =
                 self.judged(milestone.number)?.filter(|(_, text)| verdict::passed(text) != Some(false))
             {
-                passed.push(Artifact { text: self.text(ARTIFACTS, &name)?, label: milestone.label(), name });
+                let verdict =
+                    self.verdicts(milestone.number).pop().filter(|(_, verdict)| verdict.artifact == name);
+                let receipt = verdict.map(|(_, verdict)| verdict.receipt);
+                passed.push(Artifact {
+                    text: self.text(ARTIFACTS, &name)?,
+                    label: milestone.label(),
+                    name,
+                    receipt,
+                });
             }
         }
         Ok(passed)

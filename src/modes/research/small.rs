@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::shelf::Artifact;
 use super::spec::{Milestone, Spec};
-use crate::agent::{Excerpt, Objection, Toolbox, schema_for};
+use crate::agent::{Excerpt, Objection, Toolbox, Tries, schema_for};
 use crate::evidence::passages::{sentences, terms};
 use crate::lab::problem::Problem;
 use crate::modes::Context;
@@ -68,6 +68,7 @@ pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>)
             skill: None,
             format: "A short answer, quotations with links, and limits.".into(),
             criteria: vec![question.criterion],
+            commands: Vec::new(),
         };
         super::plan::vet(
             &brief.title,
@@ -84,14 +85,15 @@ pub async fn passages(problem: &Problem, milestone: &Milestone, tools: &Toolbox<
     tools.gather(&milestone.task, &query, PASSAGE_BYTES).await
 }
 
-/// `None` if no source has anything to quote.
+/// Hands each draft to `review`. It writes none if no source has anything to quote.
 pub async fn draft(
     problem: &Problem,
     milestone: &Milestone,
     mut vars: Value,
     tools: &Toolbox<'_>,
     context: &Context<'_>,
-) -> Result<Option<String>> {
+    review: impl AsyncFn(String, Tries) -> Result<(), Objection>,
+) -> Result<()> {
     let passages = passages(problem, milestone, tools).await;
     let quotable: Vec<(String, &Excerpt)> = (passages.iter())
         .flat_map(|passage| sentences(&passage.text).into_iter().map(move |sentence| (sentence, passage)))
@@ -100,7 +102,7 @@ pub async fn draft(
         })
         .collect();
     if quotable.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let mut schema = schema_for::<Draft>();
     schema["properties"]["quotes"]["items"]["enum"] =
@@ -112,9 +114,10 @@ pub async fn draft(
         *draft = gist(draft).into();
     }
     vars["passages"] = json!(passages);
-    let accept =
-        async |draft: Draft, _| draft.render(&milestone.title, &quotable).map(|text| sign(text, context));
-    context.task(None, embed!("research/generate-small"), vars).ask(schema, accept).await.map(Some)
+    let accept = async |draft: Draft, tries| {
+        review(sign(draft.render(&milestone.title, &quotable)?, context), tries).await
+    };
+    context.task(None, embed!("research/generate-small"), vars).ask(schema, accept).await
 }
 
 impl Draft {
@@ -132,8 +135,6 @@ impl Draft {
         let cite = |excerpt: &Excerpt| {
             format!("[{}]({})", escape(&excerpt.title), excerpt.link.replace('(', "%28").replace(')', "%29"))
         };
-        let offered: String = quotable.iter().map(|(sentence, _)| format!("{sentence}\n")).collect();
-        check_figures(&format!("{} {}", self.answer, self.limits), &offered)?;
         // Each sentence of the answer points to the offered sentence nearest to it, among those that hold each of
         // its figures.
         let cited = |sentence: String| {
@@ -171,32 +172,22 @@ fn figures(text: &str) -> BTreeSet<String> {
     re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|found| found.as_str().replace(',', "")).collect()
 }
 
-/// Small models make up figures readily, and the judge may be just as small.
-fn check_figures(written: &str, given: &str) -> Result<(), Objection> {
-    let stray: Vec<String> = figures(written).difference(&figures(given)).cloned().collect();
-    match stray.is_empty() {
-        true => Ok(()),
-        false => Err(format!(
-            "what you were given does not hold these figures, so leave them out: {}",
-            stray.join(", ")
-        )),
-    }
-}
-
 /// The report, and its gist for the thread. Evidence and limits are those of the artifacts, unchanged.
 pub async fn report(
     problem: &Problem,
     passed: &[Artifact],
+    work: &str,
     context: &Context<'_>,
 ) -> Result<(String, String)> {
     let gists: Vec<Value> = (passed.iter())
         .map(|artifact| json!({ "name": artifact.name, "text": uncited(&format!("{}\n{}", part(&artifact.text, "answer"), part(&artifact.text, "evidence"))) }))
         .collect();
-    let given: String =
-        passed.iter().map(|artifact| artifact.text.as_str()).chain([problem.brief.text.as_str()]).collect();
     let accept = async |summary: Summary, _| {
-        check_figures(&format!("{} {}", summary.finding, summary.next_steps.join(" ")), &given)
-            .map(|()| summary)
+        super::publish::adds_nothing(
+            &format!("{}\n\n{}", summary.finding, summary.next_steps.join("\n\n")),
+            work,
+        )
+        .map(|()| summary)
     };
     let vars = json!({ "brief": problem.brief.text, "passed": gists });
     let summary =
@@ -211,7 +202,7 @@ pub async fn report(
         )
     });
     let limits = passed.iter().filter_map(|artifact| {
-        markdown::section_text(unsigned(&artifact.text), |title| title.contains("limit"))
+        markdown::section_text(unsigned(&artifact.text), |title| matches!(title, "limits" | "limitations"))
     });
     let limits: String = limits.map(|limit| format!("- {}\n", markdown::inline(&limit))).collect();
     let steps: Vec<String> = summary.next_steps.iter().map(|step| format!("- {}", escape(step))).collect();
@@ -268,7 +259,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_draft_cites_its_quotations_and_may_not_invent_one_or_a_figure() {
+    fn a_draft_cites_its_quotations_and_may_not_invent_one() {
         let excerpt = Excerpt {
             title: "Audit".into(),
             link: "../sources/a.md".into(),
@@ -282,7 +273,6 @@ mod tests {
         };
         let text = render("Leaks lose 1,200 litres.", "It is 1200 litres.").unwrap();
         assert!(text.contains("It is 1200 litres ([Audit](../sources/a.md))."), "{text}");
-        assert!(render("Leaks lose 1,200 litres.", "It is 1,300 litres.").unwrap_err().contains("1300"));
         assert!(render("Leaks lose nothing.", "Fine.").is_err());
     }
 

@@ -17,6 +17,8 @@ pub struct Milestone {
     pub skill: Option<String>,
     pub format: String,
     pub criteria: Vec<String>,
+    /// The `check:` commands, which must exit 0.
+    pub commands: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -197,17 +199,11 @@ impl Milestone {
                 "list them under `- **Done-criteria:**`",
             ));
         }
-        if criteria.iter().any(|criterion| re!(r"(?i)^\W*check\W*:\W*`").is_match(criterion)) {
-            let fix = "state it as something that the evaluator can confirm by reading";
-            return Err(Flaw::at(
-                0,
-                format!("M{number} has a `check:` command, which this version cannot run"),
-                fix,
-            ));
-        }
+        let commands = criteria.iter().filter_map(|criterion| command(criterion)).collect();
+        criteria.retain(|criterion| command(criterion).is_none());
         let task = Some(words(Part::Task)).filter(|task| !task.is_empty()).unwrap_or(title.clone());
         let skill = of(Part::Skill).next().and_then(|(_, value, _)| skill_name(value));
-        Ok(Self { number, title, task, skill, format: words(Part::Format), criteria })
+        Ok(Self { number, title, task, skill, format: words(Part::Format), criteria, commands })
     }
 
     /// `M2 cost model`
@@ -227,6 +223,14 @@ impl Milestone {
             inline(&self.format),
         )
     }
+}
+
+fn command(criterion: &str) -> Option<String> {
+    let found = re!(
+        r"(?i)^[*_]*check[*_]*:[*_]*\s*(?:``+\s*(?:(?:ba)?sh )?(.+?)\s*``+|`([^`]+)`)|^`check:\s*([^`]+)`"
+    )
+    .captures(criterion)?;
+    Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
 }
 
 /// The name in `cost-model`, `skills/cost-model/SKILL.md` and the like. `None` for `none — freeform`.
@@ -259,6 +263,7 @@ mod tests {
             skill: None,
             format: "Table".into(),
             criteria,
+            commands: Vec::new(),
         }
     }
 

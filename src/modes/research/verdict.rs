@@ -1,20 +1,23 @@
 //! A verdict: every check with its answer, and the word that code draws from them.
 
 use percent_encoding::percent_decode_str;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::evidence::receipt::{Receipt, Status};
+use crate::lab::files::Changes;
 use crate::lab::readme::link_target;
 use crate::text::markdown::{self, escape, inline};
 use crate::text::re;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Criterion,
     Rubric,
+    Command,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Answered {
     pub kind: Kind,
     pub name: String,
@@ -22,7 +25,7 @@ pub struct Answered {
     pub reason: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub milestone: usize,
     pub artifact: String,
@@ -30,56 +33,82 @@ pub struct Verdict {
     pub judge: String,
     pub checks: Vec<Answered>,
     pub critique: String,
+    /// What code holds against the evidence. No model's answer outweighs these.
+    pub objections: Vec<String>,
+    /// A person's reason for passing it all the same.
+    pub overruled: Option<String>,
+    #[serde(flatten)]
+    pub receipt: Receipt,
+}
+
+impl Answered {
+    pub fn fault(&self) -> Option<String> {
+        (!self.pass).then(|| format!("{}: {}", self.name.trim_end_matches('.'), self.reason))
+    }
 }
 
 impl Verdict {
-    pub fn failures(&self) -> impl Iterator<Item = &Answered> {
-        self.checks.iter().filter(|check| !check.pass)
+    pub fn faults(&self) -> Vec<String> {
+        self.objections.iter().cloned().chain(self.checks.iter().filter_map(Answered::fault)).collect()
     }
 
     pub fn is_pass(&self) -> bool {
-        !self.checks.is_empty() && self.failures().next().is_none()
+        self.overruled.is_some() || (!self.checks.is_empty() && self.faults().is_empty())
     }
 
     fn word(&self) -> &'static str {
         if self.is_pass() { "PASS" } else { "FAIL" }
     }
 
-    pub fn markdown(&self) -> String {
-        let row = |check: &Answered| {
+    fn markdown(&self) -> String {
+        let row = |pass: bool, name: &str, reason: &str| {
             format!(
                 "| {} | {} | {} |\n",
-                if check.pass { "pass" } else { "**fail**" },
-                escape(&check.name),
-                escape(&check.reason)
+                if pass { "pass" } else { "**fail**" },
+                escape(name),
+                escape(reason)
             )
         };
-        let faults = self.failures().map(|check| {
-            format!("- **{}:** {}\n", escape(check.name.trim_end_matches('.')), inline(&check.reason))
-        });
+        let rows = self.checks.iter().map(|check| row(check.pass, &check.name, &check.reason));
+        let rows: String = [row(self.objections.is_empty(), "Evidence", &self.receipt.counts())]
+            .into_iter()
+            .chain(rows)
+            .collect();
         let advice = self
             .critique
             .lines()
             .filter(|line| !line.trim().is_empty())
             .map(|line| format!("\n{}\n", inline(line)));
-        let critique: String = faults.chain(advice).collect();
+        let critique: String =
+            self.faults().iter().map(|fault| format!("- {}\n", escape(fault))).chain(advice).collect();
+        let accepted =
+            self.receipt.claims.iter().zip(1..).filter(|(claim, _)| claim.status == Status::Accepted);
+        let accepted = accepted
+            .map(|(claim, number)| (format!("Claim {number}"), &claim.reason))
+            .chain([("The whole verdict".into(), &self.overruled)]);
+        let accepted: String = accepted
+            .filter_map(|(what, reason)| Some(format!("- {what}: {}\n", escape(reason.as_ref()?))))
+            .collect();
         format!(
             "# Verdict: {}\n\n- Artifact: [{}](../artifacts/{})\n- Rubric: version {}\n- Judge: {}\n\n\
-             ## Checks\n\n| Result | Check | Reason |\n|---|---|---|\n{}\n## Critique\n\n{}\n",
+             ## Checks\n\n| Result | Check | Reason |\n|---|---|---|\n{rows}\n## Critique\n\n{}\n{}{accepted}",
             self.word(),
             escape(&self.artifact),
             link_target(&self.artifact),
             escape(&self.rubric_version),
             escape(&self.judge),
-            self.checks.iter().map(row).collect::<String>(),
             if critique.is_empty() { "None." } else { critique.trim() },
+            if accepted.is_empty() { "" } else { "\n## Overruled by a person\n\n" },
         )
     }
 
-    pub fn json(&self) -> serde_json::Result<String> {
+    /// Adds the verdict and its receipt, at `path` with their two endings.
+    pub fn write(&self, path: &str, changes: &mut Changes) -> serde_json::Result<()> {
         let mut json = serde_json::to_value(self)?;
         json["verdict"] = self.word().into();
-        Ok(format!("{json:#}\n"))
+        changes.write(format!("{path}.md"), self.markdown());
+        changes.write(format!("{path}.json"), format!("{json:#}\n"));
+        Ok(())
     }
 }
 
@@ -119,6 +148,9 @@ mod tests {
             judge: "m".into(),
             checks: vec![check(true), check(false)],
             critique: "## Done\nMend it.".into(),
+            objections: Vec::new(),
+            overruled: None,
+            receipt: Receipt::default(),
         };
         let file = verdict.markdown();
         assert_eq!((passed(&file), artifact(&file).as_deref()), (Some(false), Some("a b.md")));

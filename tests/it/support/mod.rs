@@ -2,6 +2,7 @@
 
 pub mod http;
 pub mod model;
+pub mod pages;
 mod wire;
 
 use std::path::PathBuf;

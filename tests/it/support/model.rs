@@ -22,6 +22,10 @@ pub enum Act {
     /// A review in which the first check fails.
     Fail,
     Text(String),
+    /// A draft that says this, and passes the checks of code.
+    Sound(&'static str),
+    /// A fact-check in which no claim is supported.
+    Deny,
     /// A typed reply, by the means that the request offers.
     Json(Value),
     Call(&'static str, Value),
@@ -70,7 +74,7 @@ pub struct Model {
     state: Arc<Mutex<State>>,
 }
 
-pub const REPORT: &str = "# It costs little\n\n## Finding\n\nIt costs little.\n\n## Evidence\n\nSee [notes](../sources/notes.md).\n\n\
+pub const REPORT: &str = "# It costs little\n\n## Finding\n\nIt costs little.\n\n## Evidence\n\nSee [the brief](../problem.md).\n\n\
     ## Limits\n\nFew.\n\n## Next steps\n\nAsk.";
 
 pub fn plan(milestones: usize) -> Value {
@@ -94,18 +98,36 @@ fn review(schema: &Value, first_passes: bool) -> Value {
     json!({ "checks": Value::from_iter(checks), "critique": if first_passes { "" } else { "MEND THIS" } })
 }
 
+/// These words, and a quotation from the brief's first line that code can check with no model.
+fn sound(asked: &Asked, words: &str) -> String {
+    let brief =
+        asked.text.split("<brief>\n").nth(1).and_then(|brief| brief.lines().next()).unwrap_or_default();
+    format!("{words}\n\n“{}” ([brief](../problem.md))", brief.trim_start_matches("# "))
+}
+
+/// Rules on every claim, quoting the start of its passages.
+fn rulings(asked: &Asked, pass: bool) -> Value {
+    let passages =
+        asked.text.split("<data source=\"passages\">\n").skip(1).map(|rest| rest.lines().next().unwrap());
+    let ruling = |(passage, n): (&str, usize)| {
+        (format!("claim_{n}"), json!({ "quote": passage, "reason": "RULED", "pass": pass }))
+    };
+    json!({ "claims": Value::from_iter(passages.zip(1..).map(ruling)) })
+}
+
 fn fine(asked: &Asked, number: usize) -> Act {
     let Some(schema) = &asked.schema else {
         return Act::Text(if asked.text.contains("Write the report") {
             REPORT.into()
         } else {
-            format!("# Draft\n\nDRAFT {}.", "I".repeat(number))
+            sound(asked, &format!("DRAFT {}.", "I".repeat(number)))
         });
     };
     Act::Json(match schema["required"].as_array().unwrap().last().unwrap().as_str().unwrap() {
         "brief" => scouting("Why is lead paint still sold?", "Ship noise"),
         "milestones" => plan(1),
         "critique" => review(schema, true),
+        "claims" => rulings(asked, true),
         "posts" => json!({ "posts": ["It costs little.", "But we are not sure."] }),
         other => panic!("no sound reply is known for `{other}`"),
     })
@@ -116,6 +138,8 @@ fn perform(act: Act, wire: Wire, asked: &Asked, number: usize) -> Response {
     match act {
         Act::Fine => perform(fine(asked, number), wire, asked, number),
         Act::Fail => perform(Act::Json(review(asked.schema.as_ref().unwrap(), false)), wire, asked, number),
+        Act::Sound(words) => said(&sound(asked, words), None, false),
+        Act::Deny => perform(Act::Json(rulings(asked, false)), wire, asked, number),
         Act::Text(text) => said(&text, None, false),
         Act::Json(json) if asked.tools.is_empty() => said(&json.to_string(), None, false),
         Act::Json(json) => said("", Some(("submit", json)), false),

@@ -1,0 +1,257 @@
+//! A Markdown document as runs of plain text that remember their lines and their links.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+
+use super::figures::{self, Unit};
+use crate::text::{markdown, re};
+
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    pub text: String,
+    /// `text` with spaces in place of whatever is not the author's statement: links, addresses, code.
+    pub said: String,
+    /// Where each citation stands, and its target or `^label`.
+    pub cites: Vec<(Range<usize>, String)>,
+    /// Where in `text` each line of the file starts.
+    lines: Vec<(usize, usize)>,
+}
+
+#[derive(Debug)]
+pub enum Block {
+    Heading(Run),
+    Paragraph(Run),
+    /// With its number, in a numbered list.
+    Item(Option<u64>, Run),
+    Footnote(String, Run),
+    /// Rows of cells, the head first.
+    Table(Vec<Vec<Run>>),
+    /// One statement of a block of working, which may go on over several lines.
+    Working(Run),
+}
+
+impl Run {
+    fn push(&mut self, words: &str, line: usize, is_said: bool) {
+        if self.lines.last().is_none_or(|(_, last)| *last != line) {
+            self.lines.push((self.text.len(), line));
+        }
+        self.text.push_str(words);
+        self.said.push_str(&if is_said { words.to_owned() } else { " ".repeat(words.len()) });
+    }
+
+    pub fn hide(&mut self, span: Range<usize>) {
+        self.said.replace_range(span.clone(), &" ".repeat(span.len()));
+    }
+
+    pub fn line(&self, at: usize) -> usize {
+        self.lines
+            .iter()
+            .take_while(|(start, _)| *start <= at)
+            .last()
+            .or(self.lines.first())
+            .map_or(1, |(_, line)| *line)
+    }
+
+    pub fn slice(&self, span: Range<usize>) -> Self {
+        let inside = self.cites.iter().filter(|(cite, _)| span.contains(&cite.start));
+        let later = self.lines.iter().filter(|(start, _)| *start > span.start && *start < span.end);
+        Self {
+            text: self.text[span.clone()].to_owned(),
+            said: self.said[span.clone()].to_owned(),
+            cites: inside
+                .map(|(cite, target)| {
+                    (cite.start - span.start..cite.end.min(span.end) - span.start, target.clone())
+                })
+                .collect(),
+            lines: [(0, self.line(span.start))]
+                .into_iter()
+                .chain(later.map(|(start, line)| (start - span.start, *line)))
+                .collect(),
+        }
+    }
+
+    /// Adds `other` after `gap`, and gives where it now stands.
+    pub fn append(&mut self, gap: &str, other: &Self) -> Range<usize> {
+        self.text.push_str(gap);
+        self.said.push_str(gap);
+        let start = self.text.len();
+        self.text.push_str(&other.text);
+        self.said.push_str(&other.said);
+        self.cites.extend(
+            other.cites.iter().map(|(cite, target)| (cite.start + start..cite.end + start, target.clone())),
+        );
+        self.lines.extend(other.lines.iter().map(|(at, line)| (at + start, *line)));
+        start..self.text.len()
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        let mut targets: Vec<String> = Vec::new();
+        for (_, target) in &self.cites {
+            if !targets.contains(target) {
+                targets.push(target.clone());
+            }
+        }
+        targets
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    blocks: Vec<Block>,
+    run: Run,
+    rows: Vec<Vec<Run>>,
+    /// The next number of each open list.
+    lists: Vec<Option<u64>>,
+    /// The number of the item whose words are being read.
+    item: Option<Option<u64>>,
+    footnote: Option<String>,
+    link: Option<(usize, String)>,
+    /// In a code block, whether it is working and not a program.
+    code: Option<bool>,
+    in_image: bool,
+}
+
+pub fn read(document: &str) -> Vec<Block> {
+    let starts: Vec<usize> = document.match_indices('\n').map(|(at, _)| at + 1).collect();
+    let front = re!(r"(?s)^---\n\w+:.*?\n---\n").find(document).map_or(0, |front| front.end());
+    let mut reader = Reader::default();
+    for (event, span) in markdown::parser(&document[front..]).into_offset_iter() {
+        reader.take(event, starts.partition_point(|start| *start <= front + span.start) + 1);
+    }
+    reader.blocks
+}
+
+impl Reader {
+    fn take(&mut self, event: Event, line: usize) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(words) if self.code.is_some() => self.working(&words, line),
+            Event::Text(words) if !self.in_image => self.run.push(&words, line, true),
+            Event::Code(code) => {
+                let start = self.run.text.len();
+                self.run.push(
+                    &code,
+                    line,
+                    code.contains(['=', '≈', '×', '÷']) && !re!(r"^[\w.-]+\s*=\s*\S+$").is_match(&code),
+                );
+                if self.link.is_none() && re!(r"^(?:\.\./)?sources/\S+\.\w+$").is_match(&code) {
+                    self.run.cites.push((start..self.run.text.len(), code.into_string()));
+                }
+            }
+            Event::FootnoteReference(label) => {
+                let start = self.run.text.len();
+                self.run.push(&format!("[^{label}]"), line, false);
+                self.run.cites.push((start..self.run.text.len(), format!("^{}", label.to_lowercase())));
+            }
+            // What a block of HTML shows is read like any other text.
+            Event::Html(html) if !html.trim_start().starts_with("<!--") => {
+                self.run.push(&re!(r"<[^>]*>|\n").replace_all(&html, " "), line, true)
+            }
+            Event::InlineHtml(tag)
+                if &*tag == "<sup>" && self.run.text.ends_with(|c: char| c.is_ascii_digit()) =>
+            {
+                self.run.push("^", line, true)
+            }
+            Event::SoftBreak | Event::HardBreak | Event::InlineHtml(_) => self.run.push(" ", line, true),
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, tag: Tag) {
+        match tag {
+            Tag::Link { dest_url, .. } => self.link = Some((self.run.text.len(), dest_url.into_string())),
+            Tag::Image { .. } => self.in_image = true,
+            Tag::FootnoteDefinition(label) => self.footnote = Some(label.to_lowercase()),
+            Tag::List(first) => {
+                self.flush();
+                self.lists.push(first);
+            }
+            Tag::Item => {
+                self.item = self.lists.last().copied();
+                self.lists.last_mut().into_iter().flatten().for_each(|next| *next += 1);
+            }
+            Tag::CodeBlock(kind) => {
+                self.flush();
+                let is_program = matches!(kind, CodeBlockKind::Fenced(name) if !["", "text", "txt", "math", "plain", "calc"].contains(&name.trim()));
+                self.code = Some(!is_program);
+            }
+            Tag::TableHead | Tag::TableRow => self.rows.push(Vec::new()),
+            Tag::Table(_) | Tag::Heading { .. } => self.flush(),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::Link => {
+                let Some((start, target)) = self.link.take() else { return };
+                let span = start..self.run.text.len();
+                // A link's words are a title, unless they are nothing but the figure that it backs.
+                let words = &self.run.text[span.clone()];
+                let is_figure = matches!(&figures::stated(words)[..], [only] if only.span.len() == words.len()
+                    && !only.is_date() && (only.unit != Unit::Plain || words.len() > 3) && !only.in_words);
+                if !is_figure {
+                    self.run.hide(span.clone());
+                }
+                if !target.is_empty() && !re!(r"^(?:#|mailto:|tel:)|^[^/]*@").is_match(&target) {
+                    self.run.cites.push((span, target));
+                }
+            }
+            TagEnd::Image => self.in_image = false,
+            TagEnd::Heading(_) => self.blocks.push(Block::Heading(std::mem::take(&mut self.run))),
+            TagEnd::TableCell => {
+                self.rows.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.run)))
+            }
+            TagEnd::Table => self.blocks.push(Block::Table(std::mem::take(&mut self.rows))),
+            TagEnd::List(_) => drop(self.lists.pop()),
+            TagEnd::CodeBlock => {
+                self.flush();
+                self.code = None;
+            }
+            TagEnd::FootnoteDefinition => self.footnote = None,
+            TagEnd::Paragraph | TagEnd::Item | TagEnd::HtmlBlock => self.flush(),
+            _ => {}
+        }
+    }
+
+    fn working(&mut self, words: &str, first: usize) {
+        for (words, line) in
+            words.lines().zip(first..).filter(|_| self.code == Some(true)).collect::<Vec<_>>()
+        {
+            let goes_on = words.trim_start().starts_with(['=', '≈', '+', '×', '÷'])
+                || self.run.text.trim_end().ends_with(['=', '+', '×', '÷']);
+            if !goes_on {
+                self.flush();
+            }
+            self.run.push(&format!("{} ", crate::text::one_line(words)), line, true);
+        }
+    }
+
+    fn flush(&mut self) {
+        let run = std::mem::take(&mut self.run);
+        let item = self.item.take();
+        if !run.text.trim().is_empty() || !run.cites.is_empty() {
+            self.blocks.push(match (&self.footnote, item) {
+                _ if self.code.is_some() => Block::Working(run),
+                (Some(label), _) => Block::Footnote(label.clone(), run),
+                (None, Some(number)) => Block::Item(number, run),
+                (None, None) => Block::Paragraph(run),
+            });
+        }
+    }
+}
+
+impl Block {
+    pub fn runs_mut(&mut self) -> Vec<&mut Run> {
+        match self {
+            Self::Table(rows) => rows.iter_mut().flatten().collect(),
+            Self::Heading(run)
+            | Self::Paragraph(run)
+            | Self::Item(_, run)
+            | Self::Footnote(_, run)
+            | Self::Working(run) => vec![run],
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Telling an author's own estimates and scores from the figures that need a source.
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use super::blocks::Run;
+use super::figures::{Figure, Unit, after, before};
+use crate::text::re;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Sourced,
+    Derived,
+    Estimate,
+    Score,
+}
+
+/// What a heading, or the head of a column or a row, says of the uncited figures under it.
+pub fn under(label: &str) -> Option<Kind> {
+    match () {
+        () if re!(r"(?i)\b(?:scores?|scoring|ratings?|rank(?:ing)?|priority|weight(?:ed|ing)|confidence)\b|\([01]\s*(?:[-–]|to)\s*(?:5|10)\)|/(?:5|10)\b").is_match(label) => Some(Kind::Score),
+        () if re!(r"(?i)\b(?:assum\w+|estimate[sd]?|est\.|speculative|guess\w*|illustrative|hypothetical)(?:\W|$)").is_match(label) => Some(Kind::Estimate),
+        () => None,
+    }
+}
+
+/// The kind that a claim's own words give to each of its figures.
+///
+/// Beside a citation, "an estimated 4,800" is the source's estimate and must be found there. So only the
+/// author's own voice counts in such a claim, and a marker reaches no further than the next figure.
+pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>> {
+    let own = re!(
+        r"(?i)\b(?:assum(?:e|es|ed|ing|ptions?)|suppos(?:e|ing)|speculative(?:ly)?|hypothetical(?:ly)?|guess(?:timate)?|(?:we|I)(?: \w+)? (?:estimate|put|expect|project|reckon)|(?:our|my)(?: \w+)? (?:estimate|judge?ment))\b|[(\[](?:rough |an? )?(?:estimated?|est\.)[)\]]|^\W*estimate:"
+    );
+    let anyones = re!(r"(?i)\b(?:estimate[sd]?|illustrative)\b|\best\.|\bsay,? ");
+    let scoring = re!(
+        r"(?i)\b(?:we|I)(?: \w+)? (?:rate|score|rank)d?\b|\b(?:our|my)(?: \w+)? (?:rating|score|rank(?:ing)?|confidence)\b"
+    );
+    let anyones_score =
+        re!(r"(?i)\b(?:scor(?:e[sd]?|ing)|rat(?:ed|ing)|rank(?:s|ed|ing)?|priority|confidence)\b");
+    let mut markers: Vec<_> = own.find_iter(&run.said).map(|found| (found.range(), Kind::Estimate)).collect();
+    markers.extend(scoring.find_iter(&run.said).map(|found| (found.range(), Kind::Score)));
+    if !is_cited {
+        markers.extend(anyones.find_iter(&run.said).map(|found| (found.range(), Kind::Estimate)));
+        markers.extend(anyones_score.find_iter(&run.said).map(|found| (found.range(), Kind::Score)));
+    }
+
+    let mut kinds: Vec<Option<Kind>> = figures
+        .iter()
+        .map(|figure| (!is_cited && is_out_of_ten(&run.said, figure)).then_some(Kind::Score))
+        .collect();
+    for (marker, kind) in markers {
+        let from =
+            run.cites.iter().map(|(cite, _)| cite.end).filter(|end| *end <= marker.start).max().unwrap_or(0);
+        let until = run.cites.iter().map(|(cite, _)| cite.start).find(|start| *start >= marker.end);
+        // What follows from an assumption is not one.
+        let clause =
+            re!(r";|, (?:so|then|which|giving|but)\b").find_at(&run.said, marker.end).map(|end| end.start());
+        let until = until.filter(|until| clause.is_none_or(|clause| *until < clause));
+        let fits = |figure: &Figure| {
+            !figure.is_date()
+                && (kind == Kind::Estimate
+                    || (figure.unit == Unit::Plain && figure.value <= Decimal::ONE_HUNDRED))
+        };
+        let within = |start: usize, end: usize| {
+            (0..figures.len())
+                .filter(move |at| (start..end).contains(&figures[*at].span.start) && fits(&figures[*at]))
+        };
+        let (behind, ahead): (Vec<usize>, Vec<usize>) = (
+            within(from, marker.start).collect(),
+            within(marker.end, until.or(clause).unwrap_or(usize::MAX)).collect(),
+        );
+        let is_aside = re!(r"^[^(\[]{0,30}[)\]]|^[(\[]").is_match(&run.said[marker.start..])
+            && !re!(r"^[^)\]]*\d").is_match(&run.said[marker.start..]);
+        let reach = match (is_aside && !behind.is_empty()) || ahead.is_empty() {
+            true if is_cited && from == 0 => nearest(figures, behind.into_iter().rev(), true),
+            // A marker that ends a clause after a citation does not reach back past it.
+            true => behind,
+            false if until.is_some() || (is_cited && run.cites.is_empty()) => {
+                nearest(figures, ahead.into_iter(), false)
+            }
+            false => ahead,
+        };
+        reach.into_iter().for_each(|at| kinds[at] = kinds[at].or(Some(kind)));
+    }
+    // The scale of a score is part of it.
+    for at in 1..figures.len() {
+        let gap = run.said.get(figures[at - 1].span.end..figures[at].span.start);
+        if kinds[at - 1] == Some(Kind::Score)
+            && gap.is_some_and(|gap| matches!(gap.trim(), "/" | "out of" | "of"))
+        {
+            kinds[at] = Some(Kind::Score);
+        }
+    }
+    kinds
+}
+
+/// The first of these figures, with the other end of its range.
+fn nearest(figures: &[Figure], mut order: impl Iterator<Item = usize>, backwards: bool) -> Vec<usize> {
+    let Some(first) = order.next() else { return Vec::new() };
+    let other = order.next().filter(|other| figures[if backwards { first } else { *other }].ends_range);
+    [first].into_iter().chain(other).collect()
+}
+
+fn is_out_of_ten(text: &str, figure: &Figure) -> bool {
+    let is_share =
+        re!(r"^\s*(?:/|out of)\s*(?:5|10) (?:of |\w+s\b)").is_match(after(text, figure.span.end, 30));
+    let is_rating = re!(r"^\s*(?:/|out of)\s*(?:5|10)(?:[^\d,.]|[,.]\D|[,.]?$)").is_match(after(
+        text,
+        figure.span.end,
+        14,
+    ));
+    figure.value <= Decimal::TEN && figure.unit == Unit::Plain && is_rating && !is_share
+}
+
+/// Whether a figure asks for no source: a date or a small count in passing, a name's number, a conversion.
+pub fn is_incidental(text: &str, figure: &Figure, is_cited: bool, is_operand: bool) -> bool {
+    let is_whole = figure.unit == Unit::Plain && figure.step == Decimal::ONE;
+    let is_small = is_whole && figure.value <= Decimal::TEN;
+    if is_operand {
+        let is_constant = is_whole
+            && [1, 2, 12, 24, 52, 60, 100, 365, 1000, 1_000_000].map(Decimal::from).contains(&figure.value);
+        let is_period = re!(r"^[ -](?:year|month|week|day|hour)").is_match(after(text, figure.span.end, 8));
+        return is_constant || (is_small && (is_period || !is_cited));
+    }
+    let is_ordinal = re!(r"(?i)(?:st|nd|rd|th)$").is_match(&text[figure.span.clone()])
+        && !text[figure.span.clone()].ends_with("and");
+    // "One of the two" and "a third" count nothing that a source would spell out.
+    let is_filler = figure.in_words
+        && is_whole
+        && (figure.value < 3.into()
+            || is_ordinal
+            || re!(r"^[ -](?:third|quarter|fifth|tenth)").is_match(after(text, figure.span.end, 10)));
+    let is_named = is_whole
+        && re!(r"[^.:!?|\s] +\p{Lu}\pL* $").is_match(before(text, figure.span.start, 30))
+        && !text[figure.span.clone()].contains(',');
+    is_filler || (!is_cited && (figure.is_date() || is_small || is_named || (figure.in_words && is_whole)))
+}

@@ -1,0 +1,531 @@
+//! Finding the sums in a text and working them out again, in decimals.
+
+use std::ops::Range;
+
+use rust_decimal::Decimal;
+
+use super::figures::{self, Figure, Hedge, Unit};
+use crate::text::re;
+
+const MAX_TOKENS: usize = 120;
+/// More words than this after a number are prose, and not its unit.
+const MAX_UNIT_WORDS: usize = 5;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sum {
+    pub span: Range<usize>,
+    /// `None` if it could not be parsed.
+    pub ok: Option<bool>,
+    /// What a wrong sum comes to.
+    pub expected: Option<String>,
+    pub operands: Vec<Range<usize>>,
+    pub results: Vec<Range<usize>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Kind {
+    /// A figure, or the two ends of a range.
+    Number(Vec<Figure>),
+    Sign(char),
+    Word,
+    Break,
+}
+
+#[derive(Debug, Clone)]
+struct Token<'t> {
+    kind: Kind,
+    span: Range<usize>,
+    text: &'t str,
+}
+
+impl Token<'_> {
+    fn is(&self, signs: &str) -> bool {
+        matches!(self.kind, Kind::Sign(sign) if signs.contains(sign))
+    }
+
+    fn figures(&self) -> &[Figure] {
+        if let Kind::Number(figures) = &self.kind { figures } else { &[] }
+    }
+}
+
+const OPERATORS: &str = "+-*/^";
+
+fn tokens(text: &str) -> Vec<Token<'_>> {
+    let mut tokens: Vec<Token> = Vec::new();
+    let mut at = 0;
+    let mut figures = figures::stated(text);
+    // Words count as numbers only beside an operator: "one" is usually not.
+    figures.retain(|figure| {
+        !figure.in_words
+            || re!(r"[×÷*+]\s*$").is_match(figures::before(text, figure.span.start, 4))
+            || re!(r"^(?: \w+)? [×÷*+]").is_match(figures::after(text, figure.span.end, 20))
+    });
+    for figure in figures {
+        let Some(gap) = text.get(at..figure.span.start) else { continue };
+        let span = figure.span.clone();
+        match tokens.last_mut().map(|last| (&mut last.kind, &mut last.span)) {
+            Some((Kind::Number(ends), whole))
+                if figure.ends_range && whole.end == at && ends[0].value <= figure.value && gap != "/" =>
+            {
+                ends.push(figure);
+                whole.end = span.end;
+            }
+            _ => {
+                between(gap, at, &mut tokens);
+                tokens.push(Token {
+                    kind: Kind::Number(vec![figure]),
+                    span: span.clone(),
+                    text: &text[span.clone()],
+                });
+            }
+        }
+        at = span.end;
+    }
+    between(&text[at..], at, &mut tokens);
+    // Brackets that hold no number are a remark.
+    let mut kept: Vec<Token> = Vec::new();
+    for token in tokens {
+        let open = kept.iter().rposition(|earlier| earlier.is("()=≈") || !earlier.figures().is_empty());
+        match open.filter(|open| token.is(")") && kept[*open].is("(")) {
+            Some(open) => kept.truncate(open),
+            None => kept.push(token),
+        }
+    }
+    kept
+}
+
+fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
+    // A slash or a hyphen that joins words belongs to a unit: $/year, 5-year.
+    for found in re!(r"divided by|multiplied by|[-/]?[\pL°_][\pL\pN°_'’/-]*|\S").find_iter(gap) {
+        let kind = match found.as_str() {
+            "+" | "plus" => Kind::Sign('+'),
+            "-" | "−" | "–" | "minus" => Kind::Sign('-'),
+            "*" | "×" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" => Kind::Sign('*'),
+            "/" | "÷" | "divided by" => Kind::Sign('/'),
+            "=" | "equals" => Kind::Sign('='),
+            "≈" | "≃" | "≅" => Kind::Sign('≈'),
+            "^" => Kind::Sign('^'),
+            "(" | "[" => Kind::Sign('('),
+            ")" | "]" => Kind::Sign(')'),
+            "~" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
+            word if word.contains(char::is_alphabetic) => Kind::Word,
+            _ => Kind::Break,
+        };
+        tokens.push(Token { kind, span: offset + found.start()..offset + found.end(), text: found.as_str() });
+    }
+}
+
+/// The least and the most that something may be.
+#[derive(Debug, Clone, Copy)]
+struct Span(Decimal, Decimal);
+
+impl Span {
+    fn apply(self, sign: char, other: Self) -> Option<Self> {
+        let work = |a: Decimal, b: Decimal| match sign {
+            '+' => a.checked_add(b),
+            '-' => a.checked_sub(b),
+            '*' => a.checked_mul(b),
+            '/' => a.checked_div(b),
+            _ => (0..u8::try_from(b).ok().filter(|_| b.fract().is_zero())?)
+                .try_fold(Decimal::ONE, |power, _| power.checked_mul(a)),
+        };
+        let corners =
+            [work(self.0, other.0)?, work(self.0, other.1)?, work(self.1, other.0)?, work(self.1, other.1)?];
+        Some(Self(corners.into_iter().min()?, corners.into_iter().max()?))
+    }
+}
+
+/// One way to read a sum. It is wrong only if it is wrong in all of them.
+#[derive(Clone, Copy, Default)]
+struct Reading {
+    /// A bit for each range: whether its upper end is meant.
+    ends: u8,
+    /// 500 g × 4 = 2 kg
+    converts: bool,
+    /// 40 ÷ 200 × 100 = 20%
+    whole_percents: bool,
+    /// $100 + 10% = $110
+    markup: bool,
+    /// Whether to leave out what the operands' rounding allows.
+    exact: bool,
+}
+
+struct Parser<'a> {
+    tokens: &'a [Token<'a>],
+    reading: Reading,
+    ranges: u8,
+    /// Set for a lone number, which is a result: whether its sign was `≈`.
+    result: Option<bool>,
+}
+
+impl Parser<'_> {
+    fn value(tokens: &[Token], reading: Reading, approximate: bool) -> Option<Span> {
+        let result =
+            (tokens.iter().filter(|token| !token.figures().is_empty()).count() == 1).then_some(approximate);
+        let mut parser = Parser { tokens, reading, ranges: 0, result };
+        parser.terms().filter(|_| parser.tokens.is_empty())
+    }
+
+    fn take(&mut self, signs: &str) -> Option<char> {
+        let Kind::Sign(sign) = self.tokens.first().filter(|token| token.is(signs))?.kind else { return None };
+        self.tokens = &self.tokens[1..];
+        Some(sign)
+    }
+
+    fn terms(&mut self) -> Option<Span> {
+        let mut sum = self.factors()?;
+        while let Some(sign) = self.take("+-") {
+            let is_markup = self.reading.markup
+                && self.tokens.first()?.figures().first().is_some_and(|figure| figure.unit == Unit::Percent);
+            let term = self.factors()?;
+            sum = sum.apply(sign, if is_markup { sum.apply('*', term)? } else { term })?;
+        }
+        Some(sum)
+    }
+
+    fn factors(&mut self) -> Option<Span> {
+        let mut product = self.power()?;
+        while let Some(sign) = self.take("*/") {
+            product = product.apply(sign, self.power()?)?;
+        }
+        Some(product)
+    }
+
+    fn power(&mut self) -> Option<Span> {
+        let negative = self.take("-").is_some();
+        let mut value = self.atom()?;
+        if self.take("^").is_some() {
+            value = value.apply('^', self.atom()?)?;
+        }
+        Some(if negative { Span(-value.1, -value.0) } else { value })
+    }
+
+    fn atom(&mut self) -> Option<Span> {
+        if self.take("(").is_some() {
+            let inner = self.terms()?;
+            self.take(")")?;
+            return self.unit(inner);
+        }
+        let (token, rest) = self.tokens.split_first()?;
+        let is_upper = token.figures().len() > 1 && self.reading.ends >> self.ranges.min(7) & 1 == 1;
+        let figure = token.figures().get(usize::from(is_upper))?;
+        self.ranges += u8::from(token.figures().len() > 1);
+        self.tokens = rest;
+        let slack = if self.reading.exact { Decimal::ZERO } else { slack(figure, self.result) };
+        let mut value = Span(figure.value - slack, figure.value.checked_add(slack)?);
+        if figure.unit == Unit::Percent && !self.reading.whole_percents {
+            value = Span(value.0 / Decimal::ONE_HUNDRED, value.1 / Decimal::ONE_HUNDRED);
+        }
+        match rest {
+            [of, next, ..]
+                if figure.unit == Unit::Percent && of.text == "of" && !next.figures().is_empty() =>
+            {
+                self.tokens = &rest[1..];
+                value.apply('*', self.atom()?)
+            }
+            _ => self.unit(value),
+        }
+    }
+
+    /// Takes the words after a number, and converts it by those that are units.
+    fn unit(&mut self, mut value: Span) -> Option<Span> {
+        let count = self.tokens.iter().take_while(|token| token.kind == Kind::Word).count();
+        let (words, rest) = self.tokens.split_at(count);
+        self.tokens = rest;
+        (count <= MAX_UNIT_WORDS).then_some(())?;
+        let words: Vec<&str> = words.iter().map(|word| word.text).collect();
+        let mut sign = '*';
+        for word in words.join(" ").replace('/', " per ").split([' ', '-']).filter(|_| self.reading.converts)
+        {
+            if matches!(word, "per" | "a" | "an" | "each") {
+                sign = '/';
+            } else if let Some(size) = size_of(word) {
+                value = value.apply(sign, Span(size, size))?;
+            }
+        }
+        Some(value)
+    }
+}
+
+/// A unit's size among those of its kind.
+fn size_of(word: &str) -> Option<Decimal> {
+    const SIZES: &str = "mg=0.001 g=1 gram=1 kg=1000 tonne=1000000 ml=0.001 litre=1 liter=1 mm=0.001 cm=0.01 metre=1 meter=1 km=1000 \
+        kwh=1 mwh=1000 gwh=1000000 kw=1 mw=1000 gw=1000000 kb=1 mb=1000 gb=1000000 tb=1000000000 cent=0.01 \
+        second=1 sec=1 minute=60 min=60 hour=3600 hr=3600 h=3600 day=86400 week=604800 month=2628000 year=31536000 yr=31536000";
+    let word = word.to_lowercase();
+    let size = |word: &str| {
+        SIZES.split_whitespace().find_map(|entry| entry.strip_prefix(word)?.strip_prefix('=')?.parse().ok())
+    };
+    size(word.strip_suffix('s').unwrap_or(&word))
+}
+
+/// How far the true value may be from a printed one.
+fn slack(figure: &Figure, result: Option<bool>) -> Decimal {
+    let (printed, coarse) = (figure.step / Decimal::TWO, figure.coarse_step() / Decimal::TWO);
+    let rounded = |most: Decimal| coarse.min(figure.value * most).max(printed);
+    // A whole number among the operands is a count or a price. 27% and 1.2M are roundings; 25% and 0.4 are not.
+    let is_rounding = match figure.unit {
+        Unit::Percent => !(figure.value % Decimal::from(5)).is_zero(),
+        _ => figure.step != Decimal::ONE && figure.digits() > 1,
+    };
+    match result {
+        _ if figure.hedge != Hedge::None || result == Some(true) => rounded(Decimal::new(1, 1)),
+        Some(_) if coarse >= Decimal::ONE_HUNDRED && figure.digits() > 1 => rounded(Decimal::new(1, 2)),
+        Some(_) => printed,
+        None if is_rounding => printed,
+        None => Decimal::ZERO,
+    }
+}
+
+fn has_operator(tokens: &[Token]) -> bool {
+    let numbers = tokens.iter().filter(|token| !token.figures().is_empty()).count();
+    numbers > 1 || tokens.iter().skip(1).any(|token| token.is(OPERATORS))
+}
+
+fn parses(tokens: &[Token]) -> bool {
+    tokens.len() <= MAX_TOKENS && Parser::value(tokens, Reading::default(), false).is_some()
+}
+
+/// The longest expression that ends a side, unless an operator before it shows that it is only a part.
+fn ending<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    let start = (side.len().saturating_sub(MAX_TOKENS)..side.len()).find(|at| parses(&side[*at..]))?;
+    let lead = &side[..start];
+    let words = lead.iter().rev().take_while(|token| token.kind == Kind::Word).count();
+    let is_part = words <= 2
+        && lead
+            .iter()
+            .rev()
+            .nth(words)
+            .is_some_and(|token| token.is("+*/^") || (words == 0 && token.is("-)")));
+    // A dash after a word opens a sum more often than it negates it.
+    let dash = usize::from(
+        side[start].is("-") && side.get(start + 1).is_some_and(|next| next.span.start > side[start].span.end),
+    );
+    (!is_part).then_some(&side[start + dash..])
+}
+
+/// The longest expression that starts a side, likewise.
+fn beginning<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    let end = (1..=side.len().min(MAX_TOKENS)).rev().find(|end| parses(&side[..*end]))?;
+    (!side.get(end).is_some_and(|next| next.is("+*/^"))).then_some(&side[..end])
+}
+
+/// Whether two sides can be equal, in some reading.
+fn agree(left: &[Token], right: &[Token], approximate: bool) -> bool {
+    let ranges =
+        [left, right].map(|side| side.iter().filter(|token| token.figures().len() > 1).count().min(4));
+    let plain = Reading::default();
+    let has_plain_start =
+        left.iter().flat_map(Token::figures).next().is_some_and(|first| first.unit != Unit::Percent);
+    let has_hundred = left
+        .iter()
+        .chain(right)
+        .flat_map(Token::figures)
+        .any(|figure| figure.value == Decimal::ONE_HUNDRED && figure.unit == Unit::Plain);
+    let readings = [
+        plain,
+        Reading { converts: true, ..plain },
+        Reading { whole_percents: has_hundred, ..plain },
+        Reading { markup: has_plain_start, ..plain },
+    ];
+    readings.into_iter().any(|reading| {
+        let values = |side, count: usize| {
+            (0..1 << count)
+                .filter_map(move |ends| Parser::value(side, Reading { ends, ..reading }, approximate))
+        };
+        // Each end of a stated range must come from some choice of the operands' ends.
+        let (worked, stated) = if has_operator(left) {
+            ((left, ranges[0]), (right, ranges[1]))
+        } else {
+            ((right, ranges[1]), (left, ranges[0]))
+        };
+        let mut ends = values(stated.0, stated.1).peekable();
+        ends.peek().is_some()
+            && ends.all(|end| values(worked.0, worked.1).any(|value| value.0 <= end.1 && end.0 <= value.1))
+    })
+}
+
+fn expected(worked: &[Token], stated: &[Token]) -> Option<String> {
+    let is_percent = stated.iter().flat_map(Token::figures).all(|figure| figure.unit == Unit::Percent);
+    let show = |ends| {
+        let value = Parser::value(worked, Reading { ends, exact: true, ..Reading::default() }, false)?.0;
+        let value = if is_percent { value.checked_mul(Decimal::ONE_HUNDRED)? } else { value };
+        let value = if value.abs() < Decimal::ONE_THOUSAND { value.round_sf(4)? } else { value.round() }
+            .normalize()
+            .to_string();
+        let grouped = re!(r"[0-9]{4,}$").replace(&value, |whole: &regex::Captures| {
+            let groups = whole[0].as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+            if value.contains('.') { whole[0].to_owned() } else { groups.collect::<Vec<_>>().join(",") }
+        });
+        Some(format!("{grouped}{}", if is_percent { "%" } else { "" }))
+    };
+    let (low, high) = (show(0)?, show(u8::MAX)?);
+    Some(if low == high { low } else { format!("{low}–{high}") })
+}
+
+pub fn find(text: &str) -> Vec<Sum> {
+    if !text.contains(['=', '≈', '≃', '≅']) && !text.contains("equals") {
+        return Vec::new();
+    }
+    let tokens = tokens(text);
+    let sides: Vec<&[Token]> = tokens.split(|token| token.is("=≈")).collect();
+    let signs = tokens.iter().filter(|token| token.is("=≈"));
+    let spans = |side: &[Token]| {
+        side.iter().flat_map(Token::figures).map(|figure| figure.span.clone()).collect::<Vec<_>>()
+    };
+    let mut sums: Vec<Sum> = Vec::new();
+    for (pair, sign) in sides.windows(2).zip(signs) {
+        let (left, right) = (ending(pair[0]), beginning(pair[1]));
+        let sum = match left.zip(right) {
+            Some((left, right)) if has_operator(left) || has_operator(right) => {
+                let (worked, stated) = if has_operator(left) { (left, right) } else { (right, left) };
+                let ok = agree(left, right, sign.is("≈"));
+                let last = right.iter().rfind(|token| token.kind != Kind::Word).unwrap_or(sign);
+                let (operands, results) = (spans(worked), spans(stated));
+                Sum {
+                    span: left[0].span.start..last.span.end,
+                    ok: Some(ok),
+                    expected: expected(worked, stated).filter(|_| !ok),
+                    operands,
+                    results,
+                }
+            }
+            // `1,520 ≈ 1,500` at the end of a chain restates the result.
+            Some((left, right))
+                if sums.last().is_some_and(|last| last.results == spans(left))
+                    && agree(left, right, true) =>
+            {
+                sums.last_mut().into_iter().for_each(|last| last.results.extend(spans(right)));
+                continue;
+            }
+            _ => {
+                let near: Vec<&Token> =
+                    pair[0].iter().rev().take_while(|token| token.kind != Kind::Break).take(24).collect();
+                let is_sum = left.is_none_or(has_operator)
+                    && near.iter().any(|token| token.is(OPERATORS))
+                    && near.iter().any(|token| !token.figures().is_empty());
+                // A formula in words that goes on to numbers is checked at its next sign.
+                let result = pair[1].first().filter(|token| {
+                    is_sum && !token.figures().is_empty() && !right.is_some_and(has_operator)
+                });
+                let Some((first, result)) = near.last().zip(result) else { continue };
+                Sum {
+                    span: first.span.start..result.span.end,
+                    ok: None,
+                    expected: None,
+                    operands: Vec::new(),
+                    results: Vec::new(),
+                }
+            }
+        };
+        match sums
+            .last_mut()
+            .filter(|last| last.ok.is_some() && sum.ok.is_some() && last.span.end > sum.span.start)
+        {
+            Some(chain) => {
+                chain.span.end = sum.span.end;
+                chain.ok = chain.ok.min(sum.ok);
+                chain.expected = chain.expected.take().or(sum.expected);
+                chain.operands.extend(
+                    sum.operands
+                        .into_iter()
+                        .filter(|operand| {
+                            !chain.results.contains(operand) && !chain.operands.contains(operand)
+                        })
+                        .collect::<Vec<_>>(),
+                );
+                chain.results.extend(sum.results);
+            }
+            None => sums.push(sum),
+        }
+    }
+    sums
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn verdicts(text: &str) -> Vec<Option<bool>> {
+        find(text).iter().map(|sum| sum.ok).collect()
+    }
+
+    #[test]
+    fn right_sums_are_right_however_they_are_written() {
+        let sums = [
+            "In 2024 it cost 7,600 × $2,083 = $15,830,800 in all.",
+            "7,600 homes x $2,083/home = $15.8M",
+            "$15.8M ÷ 3,040 children ≈ $5,200 each",
+            "1.2M × 3 = 3.7M",
+            "20% of 500 = 100",
+            "40 / 200 = 20%",
+            "40 ÷ 200 × 100 = 20%",
+            "$100 + 10% = $110",
+            "(3 + 4) * 2 = 7 × 2 = 14",
+            "100–200 × $5 = $500–$1,000",
+            "500 g × 4 = 2 kg",
+            "$50 per month × 2 years = $1,200",
+            "$1,000 × 1.05^2 = $1,102.50",
+            "$4M − $6M = -$2M",
+            "Total: $300 = 3 × $100 (assumed)",
+            "cost = homes × price = 10 × 5 = 50",
+            "7,600 ÷ 5 = 1,520 ≈ 1,500",
+            "10-3 = 7",
+        ];
+        for sum in sums {
+            assert_eq!(verdicts(sum), [Some(true)], "{sum}");
+        }
+    }
+
+    #[test]
+    fn wrong_sums_are_wrong_and_say_what_is_right() {
+        let sums = [
+            ("7,600 × $2,083 = $15,830,900", "15,830,800"),
+            ("7,600 × $2,083 = $1.58M", "15,830,800"),
+            ("12 × 12 = 140", "144"),
+            ("$2M × 3 = $7M", "6,000,000"),
+            ("0.5 × 100 = 54", "50"),
+            ("327 ÷ 4,812 ≈ 8.6%", "6.796%"),
+            ("20% × 500 = 10,000", "100"),
+            ("2 + 3 × 4 = 2 + 12 = 20", "14"),
+            ("100–200 × $5 = $500–$1,200", "500–1,000"),
+        ];
+        for (sum, expected) in sums {
+            let found = find(sum);
+            assert_eq!(
+                (found[0].ok, found[0].expected.as_deref(), found.len()),
+                (Some(false), Some(expected), 1),
+                "{sum}"
+            );
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_parsed_is_neither_and_a_definition_is_no_sum() {
+        for sum in ["population × 5 × 3 = 900", "sqrt(16) + uptake = 9", "5 ÷ 0 = 1", "3 × price = $12"] {
+            assert_eq!(verdicts(sum), [None], "{sum}");
+        }
+        for text in ["n = 30", "1 km = 1,000 m", "p = 0.05, r = 0.3", "cost = homes × price"] {
+            assert_eq!(verdicts(text), [], "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn whole_number_sums_are_exact(a in 1i64..99_999, b in 1i64..9_999, c in 1i64..999, off in 1i64..50) {
+            let result = a + b * c;
+            prop_assert_eq!(verdicts(&format!("{a} + {b} × {c} = {result}")), [Some(true)]);
+            prop_assume!((result + off) % 1000 != 0);
+            prop_assert_eq!(verdicts(&format!("{a} + {b} × {c} = {}", result + off)), [Some(false)]);
+        }
+
+        #[test]
+        fn any_text_gives_sums_inside_it(text in r"([0-9]{1,28}|[-+×÷^()=≈%$–] ?|M | of |é ){0,24}") {
+            prop_assert!(find(&text).iter().all(|sum| text.get(sum.span.clone()).is_some()));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The checks that code makes on an artifact: the same for the generator's own draft as for the verdict.
+
+use anyhow::Result;
+
+use super::shelf::{Artifact, Shelf};
+use super::spec::{Milestone, Spec};
+use super::verdict::{Answered, Kind};
+use crate::check::{self, Checked, Ground, scripts};
+use crate::evidence::claims::Claims;
+use crate::evidence::receipt::{Access, Receipt, Status};
+use crate::evidence::weigh::Known;
+use crate::lab::files::Files;
+use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
+use crate::modes::Context;
+
+pub struct Examined {
+    pub checked: Checked,
+    pub commands: Vec<Answered>,
+}
+
+pub struct Examiner<'a> {
+    problem: &'a Problem,
+    milestone: &'a Milestone,
+    context: &'a Context<'a>,
+    passed: Vec<Artifact>,
+    /// The claims of earlier drafts that a person has accepted.
+    accepted: Receipt,
+}
+
+fn known(passed: &[Artifact]) -> Vec<Known> {
+    let figures = |artifact: &Artifact| {
+        artifact.receipt.as_ref().map_or_else(|| Known::from_text(&artifact.text), Known::from_receipt)
+    };
+    passed.iter().flat_map(figures).collect()
+}
+
+/// For a file of a problem: the figures that it may inherit, and its own receipt if it has passed.
+pub fn standing_of(files: &dyn Files, path: &str) -> (Vec<Known>, Option<Receipt>) {
+    let standing = || {
+        let (slug, rest) = path.strip_prefix(problem::FOLDER)?.strip_prefix('/')?.split_once('/')?;
+        let problem = Problem::load(files, slug).ok()?;
+        let mut passed =
+            Shelf::read(files, &problem).passed(&Spec::find(files, &problem).ok()??, usize::MAX).ok()?;
+        let at = passed.iter().position(|artifact| rest == format!("{ARTIFACTS}/{}", artifact.name));
+        let own = at.and_then(|at| passed.split_off(at).swap_remove(0).receipt);
+        Some((known(&passed), own))
+    };
+    standing().unwrap_or_default()
+}
+
+impl<'a> Examiner<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        spec: &Spec,
+        milestone: &'a Milestone,
+        context: &'a Context<'a>,
+    ) -> Result<Self> {
+        let shelf = Shelf::read(context.files, problem);
+        let earlier =
+            shelf.verdicts(milestone.number).into_iter().flat_map(|(_, verdict)| verdict.receipt.claims);
+        let accepted = Receipt {
+            claims: earlier.filter(|claim| claim.status == Status::Accepted).collect(),
+            ..Receipt::default()
+        };
+        Ok(Self { problem, milestone, context, passed: shelf.passed(spec, milestone.number)?, accepted })
+    }
+
+    /// `files` holds the artifact's scripts, if it has any.
+    pub async fn examine(&self, files: &dyn Files, name: &str, text: &str) -> Result<Examined> {
+        let folder = self.problem.path(ARTIFACTS);
+        let is_inside = |path: &str, name: &str| {
+            path.strip_prefix(&format!("{folder}/{}", name.trim_end_matches(".md"))).map(str::to_owned)
+        };
+        let barred = |path: &str| {
+            let is_source = path.starts_with(&self.problem.path(&format!("{SOURCES}/")))
+                || path == self.problem.path(BRIEF)
+                || is_inside(path, name).is_some_and(|rest| rest.starts_with('/'))
+                || self.passed.iter().any(|artifact| {
+                    is_inside(path, &artifact.name).is_some_and(|rest| rest == ".md" || rest.starts_with('/'))
+                });
+            (!is_source && files.exists(path))
+                .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
+        };
+        let passed = [known(&self.passed), Known::from_receipt(&self.accepted)].concat();
+        let ground = Ground {
+            files,
+            folder: &folder,
+            barred: &barred,
+            web: self.context.web,
+            config: self.context.config,
+            passed: &passed,
+        };
+        let mut checked = check::verify(Claims::read(text), &ground).await?;
+        checked.receipt.carry_over(&self.accepted);
+        let mut commands = Vec::new();
+        for command in &self.milestone.commands {
+            let (pass, reason) = scripts::check(command, name, text, &ground).await?;
+            commands.push(Answered { kind: Kind::Command, name: command.clone(), pass, reason });
+        }
+        Ok(Examined { checked, commands })
+    }
+}

@@ -1,0 +1,214 @@
+//! `unstuck verify`, with no lab.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::support::http::{End, Response, Server};
+use crate::support::pages::{analysis, pdf, saying};
+use crate::support::{Act, Lab, Model, has};
+
+fn verify(lab: &Lab, text: &str, options: &[&str]) -> Value {
+    lab.write("doc.md", text);
+    let ran = lab.run(&[&["verify", "doc.md", "--json"], options].concat());
+    let receipt: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!(ran.code, i32::from(receipt["ok"] != true), "{ran:#?}");
+    receipt
+}
+
+fn all<'a>(receipt: &'a Value, list: &str, field: &str) -> Vec<&'a Value> {
+    receipt[list].as_array().unwrap().iter().map(|entry| &entry[field]).collect()
+}
+
+#[test]
+fn a_sound_analysis_has_no_fault_and_one_unreadable_claim() {
+    let (site, text) = analysis();
+    let receipt = verify(&Lab::empty(), &text, &["--no-model"]);
+    let open: Vec<_> = receipt["claims"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|claim| claim["status"] != "located")
+        .map(|claim| (&claim["status"], &claim["missing"]))
+        .collect();
+    assert_eq!(open, [(&json!("unreadable"), &json!(["$22,000", "$31,000"]))]);
+    assert!(
+        all(&receipt, "sums", "ok").iter().all(|ok| **ok == true) && all(&receipt, "sums", "ok").len() > 40
+    );
+    assert_eq!(
+        site.seen().len(),
+        all(&receipt, "sources", "url").len() + 1,
+        "each source once, and robots.txt"
+    );
+}
+
+#[test]
+fn each_fault_planted_in_it_is_found_on_its_line() {
+    let (_site, sound) = analysis();
+    let faults = [
+        ("61,400 homes", "64,100 homes", "missing"),
+        ("fell by 27%", "fell by 19%", "missing"),
+        ("twelve playgrounds", "thirteen playgrounds", "missing"),
+        ("September 15", "September 16", "missing"),
+        ("about 4,800", "about 5,800", "missing"),
+        ("\"cannot succeed", "\"can succeed", "missing"),
+        ("| 37% |", "| 47% |", "missing"),
+        ("/prices.csv", "/prices-2026.csv", "dead"),
+        ("= $8,877,500.", "= $8,787,500.", "wrong sum"),
+        ("| $7,479 |", "| $7,979 |", "wrong sum"),
+        ("| $2,916,200 |", "| $2,961,200 |", "wrong sum"),
+        ("| $228,000 |", "| $282,000 |", "wrong sum"),
+        ("**$522,000**", "**$532,000**", "wrong sum"),
+    ];
+    let lab = Lab::empty();
+    lab.write(
+        "doc.md",
+        faults.iter().fold(sound.clone(), |text, (right, wrong, _)| text.replacen(right, wrong, 1)),
+    );
+    let ran = lab.run(&["verify", "doc.md", "--no-model"]);
+    assert_eq!(ran.code, 1);
+    for (right, _, label) in faults {
+        let line = sound.lines().position(|line| line.contains(right)).unwrap() + 1;
+        has(&ran.out, &[&format!("doc.md:{line}: error: {label}: ")]);
+    }
+    has(&ran.out, &["  source: ", "dropped 27 percent", "it comes to 8,877,500"]);
+}
+
+#[test]
+fn dead_unreadable_and_missing_are_never_confused() {
+    let mut bomb = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    bomb.write_all(&[b' '; 11 << 20]).unwrap();
+    let bomb = bomb.finish().unwrap();
+    let site = Server::start(move |request| match request.path.as_str() {
+        "/page" => Response::html("<p>Lead was found in 27% of samples."),
+        "/json" => Response::json(200, json!({ "rows": [{ "metal": "lead", "share_pct": 27 }] })),
+        "/pdf" => Response::new(200, "application/pdf", pdf(&[&saying("Lead was found in 27% of samples.")])),
+        "/other" => Response::html("<p>A paper on the migration of eels."),
+        "/410" => Response::status(410),
+        "/403" => Response::status(403),
+        "/500" => Response::status(500),
+        "/check" => Response::html("<title>Just a moment...</title><p>Checking your browser."),
+        "/abstract" => Response::html("<h2>Abstract</h2><p>We tested samples for lead."),
+        "/loop" => Response::status(302).header("location", "/loop"),
+        "/stall" => Response::html("<p>").ending(End::Stall),
+        "/bomb" => Response::new(200, "text/html", bomb.clone()).header("content-encoding", "gzip"),
+        "/crash" => Response::new(200, "application/pdf", pdf(&[&saying("Some text."), "/X Do"])),
+        "/scan" => Response::new(200, "application/pdf", pdf(&[""])),
+        _ => Response::status(404),
+    });
+    let lab = Lab::empty().with("UNSTUCK_WEB_ALLOW", "127.0.0.1");
+    lab.write("unstuck.toml", "web.timeout_seconds = 3");
+    lab.write("../secret.txt", "Lead was found in 27% of samples.");
+    lab.write("my notes.txt", "Lead was found in 27% of samples.");
+    std::os::unix::fs::symlink("../secret.txt", lab.dir.join("link.txt")).unwrap();
+    let cases = [
+        ("located", "/page /json /pdf my%20notes.txt"),
+        ("missing", "/other"),
+        ("dead", "/404 /410 nothing.txt"),
+        (
+            "unreadable",
+            "/403 /500 /check /abstract /loop /stall /bomb /crash /scan ../secret.txt link.txt file:///etc/hostname https://example.org/",
+        ),
+    ];
+    let cases: Vec<(&str, &str)> =
+        cases.iter().flat_map(|(status, links)| links.split(' ').map(|link| (link, *status))).collect();
+    let claim = |link: &str| {
+        format!(
+            "Lead was found in 27% of samples ([s]({})).\n\n",
+            if link.starts_with('/') { site.url(link) } else { link.into() }
+        )
+    };
+    let receipt =
+        verify(&lab, &cases.iter().map(|(link, _)| claim(link)).collect::<String>(), &["--no-model"]);
+    let found: Vec<(&str, &str)> = cases
+        .iter()
+        .zip(all(&receipt, "claims", "status"))
+        .map(|((link, _), status)| (*link, status.as_str().unwrap()))
+        .collect();
+    assert_eq!(found, cases);
+    assert_eq!(
+        (&receipt["claims"][4]["missing"], &receipt["claims"][4]["line"]),
+        (&json!(["27%"]), &json!(9))
+    );
+    assert_eq!(receipt["sources"][3]["sha256"].as_str().map(str::len), Some(64));
+}
+
+#[test]
+fn an_archived_or_open_copy_stands_in_and_is_marked() {
+    let site = Server::start(|request| {
+        let copy = format!("http://{}/copy", request.header("host"));
+        match request.path.as_str() {
+            "/copy" => Response::html("Lead was found in 27% of samples."),
+            "/10.1000/x" => Response::status(403),
+            "/works/doi:10.1000/x" => Response::json(200, json!({ "best_oa_location": { "pdf_url": copy } })),
+            path if path.starts_with("/wayback/available?url=") && path.ends_with("old") => Response::json(
+                200,
+                json!({ "archived_snapshots": { "closest": { "url": copy, "status": "200" } } }),
+            ),
+            _ => Response::status(404),
+        }
+    });
+    let (lab, base) = (Lab::empty(), site.url(""));
+    lab.write("unstuck.toml", format!("[search]\nwayback = '{base}'\ndoi = '{base}'\nopenalex = '{base}'"));
+    let receipt = verify(
+        &lab,
+        &format!(
+            "Lead is in 27% ({base}/old). Lead is in 27% (doi:10.1000/x). Lead is in 27% ({base}/never)."
+        ),
+        &["--no-model"],
+    );
+    assert_eq!(all(&receipt, "claims", "status"), ["located", "located", "dead"]);
+    assert_eq!(
+        all(&receipt, "sources", "via"),
+        [&json!(site.url("/copy")), &json!(site.url("/copy")), &json!(null)]
+    );
+}
+
+#[test]
+fn a_host_gets_two_requests_at_a_time() {
+    let (now, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let seen = Arc::clone(&most);
+    let site = Server::start(move |_| {
+        seen.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+        std::thread::sleep(std::time::Duration::from_millis(150));
+        now.fetch_sub(1, Ordering::SeqCst);
+        Response::html("Some words.")
+    });
+    verify(
+        &Lab::empty(),
+        &(0..8).map(|n| format!("- {}\n", site.url(&format!("/{n}")))).collect::<String>(),
+        &["--no-model"],
+    );
+    assert_eq!(most.load(Ordering::SeqCst), 2);
+}
+
+#[test]
+fn the_fact_checker_must_quote_and_cannot_overrule_code() {
+    let model = Model::start();
+    let lab = Lab::empty().using(&model);
+    lab.write("s.txt", "Lead was found in 27% of samples. Prices did not rise.");
+    let text = "Lead is in 27% of samples [s](s.txt). Prices rose a lot [s](s.txt). Lead is banned there [s](s.txt). Lead is in 19% of samples [s](s.txt).";
+    let ruling = |quote: &str, pass| json!({ "quote": quote, "reason": "RULED", "pass": pass });
+    let rulings = json!({ "claims": {
+        "claim_1": ruling("lead was found in 27% of samples", true),
+        "claim_2": ruling("", false),
+        "claim_3": ruling("Lead is banned everywhere.", true),
+        "claim_4": ruling("Lead was found in 27% of samples.", true),
+    }});
+    model.script([Act::Json(rulings.clone()), Act::Json(rulings)]);
+    let receipt = verify(&lab, text, &[]);
+    assert_eq!(all(&receipt, "claims", "status"), ["supported", "unsupported", "located", "missing"]);
+    has(&model.last().last, &["claim_3"]);
+    assert_eq!(receipt["cost_usd"], 0.0068);
+}
+
+#[test]
+fn a_file_that_cannot_be_checked_says_why() {
+    let lab = Lab::empty();
+    lab.write("picture.md", b"\x89PNG\0\0\0\0");
+    lab.run(&["verify", "nothing.md"]).fails(2, &["nothing.md"]);
+    lab.run(&["verify", "picture.md"]).fails(2, &["picture.md:1", "not a text file"]);
+    assert_eq!(verify(&lab, "", &[])["claims"], json!([]));
+}
