@@ -22,6 +22,7 @@ pub struct Run {
 pub enum Block {
     Heading(Run),
     Paragraph(Run),
+    Quote(Run),
     /// With its number, in a numbered list.
     Item(Option<u64>, Run),
     Footnote(String, Run),
@@ -33,6 +34,7 @@ pub enum Block {
 
 impl Run {
     fn push(&mut self, words: &str, line: usize, is_said: bool) {
+        let words = &words.replace(['\u{a0}', '\u{202f}'], " ");
         if self.lines.last().is_none_or(|(_, last)| *last != line) {
             self.lines.push((self.text.len(), line));
         }
@@ -96,8 +98,19 @@ impl Run {
     }
 }
 
+/// `27%` or `4,812 workers`.
+fn is_figure(words: &str) -> bool {
+    let [only] = &figures::stated(words)[..] else { return false };
+    let is_telling = !only.is_date() && !only.in_words && (only.unit != Unit::Plain || only.span.len() > 4);
+    is_telling && only.span.start == 0 && re!(r"^(?: \p{Ll}+){0,2}$").is_match(&words[only.span.end..])
+}
+
 #[derive(Default)]
 struct Reader {
+    /// In a block quote, whether it may be somebody's words and not the author's own aside.
+    quote: Option<bool>,
+    /// Whether the emphasis that is open is two times signs, as in 12*5*2.
+    in_product: bool,
     blocks: Vec<Block>,
     run: Run,
     rows: Vec<Vec<Run>>,
@@ -125,6 +138,19 @@ pub fn read(document: &str) -> Vec<Block> {
 impl Reader {
     fn take(&mut self, event: Event, line: usize) {
         match event {
+            Event::Start(Tag::Emphasis) if self.run.text.ends_with(|c: char| c.is_ascii_digit()) => {
+                self.in_product = true;
+                self.run.push("*", line, true);
+            }
+            Event::End(TagEnd::Emphasis) if std::mem::take(&mut self.in_product) => {
+                self.run.push("*", line, true)
+            }
+            Event::InlineHtml(tag) if &*tag == "</a>" => self.end(TagEnd::Link),
+            Event::InlineHtml(tag) if tag.starts_with("<a ") => {
+                self.link = re!(r#"href=["']([^"']+)"#)
+                    .captures(&tag)
+                    .map(|found| (self.run.text.len(), found[1].to_owned()));
+            }
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(words) if self.code.is_some() => self.working(&words, line),
@@ -134,7 +160,8 @@ impl Reader {
                 self.run.push(
                     &code,
                     line,
-                    code.contains(['=', '≈', '×', '÷']) && !re!(r"^[\w.-]+\s*=\s*\S+$").is_match(&code),
+                    (code.contains(['=', '≈', '×', '÷']) && !re!(r"^[\w.-]+\s*=\s*\S+$").is_match(&code))
+                        || (is_figure(&code) && code.contains([',', '%', '$'])),
                 );
                 if self.link.is_none() && re!(r"^(?:\.\./)?sources/\S+\.\w+$").is_match(&code) {
                     self.run.cites.push((start..self.run.text.len(), code.into_string()));
@@ -154,6 +181,10 @@ impl Reader {
             {
                 self.run.push("^", line, true)
             }
+            Event::InlineHtml(tag) if &*tag == "<sup>" => self.run.push("[", line, true),
+            Event::InlineHtml(tag) if &*tag == "</sup>" && re!(r"\[[\d, –-]+$").is_match(&self.run.text) => {
+                self.run.push("]", line, true)
+            }
             Event::SoftBreak | Event::HardBreak | Event::InlineHtml(_) => self.run.push(" ", line, true),
             _ => {}
         }
@@ -163,6 +194,8 @@ impl Reader {
         match tag {
             Tag::Link { dest_url, .. } => self.link = Some((self.run.text.len(), dest_url.into_string())),
             Tag::Image { .. } => self.in_image = true,
+            Tag::BlockQuote(_) => self.quote = Some(true),
+            Tag::Strong => self.quote = self.quote.map(|_| false),
             Tag::FootnoteDefinition(label) => self.footnote = Some(label.to_lowercase()),
             Tag::List(first) => {
                 self.flush();
@@ -188,11 +221,8 @@ impl Reader {
             TagEnd::Link => {
                 let Some((start, target)) = self.link.take() else { return };
                 let span = start..self.run.text.len();
-                // A link's words are a title, unless they are nothing but the figure that it backs.
-                let words = &self.run.text[span.clone()];
-                let is_figure = matches!(&figures::stated(words)[..], [only] if only.span.len() == words.len()
-                    && !only.is_date() && (only.unit != Unit::Plain || words.len() > 3) && !only.in_words);
-                if !is_figure {
+                // A link's words are a title, unless they are just the figure that it backs.
+                if !is_figure(&self.run.text[span.clone()]) {
                     self.run.hide(span.clone());
                 }
                 if !target.is_empty() && !re!(r"^(?:#|mailto:|tel:)|^[^/]*@").is_match(&target) {
@@ -200,6 +230,7 @@ impl Reader {
                 }
             }
             TagEnd::Image => self.in_image = false,
+            TagEnd::BlockQuote(_) => self.quote = None,
             TagEnd::Heading(_) => self.blocks.push(Block::Heading(std::mem::take(&mut self.run))),
             TagEnd::TableCell => {
                 self.rows.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.run)))
@@ -237,6 +268,7 @@ impl Reader {
                 _ if self.code.is_some() => Block::Working(run),
                 (Some(label), _) => Block::Footnote(label.clone(), run),
                 (None, Some(number)) => Block::Item(number, run),
+                (None, None) if self.quote == Some(true) => Block::Quote(run),
                 (None, None) => Block::Paragraph(run),
             });
         }
@@ -249,6 +281,7 @@ impl Block {
             Self::Table(rows) => rows.iter_mut().flatten().collect(),
             Self::Heading(run)
             | Self::Paragraph(run)
+            | Self::Quote(run)
             | Self::Item(_, run)
             | Self::Footnote(_, run)
             | Self::Working(run) => vec![run],

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::blocks::{Block, Run};
 use super::figures::{after, before, month};
 use crate::text::{markdown, re};
@@ -29,18 +31,30 @@ pub fn resolve(blocks: &mut Vec<Block>) -> Vec<Run> {
                 return true;
             }
             Block::Footnote(label, run) => vec![(Some(format!("^{label}")), run.clone())],
-            Block::Paragraph(run) | Block::Item(_, run) if re!(r"^\s*\[\d+\]").is_match(&run.text) => {
+            Block::Paragraph(run) | Block::Item(_, run) if re!(r"^\s*\[[A-Z]?\d+\]").is_match(&run.text) => {
                 numbered(run)
             }
             Block::Item(number, run) if in_list => {
                 vec![(number.map(|number| number.to_string()), run.clone())]
+            }
+            Block::Table(rows) if in_list => {
+                let entry = |row: &Vec<Run>| {
+                    (
+                        row.first().and_then(|cell| Some(re!(r"\d+").find(&cell.text)?.as_str().to_owned())),
+                        super::tables::join(row).0,
+                    )
+                };
+                rows.iter().skip(1).map(entry).collect()
             }
             _ => return true,
         };
         for (label, run) in labelled {
             let targets = Some(run.targets()).filter(|targets| !targets.is_empty());
             let unlinked = || vec![format!("{UNLINKED}{}", crate::text::clip(run.text.trim(), 80))];
-            label.into_iter().for_each(|label| {
+            let by_author = re!(r"^\W*(\p{Lu}[\pL'’-]+).*?\b((?:19|20)\d\d)")
+                .captures(&run.text)
+                .map(|found| format!("{} {}", &found[1], &found[2]));
+            label.into_iter().chain(by_author).for_each(|label| {
                 labels.entry(label).or_default().extend(targets.clone().unwrap_or_else(unlinked))
             });
             entries.push(run);
@@ -57,13 +71,20 @@ pub fn resolve(blocks: &mut Vec<Block>) -> Vec<Run> {
         };
         run.cites = std::mem::take(&mut run.cites).into_iter().flat_map(expand).collect();
         run.cites.sort_by_key(|(span, _)| span.start);
+        let years: Vec<_> = run
+            .cites
+            .iter()
+            .map(|(span, _)| span.clone())
+            .filter(|span| re!(r"^\d{4}$").is_match(&run.text[span.clone()]))
+            .collect();
+        years.into_iter().for_each(|year| run.hide(year));
     }
     entries
 }
 
 /// The entries of `[1] … [2] …`, which Markdown runs into one paragraph.
 fn numbered(run: &Run) -> Vec<(Option<String>, Run)> {
-    let marks: Vec<_> = re!(r"\[(\d+)\]")
+    let marks: Vec<_> = re!(r"\[[A-Z]?(\d+)\]")
         .captures_iter(&run.text)
         .filter_map(|mark| Some((mark.get(0)?.start(), mark[1].to_owned())))
         .collect();
@@ -97,9 +118,23 @@ fn bare(run: &mut Run) {
     }
 }
 
-/// Finds `[3]`, `[3, 5]` and `[3-5]`, as the labels `#3` and so on.
+/// Finds `[3]`, `[3, 5]`, `[3-5]`, `³` and `(Smith et al., 2021)`, as the labels `#3` and `#Smith 2021`.
 fn markers(run: &mut Run) {
-    for found in re!(r"\[\d{1,3}(?:\s*[-–,;]\s*\d{1,3})*(?:,\s*pp?\.[^\]]*)?\]").find_iter(&run.said.clone())
+    let said = run.said.clone();
+    for found in
+        re!(r"(\p{Lu}[\pL'’-]+)(?: et al\.?| (?:and|&) \p{Lu}\pL+)?(?:,? \(|, | )((?:19|20)\d\d)[a-z]?[);]")
+            .captures_iter(&said)
+    {
+        run.cites.extend(found.get(2).map(|year| (year.range(), format!("#{} {}", &found[1], &found[2]))));
+    }
+    // Not after a short word, where it is the power of a unit.
+    for found in
+        re!(r"(?:\pL{3}|[.,%)”])([⁰¹²³⁴⁵⁶⁷⁸⁹]+)").captures_iter(&said).filter_map(|found| found.get(1))
+    {
+        run.cites.push((found.range(), format!("#{}", found.as_str().nfkc())));
+    }
+    for found in re!(r"\[[A-Z]?\d{1,3}(?:\s*[-–,;]\s*[A-Z]?\d{1,3})*(?:,\s*pp?\.[^\]]*)?\]")
+        .find_iter(&run.said.clone())
     {
         let numbers = found.as_str().split('p').next().unwrap_or_default();
         for part in re!(r"(\d+)(?:\s*[-–]\s*(\d+))?").captures_iter(numbers) {
@@ -138,7 +173,7 @@ pub fn hide_labels(run: &mut Run) {
         r"(?i)(?:\b(?:sections?|tables?|figures?|figs?\.|rows?|columns?|steps?|pages?|pp?\.|chapters?|milestones?|phases?|options?|scenarios?|",
         r"appendix|annex|items?|notes?|tiers?|version|parts?|criterion|articles?|vol\.|paragraphs?|equation|slides?)\s|§§?\s?)",
         r"\d{1,3}(?:\.\d+)*(?:(?:[-–]| and | to )\d{1,3}(?:\.\d+)*)?(?:[^\d%,]|,\D|$)",
-        r"|\b(?:accessed|retrieved|visited|viewed|last checked)(?: on| in)?:?\s+(?:[\d/.-]{8,10}|(?:\d\d?(?:st|nd|rd|th)? )?",
+        r"|\b(?:accessed|retrieved|visited|viewed|last checked|as of)(?: on| in)?:?\s+(?:[\d/.-]{8,10}|(?:\d\d?(?:st|nd|rd|th)? )?",
         month!(),
         r"\.?(?: \d\d?(?:st|nd|rd|th)?,?)? \d{4})",
         r"|(?:^|\s)\(\d\d?\)\s|^\s*\d+(?:\.\d+)*[.)]\s|\bet al\.?,? \(?\d{4}|(?-i:\(\p{Lu}[\pL&. -]+, \d{4}[a-z]?\))"

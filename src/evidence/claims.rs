@@ -6,7 +6,7 @@ use super::blocks::{self, Block, Run};
 use super::figures::{self, Figure};
 use super::kinds::{self, Kind};
 use super::receipt::SumCheck;
-use super::{citations, quotes, sums, tables};
+use super::{citations, passages, quotes, sums, tables};
 use crate::text::{self, re};
 
 pub use citations::UNLINKED;
@@ -17,6 +17,17 @@ pub struct Stated {
     pub text: String,
     pub kind: Kind,
     pub is_operand: bool,
+    /// The words around it, and the stem of the one that it counts.
+    pub beside: String,
+    pub counts: Option<String>,
+    /// The figure with the scale and unit that its table's head gives it.
+    pub scaled: Option<Figure>,
+}
+
+impl Stated {
+    pub fn readings(&self) -> impl Iterator<Item = &Figure> {
+        self.scaled.iter().chain([&self.figure])
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -50,8 +61,15 @@ struct Setting {
     about: String,
     /// Kinds for the figures in a span, and whether they hold beside a citation too.
     kinds: Vec<(Range<usize>, Kind, bool)>,
+    /// The heads of the columns and the row that the figures in a span stand under.
+    heads: Vec<(Range<usize>, String)>,
+    /// Whether the claim is a block quotation.
+    is_quote: bool,
 }
 
+const LONGEST_CLAIM: usize = 3_000;
+const MAX_NEARBY: usize = 12;
+const BESIDE: usize = 50;
 const ALL: Range<usize> = 0..usize::MAX;
 
 impl Claims {
@@ -72,14 +90,32 @@ impl Claims {
                     found.add(run, &Setting::default());
                 }
                 Block::Paragraph(run) => {
-                    let sentences = sentences(run);
-                    sentences.iter().for_each(|sentence| {
-                        found.add(sentence, &Setting { nearby: run.targets(), ..section.clone() })
-                    });
+                    let (sentences, nearby) =
+                        (sentences(run), run.targets().into_iter().take(MAX_NEARBY).collect());
+                    let setting = Setting { nearby, ..section.clone() };
+                    sentences.iter().for_each(|sentence| found.add(sentence, &setting));
                     lead = sentences.last().map_or(section.clone(), |last| leading(last, run, &section));
                 }
+                Block::Quote(run) => found.add(
+                    run,
+                    &Setting {
+                        is_quote: true,
+                        ..if run.cites.is_empty() { lead.clone() } else { section.clone() }
+                    },
+                ),
+                Block::Item(_, run) | Block::Footnote(_, run) if !run.cites.is_empty() => {
+                    found.add(run, &section)
+                }
                 Block::Item(_, run) | Block::Footnote(_, run) => {
-                    found.add(run, &if run.cites.is_empty() { lead.clone() } else { section.clone() })
+                    let below = blocks[at..].iter().take(40).find(|block| !matches!(block, Block::Item(..)));
+                    let note = below
+                        .and_then(|block| if let Block::Paragraph(note) = block { Some(note) } else { None });
+                    let named =
+                        note.filter(|note| re!(r"(?i)^\W*sources?:").is_match(&note.text)).map(Run::targets);
+                    found.add(
+                        run,
+                        &Setting { sources: named.unwrap_or(lead.sources.clone()), ..lead.clone() },
+                    );
                 }
                 Block::Working(run) if !sums::find(&run.said).is_empty() => {
                     found.add(run, &Setting { sources: Vec::new(), ..lead.clone() })
@@ -154,6 +190,7 @@ impl Claims {
                     .map(|kind| (ALL, kind, true)),
             );
             for ((cell, span), name) in row.iter().zip(&cells).zip(head) {
+                setting.heads.extend([name, &row[0]].map(|head| (span.clone(), head.text.clone())));
                 let is_counter = re!(r"(?i)^(?:#|no\.?|n°|row|step|id|)$").is_match(name.text.trim())
                     && re!(r"^\s*\d{1,3}\.?\s*$").is_match(&cell.said);
                 if is_counter && span.start == 0 {
@@ -173,7 +210,11 @@ impl Claims {
                 let sum = implied.sum.as_ref();
                 let (ok, expected) = (sum.and_then(|sum| sum.ok), sum.and_then(|sum| sum.expected.clone()));
                 // A source's total may cover rows that the table leaves out, so it is looked for there instead.
-                if ok == Some(false) && implied.text.contains(" + ") && !run.cites.is_empty() {
+                if ok == Some(false)
+                    && implied.text.contains(" + ")
+                    && (!run.cites.is_empty()
+                        || (!shared.sources.is_empty() && text::words(&row[0].text).count() > 1))
+                {
                     continue;
                 }
                 setting.kinds.splice(0..0, ok.map(|_| (cells[implied.column].clone(), Kind::Derived, true)));
@@ -184,6 +225,16 @@ impl Claims {
     }
 
     fn add(&mut self, run: &Run, setting: &Setting) {
+        // No statement is this long, and the work on one grows faster than its length.
+        if run.text.len() > LONGEST_CLAIM {
+            let middle = run.text.floor_char_boundary(run.text.len() / 2);
+            let cut = run.text[..middle].rfind(' ').filter(|space| *space > middle / 2).unwrap_or(middle);
+            let whole =
+                Setting { sources: [run.targets(), setting.sources.clone()].concat(), ..Setting::default() };
+            return [0..cut, cut..run.text.len()]
+                .into_iter()
+                .for_each(|half| self.add(&run.slice(half), &whole));
+        }
         let mut sources = run.targets();
         for source in &setting.sources {
             if !sources.contains(source) {
@@ -191,7 +242,15 @@ impl Claims {
             }
         }
         let is_cited = !sources.is_empty();
-        let quoted = if is_cited { quotes::spans(&run.said) } else { Vec::new() };
+        let mut quoted = if is_cited { quotes::spans(&run.said) } else { Vec::new() };
+        if setting.is_quote && quoted.is_empty() && is_cited {
+            let end = run.cites.first().map_or(run.said.len(), |(cite, _)| cite.start);
+            let words = re!(r"^(.*?)(?:\s[—–]\s?\p{Lu}[^.]*|[\s(—–-]*)$")
+                .captures(&run.said[..end])
+                .and_then(|found| found.get(1));
+            quoted
+                .extend(words.filter(|words| quotes::is_quotable(words.as_str())).map(|words| words.range()));
+        }
         let mut said = run.clone();
         quoted.iter().for_each(|span| said.hide(span.clone()));
 
@@ -211,6 +270,8 @@ impl Claims {
                 .kinds
                 .iter()
                 .find(|(span, _, firm)| span.contains(&figure.span.start) && (*firm || !is_cited));
+            let lent =
+                lent.filter(|(_, kind, _)| *kind != Kind::Score || kinds::can_be_a_score(figure, is_cited));
             let lent = lent
                 .map(|(_, kind, _)| *kind)
                 .filter(|kind| *kind == Kind::Derived || is_operand || !figure.is_date());
@@ -222,6 +283,17 @@ impl Claims {
                 text: run.text[figure.span.clone()].to_owned(),
                 kind,
                 is_operand,
+                scaled: setting
+                    .heads
+                    .iter()
+                    .filter(|(span, _)| span.contains(&figure.span.start))
+                    .find_map(|(_, head)| tables::scaled(figure, head)),
+                beside: [
+                    figures::before(&run.said, figure.span.start, BESIDE),
+                    figures::after(&run.said, figure.span.end, BESIDE),
+                ]
+                .join(" "),
+                counts: passages::counted(&run.said, figure.span.end),
             })
         };
         let figures: Vec<Stated> =
@@ -257,13 +329,13 @@ fn leading(last: &Run, paragraph: &Run, section: &Setting) -> Setting {
 /// A citation that follows a full stop belongs to the sentence before it.
 fn sentences(run: &Run) -> Vec<Run> {
     let abbreviation = re!(
-        r"(?:\b\p{Lu}|\pL\.\pL|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Inc|Ltd|Co|Corp|Bros|No|Nos|Fig|Vol|Dept|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|al|vs?|cf|ca?|pp?|approx|est|no))$"
+        r"(?:\b\p{Lu}|\pL\.\pL|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Inc|Ltd|Co|Corp|Bros|No|Nos|Fig|Vol|Dept|Mrd|Mio|Nr|bzw|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|al|vs?|cf|ca?|pp?|approx|est|no))$"
     );
     let quoted = quotes::spans(&run.said);
     let mut starts = vec![0];
     for stop in re!(r#"[.!?。]["”’')]*"#).find_iter(&run.said) {
         let mut end = stop.end();
-        for (cite, _) in run.cites.iter().filter(|(cite, _)| cite.start >= stop.end()) {
+        for (cite, _) in &run.cites[run.cites.partition_point(|(cite, _)| cite.start < stop.end())..] {
             let (gap, rest) = (run.text.get(end..cite.start).unwrap_or_default(), &run.text[cite.end..]);
             // Unless the link is the next sentence's subject.
             let is_trailing = re!(r"(?i)^[\s,;(\[]*(?:(?:sources?|see):?\s*)?$").is_match(gap)
@@ -332,6 +404,30 @@ mod tests {
     }
 
     #[test]
+    fn rarer_styles_of_citation_and_quotation_are_read_too() {
+        let document = "It is 11% (Smith et al., 2021). It is 12% [S2]. It is 13%<sup>2</sup>. It is 14%.² It has <a href=\"u\">9,999 staff</a>.\n\n\
+            - It is 15%.\n\nSource: http://c\n\n## References\n\n1. Smith, J. (2021). http://a\n2. http://b";
+        let expected = [
+            "1: http://a: 11%",
+            "1: http://b: 12%",
+            "1: http://b: 13%",
+            "1: http://b: 14%",
+            "1: u: 9,999",
+            "3: http://c: 15%",
+            "5: http://c: ",
+        ];
+        assert_eq!(read(document), expected);
+        for quoted in [
+            "> It is closing soon. ([s](u))",
+            "> It is closing soon.\n> — Ann Other, [s](u)",
+            "He said ‘It is closing soon.’ [s](u)",
+        ] {
+            assert_eq!(Claims::read(quoted).claims[0].quotes, ["It is closing soon."], "{quoted}");
+        }
+        assert_eq!(Claims::read("So 12*5*2 + 10 = 130.").sums[0].ok, Some(true));
+    }
+
+    #[test]
     fn names_pointers_and_titles_hold_no_figures() {
         let document = "COVID-19 and PM2.5 in Table 12 and section 3.1 hit 40% ([Report 2019, no. 4471](http://a/77), accessed 2 March 2026).";
         assert_eq!(read(document), ["1: http://a/77: 40%"]);
@@ -356,6 +452,8 @@ mod tests {
                 "1: u: 7,600 60%/E 7,600 60% 4,560/D 4/S 5/S",
             ),
             ("An estimated 4,800 died [s](u).", "1: u: 4,800"),
+            ("The study assumes a rate of 9% [s](u).", "1: u: 9%"),
+            ("| A | Test score |\n|-|-|\n| [s](u) | 92.4% |", "3: u: 92.4%"),
             ("An estimated 4,800 died.", "1: : 4,800/E"),
             ("Assuming 20–30% of the 9,999 homes [s](u).", "1: u: 20/E 30%/E 9,999"),
             ("It has 500 staff and 40% leave (assumed) [s](u).", "1: u: 500 40%/E"),

@@ -29,8 +29,9 @@ pub enum Hedge {
 pub struct Figure {
     /// With its currency, scale and percent sign.
     pub span: Range<usize>,
-    /// Never negative: "fell 3%" and "-3%" are one figure.
+    /// Without its sign: "fell 3%" and "-3%" are one figure.
     pub value: Decimal,
+    pub is_negative: bool,
     /// The worth of its last printed digit.
     pub step: Decimal,
     pub unit: Unit,
@@ -38,6 +39,10 @@ pub struct Figure {
     pub in_words: bool,
     /// Whether it closes a range that the figure before it opens.
     pub ends_range: bool,
+    /// Whether it closes a result or a ratio, such as 5–4 or 24/7.
+    pub ends_pair: bool,
+    /// The month that a year is written with.
+    pub month: Option<u8>,
     pub is_likely: bool,
     scale: Decimal,
 }
@@ -126,8 +131,10 @@ fn numeric_dates(text: &str) -> (Vec<Figure>, Vec<Range<usize>>) {
             };
             // 3/4/2026 cannot be held to either reading.
             let is_likely = days.len() == 1;
+            let month =
+                days.first().and_then(|day| if let Unit::Day(month) = day.unit { Some(month) } else { None });
             figures.extend(days.into_iter().map(|day| Figure { is_likely, ..day }));
-            figures.push(plain(&(year.0, year.1 + century), Unit::Year));
+            figures.push(Figure { month, ..plain(&(year.0, year.1 + century), Unit::Year) });
             spans.extend(found.get(0).map(|date| date.range()));
         }
     }
@@ -140,6 +147,10 @@ fn join(text: &str, low: &mut Figure, high: &mut Figure) {
     let is_range = re!(r"^(?:[-–—]| to | [–—] )$").is_match(gap)
         || (gap == " and " && before(text, low.span.start, 8).eq_ignore_ascii_case("between "))
         || (gap == "/" && low.unit == Unit::Year);
+    let are_counts = [&*low, &*high]
+        .iter()
+        .all(|end| end.unit == Unit::Plain && end.step == Decimal::ONE && !end.in_words);
+    high.ends_pair = are_counts && (gap == "/" || (matches!(gap, "-" | "–") && low.value >= high.value));
     if !is_range {
         return;
     }
@@ -162,6 +173,14 @@ fn join(text: &str, low: &mut Figure, high: &mut Figure) {
     (high.ends_range, high.hedge) = (true, low.hedge);
 }
 
+fn month_number(name: &str) -> Option<u8> {
+    MONTHS
+        .split(' ')
+        .zip(1..)
+        .find(|(month, _)| name[..3].eq_ignore_ascii_case(month))
+        .map(|(_, number)| number)
+}
+
 fn currency(sign: &str) -> char {
     match sign.to_lowercase().trim() {
         sign if sign.contains('€') || sign.starts_with("eur") => '€',
@@ -177,7 +196,7 @@ fn scale(word: &str) -> Decimal {
         "k" | "thousand" => 3,
         "lakh" => 5,
         "crore" => 7,
-        "b" | "bn" | "billion" | "mrd" | "milliarden" | "milliards" => 9,
+        "b" | "bn" | "billion" | "mrd" | "milliard" | "milliarde" | "milliarden" | "milliards" => 9,
         "tn" | "trillion" => 12,
         _ => 6,
     };
@@ -195,9 +214,16 @@ impl Figure {
             hedge: Hedge::None,
             in_words: false,
             ends_range: false,
+            ends_pair: false,
+            is_negative: false,
+            month: None,
             is_likely: true,
             scale: Decimal::ONE,
         }
+    }
+
+    pub fn percent(span: Range<usize>, value: Decimal) -> Self {
+        Self { unit: Unit::Percent, ..Self::exact(span, value) }
     }
 
     pub fn rescaled(&self, scale: Decimal) -> Self {
@@ -227,7 +253,7 @@ impl Figure {
             (end - start == 4).then_some(())?;
         }
         let scales = re!(
-            r"^(?:[-\s]?(?i:thousand|million(?:en|s)?|billion|trillion|lakh|crore|milliard(?:en|s)|mio|mrd|mln|mn|bn|tn)|[kKmMB]|b| [KMB])(?-u:\b)"
+            r"^(?:[-\s]?(?i:thousand|million(?:en|s)?|billion|trillion|lakh|crore|milliard(?:en?|s)?|mio|mrd|mln|mn|bn|tn)|[kKmMB]|b| [KMB])(?-u:\b)"
         );
         if let Some(word) = scales.find(after(text, end, 16)) {
             (figure, end) = (figure.rescaled(scale(word.as_str())), end + word.len());
@@ -242,6 +268,12 @@ impl Figure {
             re!(r"^\s?(?:[€£](?:[^0-9]|$)|(?i:USD|EUR|GBP|(?:US )?dollars?|euros?)(?-u:\b))").find(tail)
         {
             figure.unit = Unit::Money(currency(sign.as_str()));
+        } else if let Some(sign) = re!(r"^\s?(?:¢|(?:cents?|bps|basis points?)(?-u:\b))").find(tail) {
+            figure = figure.rescaled(figure.scale / Decimal::ONE_HUNDRED);
+            (figure.unit, end) = (
+                if sign.as_str().contains('b') { Unit::Percent } else { Unit::Money('$') },
+                end + sign.len(),
+            );
         } else if re!(r"^[A-Z](?-u:\b)").is_match(tail) && !re!("^[CFLWV]").is_match(tail) {
             return None;
         }
@@ -249,7 +281,13 @@ impl Figure {
         if figure.unit == Unit::Plain && figure.step == Decimal::ONE {
             figure.unit = figure.calendar(text).unwrap_or(Unit::Plain);
         }
+        if figure.unit == Unit::Year {
+            let named = re!(concat!(r"(?i-u)\b", month!(), r"\.?(?: \d\d?(?:st|nd|rd|th)?)?(?:,| of)?[ -]$"))
+                .captures(head);
+            figure.month = named.and_then(|found| month_number(&found[1]));
+        }
         figure.hedge = hedge(head, tail);
+        figure.is_negative = re!(r"(?:[\pL:|=] |\()[-−]$").is_match(head) && !figure.is_date();
         Some(figure)
     }
 
@@ -266,8 +304,25 @@ impl Figure {
                 .filter(|_| !self.in_words)
         };
         // The verb is not the month.
-        let name = follows.or_else(precedes).filter(|found| &found[1] != "may")?[1][..3].to_lowercase();
-        MONTHS.split(' ').position(|month| month == name).map(|at| Unit::Day(at as u8 + 1))
+        month_number(&follows.or_else(precedes).filter(|found| &found[1] != "may")?[1]).map(Unit::Day)
+    }
+
+    /// Whether the two are parts of one date or one range.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        let (first, second) = if self.span.start < other.span.start { (self, other) } else { (other, self) };
+        let gap = second.span.start.wrapping_sub(first.span.end);
+        let is_one_date =
+            |day: &Self, year: &Self| year.month.is_some_and(|month| day.unit == Unit::Day(month));
+        (gap <= 14 && (is_one_date(first, second) || is_one_date(second, first)))
+            || (gap <= 5 && second.ends_range)
+    }
+
+    /// Whether the one could be mistaken for the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_same_size = self.value <= other.value.saturating_mul(Decimal::TEN)
+            && other.value <= self.value.saturating_mul(Decimal::TEN);
+        self.unit == other.unit
+            && (self.unit != Unit::Plain || (is_same_size && !(self.in_words && self.value < 3.into())))
     }
 
     pub fn is_date(&self) -> bool {
@@ -297,7 +352,11 @@ impl Figure {
         let printed = self.step / Decimal::TWO;
         // Trailing zeros may be rounding, but "about 100" does not stand for 149.
         let rounded = (coarse / Decimal::TWO).min(value / Decimal::TEN).max(printed);
-        let reach = coarse.min(value / Decimal::TWO).max(self.step);
+        let reach = if coarse > self.step {
+            coarse.max(value / Decimal::from(8)).min(value / Decimal::TWO)
+        } else {
+            self.step
+        };
         let (below, above) = match self.hedge {
             _ if self.is_date() => (Decimal::ZERO, Decimal::ZERO),
             Hedge::About => (rounded, rounded),
@@ -317,7 +376,7 @@ impl Figure {
             (own, other) => own == other,
         };
         let (low, high) = self.bounds();
-        // "Over 40" is not 41's neighbour 42, nor is a year ever rounded.
+        // Nothing is a rounding of a year.
         let is_inside =
             (low..=high).contains(&original.value) && (self.hedge != Hedge::Over || original.value < high);
         units_fit && (self.value == original.value || (is_inside && original.unit != Unit::Year))

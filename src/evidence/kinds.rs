@@ -31,9 +31,10 @@ pub fn under(label: &str) -> Option<Kind> {
 /// author's own voice counts in such a claim, and a marker reaches no further than the next figure.
 pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>> {
     let own = re!(
-        r"(?i)\b(?:assum(?:e|es|ed|ing|ptions?)|suppos(?:e|ing)|speculative(?:ly)?|hypothetical(?:ly)?|guess(?:timate)?|(?:we|I)(?: \w+)? (?:estimate|put|expect|project|reckon)|(?:our|my)(?: \w+)? (?:estimate|judge?ment))\b|[(\[](?:rough |an? )?(?:estimated?|est\.)[)\]]|^\W*estimate:"
+        r"(?i)\b(?:assuming|(?:an|the|our|is|are) assumed|suppos(?:e|ing)|speculative(?:ly)?|hypothetical(?:ly)?|(?:we|I)(?: \w+)? (?:assumed?|estimate|guess|put|expect|project|reckon|recommend|propose|suggest)|(?:our|my|an?)(?: \w+)? (?:assumption|guess)|(?:our|my)(?: \w+)? (?:estimate|judge?ment))\b|[(\[](?:rough |an? )?(?:assum\w+|estimated?|est\.)[)\]]|^\W*(?:assume\b|(?:assumption|estimate):)"
     );
-    let anyones = re!(r"(?i)\b(?:estimate[sd]?|illustrative)\b|\best\.|\bsay,? ");
+    let anyones =
+        re!(r"(?i)\b(?:estimate[sd]?|assum\w+|guess\w*|illustrative|target)\b|^\W*if\b|\best\.|\bsay,? ");
     let scoring = re!(
         r"(?i)\b(?:we|I)(?: \w+)? (?:rate|score|rank)d?\b|\b(?:our|my)(?: \w+)? (?:rating|score|rank(?:ing)?|confidence)\b"
     );
@@ -59,9 +60,7 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
             re!(r";|, (?:so|then|which|giving|but)\b").find_at(&run.said, marker.end).map(|end| end.start());
         let until = until.filter(|until| clause.is_none_or(|clause| *until < clause));
         let fits = |figure: &Figure| {
-            !figure.is_date()
-                && (kind == Kind::Estimate
-                    || (figure.unit == Unit::Plain && figure.value <= Decimal::ONE_HUNDRED))
+            !figure.is_date() && (kind == Kind::Estimate || can_be_a_score(figure, is_cited))
         };
         let within = |start: usize, end: usize| {
             (0..figures.len())
@@ -94,6 +93,15 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
         }
     }
     kinds
+}
+
+/// Beside a citation, a large or a percentage "score" is somebody's measurement.
+pub fn can_be_a_score(figure: &Figure, is_cited: bool) -> bool {
+    match figure.unit {
+        Unit::Plain if is_cited => figure.value <= Decimal::TEN,
+        Unit::Plain | Unit::Percent => !is_cited && figure.value <= Decimal::ONE_HUNDRED,
+        _ => false,
+    }
 }
 
 /// The first of these figures, with the other end of its range.
@@ -132,8 +140,17 @@ pub fn is_incidental(text: &str, figure: &Figure, is_cited: bool, is_operand: bo
         && (figure.value < 3.into()
             || is_ordinal
             || re!(r"^[ -](?:third|quarter|fifth|tenth)").is_match(after(text, figure.span.end, 10)));
-    let is_named = is_whole
-        && re!(r"[^.:!?|\s] +\p{Lu}\pL* $").is_match(before(text, figure.span.start, 30))
+    let is_named = figure.unit == Unit::Plain
+        && re!(r"[^.:!?|\s] +\p{Lu}\pL* $|(?i:version):? $").is_match(before(text, figure.span.start, 30))
         && !text[figure.span.clone()].contains(',');
-    is_filler || (!is_cited && (figure.is_date() || is_small || is_named || (figure.in_words && is_whole)))
+    // 100 miles (161 km)
+    let is_conversion = re!(r"\d ?\pL+ \($").is_match(before(text, figure.span.start, 24))
+        && re!(r"^ ?(?:km|mi|m|ft|cm|in|kg|lb|ha|acres|miles|feet|km2|km²|°[CF])\)").is_match(after(
+            text,
+            figure.span.end,
+            10,
+        ));
+    is_filler
+        || is_conversion
+        || (!is_cited && (figure.is_date() || is_small || is_named || (figure.in_words && is_whole)))
 }

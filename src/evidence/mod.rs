@@ -1,10 +1,12 @@
 //! Checking a document against its sources, with no model and no I/O.
 
+mod additions;
 mod blocks;
 mod citations;
 pub mod claims;
 mod figures;
 mod kinds;
+mod locate;
 mod numerals;
 pub mod passages;
 mod quotes;
@@ -14,5 +16,6 @@ mod sums;
 mod tables;
 pub mod weigh;
 
+pub use additions::additions;
 pub use quotes::is_quotable;
 pub use source::Text;

@@ -114,6 +114,11 @@ pub fn terms(text: &str) -> Vec<String> {
     tokens(text).filter_map(|word| stem(&stemmer, &word)).collect()
 }
 
+/// The stem of the word that follows a figure at once, which is what it counts.
+pub fn counted(text: &str, end: usize) -> Option<String> {
+    terms(re!(r"^[ -]\pL{3,}").find(&text[end..])?.as_str()).pop()
+}
+
 fn tokens(text: &str) -> impl Iterator<Item = String> {
     text.unicode_words().flat_map(|word| word.split(['_', '\'', '’'])).map(str::to_lowercase)
 }

@@ -14,9 +14,28 @@ const MAX_TRIES: usize = 200;
 
 /// Where the quotations of a text are, without their marks.
 pub fn spans(text: &str) -> Vec<Range<usize>> {
-    let marked = re!(r#"“([^”]+)”|"([^"\s][^"]*)"|„([^“”]+)[“”]|«([^»]+)»"#).captures_iter(text);
+    let marked =
+        re!(r#"“([^”]+)”|"([^"\s][^"]*)"|„([^“”]+)[“”]|«([^»]+)»|‘((?:[^‘’]|’\pL)+)’"#).captures_iter(text);
     let inner = marked.filter_map(|found| found.iter().skip(1).flatten().next());
-    inner.filter(|inner| is_quotable(inner.as_str())).map(|inner| inner.range()).collect()
+    inner
+        .filter(|inner| is_quotable(inner.as_str()) && !is_title(inner.as_str()))
+        .map(|inner| inner.range())
+        .collect()
+}
+
+/// Words in title case name a work, and are nobody's statement.
+fn is_title(words: &str) -> bool {
+    let is_minor = |word: &str| {
+        "a an and as at by de for from in of on or the to v vs with".split(' ').any(|minor| minor == word)
+    };
+    let mut words =
+        words.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c)).filter(|word| !word.is_empty());
+    words
+        .clone()
+        .filter(|word| word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase))
+        .count()
+        > 1
+        && words.all(|word| !word.starts_with(char::is_lowercase) || is_minor(word))
 }
 
 pub fn is_quotable(words: &str) -> bool {

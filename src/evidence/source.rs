@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rust_decimal::Decimal;
+use unicode_normalization::UnicodeNormalization;
 
 use super::figures::{self, Figure, Unit};
 use super::passages::{self, Index};
@@ -13,27 +14,23 @@ use crate::text::{self, markdown, re};
 
 /// How far, in bytes, a figure may stand from the words that it is about.
 const REACH: usize = 300;
-/// The share of the best match anywhere that the words around a figure must reach.
-const NEAR_ENOUGH: f64 = 0.35;
-/// A page this short is about one thing.
-const SHORT_PAGE: usize = 1_000;
-/// The most places that are weighed for one figure.
-const MAX_PLACES: usize = 500;
 
 pub struct Text {
-    text: String,
+    pub(super) text: String,
     /// Sentences, lines and rows.
-    units: Vec<Range<usize>>,
+    pub(super) units: Vec<Range<usize>>,
     /// For each unit, the heading above it and the first row of its table.
-    heads: Vec<[usize; 2]>,
-    index: Index,
+    pub(super) heads: Vec<[usize; 2]>,
+    pub(super) index: Index,
     /// By value.
-    figures: Vec<Figure>,
+    pub(super) figures: Vec<Figure>,
     letters: OnceCell<Letters>,
+    /// The first short line that holds a full date.
+    pub(super) dateline: Option<usize>,
 }
 
 /// A claim's subject as this source knows it: each term's rarity, and the units that hold it.
-struct Subject<'t>(Vec<(f64, &'t [(usize, u32)])>);
+pub(super) struct Subject<'t>(pub Vec<(f64, &'t [(usize, u32)])>);
 
 impl Text {
     pub fn new(title: &str, body: &str) -> Self {
@@ -42,6 +39,12 @@ impl Text {
         } else {
             format!("{title}\n\n{body}")
         };
+        // Medical journals raise the decimal point, and East Asian pages widen the digits.
+        let text = re!(r"[0-9]·[0-9]|[０-９％，．\u{a0}]")
+            .replace_all(&text, |found: &regex::Captures| {
+                found[0].replace('·', ".").nfkc().collect::<String>()
+            })
+            .into_owned();
         let units = passages::units(&text);
         let (mut index, mut heads, mut head, mut in_table) = (Index::default(), Vec::new(), [0, 0], false);
         for (at, unit) in units.iter().enumerate() {
@@ -56,9 +59,19 @@ impl Text {
             index.add(words);
         }
         let mut found = figures::scan(&text);
+        let addresses = markdown::url_spans(&text);
+        let in_address = |at: usize| {
+            addresses.get(addresses.partition_point(|url| url.end <= at)).is_some_and(|url| url.start <= at)
+        };
+        found.retain(|figure| !in_address(figure.span.start));
+        let dated = found
+            .iter()
+            .filter(|figure| matches!(figure.unit, Unit::Day(_)))
+            .map(|day| units.partition_point(|unit| unit.start <= day.span.start).saturating_sub(1));
+        let dateline = dated.into_iter().find(|unit| units[*unit].len() < 120);
         found.extend(implicit(&text, &found));
         found.sort_by_key(|figure| figure.value);
-        Self { text, units, heads, index, figures: found, letters: OnceCell::new() }
+        Self { text, units, heads, index, figures: found, letters: OnceCell::new(), dateline }
     }
 
     /// Forgets every figure that also stands in `other`.
@@ -68,19 +81,23 @@ impl Text {
         self
     }
 
-    fn unit_at(&self, at: usize) -> usize {
+    pub(super) fn unit_at(&self, at: usize) -> usize {
         self.units.partition_point(|unit| unit.start <= at).saturating_sub(1)
     }
 
-    fn subject(&self, about: &str, except: &str) -> Subject<'_> {
-        let own = passages::terms(except);
-        let terms: BTreeSet<String> =
-            passages::terms(about).into_iter().filter(|term| !own.contains(term)).collect();
-        Subject(terms.iter().filter_map(|term| self.index.holders(term)).collect())
+    fn subject(&self, about: &str) -> Subject<'_> {
+        Subject(
+            passages::terms(about)
+                .into_iter()
+                .collect::<BTreeSet<_>>()
+                .iter()
+                .filter_map(|term| self.index.holders(term))
+                .collect(),
+        )
     }
 
     /// How much of the subject stands around a unit.
-    fn closeness(&self, subject: &Subject, unit: usize) -> f64 {
+    pub(super) fn closeness(&self, subject: &Subject, unit: usize) -> f64 {
         let span = &self.units[unit];
         let (first, last) = (self.unit_at(span.start.saturating_sub(REACH)), self.unit_at(span.end + REACH));
         let holds = |holders: &[(usize, u32)], first: usize, last: usize| {
@@ -100,56 +117,6 @@ impl Text {
         subject.0.iter().map(weight).sum()
     }
 
-    /// The unit where `figure` stands near what the claim is `about`.
-    pub fn find_figure(&self, figure: &Figure, written: &str, about: &str) -> Option<usize> {
-        let (low, high) = figure.bounds();
-        let start = self.figures.partition_point(|found| found.value < low);
-        let same = self.figures[start..].iter().take_while(|found| found.value <= high);
-        let places: Vec<&Figure> = same
-            .filter(|found| figure.restates(found) || self.is_bare_percent(figure, found))
-            .take(MAX_PLACES)
-            .collect();
-        places.first()?;
-        let subject = self.subject(about, written);
-        let closeness = |place: &&Figure| self.closeness(&subject, self.unit_at(place.span.start));
-        let nearest = places.iter().rev().max_by(|a, b| closeness(a).total_cmp(&closeness(b)))?;
-        let best = self
-            .index
-            .rank(about)
-            .into_iter()
-            .take(5)
-            .map(|(unit, _)| self.closeness(&subject, unit))
-            .fold(0.0, f64::max);
-        if closeness(nearest) >= best * NEAR_ENOUGH || self.text.len() < SHORT_PAGE {
-            return Some(self.unit_at(nearest.span.start));
-        }
-        // A page's own date holds for all that it reports.
-        places
-            .iter()
-            .map(|place| self.unit_at(place.span.start))
-            .find(|unit| figure.is_date() && self.is_dateline(*unit))
-    }
-
-    fn is_dateline(&self, unit: usize) -> bool {
-        let words = &self.text[self.units[unit].clone()];
-        let is_dated = figures::scan(words).iter().any(|figure| matches!(figure.unit, Unit::Day(_)));
-        unit < 3 || (is_dated && words.len() < 120 && self.units[unit].start < self.text.len() / 2)
-    }
-
-    /// In a table, the sign may stand once, in the head.
-    fn is_bare_percent(&self, figure: &Figure, found: &Figure) -> bool {
-        let unit = self.unit_at(found.span.start);
-        let has_sign = |unit: usize| {
-            re!(r"(?i)(?:^|[^\d\s])\s*%|per ?cent|pct|share|rate")
-                .is_match(&self.text[self.units[unit].clone()])
-        };
-        let is_cell = re!(r#"[|:,]\s*"?$"#).is_match(figures::before(&self.text, found.span.start, 4));
-        figure.unit == Unit::Percent
-            && found.unit == Unit::Plain
-            && is_cell
-            && (has_sign(unit) || has_sign(self.heads[unit][1]))
-    }
-
     pub fn find_quote(&self, quotation: &str) -> Option<Range<usize>> {
         let span = self.letters.get_or_init(|| Letters::of(&self.text)).find(&self.text, quotation)?;
         Some(self.unit_at(span.start)..self.unit_at(span.end - 1) + 1)
@@ -157,7 +124,7 @@ impl Text {
 
     /// The passages that bear most on a claim, best first, within `limit` characters. The `anchors` are in them.
     pub fn passages(&self, about: &str, anchors: &[usize], limit: usize) -> Vec<String> {
-        let subject = self.subject(about, "");
+        let subject = self.subject(about);
         let mut scores: BTreeMap<usize, f64> = BTreeMap::new();
         for (unit, score) in self.index.rank(about).into_iter().take(80) {
             // The sentences beside a match often hold the rest of it.
@@ -231,6 +198,39 @@ fn implicit(text: &str, found: &[Figure]) -> Vec<Figure> {
             more.extend(below.map(|figure| figure.rescaled(scale.into())));
         }
     }
+    for odds in re!(r"(?i-u)\b(\w+) (?:in|out of)(?: every)? (\w+)\b").captures_iter(text) {
+        let at = |group| {
+            odds.get(group).and_then(|part| {
+                found
+                    .get(found.partition_point(|figure| figure.span.start < part.start()))
+                    .filter(|figure| figure.span == part.range())
+            })
+        };
+        let share = at(1)
+            .zip(at(2))
+            .filter(|(part, whole)| part.value < whole.value && whole.value <= Decimal::ONE_HUNDRED);
+        more.extend(share.and_then(|(part, whole)| {
+            Some(Figure::percent(
+                part.span.clone(),
+                (part.value * Decimal::ONE_HUNDRED).checked_div(whole.value)?,
+            ))
+        }));
+    }
+    // Data files give a rate as a fraction of one.
+    let is_rate = |figure: &&Figure| {
+        figure.value < Decimal::ONE
+            && re!(r"(?i)(?:rate|share|proportion|fraction)\w*: $").is_match(figures::before(
+                text,
+                figure.span.start,
+                24,
+            ))
+    };
+    more.extend(
+        found
+            .iter()
+            .filter(is_rate)
+            .map(|rate| Figure::percent(rate.span.clone(), rate.value * Decimal::ONE_HUNDRED)),
+    );
     for fraction in re!(r"(?i-u)\b(?:half|(?:a|one)[ -](?:third|quarter|fifth|tenth)|two[ -]thirds|three[ -]quarters|decade|century)\b").find_iter(text) {
         let words = fraction.as_str().to_lowercase();
         let known = [("half", 500), ("thirds", 667), ("third", 333), ("quarters", 750), ("quarter", 250), ("fifth", 200), ("tenth", 100), ("decade", 100), ("century", 1000)];
@@ -241,34 +241,4 @@ fn implicit(text: &str, found: &[Figure]) -> Vec<Figure> {
         }));
     }
     more
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn finds(page: &str, claim: &str) -> bool {
-        let text = Text::new("", page);
-        figures::stated(claim)
-            .iter()
-            .all(|figure| text.find_figure(figure, &claim[figure.span.clone()], claim).is_some())
-    }
-
-    #[test]
-    fn the_same_digits_far_away_are_no_support() {
-        let filler = "The committee met and the minutes were approved.\n\n".repeat(40);
-        let page = format!(
-            "Posted 3 May 2021\n\n{filler}Lead was found in 27% of paint samples.\n\n{filler}Canteen prices rose 19% in 2018."
-        );
-        assert!(finds(&page, "In 2021, 27% of paint samples held lead."));
-        assert!(!finds(&page, "19% of paint samples held lead."));
-        assert!(!finds(&page, "In 2018, paint samples held lead."));
-    }
-
-    #[test]
-    fn a_tables_head_lends_its_unit_and_scale() {
-        let page = "Ward | Share (%) | Cost, in thousands\nHarbour | 43.9 | 1,250";
-        assert!(finds(page, "Harbour has 44% and costs $1.25 million."));
-        assert!(!finds("Ward | Homes\nHarbour | 44", "Harbour has 44%."));
-    }
 }

@@ -22,6 +22,12 @@ pub struct Sum {
     pub results: Vec<Range<usize>>,
 }
 
+impl Sum {
+    fn unchecked(span: Range<usize>) -> Self {
+        Self { span, ok: None, expected: None, operands: Vec::new(), results: Vec::new() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 enum Kind {
     /// A figure, or the two ends of a range.
@@ -91,6 +97,15 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
             None => kept.push(token),
         }
     }
+    // In `3 × 4 is 12` a word is the sign.
+    for at in 3..kept.len().saturating_sub(1) {
+        let is_number = |at: usize| !kept[at].figures().is_empty();
+        let is_sign = matches!(kept[at].text, "is" | "gives" | "makes" | "yields" | "→");
+        if is_sign && is_number(at + 1) && is_number(at - 1) && matches!(kept[at - 2].text, "×" | "÷" | "+")
+        {
+            kept[at].kind = Kind::Sign('≈');
+        }
+    }
     kept
 }
 
@@ -100,7 +115,7 @@ fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
         let kind = match found.as_str() {
             "+" | "plus" => Kind::Sign('+'),
             "-" | "−" | "–" | "minus" => Kind::Sign('-'),
-            "*" | "×" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" => Kind::Sign('*'),
+            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" => Kind::Sign('*'),
             "/" | "÷" | "divided by" => Kind::Sign('/'),
             "=" | "equals" => Kind::Sign('='),
             "≈" | "≃" | "≅" => Kind::Sign('≈'),
@@ -250,7 +265,8 @@ impl Parser<'_> {
 /// A unit's size among those of its kind.
 fn size_of(word: &str) -> Option<Decimal> {
     const SIZES: &str = "mg=0.001 g=1 gram=1 kg=1000 tonne=1000000 ml=0.001 litre=1 liter=1 mm=0.001 cm=0.01 metre=1 meter=1 km=1000 \
-        kwh=1 mwh=1000 gwh=1000000 kw=1 mw=1000 gw=1000000 kb=1 mb=1000 gb=1000000 tb=1000000000 cent=0.01 \
+        wh=3600 kwh=3600000 mwh=3600000000 gwh=3600000000000 w=1 kw=1000 mw=1000000 gw=1000000000 \
+        m=1000000 million=1000000 k=1000 thousand=1000 kb=1 mb=1000 gb=1000000 tb=1000000000 \
         second=1 sec=1 minute=60 min=60 hour=3600 hr=3600 h=3600 day=86400 week=604800 month=2628000 year=31536000 yr=31536000";
     let word = word.to_lowercase();
     let size = |word: &str| {
@@ -311,7 +327,7 @@ fn beginning<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
 }
 
 /// Whether two sides can be equal, in some reading.
-fn agree(left: &[Token], right: &[Token], approximate: bool) -> bool {
+fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) -> bool {
     let ranges =
         [left, right].map(|side| side.iter().filter(|token| token.figures().len() > 1).count().min(4));
     let plain = Reading::default();
@@ -340,8 +356,16 @@ fn agree(left: &[Token], right: &[Token], approximate: bool) -> bool {
             ((right, ranges[1]), (left, ranges[0]))
         };
         let mut ends = values(stated.0, stated.1).peekable();
-        ends.peek().is_some()
-            && ends.all(|end| values(worked.0, worked.1).any(|value| value.0 <= end.1 && end.0 <= value.1))
+        // `= $300K loss` and `= ($300K)` say their sign in another way.
+        let is_unsigned = stated.0.len() > 1 && !has_operator(stated.0) && !stated.0[0].is("-");
+        let meets = |value: Span, end: Span| {
+            value.0 <= end.1.saturating_add(leeway) && end.0.saturating_sub(leeway) <= value.1
+        };
+        let is_met = |end| {
+            values(worked.0, worked.1)
+                .any(|value| meets(value, end) || (is_unsigned && meets(Span(-value.1, -value.0), end)))
+        };
+        ends.peek().is_some() && ends.all(is_met)
     })
 }
 
@@ -364,7 +388,7 @@ fn expected(worked: &[Token], stated: &[Token]) -> Option<String> {
 }
 
 pub fn find(text: &str) -> Vec<Sum> {
-    if !text.contains(['=', '≈', '≃', '≅']) && !text.contains("equals") {
+    if !text.contains(['=', '≈', '≃', '≅', '×', '÷', '+']) && !text.contains("equals") {
         return Vec::new();
     }
     let tokens = tokens(text);
@@ -379,7 +403,18 @@ pub fn find(text: &str) -> Vec<Sum> {
         let sum = match left.zip(right) {
             Some((left, right)) if has_operator(left) || has_operator(right) => {
                 let (worked, stated) = if has_operator(left) { (left, right) } else { (right, left) };
-                let ok = agree(left, right, sign.is("≈"));
+                let is_rounded =
+                    re!(r"^[^=]{0,50}round(?:ed|ing) (?:up|down)").is_match(&text[sign.span.end..]);
+                // Thirds do not end, so even exact sides may differ in their last place.
+                let leeway = if is_rounded { Decimal::ONE } else { Decimal::new(1, 15) };
+                // People chain working as they would on a calculator: 5 × 2 = 10 × 3 = 30.
+                let runs_on = has_operator(left)
+                    && right.len() == pair[1].len()
+                    && pair[1].as_ptr_range().end != tokens.as_ptr_range().end;
+                let is_step =
+                    runs_on && has_operator(right) && agree(left, &right[..1], sign.is("≈"), leeway);
+                let stated = if is_step { &right[..1] } else { stated };
+                let ok = is_step || agree(left, right, sign.is("≈"), leeway);
                 let last = right.iter().rfind(|token| token.kind != Kind::Word).unwrap_or(sign);
                 let (operands, results) = (spans(worked), spans(stated));
                 Sum {
@@ -391,12 +426,12 @@ pub fn find(text: &str) -> Vec<Sum> {
                 }
             }
             // `1,520 ≈ 1,500` at the end of a chain restates the result.
-            Some((left, right))
-                if sums.last().is_some_and(|last| last.results == spans(left))
-                    && agree(left, right, true) =>
-            {
-                sums.last_mut().into_iter().for_each(|last| last.results.extend(spans(right)));
-                continue;
+            Some((left, right)) if sums.last().is_some_and(|last| last.results.ends_with(&spans(left))) => {
+                if agree(left, right, true, Decimal::ZERO) {
+                    sums.last_mut().into_iter().for_each(|last| last.results.extend(spans(right)));
+                    continue;
+                }
+                Sum::unchecked(left[0].span.start..right[0].span.end)
             }
             _ => {
                 let near: Vec<&Token> =
@@ -409,13 +444,7 @@ pub fn find(text: &str) -> Vec<Sum> {
                     is_sum && !token.figures().is_empty() && !right.is_some_and(has_operator)
                 });
                 let Some((first, result)) = near.last().zip(result) else { continue };
-                Sum {
-                    span: first.span.start..result.span.end,
-                    ok: None,
-                    expected: None,
-                    operands: Vec::new(),
-                    results: Vec::new(),
-                }
+                Sum::unchecked(first.span.start..result.span.end)
             }
         };
         match sums
@@ -473,6 +502,15 @@ mod tests {
             "cost = homes × price = 10 × 5 = 50",
             "7,600 ÷ 5 = 1,520 ≈ 1,500",
             "10-3 = 7",
+            "2M tokens × $3/M tokens = $6",
+            "50,000 × 2% = 1,000 customers × $40 = $40,000",
+            "500 W × 8 h = 4 kWh",
+            "$1.2M − $1.5M = ($300K)",
+            "100 / 30 = 4 servers (rounded up)",
+            "4.5% − 4.25% = 25 bps",
+            "3 engineers @ $150k + $50k tools = $500k",
+            "1/3 + 1/3 = 2/3",
+            "10 × $5 = $50/month = $600/year",
         ];
         for sum in sums {
             assert_eq!(verdicts(sum), [Some(true)], "{sum}");
@@ -485,6 +523,8 @@ mod tests {
             ("7,600 × $2,083 = $15,830,900", "15,830,800"),
             ("7,600 × $2,083 = $1.58M", "15,830,800"),
             ("12 × 12 = 140", "144"),
+            ("100 × $5 is $900", "500"),
+            ("3 − 5 = 2", "-2"),
             ("$2M × 3 = $7M", "6,000,000"),
             ("0.5 × 100 = 54", "50"),
             ("327 ÷ 4,812 ≈ 8.6%", "6.796%"),

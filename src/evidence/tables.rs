@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rust_decimal::Decimal;
+
 use super::blocks::Run;
 use super::figures::{self, Figure, Unit};
 use super::passages::terms;
@@ -48,6 +50,19 @@ fn value(cell: &Run) -> Option<(String, Figure)> {
         .replace('≈', "~");
     (found.len() == 1 + usize::from(last.ends_range))
         .then(|| (format!("{sign}{}", &cell.said[first.span.start..last.span.end]), first.clone()))
+}
+
+/// A bare figure with what a head like `Revenue ($M)` or `Share, %` says of it.
+pub fn scaled(figure: &Figure, head: &str) -> Option<Figure> {
+    let note = re!(r"(?:[(,]|\bin)\s*(?:US)?([$€£]|USD|EUR|GBP)?\s*(?:in )?(%|[kKmMB]|[bm]n|(?:[Tt]housand|[Mm]illion|[Bb]illion))?s?(?: of)?\s*([$€£]|USD|EUR|GBP|dollars)?\s*(?:\)|$)").captures(head)?;
+    let part = |group| note.get(group).map_or("", |part| part.as_str());
+    let sign = [part(1), part(3)].concat().replace("dollars", "$");
+    let one = figures::stated(&format!("{sign}1{}", part(2)))
+        .pop()
+        .filter(|one| one.unit != Unit::Plain || one.value > Decimal::ONE)?;
+    let mut scaled = figure.rescaled(one.value);
+    scaled.unit = if figure.unit == Unit::Plain { one.unit } else { figure.unit };
+    (matches!(figure.unit, Unit::Plain | Unit::Money(_)) && scaled.value >= figure.value).then_some(scaled)
 }
 
 fn is_total(row: &[Run]) -> bool {
@@ -154,8 +169,14 @@ fn total(above: &[Vec<Run>], column: usize, result: &str, figure: &Figure) -> Op
             parts.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join(" + ")
         );
         let is_right = sums::find(&text).last().is_some_and(|sum| sum.ok == Some(true));
-        (parts.len() > 1 && (is_right || (!is_average && figure.unit != Unit::Percent)))
-            .then_some((is_right, text))
+        (parts.len() > 1
+            && (is_right
+                || (!is_average
+                    && figure.unit != Unit::Percent
+                    && parts.iter().all(|(_, part)| {
+                        matches!(part.unit, Unit::Money(_)) == matches!(figure.unit, Unit::Money(_))
+                    }))))
+        .then_some((is_right, text))
     };
     let group = above.iter().rposition(|row| is_total(row)).map_or(0, |at| at + 1);
     let readings = [written(&above[group..]), written(above)];

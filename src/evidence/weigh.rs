@@ -1,16 +1,21 @@
 //! From a document's claims and its sources' texts to a status for each claim.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use rust_decimal::Decimal;
 
 use super::claims::{Claim, Claims, Stated};
 use super::figures::{self, Figure, Unit};
+use super::locate::Locator;
 use super::passages::terms;
-use super::quotes;
 use super::receipt::{Access, ClaimCheck, FigureCheck, Kind, Reasoned, Receipt, SourceCheck, Status};
 use super::source::Text;
 
 /// What a fact-checker is shown of a claim's sources.
 const PASSAGE_CHARS: usize = 2_000;
+const MAX_CANDIDATES: usize = 300;
+/// How long a chain of sums may be that the document sets out backwards.
+const MAX_ROUNDS: usize = 20;
 
 pub struct Source {
     pub check: SourceCheck,
@@ -59,6 +64,21 @@ impl Known {
     }
 }
 
+/// Known figures by value.
+#[derive(Default)]
+struct Pool(BTreeMap<Decimal, Vec<Known>>);
+
+impl Pool {
+    fn extend(&mut self, figures: Vec<Known>) {
+        figures.into_iter().for_each(|known| self.0.entry(known.figure.value).or_default().push(known));
+    }
+
+    fn near(&self, figure: &Figure) -> impl Iterator<Item = &Known> {
+        let (low, high) = figure.bounds();
+        self.0.range(low..=high).flat_map(|(_, known)| known).take(MAX_CANDIDATES)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
     Open,
@@ -83,7 +103,8 @@ pub fn weigh(document: &Claims, sources: &[Source], passed: &[Known]) -> Receipt
     let by_url: HashMap<&str, &Source> =
         sources.iter().map(|source| (source.check.url.as_str(), source)).collect();
     let mut work: Vec<Work> = document.claims.iter().map(|claim| Work::locate(claim, &by_url)).collect();
-    let mut known = passed.to_vec();
+    let mut known = Pool::default();
+    known.extend(passed.to_vec());
     for work in &work {
         known.extend(work.lend(|stated, fate| {
             fate == Fate::Found
@@ -92,8 +113,8 @@ pub fn weigh(document: &Claims, sources: &[Source], passed: &[Known]) -> Receipt
         }));
     }
     // A result can be repeated once its operands are accounted for, and those may be results in turn.
-    let mut grew = true;
-    while std::mem::take(&mut grew) {
+    for _ in 0..MAX_ROUNDS {
+        let mut grew = false;
         for work in &mut work {
             work.inherit(&known);
             let is_grounded = work
@@ -104,6 +125,9 @@ pub fn weigh(document: &Claims, sources: &[Source], passed: &[Known]) -> Receipt
                 grew |= !results.is_empty();
                 known.extend(results);
             }
+        }
+        if !grew {
+            break;
         }
     }
     let mut receipt = Receipt {
@@ -130,6 +154,10 @@ impl<'a> Work<'a> {
                 None => lost_quotes.push(format!("“{quotation}”")),
             }
         }
+        let sought = texts(&claim.sources)
+            .chain(texts(nearby))
+            .filter(|_| claim.figures.iter().any(|stated| stated.kind == Kind::Sourced));
+        let locators: Vec<_> = sought.map(|(url, text)| (url, Locator::new(text, claim))).collect();
         let fate = |stated: &Stated| {
             if stated.kind != Kind::Sourced {
                 return Fate::Own;
@@ -142,10 +170,7 @@ impl<'a> Work<'a> {
             if claim.figures.iter().any(is_its_result) {
                 return Fate::Inherited { kind: Kind::Derived, is_readable: true };
             }
-            let mut all = texts(&claim.sources).chain(texts(nearby));
-            let found = all.find_map(|(url, text)| {
-                Some((url, text.find_figure(&stated.figure, &stated.text, &claim.about)?))
-            });
+            let found = locators.iter().find_map(|(url, locator)| Some((*url, locator.find(stated)?)));
             anchors.extend(found);
             found.map_or(Fate::Open, |_| Fate::Found)
         };
@@ -174,24 +199,24 @@ impl<'a> Work<'a> {
         let lent = self.pairs().filter(|(stated, fate)| {
             wanted(stated, *fate) && (stated.is_operand || !stated.figure.is_date())
         });
-        lent.map(|(stated, fate)| Known {
-            figure: stated.figure.clone(),
+        let known = |stated: &Stated, fate, figure: &Figure| Known {
+            figure: figure.clone(),
             kind: stated.kind,
             is_readable: fate != Fate::Open,
             terms: self.terms.clone(),
-        })
-        .collect()
+        };
+        lent.flat_map(|(stated, fate)| stated.readings().map(move |figure| known(stated, fate, figure)))
+            .collect()
     }
 
     /// A claim with a citation is held to it. It inherits only what it brings along beside what it cites: the
     /// operand of a sum, a result or an estimate of the author's, or a telling figure on the same subject.
-    fn inherit(&mut self, known: &[Known]) {
+    fn inherit(&mut self, known: &Pool) {
         let has_found = self.fates.contains(&Fate::Found);
         for (stated, fate) in
             self.claim.figures.iter().zip(&mut self.fates).filter(|(_, fate)| **fate == Fate::Open)
         {
-            let figure = &stated.figure;
-            let fits = |other: &&Known| {
+            let fits = |(figure, other): &(&Figure, &Known)| {
                 let is_telling = figure.digits() > 2 || (figure.unit != Unit::Plain && !figure.is_date());
                 let is_related = || {
                     self.terms
@@ -202,17 +227,20 @@ impl<'a> Work<'a> {
                     && (other.is_readable || !self.is_unreadable)
                     && match self.claim.sources.is_empty() {
                         _ if stated.is_operand => true,
-                        true => is_telling || is_related(),
+                        true => is_related() || (is_telling && other.kind != Kind::Sourced),
                         false => {
                             is_telling
                                 && !figure.is_date()
-                                && (has_found || other.kind != Kind::Sourced)
+                                && (has_found || other.kind == Kind::Derived)
                                 && is_related()
                         }
                     }
             };
-            if let Some(other) =
-                known.iter().filter(fits).max_by_key(|other| (other.is_readable, other.kind == Kind::Sourced))
+            let candidates =
+                stated.readings().flat_map(|figure| known.near(figure).map(move |other| (figure, other)));
+            if let Some((_, other)) = candidates
+                .filter(fits)
+                .max_by_key(|(_, other)| (other.is_readable, other.kind == Kind::Sourced))
             {
                 *fate = Fate::Inherited { kind: other.kind, is_readable: other.is_readable };
             }
@@ -279,30 +307,55 @@ impl<'a> Work<'a> {
     }
 }
 
-/// What a write-up adds to the work that it rests on: figures, quotations, links and wrong sums.
-pub fn additions(writeup: &str, work: &str) -> Vec<String> {
-    let plain = crate::text::markdown::plain(work);
-    let (held, letters) = (figures::scan(&plain), quotes::Letters::of(&plain));
-    let bare = |link: &str| link.trim_start_matches("../").split('#').next().unwrap_or_default().to_owned();
-    let links: Vec<String> = Claims::read(work).sources().iter().map(|link| bare(link)).collect();
-    let document = Claims::read(writeup);
-    let mut added: Vec<String> = Vec::new();
-    for claim in &document.claims {
-        let figures = claim
-            .figures
-            .iter()
-            .filter(|stated| !held.iter().any(|original| stated.figure.restates(original)));
-        added.extend(figures.map(|stated| stated.text.clone()));
-        added.extend(
-            claim
-                .quotes
-                .iter()
-                .filter(|quotation| letters.find(&plain, quotation).is_none())
-                .map(|quotation| format!("“{quotation}”")),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The status of each claim, where `@` cites the one source.
+    fn statuses(document: &str, page: &str) -> Vec<String> {
+        let check = SourceCheck {
+            url: "u".into(),
+            status: Access::Read,
+            sha256: None,
+            text_sha256: None,
+            why: None,
+            via: None,
+            changed: None,
+        };
+        let receipt = weigh(
+            &Claims::read(&document.replace('@', "[s](u)")),
+            &[Source { check, text: Some(Text::new("", page)) }],
+            &[],
         );
-        added.extend(claim.sources.iter().filter(|link| !links.contains(&bare(link))).cloned());
+        receipt.claims.iter().map(|claim| claim.status.to_string()).collect()
     }
-    added.extend(document.sums.iter().filter(|sum| sum.ok == Some(false)).map(|sum| sum.text.clone()));
-    added.dedup();
-    added
+
+    #[test]
+    fn a_repeated_figure_inherits_only_on_its_own_subject() {
+        let document =
+            "It has 4,812 workers @.\n\nAll 4,812 workers are paid.\n\nMalaria killed 4,812 children.";
+        assert_eq!(statuses(document, "It has 4,812 workers."), ["located", "located", "uncited"]);
+    }
+
+    #[test]
+    fn an_assumption_elsewhere_clears_no_false_citation() {
+        assert_eq!(
+            statuses("Revenue rose 40% @.\n\nWe assume revenue rises 40%.", "Revenue rose 4%."),
+            ["missing"]
+        );
+    }
+
+    #[test]
+    fn a_result_is_no_better_than_its_operands() {
+        assert_eq!(statuses("So 9,999 × 1 = 9,999.\n\nIt has 9,999 staff.", ""), ["uncited", "uncited"]);
+    }
+
+    #[test]
+    fn a_tables_head_gives_its_figures_their_scale() {
+        let table = "| Year | Revenue ($M) |\n|-|-|\n| 2023 | 12.5 |\n| 2024 | 19.5 |\n\nSource: @";
+        assert_eq!(
+            statuses(table, "Revenue was $12.5 million in 2023, and $14 million in 2024.")[..2],
+            ["located", "missing"]
+        );
+    }
 }

@@ -17,7 +17,7 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("unstuck.toml"),
     embed!("README.md", "templates/README.md"),
     embed!("PREFERENCES.md"),
-    embed!("REJECTED.md", "templates/REJECTED.md"),
+    embed!("REJECTED.md"),
     embed!("agents/scout.md"),
     embed!("agents/planner.md"),
     embed!("agents/generator.md"),

@@ -38,6 +38,7 @@ fn a_small_model_gets_passages_and_no_tools_and_the_report_says_who_wrote_it() {
     };
     let summary = Act::Json(json!({ "finding": "It costs 700 dollars.", "next_steps": ["Buy it."] }));
     model.script([
+        Act::Fine,
         draft("It costs 900 dollars."),
         draft("It costs 700 dollars."),
         Act::Fine,
@@ -47,9 +48,9 @@ fn a_small_model_gets_passages_and_no_tools_and_the_report_says_who_wrote_it() {
     has(&lab.run(&["run", "--phases", "3"]).ok().out, &["[published]"]);
 
     assert!(model.asked().iter().all(|asked| asked.tools.is_empty()));
-    has(&model.asked()[0].text, &["The old pump costs more"]);
-    has(&model.asked()[1].last, &["900"]);
-    has(&model.asked()[3].text, &["Names a cost", "Honest about limits"]);
+    has(&model.asked()[1].text, &["The old pump costs more"]);
+    has(&model.asked()[2].last, &["900"]);
+    has(&model.asked()[4].text, &["Names a cost", "Honest about limits"]);
     has(
         &lab.read("problems/p/report.md"),
         &[

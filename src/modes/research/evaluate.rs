@@ -72,7 +72,7 @@ pub async fn run(
 
     let tools = context.toolbox(Some(problem));
     let passages = if context.small_model().is_some() {
-        small::passages(problem, milestone, &tools).await
+        small::passages(problem, milestone, "", &tools).await
     } else {
         Vec::new()
     };

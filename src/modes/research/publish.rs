@@ -9,8 +9,8 @@ use super::shelf::{Artifact, Shelf};
 use super::spec::Spec;
 use super::{posts, small, working};
 use crate::agent::{Objection, Tries, schema_for};
+use crate::evidence::additions;
 use crate::evidence::receipt::Receipt;
-use crate::evidence::weigh::additions;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::readme::{self, Row, link_target};
 use crate::lab::record::Tag;
@@ -35,7 +35,8 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let linked = |artifact: &Artifact| {
         format!("[.]({ARTIFACTS}/{})\n\n{}\n\n", link_target(&artifact.name), artifact.text)
     };
-    let work: String = passed.iter().map(linked).chain([problem.brief.title.clone()]).collect();
+    let work: String =
+        passed.iter().map(linked).chain([format!("{}\n\n{}", problem.brief.title, context.today)]).collect();
     let (report, gist) = if context.small_model().is_some() {
         small::report(problem, &passed, &work, context).await?
     } else {

@@ -40,8 +40,14 @@ struct Question {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Wording {
+    #[schemars(length(min = 4, max = 4), inner(length(min = 3, max = 24)))]
+    synonyms: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Draft {
-    #[schemars(length(min = 2, max = 5))]
+    #[schemars(length(min = 1, max = 4))]
     quotes: Vec<String>,
     #[schemars(length(min = 20, max = 900))]
     answer: String,
@@ -79,9 +85,15 @@ pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>)
     context.task(None, embed!("research/plan-small"), vars).ask(schema_for::<Plan>(), accept).await
 }
 
-/// What the engine reads for a milestone, for its writer and its judge alike.
-pub async fn passages(problem: &Problem, milestone: &Milestone, tools: &Toolbox<'_>) -> Vec<Excerpt> {
-    let query = format!("{} {} {}", milestone.task, milestone.criteria.join(" "), problem.brief.title);
+/// What the engine reads for a milestone.
+pub async fn passages(
+    problem: &Problem,
+    milestone: &Milestone,
+    synonyms: &str,
+    tools: &Toolbox<'_>,
+) -> Vec<Excerpt> {
+    let query =
+        format!("{} {} {} {synonyms}", milestone.task, milestone.criteria.join(" "), problem.brief.title);
     tools.gather(&milestone.task, &query, PASSAGE_BYTES).await
 }
 
@@ -94,7 +106,11 @@ pub async fn draft(
     context: &Context<'_>,
     review: impl AsyncFn(String, Tries) -> Result<(), Objection>,
 ) -> Result<()> {
-    let passages = passages(problem, milestone, tools).await;
+    // Search goes by words, and a question about drawbacks is answered under "disadvantages".
+    let task = context.task(None, embed!("research/synonyms"), json!({ "question": milestone.task }));
+    let synonyms =
+        task.ask(schema_for::<Wording>(), async |wording: Wording, _| Ok(wording.synonyms.join(" "))).await?;
+    let passages = passages(problem, milestone, &synonyms, tools).await;
     let quotable: Vec<(String, &Excerpt)> = (passages.iter())
         .flat_map(|passage| sentences(&passage.text).into_iter().map(move |sentence| (sentence, passage)))
         .filter(|(sentence, _)| {

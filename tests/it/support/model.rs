@@ -128,6 +128,7 @@ fn fine(asked: &Asked, number: usize) -> Act {
         "milestones" => plan(1),
         "critique" => review(schema, true),
         "claims" => rulings(asked, true),
+        "synonyms" => json!({ "synonyms": ["price"] }),
         "posts" => json!({ "posts": ["It costs little.", "But we are not sure."] }),
         other => panic!("no sound reply is known for `{other}`"),
     })

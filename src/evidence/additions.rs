@@ -1,0 +1,63 @@
+//! What a write-up says that the work behind it does not.
+
+use rust_decimal::Decimal;
+
+use super::claims::Claims;
+use super::figures::{self, Figure, Unit};
+use super::quotes;
+
+/// The new figures, quotations, links and wrong sums.
+pub fn additions(writeup: &str, work: &str) -> Vec<String> {
+    let plain = crate::text::markdown::plain(work);
+    let scaled = Claims::read(work)
+        .claims
+        .into_iter()
+        .flat_map(|claim| claim.figures)
+        .filter_map(|stated| stated.scaled);
+    let (scaled, held, letters): (Vec<Figure>, _, _) =
+        (scaled.collect(), figures::scan(&plain), quotes::Letters::of(&plain));
+    let bare = |link: &str| link.trim_start_matches("../").split('#').next().unwrap_or_default().to_owned();
+    let links: Vec<String> = Claims::read(work).sources().iter().map(|link| bare(link)).collect();
+    let document = Claims::read(writeup);
+    // Every figure counts here, wherever it stands, but for the small counts of ordinary prose.
+    let written = crate::text::markdown::plain(writeup);
+    let written = crate::text::re!(r"https?://\S+").replace_all(&written, "");
+    let is_held = |figure: &Figure| {
+        let is_cell = |original: &Figure| figures::before(&plain, original.span.start, 2) == "| ";
+        let is_money = |figure: &Figure| matches!(figure.unit, Unit::Money(_));
+        let fits = |original: &Figure| {
+            figure.restates(original) && (is_money(figure) == is_money(original) || is_cell(original))
+        };
+        (figure.unit == Unit::Plain && figure.value <= Decimal::TEN && figure.step == Decimal::ONE)
+            || held.iter().any(fits)
+            || scaled.iter().any(|original| figure.restates(original))
+    };
+    let new = figures::stated(&written).into_iter().filter(|figure| !is_held(figure));
+    let mut added: Vec<String> = new.map(|figure| written[figure.span].to_owned()).collect();
+    for claim in &document.claims {
+        added.extend(
+            claim
+                .quotes
+                .iter()
+                .filter(|quotation| letters.find(&plain, quotation).is_none())
+                .map(|quotation| format!("“{quotation}”")),
+        );
+        added.extend(claim.sources.iter().filter(|link| !links.contains(&bare(link))).cloned());
+    }
+    added.extend(document.sums.iter().filter(|sum| sum.ok == Some(false)).map(|sum| sum.text.clone()));
+    added.dedup();
+    added
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_figure_is_found_wherever_it_stands() {
+        let work = "It has 4,812 workers ([s](u)).";
+        assert_eq!(additions("Three plants employ about 4,800 ([s](u)).", work), [""; 0]);
+        let writeup = "[7,777 of them](u) and `55,555` robots; forty left in 1987. It cost $4,812 ([t](v)).";
+        assert_eq!(additions(writeup, work), ["7,777", "55,555", "forty", "1987", "$4,812", "v"]);
+    }
+}
