@@ -57,7 +57,7 @@ impl Library {
     /// the list or the figure that it introduces tends to be.
     fn rank(&self, query: &str) -> Vec<usize> {
         let mut scores: BTreeMap<usize, f64> = BTreeMap::new();
-        for (at, score) in self.index.rank(query) {
+        for (at, score) in self.index.rank(query, usize::MAX) {
             let entry = self.passages[at].0;
             let score = if self.entries[entry].own { score * OWN_WEIGHT } else { score };
             for (near, share) in [(at, 1.0), (at + 1, LENT), (at.wrapping_sub(1), LENT / 2.0)] {

@@ -171,5 +171,5 @@ fn promising_links(page: &Page, query: &str) -> Vec<String> {
             urls.push(url);
         }
     }
-    index.rank(query).into_iter().take(FOLLOWED).map(|(at, _)| urls[at].clone()).collect()
+    index.rank(query, FOLLOWED).into_iter().map(|(at, _)| urls[at].clone()).collect()
 }

@@ -43,7 +43,9 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
         .ok_or_else(|| unreadable("it is a folder, too large, or not yours to read".into()))?;
     let document = files::decode(&bytes).map_err(|flaw| flaw.in_file(&name))?;
 
-    let config = Config::load(&disk)?;
+    let mut config = Config::load(&disk)?;
+    // The file may be a stranger's, and the config beside it too.
+    config.sandbox.confine = true;
     let roster = Roster { config: &config, env: &session.env, unattended: session.env.is_on("CI") };
     let web = Web::new(Allow::configured(&session.env, &config)?, &config);
     let (passed, earlier) = research::standing_of(&disk, &path);
@@ -90,11 +92,13 @@ fn root(file: &Path, working: &Path) -> PathBuf {
     let folder = file.parent().unwrap_or(file);
     let repository = Repo::discover(folder).ok().flatten().and_then(|repo| repo.root().canonicalize().ok());
     let working = working.canonicalize().ok().filter(|working| working.parent().is_some());
-    [repository, working]
-        .into_iter()
-        .flatten()
-        .find(|root| file.starts_with(root))
-        .unwrap_or(folder.to_owned())
+    // Nothing below a hidden folder can be cited, so the root is never above one.
+    let is_above = |root: &PathBuf| {
+        folder
+            .strip_prefix(root)
+            .is_ok_and(|between| !between.iter().any(|step| step.as_encoded_bytes().starts_with(b".")))
+    };
+    [repository, working].into_iter().flatten().find(is_above).unwrap_or(folder.to_owned())
 }
 
 fn report(name: &str, receipt: &Receipt, meter: &Meter) -> String {

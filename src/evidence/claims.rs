@@ -6,6 +6,7 @@ use super::blocks::{self, Block, Run};
 use super::figures::{self, Figure};
 use super::kinds::{self, Kind};
 use super::receipt::SumCheck;
+use super::sentences::sentences;
 use super::{citations, passages, quotes, sums, tables};
 use crate::text::{self, re};
 
@@ -324,45 +325,6 @@ fn leading(last: &Run, paragraph: &Run, section: &Setting) -> Setting {
         lead.kinds.extend(kinds::under(&last.said).map(|kind| (ALL, kind, false)));
     }
     lead
-}
-
-/// A citation that follows a full stop belongs to the sentence before it.
-fn sentences(run: &Run) -> Vec<Run> {
-    let abbreviation = re!(
-        r"(?:\b\p{Lu}|\pL\.\pL|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Inc|Ltd|Co|Corp|Bros|No|Nos|Fig|Vol|Dept|Mrd|Mio|Nr|bzw|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|al|vs?|cf|ca?|pp?|approx|est|no))$"
-    );
-    let quoted = quotes::spans(&run.said);
-    let mut starts = vec![0];
-    for stop in re!(r#"[.!?。]["”’')]*"#).find_iter(&run.said) {
-        let mut end = stop.end();
-        for (cite, _) in &run.cites[run.cites.partition_point(|(cite, _)| cite.start < stop.end())..] {
-            let (gap, rest) = (run.text.get(end..cite.start).unwrap_or_default(), &run.text[cite.end..]);
-            // Unless the link is the next sentence's subject.
-            let is_trailing = re!(r"(?i)^[\s,;(\[]*(?:(?:sources?|see):?\s*)?$").is_match(gap)
-                && !re!(r"^(?:['’]s)? +\p{Ll}").is_match(rest);
-            if !is_trailing {
-                break;
-            }
-            end = end.max(cite.end + re!(r"^[)\]]*\.?").find(rest).map_or(0, |close| close.end()));
-        }
-        let is_open = quoted.iter().any(|span| span.start < stop.start() && end < span.end);
-        let starts_anew = re!(r#"^\s+["“‘(\[$€£]?[\p{Lu}\p{Lo}\d]"#)
-            .is_match(figures::after(&run.text, end, 16))
-            || stop.as_str().starts_with('。');
-        let is_short_form = stop.as_str() == "."
-            && end == stop.end()
-            && abbreviation.is_match(figures::before(&run.text, stop.start(), 12));
-        if starts_anew && !is_open && !is_short_form && starts.last() < Some(&end) {
-            starts.push(end + run.text[end..].len() - run.text[end..].trim_start().len());
-        }
-    }
-    let ends = starts.iter().skip(1).copied().chain([run.text.len()]);
-    starts
-        .iter()
-        .zip(ends)
-        .filter(|(start, end)| *start < end)
-        .map(|(start, end)| run.slice(*start..end))
-        .collect()
 }
 
 #[cfg(test)]

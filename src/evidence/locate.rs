@@ -42,8 +42,7 @@ impl<'a> Locator<'a> {
             });
             (unit, found)
         };
-        let about =
-            source.index.rank(&claim.about).into_iter().take(8).map(|(unit, _)| rivals(unit)).collect();
+        let about = source.index.rank(&claim.about, 8).into_iter().map(|(unit, _)| rivals(unit)).collect();
         Self { source, claim, terms: passages::terms(&claim.about).into_iter().collect(), about }
     }
 

@@ -11,6 +11,7 @@ mod numerals;
 pub mod passages;
 mod quotes;
 pub mod receipt;
+mod sentences;
 mod source;
 mod sums;
 mod tables;

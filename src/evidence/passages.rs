@@ -168,21 +168,26 @@ impl Index {
         Some(((1.0 + (total - count + 0.5) / (count + 0.5)).ln(), holders))
     }
 
-    /// The entries that share a term with the query, with their scores, best first.
-    pub fn rank(&self, query: &str) -> Vec<(usize, f64)> {
+    /// The `most` entries that best match the query, with their scores, best first.
+    pub fn rank(&self, query: &str, most: usize) -> Vec<(usize, f64)> {
         let mean = self.words_in_all as f64 / self.lengths.len() as f64;
-        let mut scores: HashMap<usize, f64> = HashMap::new();
+        let mut scores = vec![0.0; self.lengths.len()];
         for (rarity, holders) in
             terms(query).into_iter().collect::<BTreeSet<_>>().iter().filter_map(|term| self.holders(term))
         {
             for &(entry, count) in holders {
                 let (count, length) = (f64::from(count), self.lengths[entry] as f64 / mean);
-                *scores.entry(entry).or_default() +=
-                    rarity * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * length));
+                scores[entry] += rarity * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * length));
             }
         }
-        let mut ranked: Vec<(usize, f64)> = scores.into_iter().collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let mut ranked: Vec<(usize, f64)> =
+            scores.into_iter().enumerate().filter(|(_, score)| *score > 0.0).collect();
+        let better = |a: &(usize, f64), b: &(usize, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        if ranked.len() > most {
+            ranked.select_nth_unstable_by(most, better);
+            ranked.truncate(most);
+        }
+        ranked.sort_by(better);
         ranked
     }
 }
@@ -199,7 +204,7 @@ mod tests {
         ["the water is in the pipes", "water meters were replaced", "水道管の漏水"]
             .iter()
             .for_each(|text| index.add(text));
-        let order = |query| index.rank(query).iter().map(|(entry, _)| *entry).collect::<Vec<_>>();
+        let order = |query| index.rank(query, 9).iter().map(|(entry, _)| *entry).collect::<Vec<_>>();
         assert_eq!(order("replacing the water meter"), [1, 0]);
         assert_eq!(order("漏水"), [2]);
         assert!(order("the").is_empty());

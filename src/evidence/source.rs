@@ -126,7 +126,7 @@ impl Text {
     pub fn passages(&self, about: &str, anchors: &[usize], limit: usize) -> Vec<String> {
         let subject = self.subject(about);
         let mut scores: BTreeMap<usize, f64> = BTreeMap::new();
-        for (unit, score) in self.index.rank(about).into_iter().take(80) {
+        for (unit, score) in self.index.rank(about, 80) {
             // The sentences beside a match often hold the rest of it.
             for (near, share) in [(unit, 1.0), (unit + 1, 0.25), (unit.wrapping_sub(1), 0.2)] {
                 if near < self.units.len() {

@@ -5,6 +5,7 @@ mod tiny;
 
 use serde_json::json;
 
+use crate::support::http::{Response, Server};
 use crate::support::{Act, Lab, Model, has};
 
 const NOTES: &str =
@@ -72,4 +73,21 @@ fn an_unattended_run_does_not_fall_back_on_the_built_in_model() {
         .run(&["run"])
         .fails(2, &["ANTHROPIC_API_KEY"]);
     assert_eq!(lab.commits(), 1);
+}
+
+#[test]
+fn a_small_scout_names_leads_and_the_engine_reads_for_it() {
+    let site = Server::start(|request| match request.path.starts_with("/w/api.php") {
+        true => Response::json(200, json!({ "query": { "search": [{ "title": "Paint" }] } })),
+        false => Response::html("Lead paint is still sold in many countries."),
+    });
+    let model = Model::start();
+    let lab = Lab::new(&model);
+    lab.commit(&[(
+        "unstuck.toml",
+        &format!("models.small = 'anthropic/claude-sonnet-5-6'\nsearch.wikipedia = '{}'", site.url("")),
+    )]);
+    model.script([Act::Json(json!({ "queries": ["lead paint"] }))]);
+    has(&lab.wake(), &["[scout] lead-paint-still-sold"]);
+    has(&model.last().text, &["still sold in many countries", "/wiki/Paint"]);
 }

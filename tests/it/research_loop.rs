@@ -1,5 +1,8 @@
 //! The loop, phase by phase.
 
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
 use serde_json::json;
 
 use crate::support::model::{REPORT, plan, scouting};
@@ -185,4 +188,19 @@ fn a_spent_budget_pauses_once_and_the_next_day_goes_on() {
     has(&lab.wake(), &["[paused]"]);
     assert_eq!((lab.next(), model.asked().len()), ("idle".into(), 1));
     has(&lab.with("UNSTUCK_NOW", "2026-03-02T00:00:00Z").wake(), &["[pass]"]);
+}
+
+#[test]
+fn every_keeps_waking_through_a_fault_until_it_is_told_to_stop() {
+    let model = Model::start();
+    let lab = Lab::planned(&model);
+    lab.commit(&[("unstuck.toml", "scout = false")]);
+    model.script([Act::error(401, "not yet")]);
+    let mut child =
+        lab.command(&["run", "--every", "1s"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let said: String = lines.take(12).take_while(|line| !line.starts_with("idle")).collect();
+    assert!(Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+    has(&said, &["[error]", "[draft]", "[pass]", "[published]"]);
 }

@@ -83,13 +83,20 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
     let accept = async |scouting: Scouting, tries: Tries| {
         let scouting = vet(scouting, &known, tries)?;
         let Some(pitch) = &scouting.brief else { return Ok(scouting) };
-        match pitch.faults(context).await.map_err(|error| error.to_string())? {
-            faults if faults.is_empty() => Ok(scouting),
-            _ if tries.is_last() => Ok(Scouting { brief: None, ..scouting }),
-            faults => Err(format!(
-                "checking the brief found these faults.\n\n{}",
-                data(&faults.join("\n"), "findings")
-            )),
+        match pitch.findings(context).await.map_err(|error| error.to_string())? {
+            findings if findings.is_empty() => Ok(scouting),
+            findings if tries.is_last() => {
+                // A brief without sources says of itself that nothing in it was checked.
+                let stands = !findings.iter().any(|finding| finding.is_fault);
+                Ok(Scouting { brief: scouting.brief.filter(|_| stands), ..scouting })
+            }
+            findings => {
+                let list: Vec<String> = findings.iter().map(Finding::to_string).collect();
+                Err(format!(
+                    "checking the brief found these faults.\n\n{}",
+                    data(&list.join("\n"), "findings")
+                ))
+            }
         }
     };
     let Scouting { rejected, brief } = task(false, &passages).ask(schema_for::<Scouting>(), accept).await?;
@@ -162,7 +169,7 @@ impl Pitch {
     }
 
     /// A figure without a link of its own is looked for in all of the brief's sources.
-    async fn faults(&self, context: &Context<'_>) -> Result<Vec<String>> {
+    async fn findings(&self, context: &Context<'_>) -> Result<Vec<Finding>> {
         let mut claims = Claims::read(&self.render());
         claims
             .claims
@@ -178,12 +185,9 @@ impl Pitch {
             config: context.config,
             passed: &[],
         };
-        let findings = check::verify(claims, &ground).await?.receipt.findings();
-        Ok(findings
-            .iter()
-            .filter(|finding| finding.is_fault || finding.label == Status::Uncited.to_string())
-            .map(Finding::to_string)
-            .collect())
+        let mut findings = check::verify(claims, &ground).await?.receipt.findings();
+        findings.retain(|finding| finding.is_fault || finding.label == Status::Uncited.to_string());
+        Ok(findings)
     }
 
     fn render(&self) -> String {

@@ -21,6 +21,7 @@ use crate::text::re;
 /// About 1,500 tokens, which a small model on two cores reads in well under a minute.
 const PASSAGE_BYTES: usize = 5_600;
 const QUOTABLE_CHARS: std::ops::RangeInclusive<usize> = 25..=400;
+const LONGEST_ANSWER: usize = 900;
 const SIGNED: &str = "\n> **Written by a small model**";
 
 #[derive(Deserialize, JsonSchema)]
@@ -49,7 +50,7 @@ struct Wording {
 struct Draft {
     #[schemars(length(min = 1, max = 4))]
     quotes: Vec<String>,
-    #[schemars(length(min = 20, max = 900))]
+    #[schemars(length(min = 20, max = LONGEST_ANSWER))]
     answer: String,
     #[schemars(length(min = 20, max = 400))]
     limits: String,
@@ -57,7 +58,7 @@ struct Draft {
 
 #[derive(Deserialize, JsonSchema)]
 struct Summary {
-    #[schemars(length(min = 20, max = 900))]
+    #[schemars(length(min = 20, max = LONGEST_ANSWER))]
     finding: String,
     #[schemars(length(min = 1, max = 2), inner(length(min = 10, max = 300)))]
     next_steps: Vec<String>,
@@ -92,8 +93,9 @@ pub async fn passages(
     synonyms: &str,
     tools: &Toolbox<'_>,
 ) -> Vec<Excerpt> {
-    let query =
-        format!("{} {} {} {synonyms}", milestone.task, milestone.criteria.join(" "), problem.brief.title);
+    // Every further word drowns out the one that matters, so the brief joins only a task that names no subject.
+    let subject = if terms(&milestone.task).len() < 4 { problem.brief.title.as_str() } else { "" };
+    let query = format!("{} {synonyms} {subject}", milestone.task);
     tools.gather(&milestone.task, &query, PASSAGE_BYTES).await
 }
 
@@ -138,6 +140,7 @@ pub async fn draft(
 
 impl Draft {
     fn render(&self, title: &str, quotable: &[(String, &Excerpt)]) -> Result<String, Objection> {
+        is_whole(&self.answer)?;
         let mut quotes: Vec<&(String, &Excerpt)> = Vec::new();
         for quote in &self.quotes {
             let found = quotable
@@ -184,6 +187,14 @@ impl Draft {
     }
 }
 
+/// The schema ends a string at its limit, wherever the model is in a sentence.
+fn is_whole(answer: &str) -> Result<(), Objection> {
+    match answer.chars().count() {
+        LONGEST_ANSWER => Err("the answer was cut off, so keep it to three short sentences".into()),
+        _ => Ok(()),
+    }
+}
+
 fn figures(text: &str) -> BTreeSet<String> {
     re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|found| found.as_str().replace(',', "")).collect()
 }
@@ -199,6 +210,7 @@ pub async fn report(
         .map(|artifact| json!({ "name": artifact.name, "text": uncited(&format!("{}\n{}", part(&artifact.text, "answer"), part(&artifact.text, "evidence"))) }))
         .collect();
     let accept = async |summary: Summary, _| {
+        is_whole(&summary.finding)?;
         super::publish::adds_nothing(
             &format!("{}\n\n{}", summary.finding, summary.next_steps.join("\n\n")),
             work,

@@ -1,0 +1,108 @@
+//! A text as the numbers, signs and words that a sum is made of.
+
+use std::ops::Range;
+
+use crate::evidence::figures::{self, Figure};
+use crate::text::re;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    /// A figure, or the two ends of a range.
+    Number(Vec<Figure>),
+    Sign(char),
+    Word,
+    Break,
+}
+
+#[derive(Debug, Clone)]
+pub struct Token<'t> {
+    pub kind: Kind,
+    pub span: Range<usize>,
+    pub text: &'t str,
+}
+
+impl Token<'_> {
+    pub fn is(&self, signs: &str) -> bool {
+        matches!(self.kind, Kind::Sign(sign) if signs.contains(sign))
+    }
+
+    pub fn figures(&self) -> &[Figure] {
+        if let Kind::Number(figures) = &self.kind { figures } else { &[] }
+    }
+}
+
+pub const OPERATORS: &str = "+-*/^";
+
+pub fn tokens(text: &str) -> Vec<Token<'_>> {
+    let mut tokens: Vec<Token> = Vec::new();
+    let mut at = 0;
+    let mut figures = figures::stated(text);
+    // Words count as numbers only beside an operator: "one" is usually not.
+    figures.retain(|figure| {
+        !figure.in_words
+            || re!(r"[×÷*+]\s*$").is_match(figures::before(text, figure.span.start, 4))
+            || re!(r"^(?: \w+)? [×÷*+]").is_match(figures::after(text, figure.span.end, 20))
+    });
+    for figure in figures {
+        let Some(gap) = text.get(at..figure.span.start) else { continue };
+        let span = figure.span.clone();
+        match tokens.last_mut().map(|last| (&mut last.kind, &mut last.span)) {
+            Some((Kind::Number(ends), whole))
+                if figure.ends_range && whole.end == at && ends[0].value <= figure.value && gap != "/" =>
+            {
+                ends.push(figure);
+                whole.end = span.end;
+            }
+            _ => {
+                between(gap, at, &mut tokens);
+                tokens.push(Token {
+                    kind: Kind::Number(vec![figure]),
+                    span: span.clone(),
+                    text: &text[span.clone()],
+                });
+            }
+        }
+        at = span.end;
+    }
+    between(&text[at..], at, &mut tokens);
+    // Brackets that hold no number are a remark.
+    let mut kept: Vec<Token> = Vec::new();
+    for token in tokens {
+        let open = kept.iter().rposition(|earlier| earlier.is("()=≈") || !earlier.figures().is_empty());
+        match open.filter(|open| token.is(")") && kept[*open].is("(")) {
+            Some(open) => kept.truncate(open),
+            None => kept.push(token),
+        }
+    }
+    // In `3 × 4 is 12` a word is the sign.
+    for at in 3..kept.len().saturating_sub(1) {
+        let is_number = |at: usize| !kept[at].figures().is_empty();
+        let is_sign = matches!(kept[at].text, "is" | "gives" | "makes" | "yields" | "→");
+        if is_sign && is_number(at + 1) && is_number(at - 1) && matches!(kept[at - 2].text, "×" | "÷" | "+")
+        {
+            kept[at].kind = Kind::Sign('≈');
+        }
+    }
+    kept
+}
+
+fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
+    // A slash or a hyphen that joins words belongs to a unit: $/year, 5-year.
+    for found in re!(r"divided by|multiplied by|[-/]?[\pL°_][\pL\pN°_'’/-]*|\S").find_iter(gap) {
+        let kind = match found.as_str() {
+            "+" | "plus" => Kind::Sign('+'),
+            "-" | "−" | "–" | "minus" => Kind::Sign('-'),
+            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" => Kind::Sign('*'),
+            "/" | "÷" | "divided by" => Kind::Sign('/'),
+            "=" | "equals" => Kind::Sign('='),
+            "≈" | "≃" | "≅" => Kind::Sign('≈'),
+            "^" => Kind::Sign('^'),
+            "(" | "[" => Kind::Sign('('),
+            ")" | "]" => Kind::Sign(')'),
+            "~" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
+            word if word.contains(char::is_alphabetic) => Kind::Word,
+            _ => Kind::Break,
+        };
+        tokens.push(Token { kind, span: offset + found.start()..offset + found.end(), text: found.as_str() });
+    }
+}
