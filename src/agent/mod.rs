@@ -10,7 +10,7 @@ mod workspace;
 
 use anyhow::Result;
 pub use library::Excerpt;
-pub use schema::{object_of, schema_for};
+pub use schema::schema_for;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tools::Toolbox;

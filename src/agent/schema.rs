@@ -10,13 +10,6 @@ pub fn schema_for<T: JsonSchema>() -> Value {
     generate::<T>(true)
 }
 
-/// An object with one required field for each thing to answer, so that a reply cannot skip or repeat one.
-pub fn object_of(fields: impl IntoIterator<Item = (String, Value)>) -> Value {
-    let fields: serde_json::Map<String, Value> = fields.into_iter().collect();
-    let required = Value::from_iter(fields.keys().cloned());
-    serde_json::json!({ "type": "object", "properties": fields, "required": required, "additionalProperties": false })
-}
-
 /// For a tool's arguments, where optional ones may be left out.
 pub fn arguments_for<T: JsonSchema>() -> Value {
     generate::<T>(false)

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Checked;
-use crate::agent::{Task, Tries, object_of, schema_for};
+use crate::agent::{Task, Tries, schema_for};
 use crate::evidence::passages::sentences;
 use crate::evidence::receipt::{Access, ClaimCheck, Kind, Status};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
-use crate::model::Models;
+use crate::model::{Models, object_of};
 use crate::progress;
 use crate::prompt::embed;
 

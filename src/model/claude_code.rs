@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use super::failure::{Failure, Kind};
-use super::talk::{Call, Reply, Request, SUBMIT, Stop, json_objects};
+use super::talk::{Call, Reply, Request, SUBMIT, Stop, json_objects, object_of};
 use super::wire::{self, portable};
 use crate::env::Env;
 use crate::lab::config::Wire;
@@ -99,21 +99,19 @@ fn schema(request: &Request) -> Option<Value> {
     let Some(submit) = request.tools.iter().find(|tool| tool.name == SUBMIT) else {
         return request.schema.as_ref().map(portable);
     };
-    let object = |properties: Value| {
-        let required: Vec<_> =
-            properties.as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();
-        json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
-    };
+    let object =
+        |fields: [(&str, Value); 2]| object_of(fields.map(|(name, schema)| (name.to_owned(), schema)));
     let call = |tool: &super::ToolSpec| {
-        object(
-            json!({ "name": { "type": "string", "enum": [tool.name] }, "arguments": portable(&tool.schema) }),
-        )
+        object([
+            ("name", json!({ "type": "string", "enum": [tool.name] })),
+            ("arguments", portable(&tool.schema)),
+        ])
     };
     let calls: Vec<Value> = request.tools.iter().filter(|tool| tool.name != SUBMIT).map(call).collect();
-    Some(object(json!({
-        "tool_calls": { "type": "array", "items": { "anyOf": calls } },
-        "reply": { "anyOf": [portable(&submit.schema), { "type": "null" }] },
-    })))
+    Some(object([
+        ("tool_calls", json!({ "type": "array", "items": { "anyOf": calls } })),
+        ("reply", json!({ "anyOf": [portable(&submit.schema), { "type": "null" }] })),
+    ]))
 }
 
 /// The reply's own text, or else the calls that it asks for.

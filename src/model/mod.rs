@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use failure::{Failure, Kind};
 use routes::Route;
-pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects};
+pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, object_of};
 use wire::Quirks;
 
 use crate::env::Env;

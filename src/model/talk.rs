@@ -118,6 +118,13 @@ impl Request {
     }
 }
 
+/// The schema of an object with one required field each, so that a reply cannot skip or repeat one.
+pub fn object_of(fields: impl IntoIterator<Item = (String, Value)>) -> Value {
+    let fields: serde_json::Map<String, Value> = fields.into_iter().collect();
+    let required = Value::from_iter(fields.keys().cloned());
+    serde_json::json!({ "type": "object", "properties": fields, "required": required, "additionalProperties": false })
+}
+
 /// The JSON objects in a text, outermost only, whatever prose or fence stands around them.
 pub fn json_objects(text: &str) -> Vec<Value> {
     let mut objects = Vec::new();

@@ -52,7 +52,7 @@ fn every_format_runs_tools_and_typed_replies_and_counts_the_cost() {
 fn a_stream_that_breaks_or_stalls_is_tried_again_and_paid_for() {
     for (wire, end) in WIRES.into_iter().zip([End::Stall, End::Close, End::Close]) {
         let model = Model::speaking(wire);
-        let lab = planned(&model, "limits.silence_seconds = 1");
+        let lab = planned(&model, "limits.silence_seconds = 2");
         model.script([Act::Broken(end)]);
         lab.wake();
         has(&lab.read("problems/p/artifacts/2026-03-01-m1-cost.md"), &["DRAFT II."]);

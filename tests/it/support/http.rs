@@ -108,9 +108,13 @@ impl Server {
         self.seen.lock().unwrap().clone()
     }
 
-    /// An address where nothing listens.
+    /// An address where nothing listens. A connection's own end holds the port, so no other test is given it.
     pub fn closed() -> String {
-        format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let holder = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let address = holder.local_addr().unwrap();
+        std::mem::forget((listener, holder));
+        format!("http://{address}")
     }
 }
 
