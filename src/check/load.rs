@@ -40,7 +40,10 @@ fn present(url: &str, bytes: &[u8], document: &Document) -> Source {
         why: document.partial.map(str::to_owned),
         ..absent(url, Access::Read, "").check
     };
-    Source { check, text: Some(Text::new(&document.title, &document.text)) }
+    // A document without a title goes by its file's name, which it does not say.
+    let is_named =
+        percent_decode_str(url).decode_utf8_lossy().trim_end_matches('/').ends_with(&document.title);
+    Source { check, text: Some(Text::new(if is_named { "" } else { &document.title }, &document.text)) }
 }
 
 /// The source, and for one that was looked for on the web, whether a server answered.

@@ -198,7 +198,7 @@ fn publishing_adds_no_figure_or_link() {
     ]);
     lab.run(&["run"]).fails(3, &["40%"]);
     let posts = |post: &str| Act::Json(json!({ "posts": [post] }));
-    model.script([report("It costs $700.\n"), posts("Only $70!"), posts("Only $700!")]);
+    model.script([report("It costs $700.\n"), posts("Only $70!"), posts("Only $700!<br>")]);
     lab.wake();
     assert_eq!(lab.read("problems/p/tweet.md"), "Only $700!\n");
 }

@@ -132,6 +132,7 @@ fn dead_unreadable_and_missing_are_never_confused() {
         (&receipt["claims"][4]["missing"], &receipt["claims"][4]["line"]),
         (&json!(["27%"]), &json!(9))
     );
+    assert_eq!(receipt["claims"][3]["passages"], json!(["Lead was found in 27% of samples."]));
     assert_eq!(receipt["sources"][3]["sha256"].as_str().map(str::len), Some(64));
 }
 

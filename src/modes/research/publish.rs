@@ -191,8 +191,11 @@ async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<S
         if !long.is_empty() && tries.is_first() {
             return Err(format!("the limit is {limit} characters, and {}", long.join(", ")));
         }
-        let fitted: Vec<String> =
-            thread.posts.iter().flat_map(|post| posts::fit(&markdown::defuse(post), limit)).collect();
+        let fitted: Vec<String> = thread
+            .posts
+            .iter()
+            .flat_map(|post| posts::fit(&markdown::defuse(&re!("<br ?/?>").replace_all(post, " ")), limit))
+            .collect();
         if fitted.is_empty() { Err("there are no posts".to_owned()) } else { Ok(fitted) }
     };
     context
