@@ -416,6 +416,7 @@ mod tests {
             ("An estimated 4,800 died [s](u).", "1: u: 4,800"),
             ("The study assumes a rate of 9% [s](u).", "1: u: 9%"),
             ("| A | Test score |\n|-|-|\n| [s](u) | 92.4% |", "3: u: 92.4%"),
+            ("It has 9,999 staff, assuming the report is right [s](u).", "1: u: 9,999"),
             ("An estimated 4,800 died.", "1: : 4,800/E"),
             ("Assuming 20–30% of the 9,999 homes [s](u).", "1: u: 20/E 30%/E 9,999"),
             ("It has 500 staff and 40% leave (assumed) [s](u).", "1: u: 500 40%/E"),

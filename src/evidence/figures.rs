@@ -438,6 +438,7 @@ mod tests {
             ("1 March 2026", "Mar. 1st, 2026"),
             ("6 October 1995", "10/6/95"),
             ("78 metres", "78m"),
+            ("0.001", "P<.001"),
         ];
         for (claim, source) in pairs {
             assert!(holds(claim, source), "{claim} is in {source}");

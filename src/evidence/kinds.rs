@@ -72,7 +72,10 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
         );
         let is_aside = re!(r"^[^(\[]{0,30}[)\]]|^[(\[]").is_match(&run.said[marker.start..])
             && !re!(r"^[^)\]]*\d").is_match(&run.said[marker.start..]);
-        let reach = match (is_aside && !behind.is_empty()) || ahead.is_empty() {
+        // "9,999 workers, assuming the report is right" assumes no figure.
+        let looks_back =
+            is_aside || !is_cited || re!(r"(?i)^(?:is|are|our|my|an?)\b").is_match(&run.said[marker.clone()]);
+        let reach = match looks_back && ((is_aside && !behind.is_empty()) || ahead.is_empty()) {
             true if is_cited && from == 0 => nearest(figures, behind.into_iter().rev(), true),
             // A marker that ends a clause after a citation does not reach back past it.
             true => behind,

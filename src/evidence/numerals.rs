@@ -29,8 +29,9 @@ pub fn digits(text: &str) -> Vec<Numeral> {
     for run in re!(r"[0-9]+(?:[.,'’ \u{a0}\u{202f}\u{2009}][0-9]+)*").find_iter(text) {
         let before = &text[..run.start()];
         // `.5`, but not the `.5` of `p.5`.
-        let bare_point =
-            before.strip_suffix('.').is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '$', '(']));
+        let bare_point = before
+            .strip_suffix('.')
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '$', '(', '<', '>', '=']));
         let start = run.start() - usize::from(bare_point && !run.as_str().contains(['.', ',']));
         read(text, start..run.end(), commas, true, &mut found);
     }

@@ -100,7 +100,7 @@ fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
             "(" | "[" => Kind::Sign('('),
             ")" | "]" => Kind::Sign(')'),
             "~" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
-            word if word.contains(char::is_alphabetic) => Kind::Word,
+            word if word.contains(char::is_alphabetic) || matches!(word, "€" | "£") => Kind::Word,
             _ => Kind::Break,
         };
         tokens.push(Token { kind, span: offset + found.start()..offset + found.end(), text: found.as_str() });
