@@ -158,18 +158,22 @@ impl Draft {
         // its figures.
         let cited = |sentence: String| {
             let own = terms(&sentence);
-            let nearest = |figure: Option<&String>| {
-                let holders = quotable
-                    .iter()
-                    .rev()
-                    .filter(|(offered, _)| figure.is_none_or(|figure| figures(offered).contains(figure)));
+            let nearest = |figure: &String| {
+                let holders = quotable.iter().rev().filter(|(offered, _)| figures(offered).contains(figure));
                 holders.max_by_key(|(offered, _)| {
                     terms(offered).iter().filter(|term| own.contains(term)).count()
                 })
             };
             let mut links: BTreeSet<String> =
-                figures(&sentence).iter().filter_map(|figure| Some(cite(nearest(Some(figure))?.1))).collect();
-            links.extend(nearest(None).filter(|_| links.is_empty()).map(|(_, excerpt)| cite(excerpt)));
+                figures(&sentence).iter().filter_map(|figure| Some(cite(nearest(figure)?.1))).collect();
+            // A sentence without figures sums up, so it points to the passage that shares most of its words.
+            let shared = |excerpt: &&Excerpt| {
+                let theirs: BTreeSet<String> =
+                    terms(&format!("{} {}", excerpt.heading, excerpt.text)).into_iter().collect();
+                theirs.iter().filter(|term| own.contains(term)).count()
+            };
+            let passage = quotable.iter().rev().map(|(_, excerpt)| *excerpt).max_by_key(shared);
+            links.extend(passage.filter(|_| links.is_empty()).map(cite));
             let link = format!(" ({})", Vec::from_iter(links).join(", "));
             format!("{}{link}.", escape(sentence.trim_end_matches('.')))
         };
