@@ -64,10 +64,15 @@ impl<'a> Search<'a> {
 
     /// The best passages of `sources/` and of the pages that the brief links to.
     pub async fn own(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
+        self.stock(query).await;
+        self.library.borrow().find(query, bytes)
+    }
+
+    /// Gets the problem's own documents into the library, with the linked pages that this query points to.
+    async fn stock(&self, query: &str) {
         let pages = self.pages.get_or_init(|| self.fill()).await;
         let links: Vec<String> = pages.iter().flat_map(|page| promising_links(page, query)).collect();
         self.shelve(&links, true).await;
-        self.library.borrow().find(query, bytes)
     }
 
     async fn fill(&self) -> Vec<Rc<Page>> {
@@ -141,7 +146,7 @@ impl<'a> Search<'a> {
     /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
     /// passages are those of all documents that best match `query`.
     pub async fn gather(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
-        self.own(query, 0).await;
+        self.stock(query).await;
         let hits = self
             .outside(topic)
             .await

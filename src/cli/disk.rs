@@ -1,6 +1,6 @@
 //! A folder on disk as a tree of files, for the commands that need no commit.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::evidence::receipt::Access;
 use crate::lab::files::Files;
@@ -10,6 +10,12 @@ const MAX_FILE_BYTES: u64 = 20 << 20;
 /// Its root is a canonical path.
 pub struct Disk(pub PathBuf);
 
+/// Whether `path` is at or below `root`, with nothing hidden on the way.
+pub fn is_in_view(path: &Path, root: &Path) -> bool {
+    path.strip_prefix(root)
+        .is_ok_and(|below| !below.iter().any(|step| step.as_encoded_bytes().starts_with(b".")))
+}
+
 impl Disk {
     /// Where a path really is, if that is inside.
     fn real(&self, path: &str) -> Option<PathBuf> {
@@ -18,9 +24,7 @@ impl Disk {
 
     pub fn bars(&self, path: &str) -> Option<(Access, &'static str)> {
         let real = self.0.join(path).canonicalize().ok()?;
-        let is_open = real
-            .strip_prefix(&self.0)
-            .is_ok_and(|inside| !inside.iter().any(|step| step.as_encoded_bytes().starts_with(b".")));
+        let is_open = is_in_view(&real, &self.0);
         (!is_open)
             .then_some((Access::Unreadable, "it is a link that leads out of the lab, or to a hidden file"))
     }

@@ -13,7 +13,7 @@ use crate::lab::problem;
 use crate::lab::state::Status;
 use crate::modes::research::REPORT;
 use crate::progress;
-use crate::wake::table::{Standing, standing};
+use crate::wake::table::standing;
 use crate::wake::{Interrupt, Lab, Options};
 
 /// Far more than any spec needs; it ends a loop that a stream of pushes could keep going.
@@ -67,8 +67,8 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
         return Err(fault.into());
     }
     let (seconds, cost) = (started.elapsed().as_secs(), view.tally.account(&new.slug).usd);
-    let place = match standing(&view.files, &view.tally, &new.slug) {
-        Standing::Resting(Status::Published) => format!("The report is {}", path.display()),
+    let place = match status {
+        Status::Published => format!("The report is {}", path.display()),
         _ => format!("`unstuck -C {} status` says what it needs", lab.repo.root().display()),
     };
     session.screen.aside(&format!(

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::Session;
-use super::disk::Disk;
+use super::disk::{Disk, is_in_view};
 use crate::check::{self, Ground};
 use crate::error::Fault;
 use crate::evidence::claims::Claims;
@@ -93,11 +93,7 @@ fn root(file: &Path, working: &Path) -> PathBuf {
     let repository = Repo::discover(folder).ok().flatten().and_then(|repo| repo.root().canonicalize().ok());
     let working = working.canonicalize().ok().filter(|working| working.parent().is_some());
     // Nothing below a hidden folder can be cited, so the root is never above one.
-    let is_above = |root: &PathBuf| {
-        folder
-            .strip_prefix(root)
-            .is_ok_and(|between| !between.iter().any(|step| step.as_encoded_bytes().starts_with(b".")))
-    };
+    let is_above = |root: &PathBuf| is_in_view(folder, root);
     [repository, working].into_iter().flatten().find(is_above).unwrap_or(folder.to_owned())
 }
 
