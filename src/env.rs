@@ -1,7 +1,7 @@
 //! The process environment, read once and handed down: variables, the clock and the secrets.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use time::format_description::well_known::Rfc3339;
 use time::{OffsetDateTime, UtcOffset};
@@ -11,12 +11,21 @@ use crate::text::re;
 
 /// Shorter values are placeholders for local servers, and hiding them would mangle ordinary words.
 const SHORTEST_SECRET: usize = 8;
-const SECRET_ENDINGS: [&str; 3] = ["_API_KEY", "_TOKEN", "_WEBHOOK_URL"];
+const SECRET_ENDINGS: [&str; 4] = ["_API_KEY", "_TOKEN", "_WEBHOOK_URL", "_HEARTBEAT_URL"];
+/// The tokens that are not a forge's. Any other may be what git's credential helper reads.
+const NOT_FOR_GIT: [&str; 2] = ["CLAUDE_CODE_OAUTH_TOKEN", "HF_TOKEN"];
 
 #[derive(Clone, Default)]
 pub struct Env {
     vars: Arc<BTreeMap<String, String>>,
-    secrets: Arc<Mutex<Vec<String>>>,
+    secrets: Arc<Mutex<Secrets>>,
+}
+
+#[derive(Default)]
+struct Secrets {
+    names: BTreeSet<String>,
+    /// The longest first, since one may hold another.
+    values: Vec<String>,
 }
 
 impl Env {
@@ -47,16 +56,45 @@ impl Env {
     /// Reads a variable, and has [`Env::scrub`] hide its value from then on.
     pub fn secret(&self, name: &str) -> Option<&str> {
         let value = self.get(name)?;
-        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        if value.len() >= SHORTEST_SECRET && !secrets.iter().any(|known| known == value) {
-            secrets.push(value.to_owned());
+        self.secrets().names.insert(name.to_owned());
+        self.hide(value);
+        // A server that echoes a webhook's address tends to give the path alone, which is the secret part.
+        if let Some(url) = url::Url::parse(value).ok().filter(|url| url.has_host() && url.path().len() > 12) {
+            self.hide(url.path());
         }
         Some(value)
     }
 
+    pub fn hide(&self, value: &str) {
+        let values = &mut self.secrets().values;
+        if value.len() >= SHORTEST_SECRET && !values.iter().any(|known| known == value) {
+            values.push(value.to_owned());
+            values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        }
+    }
+
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The variables that `git`, and so its hooks, must not see.
+    pub fn withheld_from_git(&self) -> Vec<String> {
+        let is_ours = |name: &&String| !name.ends_with("_TOKEN") || NOT_FOR_GIT.contains(&name.as_str());
+        self.secrets().names.iter().filter(is_ours).cloned().collect()
+    }
+
     pub fn scrub_secrets(&self, text: &str) -> String {
-        let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        self.secrets().values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
+
+    pub fn scrub_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        let pattern: Vec<String> = self.secrets().values.iter().map(|secret| regex::escape(secret)).collect();
+        match regex::bytes::Regex::new(&pattern.join("|")) {
+            Ok(secrets) if !pattern.is_empty() && secrets.is_match(&bytes) => {
+                secrets.replace_all(&bytes, b"***").into_owned()
+            }
+            _ => bytes,
+        }
     }
 
     /// For messages: without any secret, and without the credentials of any URL.

@@ -3,6 +3,7 @@
 //! Modules import only those further down the list in ARCHITECTURE.md.
 
 mod agent;
+mod chaos;
 mod check;
 mod cli;
 mod env;
@@ -26,6 +27,7 @@ fn main() -> std::process::ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == web::pdf::ARGUMENT) {
         return web::pdf::child_main();
     }
+    let _points = chaos::arm();
     cli::main()
 }
 

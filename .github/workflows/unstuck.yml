@@ -13,16 +13,19 @@ concurrency:
 permissions: {}
 
 jobs:
-  wake:
-    name: Wake
+  plan:
+    name: Plan
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 30
     permissions:
-      contents: write # to push the wake's commit
+      contents: read
     env:
       # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes.
       UNSTUCK_SOURCE: ${{ vars.UNSTUCK_SOURCE || '' }}
       UNSTUCK_REV: ${{ vars.UNSTUCK_REV }}
+    outputs:
+      binary: ${{ steps.restore.outputs.cache-primary-key }}
+      matrix: ${{ steps.next.outputs.matrix }}
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
         with:
@@ -46,15 +49,64 @@ jobs:
             exit 2
           fi
 
-      # Saved before the wake, so that a wake that fails does not cost another build.
       - if: steps.restore.outputs.cache-hit != 'true'
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ~/.unstuck
           key: ${{ steps.restore.outputs.cache-primary-key }}
 
-      - name: Wake
+      - id: next
+        name: List the jobs
         env:
+          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
+          GITHUB_TOKEN: ${{ github.token }}
+          # git gets the token from the environment, so that it is never on disk.
+          GIT_CONFIG_COUNT: "1"
+          GIT_CONFIG_KEY_0: credential.helper
+          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+        # With nothing to do, or a broken config, one job still wakes: for the notices and the heartbeat.
+        run: |
+          matrix=$(~/.unstuck/bin/unstuck next --matrix) || true
+          if [[ $matrix != *'"phase"'* ]]; then
+            matrix='{"include":[{"problem":"","phase":"idle","key":"idle"}]}'
+          fi
+          echo "matrix=$matrix" >>"$GITHUB_OUTPUT"
+
+  wake:
+    name: ${{ matrix.phase }} ${{ matrix.problem }}
+    needs: plan
+    runs-on: ubuntu-latest
+    timeout-minutes: 65
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    permissions:
+      contents: write # to push the wake's commit and its claim
+      issues: write # for notices
+    steps:
+      - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
+        with:
+          persist-credentials: false
+
+      - uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ~/.unstuck
+          key: ${{ needs.plan.outputs.binary }}
+          fail-on-cache-miss: true
+
+      - id: journal
+        name: Restore the journal
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: .git/unstuck/journal
+          key: journal-${{ matrix.key }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: journal-${{ matrix.key }}-
+
+      - name: Wake
+        # Less than the job's, so that the journal is still saved.
+        timeout-minutes: 58
+        env:
+          PROBLEM: ${{ matrix.problem }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
@@ -62,10 +114,20 @@ jobs:
           BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
           TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
           UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
+          UNSTUCK_HEARTBEAT_URL: ${{ secrets.UNSTUCK_HEARTBEAT_URL }}
           UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
           GITHUB_TOKEN: ${{ github.token }}
-          # git gets the token from the environment, so that it is never on disk.
           GIT_CONFIG_COUNT: "1"
           GIT_CONFIG_KEY_0: credential.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-        run: ~/.unstuck/bin/unstuck run
+        # `exec`, so that the signal of a cancelled job reaches it.
+        run: |
+          mkdir -p .git/unstuck/journal
+          exec ~/.unstuck/bin/unstuck run ${PROBLEM:+"--problem=$PROBLEM"}
+
+      - name: Save the journal
+        if: always()
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: .git/unstuck/journal
+          key: ${{ steps.journal.outputs.cache-primary-key }}

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use super::{Objection, Task, Toolbox, Tries};
 use crate::error::Fault;
 use crate::lab::agent::Tool;
+use crate::meter::Journal;
 use crate::model::{Call, Reply, Request, SUBMIT, Stop, TOO_LARGE, ToolResult, ToolSpec, Turn};
 use crate::prompt::{self, embed};
-use crate::{progress, text};
+use crate::{chaos, progress, text};
 
 /// The characters that one piece of background, such as an earlier artifact, may take.
 const ROOM: usize = 40_000;
@@ -45,7 +46,8 @@ pub async fn run<T>(
     for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
         if !talk.granted.is_empty()
             && !talk.finishing
-            && (turn >= limits.turns.get() || models.meter.is_near_cap())
+            && (turn >= limits.turns.get()
+                || (models.meter.is_near_cap() && !models.has_reply(&talk.request)))
         {
             talk.finishing = true;
             talk.say(embed!("engine/finish"), json!({}))?;
@@ -60,7 +62,7 @@ pub async fn run<T>(
         };
         let mut objection = None;
         if let Some(answer) = answer {
-            match accept(&models.roster.env.scrub_secrets(&answer), tries).await {
+            match accept(&answer, tries).await {
                 Ok(accepted) => return Ok(accepted),
                 Err(why) if tries.is_last() => {
                     bail!(unusable(task, &format!("gave no usable reply in three tries: {why}")))
@@ -102,7 +104,7 @@ fn unusable(task: &Task, what: &str) -> Fault {
         "the next run tries again; if it repeats, look at {} or choose a stronger model",
         role.path()
     );
-    Fault::outside("reply", format!("the {role} {}", text::clip(what, 400)), hint)
+    Fault::outside(super::UNUSABLE, format!("the {role} {}", text::clip(what, 400)), hint)
 }
 
 impl<'a> Talk<'a> {
@@ -143,7 +145,8 @@ impl<'a> Talk<'a> {
         vars["room"] =
             (if self.small { SMALL_ROOM >> self.shrinks } else { ROOM >> (2 * self.shrinks) }).into();
         vars["tools"] = json!(self.granted);
-        self.request.turns = vec![Turn::User(prompt::render(self.task.template, &vars)?)];
+        self.request.turns.clear();
+        self.say(self.task.template, vars)?;
         if !notes.is_empty() {
             self.say(embed!("engine/resume"), json!({ "notes": notes }))?;
         }
@@ -165,7 +168,8 @@ impl<'a> Talk<'a> {
     }
 
     fn say(&mut self, template: &str, vars: Value) -> Result<()> {
-        self.request.turns.push(Turn::User(prompt::render(template, &vars)?));
+        let text = self.task.models.roster.env.scrub_secrets(&prompt::render(template, &vars)?);
+        self.request.turns.push(Turn::User(text));
         Ok(())
     }
 
@@ -203,11 +207,12 @@ impl<'a> Talk<'a> {
 
     /// Answers a reply that did not end the job, with its tools' results or the objection to it.
     async fn respond(&mut self, reply: Reply, objection: Option<String>) -> Result<()> {
+        let turn = Journal::key("tool", &(&self.request, &reply));
         let calls = reply
             .calls
             .iter()
             .enumerate()
-            .map(|(index, call)| self.result(index, call, objection.as_deref()));
+            .map(|(index, call)| self.result(&turn, index, call, objection.as_deref()));
         let mut results = Vec::new();
         // A command may need the file or the download that was asked for just before it.
         if reply.calls.iter().any(|call| call.name == Tool::Run.to_string()) {
@@ -232,7 +237,9 @@ impl<'a> Talk<'a> {
         Ok(())
     }
 
-    async fn result(&self, index: usize, call: &Call, objection: Option<&str>) -> ToolResult {
+    /// A call that the journal has is made again for its effect on the workspace, against the saved pages. The
+    /// model is shown the saved result, so that the conversation goes on as it was paid for.
+    async fn result(&self, turn: &str, index: usize, call: &Call, objection: Option<&str>) -> ToolResult {
         let tool = call.name.parse().ok().filter(|tool| self.granted.contains(tool));
         let result = match (objection, tool.zip(self.toolbox)) {
             (Some(objection), _) if call.name == SUBMIT => Err(objection.to_owned()),
@@ -245,7 +252,13 @@ impl<'a> Talk<'a> {
         };
         let is_error = result.is_err();
         let content = self.task.models.roster.env.scrub_secrets(&result.unwrap_or_else(|why| why));
-        ToolResult { id: call.id.clone(), content, is_error }
+        let (journal, key) = (&self.task.models.meter.journal, format!("{turn}:{index}"));
+        journal.replay(&key).unwrap_or_else(|| {
+            let result = ToolResult { id: call.id.clone(), content, is_error };
+            journal.save(&key, &result);
+            chaos::point("tool-saved");
+            result
+        })
     }
 
     /// Notes made by code, for when the model cannot be asked: the start of what each tool gave.

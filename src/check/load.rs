@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use percent_encoding::percent_decode_str;
-use sha2::{Digest, Sha256};
 
 use super::{Ground, scripts};
 use crate::evidence::Text;
@@ -11,10 +10,6 @@ use crate::evidence::receipt::{Access, SourceCheck};
 use crate::evidence::weigh::Source;
 use crate::text::{self, re};
 use crate::web::{Document, Miss};
-
-fn sha256(bytes: &[u8]) -> Option<String> {
-    Some(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
-}
 
 fn absent(url: &str, status: Access, why: impl AsRef<str>) -> Source {
     let why = Some(text::clip(&text::one_line(why.as_ref()), 300));
@@ -35,8 +30,8 @@ fn absent(url: &str, status: Access, why: impl AsRef<str>) -> Source {
 fn present(url: &str, bytes: &[u8], document: &Document) -> Source {
     let check = SourceCheck {
         status: if document.partial.is_some() { Access::Partial } else { Access::Read },
-        sha256: sha256(bytes),
-        text_sha256: sha256(document.text.as_bytes()),
+        sha256: Some(text::sha256(bytes)),
+        text_sha256: Some(text::sha256(document.text.as_bytes())),
         why: document.partial.map(str::to_owned),
         ..absent(url, Access::Read, "").check
     };

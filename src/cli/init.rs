@@ -64,9 +64,11 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 /// Refuses to make a lab unasked out of a project that is pushed somewhere.
-pub fn check_unshared(dir: &Path) -> Result<()> {
-    let repo =
-        dir.canonicalize().ok().and_then(|dir| Repo::discover(&dir).ok()?.filter(|repo| repo.root() == dir));
+pub fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
+    let repo = dir
+        .canonicalize()
+        .ok()
+        .and_then(|dir| Repo::discover(&dir, env).ok()?.filter(|repo| repo.root() == dir));
     match repo {
         Some(repo) if repo.has_remote() && repo.head()?.is_some() => anyhow::bail!(Fault::usage(
             format!("{} is a repository with a remote, and not a lab", repo.root().display()),
@@ -84,8 +86,9 @@ pub fn make(dir: &Path, env: &Env) -> Result<Made> {
         )
     })?;
     // A folder inside another project gets a repository of its own: that project's history is not ours to write.
-    let repo =
-        Repo::discover(&dir)?.filter(|repo| repo.root() == dir).map_or_else(|| Repo::create(&dir), Ok)?;
+    let repo = Repo::discover(&dir, env)?
+        .filter(|repo| repo.root() == dir)
+        .map_or_else(|| Repo::create(&dir, env), Ok)?;
     let mut made = Made {
         lab: Lab { repo, env: env.clone() },
         written: Vec::new(),

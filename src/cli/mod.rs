@@ -11,6 +11,7 @@ mod run;
 mod screen;
 mod sources;
 mod status;
+mod summary;
 mod verify;
 mod word;
 
@@ -55,7 +56,7 @@ enum Command {
     /// Say what a wake would do, and why
     Next(next::Args),
     /// Show each problem and the spend
-    Status,
+    Status(status::Args),
     /// Show the log, with costs
     Log(log::Args),
     /// Add a remark to a problem's brief, which also unblocks it
@@ -141,7 +142,7 @@ async fn dispatch(command: Command, session: &Session) -> Result<()> {
         Command::Add(args) => add::run(args, session),
         Command::Run(args) => run::run(args, session).await,
         Command::Next(args) => next::run(args, session),
-        Command::Status => status::run(session),
+        Command::Status(args) => status::run(args, session),
         Command::Log(args) => log::run(args, session),
         Command::Say(remark) => word::say(remark, session),
         Command::Unblock(args) => word::run(Word::Unblock, args, session),

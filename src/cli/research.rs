@@ -40,7 +40,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let lab = match if dir.is_dir() { Lab::find(dir, &session.env)?.filter(is_meant) } else { None } {
         Some(lab) => lab,
         None => {
-            init::check_unshared(dir)?;
+            init::check_unshared(dir, &session.env)?;
             let lab = init::make(dir, &session.env)?.lab;
             progress::note(format!("made a lab in {}", lab.repo.root().display()));
             lab

@@ -103,6 +103,7 @@ impl Series {
                 }
             }
         }
+        super::summary::write(&series, lab);
         series
     }
 

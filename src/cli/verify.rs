@@ -20,7 +20,7 @@ use crate::model::{Models, Roster};
 use crate::modes::research;
 use crate::progress::{self, Event};
 use crate::text;
-use crate::web::{Allow, Web};
+use crate::web::Web;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     // The file may be a stranger's, and the config beside it too.
     config.sandbox.confine = true;
     let roster = Roster { config: &config, env: &session.env, unattended: session.env.is_on("CI") };
-    let web = Web::new(Allow::configured(&session.env, &config)?, &config);
+    let web = Web::new(&session.env, &config, Default::default())?;
     let (passed, earlier) = research::standing_of(&disk, &path);
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let ground = Ground {
@@ -90,7 +90,10 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
 /// How far relative links may reach: the repository, else the working folder, else the file's own.
 fn root(file: &Path, working: &Path) -> PathBuf {
     let folder = file.parent().unwrap_or(file);
-    let repository = Repo::discover(folder).ok().flatten().and_then(|repo| repo.root().canonicalize().ok());
+    let repository = Repo::discover(folder, &Default::default())
+        .ok()
+        .flatten()
+        .and_then(|repo| repo.root().canonicalize().ok());
     let working = working.canonicalize().ok().filter(|working| working.parent().is_some());
     // Nothing below a hidden folder can be cited, so the root is never above one.
     let is_above = |root: &PathBuf| is_in_view(folder, root);

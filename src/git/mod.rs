@@ -2,12 +2,13 @@
 //! work tree, so that credential helpers, SSH and filters work as they do for the user.
 
 mod commit;
+mod lock;
 mod log;
+mod program;
 mod remote;
 mod snapshot;
 mod worktree;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -15,22 +16,28 @@ pub use commit::Author;
 pub use git2::Oid;
 use git2::{ErrorCode, Repository, RepositoryInitOptions, RepositoryState};
 pub use log::Commit;
-pub use remote::{Pushed, Upstream};
+pub use remote::{REMOTE, Upstream};
 pub use snapshot::Snapshot;
 
+use crate::env::Env;
 use crate::error::Fault;
 
 pub struct Repo {
     git: Repository,
     root: PathBuf,
+    /// For the secrets that the system `git` must neither see nor repeat.
+    env: Env,
 }
 
 impl Repo {
     /// The repository whose work tree holds `dir`.
-    pub fn discover(dir: &Path) -> Result<Option<Self>> {
+    pub fn discover(dir: &Path, env: &Env) -> Result<Option<Self>> {
         match Repository::discover(dir) {
             Ok(git) => {
-                Ok(git.workdir().map(|root| root.components().collect()).map(|root| Self { git, root }))
+                let repo = git.workdir().map(|root| root.components().collect());
+                let repo = repo.map(|root| Self { git, root, env: env.clone() });
+                repo.iter().flat_map(Self::credentials).for_each(|secret| env.hide(&secret));
+                Ok(repo)
             }
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
             Err(error) => bail!(Fault::usage(
@@ -40,10 +47,10 @@ impl Repo {
         }
     }
 
-    pub fn create(dir: &Path) -> Result<Self> {
+    pub fn create(dir: &Path, env: &Env) -> Result<Self> {
         let git = Repository::init_opts(dir, RepositoryInitOptions::new().initial_head("main"))
             .with_context(|| format!("cannot make a repository in {}", dir.display()))?;
-        Ok(Self { git, root: dir.to_owned() })
+        Ok(Self { git, root: dir.to_owned(), env: env.clone() })
     }
 
     pub fn root(&self) -> &Path {
@@ -84,18 +91,5 @@ impl Repo {
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: Oid, commit: Oid) -> bool {
         tip == commit || self.git.graph_descendant_of(tip, commit).unwrap_or(false)
-    }
-
-    /// Held while a wake runs in this checkout, and freed by the system if it dies. `None` if one is running.
-    pub fn lock(&self) -> Result<Option<File>> {
-        let folder = self.git.path().join("unstuck");
-        let file = std::fs::create_dir_all(&folder)
-            .and_then(|()| File::create(folder.join("lock")))
-            .with_context(|| format!("cannot write in {}", folder.display()))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).context("cannot lock the checkout"),
-        }
     }
 }

@@ -1,20 +1,19 @@
 //! Fetching and pushing, through the system `git`.
 
-use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use git2::Oid;
-use wait_timeout::ChildExt;
 
 use super::Repo;
+use super::program::TIME_LIMIT;
 use crate::error::Fault;
-use crate::text;
+use crate::text::re;
 
-const TIME_LIMIT: Duration = Duration::from_secs(600);
-/// Set inside git hooks, where they would point our `git` at another repository.
-const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+/// The cause of a fault in reaching or writing to the remote.
+pub const REMOTE: &str = "remote";
+const CONTROL: &str = "refs/unstuck/control";
+const PUSH: [&str; 4] = ["push", "--quiet", "--atomic", "--no-follow-tags"];
 
 /// The remote branch that the current branch follows.
 pub struct Upstream {
@@ -26,18 +25,16 @@ impl Upstream {
     fn tracking(&self) -> String {
         format!("refs/remotes/{self}")
     }
+
+    fn control(&self) -> String {
+        format!("refs/unstuck-remotes/{}/control", self.remote)
+    }
 }
 
 impl std::fmt::Display for Upstream {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.remote, self.branch.trim_start_matches("refs/heads/"))
     }
-}
-
-pub enum Pushed {
-    Done,
-    /// The remote branch has commits that the pushed one lacks.
-    Behind,
 }
 
 impl Repo {
@@ -70,75 +67,97 @@ impl Repo {
             .unwrap_or_default()
     }
 
-    /// The remote branch's tip, or `None` if it has not been pushed yet.
+    /// Fetches the branch and the control ref. Gives the branch's tip, or `None` if it has not been pushed yet.
     pub fn fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
-        self.fetch_with(upstream, &[])
+        self.fetch_with(upstream, &[], TIME_LIMIT)
+    }
+
+    /// A fetch for a person who is waiting at a terminal.
+    pub fn peek(&self, upstream: &Upstream) -> Result<Option<Oid>> {
+        self.fetch_with(upstream, &[], Duration::from_secs(10))
     }
 
     /// This repository with all its history. It is opened anew, since git2 reads where a shallow one ends only once.
     pub fn deepened(&self, upstream: &Upstream) -> Result<Self> {
-        self.fetch_with(upstream, &["--unshallow"])?;
-        Ok(Self { git: git2::Repository::open(&self.root)?, root: self.root.clone() })
+        self.fetch_with(upstream, &["--unshallow"], TIME_LIMIT)?;
+        Ok(Self { git: git2::Repository::open(&self.root)?, root: self.root.clone(), env: self.env.clone() })
     }
 
-    fn fetch_with(&self, upstream: &Upstream, options: &[&str]) -> Result<Option<Oid>> {
-        let refspec = format!("+{}:{}", upstream.branch, upstream.tracking());
-        match self.run(
-            &[&["fetch", "--quiet", "--no-tags"], options, &["--", &upstream.remote, &refspec]].concat(),
-        )? {
+    fn fetch_with(&self, upstream: &Upstream, options: &[&str], limit: Duration) -> Result<Option<Oid>> {
+        let branch = format!("+{}:{}", upstream.branch, upstream.tracking());
+        // A pattern, so that it is no error if the remote has no control ref yet.
+        let control = format!("+{CONTROL}*:{}*", upstream.control());
+        let refs = ["--", &upstream.remote, &branch, &control];
+        match self.run(&[&["fetch", "--quiet", "--no-tags", "--prune"], options, &refs].concat(), limit)? {
             Ok(()) => Ok(self.remote_tip(upstream)),
             Err(said) if said.contains("couldn't find remote ref") && self.remote_tip(upstream).is_none() => {
                 Ok(None)
             }
             Err(said) => bail!(Fault::outside(
-                "remote",
+                REMOTE,
                 format!("cannot fetch {upstream}: {said}"),
                 "check the remote's address and your access with `git fetch`",
             )),
         }
     }
 
-    pub fn push(&self, upstream: &Upstream, commit: Oid) -> Result<Pushed> {
-        let refspec = format!("{commit}:{}", upstream.branch);
-        let moved = ["fetch first", "non-fast-forward", "cannot lock ref", "incorrect old value"];
-        match self.run(&["push", "--quiet", "--", &upstream.remote, &refspec])? {
-            Ok(()) => Ok(Pushed::Done),
-            Err(said) if moved.iter().any(|sign| said.contains(sign)) => Ok(Pushed::Behind),
-            Err(said) => bail!(Fault::outside(
-                "remote",
-                format!("cannot push to {upstream}: {said}"),
-                "the work is committed here, and the next run pushes it; check your right to push",
-            )),
-        }
+    /// The control ref's commit: the remote's as it was last seen, or this checkout's own.
+    pub fn control(&self, upstream: Option<&Upstream>) -> Option<Oid> {
+        self.git.refname_to_id(&upstream.map_or(CONTROL.into(), Upstream::control)).ok()
     }
 
-    /// Runs `git`. The inner error is what it said when it failed.
-    pub(super) fn run(&self, args: &[&str]) -> Result<Result<(), String>> {
-        // A file, not a pipe: nobody reads while we wait, and a full pipe would stall git.
-        let mut stderr = tempfile::tempfile_in(self.git.path())?;
-        let mut command = Command::new("git");
-        command.args(args).current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        for name in LOCATING_VARIABLES {
-            command.env_remove(name);
+    pub fn set_control(&self, upstream: Option<&Upstream>, to: Option<Oid>) -> Result<()> {
+        let name = upstream.map_or(CONTROL.into(), Upstream::control);
+        match to {
+            Some(to) => drop(self.git.reference(&name, to, true, "unstuck")?),
+            None => self.git.find_reference(&name)?.delete()?,
         }
-        let mut child = command
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(stderr.try_clone()?)
-            .spawn()
-            .map_err(|error| {
-                Fault::usage(format!("cannot run `git`: {error}"), "install git 2.26 or newer, on the PATH")
-            })?;
-        let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
-            child.kill()?;
-            child.wait()?;
-            return Ok(Err(format!("no answer in {} minutes", TIME_LIMIT.as_secs() / 60)));
-        };
-        let mut said = Vec::new();
-        stderr.rewind()?;
-        stderr.read_to_end(&mut said)?;
-        let said = String::from_utf8_lossy(&said);
-        let lines: Vec<&str> = said.lines().filter(|line| !line.starts_with("hint:")).collect();
-        Ok(if status.success() { Ok(()) } else { Err(text::one_line(&lines.join(" "))) })
+        Ok(())
+    }
+
+    /// Moves the control ref from `old` to `new` and the branch forward to `tip`: both, or neither.
+    /// The inner error is what git said.
+    pub fn push(
+        &self,
+        upstream: &Upstream,
+        old: Option<Oid>,
+        new: Oid,
+        tip: Option<Oid>,
+    ) -> Result<Result<(), String>> {
+        let lease =
+            format!("--force-with-lease={CONTROL}:{}", old.map(|old| old.to_string()).unwrap_or_default());
+        let (control, branch) =
+            (format!("{new}:{CONTROL}"), tip.map(|tip| format!("{tip}:{}", upstream.branch)));
+        let mut args = [&PUSH[..], &[&lease, "--", &upstream.remote, &control]].concat();
+        args.extend(branch.as_deref());
+        self.run(&args, TIME_LIMIT)
+    }
+
+    /// What the remote has against `commit` as the branch's next one, found without moving the branch.
+    ///
+    /// A dry run would not reach the server's rules. So the commit is really pushed, but atomically with two refs
+    /// that cannot both exist: the rules are asked first, and then the transaction fails whatever they said.
+    pub fn objection(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+        let refs = [&upstream.branch, "refs/unstuck/probe", "refs/unstuck/probe/x"]
+            .map(|to| format!("{commit}:{to}"));
+        let args = [&PUSH[..], &["--", &upstream.remote], &refs.each_ref().map(String::as_str)].concat();
+        let refusal =
+            re!(r"(?i)declined|denied|protected|not allowed|prohibited|rule violation|checked out|forbidden");
+        Ok(self.run(&args, TIME_LIMIT)?.err().filter(|said| refusal.is_match(said)))
+    }
+
+    /// The passwords and tokens that stand in the remotes' addresses.
+    pub(super) fn credentials(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        let Ok(config) = self.git.config() else { return found };
+        let _ = config.entries(Some(r"^remote\..*url$")).and_then(|entries| {
+            entries.for_each(|entry| {
+                let url = String::from_utf8_lossy(entry.value_bytes());
+                found.extend(
+                    re!(r"^https?://(?:[^/:@]*:)?([^/]+)@").captures(&url).map(|it| it[1].to_owned()),
+                );
+            })
+        });
+        found
     }
 }

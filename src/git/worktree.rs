@@ -1,15 +1,27 @@
 //! Moving the branch, and the work tree after it, around whatever a person has not committed.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use git2::{Oid, Status, StatusOptions};
 
 use super::Repo;
+use super::program::TIME_LIMIT;
 use crate::error::Fault;
 use crate::lab::files::Files;
-use crate::progress;
+use crate::{chaos, progress};
+
+/// Names the move that is under way, so that the next turn can finish it.
+const MOVING: &str = "moving";
+const STAGED: Status = Status::INDEX_NEW
+    .union(Status::INDEX_MODIFIED)
+    .union(Status::INDEX_DELETED)
+    .union(Status::INDEX_TYPECHANGE);
+
+type Edits = BTreeMap<String, Status>;
 
 impl Repo {
     /// The paths with uncommitted edits, new files included. An editor's scratch files do not count.
@@ -18,13 +30,17 @@ impl Repo {
             path.rsplit('/').next().is_some_and(|name| name.starts_with(['.', '#']) || name.ends_with('~'))
         };
         let edits =
-            self.edits()?.into_iter().filter(|(path, status)| !(status.is_wt_new() && is_scratch(path)));
+            self.edits(&[])?.into_iter().filter(|(path, status)| !(status.is_wt_new() && is_scratch(path)));
         Ok(edits.map(|(path, _)| path).collect())
     }
 
-    fn edits(&self) -> Result<BTreeMap<String, Status>> {
+    /// The edits to these paths, or to all if none is given.
+    fn edits(&self, paths: &[String]) -> Result<Edits> {
         let mut options = StatusOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);
+        for path in paths {
+            options.pathspec(path.as_str()).disable_pathspec_match(true);
+        }
         let statuses = self.git.statuses(Some(&mut options)).context("cannot read the work tree")?;
         Ok(statuses
             .iter()
@@ -32,23 +48,95 @@ impl Repo {
             .collect())
     }
 
-    /// Moves the branch from `from` to `to`. A file with uncommitted edits stays as the person left it.
-    pub fn advance(&self, from: Option<Oid>, to: Oid) -> Result<()> {
-        let (mut edits, before) = (self.edits()?, self.snapshot(from)?);
-        let changed = before.diff(&self.snapshot(Some(to))?)?;
-        // A file that git is told to ignore is still somebody's.
-        let is_file =
-            |path: &String| self.root.join(path).symlink_metadata().is_ok_and(|about| about.is_file());
-        for path in changed.iter().filter(|path| !before.exists(path) && is_file(path)) {
-            edits.entry(path.clone()).or_insert(Status::IGNORED);
-        }
-        let branch = self.branch()?;
+    /// Moves the branch from `from` to `to`, and with it this checkout's own control ref if one is given.
+    /// A file with uncommitted edits stays as the person left it.
+    pub fn advance(&self, from: Option<Oid>, to: Oid, control: Option<Oid>) -> Result<()> {
+        let changed = self.snapshot(from)?.diff(&self.snapshot(Some(to))?)?;
+        let edits = self.with_ignored(self.edits(&changed)?, from, &changed)?;
+        let (branch, note) = (self.branch()?, self.private(MOVING));
+        let ids = [from, Some(to), control].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
+        fs::write(&note, ids.join("\n")).with_context(|| format!("cannot write {}", note.display()))?;
         match from {
             Some(from) => self.git.reference_matching(&branch, to, true, from, "unstuck"),
             None => self.git.reference(&branch, to, false, "unstuck"),
         }
         .with_context(|| format!("cannot move {branch} to the new commit {to}"))?;
+        chaos::point("branch-moved");
+        control.map(|control| self.set_control(None, Some(control))).transpose()?;
+        self.fill(to, changed, &edits)?;
+        chaos::point("tree-filled");
+        Ok(fs::remove_file(note)?)
+    }
 
+    /// A file that git is told to ignore is still somebody's.
+    fn with_ignored(&self, mut edits: Edits, from: Option<Oid>, changed: &[String]) -> Result<Edits> {
+        let before = self.snapshot(from)?;
+        let is_file =
+            |path: &String| self.root.join(path).symlink_metadata().is_ok_and(|about| about.is_file());
+        for path in changed.iter().filter(|path| !before.exists(path) && is_file(path)) {
+            edits.entry(path.clone()).or_insert(Status::IGNORED);
+        }
+        Ok(edits)
+    }
+
+    /// Finishes a move that was cut short after the branch had moved.
+    pub(super) fn repair(&self) -> Result<()> {
+        let Some(head) = self.head()? else { return Ok(()) };
+        let note = fs::read_to_string(self.private(MOVING)).ok();
+        let ids: Vec<Option<Oid>> = (note.iter().flat_map(|note| note.split('\n')))
+            .map(|id| id.parse().ok().filter(|_| !id.is_empty()))
+            .collect();
+        let from = match ids[..] {
+            [from, Some(to), control] if self.contains(head, to) => {
+                control.map(|control| self.set_control(None, Some(control))).transpose()?;
+                (to == head).then_some(from)
+            }
+            _ => self.lagging(head)?.map(Some),
+        };
+        if let Some(from) = from {
+            let (before, after) = (self.snapshot(from)?, self.snapshot(Some(head))?);
+            let (changed, index) = (before.diff(&after)?, self.index()?);
+            let mut edits = self.with_ignored(self.edits(&changed)?, from, &changed)?;
+            for (path, status) in &mut edits {
+                let staged = index(path);
+                if staged == before.id(path) || staged == after.id(path) {
+                    status.remove(STAGED);
+                }
+                let wanted = after.bytes(path).unwrap_or_default();
+                // Missing, whole or half written: each is how a killed `git restore` leaves a file.
+                if fs::read(self.root.join(path)).map_or(true, |bytes| wanted.starts_with(&bytes)) {
+                    *status &= STAGED;
+                }
+            }
+            edits.retain(|_, status| !status.is_empty());
+            let is_open = |path: &String| after.exists(path) || index(path).is_some();
+            self.fill(head, changed.into_iter().filter(is_open).collect(), &edits)?;
+            progress::note("finished updating the work tree after a wake that was killed");
+        }
+        note.map(|_| fs::remove_file(self.private(MOVING))).transpose()?;
+        Ok(())
+    }
+
+    /// The id of what is staged at a path.
+    fn index(&self) -> Result<impl Fn(&str) -> Option<String>> {
+        let mut index = self.git.index()?;
+        index.read(false)?;
+        Ok(move |path: &str| index.get_path(Path::new(path), 0).map(|entry| entry.id.to_string()))
+    }
+
+    /// The parent of a wake's commit, if none of that commit has reached the index: a move whose note was lost.
+    fn lagging(&self, head: Oid) -> Result<Option<Oid>> {
+        let is_wake = self.log(head)?.flatten().next().is_some_and(|commit| commit.record().is_some());
+        let parent = self.git.find_commit(head)?.parent_id(0).ok().filter(|_| is_wake);
+        let Some(before) = parent.and_then(|parent| self.snapshot(Some(parent)).ok()) else {
+            return Ok(None);
+        };
+        let (changed, index) = (before.diff(&self.snapshot(Some(head))?)?, self.index()?);
+        Ok(parent
+            .filter(|_| !changed.is_empty() && changed.iter().all(|path| index(path) == before.id(path))))
+    }
+
+    fn fill(&self, to: Oid, changed: Vec<String>, edits: &Edits) -> Result<()> {
         let (mut kept, clean): (Vec<String>, Vec<String>) =
             changed.into_iter().partition(|path| edits.contains_key(path));
         for path in &kept {
@@ -57,9 +145,7 @@ impl Repo {
                  or you will undo the change that just landed"
             ));
         }
-        let staged =
-            Status::INDEX_NEW | Status::INDEX_MODIFIED | Status::INDEX_DELETED | Status::INDEX_TYPECHANGE;
-        kept.retain(|path| edits.get(path).is_some_and(|status| !status.intersects(staged)));
+        kept.retain(|path| edits.get(path).is_some_and(|status| !status.intersects(STAGED)));
         self.restore(to, &["--staged"], &kept)?;
         self.restore(to, &["--staged", "--worktree"], &clean)
     }
@@ -74,11 +160,11 @@ impl Repo {
             (format!("--source={source}"), format!("--pathspec-from-file={}", list.path().display()));
         let args =
             [&["--literal-pathspecs", "restore", &source, &list, "--pathspec-file-nul"], places].concat();
-        if let Err(said) = self.run(&args)? {
+        if let Err(said) = self.run(&args, TIME_LIMIT)? {
             bail!(Fault::outside(
                 "worktree",
                 format!("the commit landed, but the work tree could not be updated: {said}"),
-                "fix that, then `git restore --staged --worktree --source=HEAD` the files that the commit changed",
+                "fix that, and the next run finishes the update",
             ));
         }
         Ok(())

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::files::{self, Files};
 use super::money::Usd;
 use super::vocabulary;
+use crate::env::Env;
 use crate::error::{Flaw, suggest};
 use crate::text::re;
 
@@ -98,6 +99,7 @@ pub struct Limits {
     pub context_tokens: NonZeroU32,
     /// How long a provider may send nothing.
     pub silence_seconds: NonZeroU32,
+    #[serde(deserialize_with = "phase_minutes")]
     pub phase_minutes: NonZeroU32,
 }
 
@@ -133,12 +135,38 @@ pub struct Publish {
     pub post_limit: usize,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Notify {
     /// By default the webhook's address tells.
     #[serde(deserialize_with = "word")]
     pub format: Option<Webhook>,
+    pub issues: bool,
+    /// The users or teams that an issue mentions. By default, the repository's owner.
+    #[serde(deserialize_with = "one_or_many")]
+    pub mention: Vec<Handle>,
+    pub overdue_hours: NonZeroU32,
+}
+
+impl Default for Notify {
+    fn default() -> Self {
+        Self { format: None, issues: true, mention: Vec::new(), overdue_hours: positive(3) }
+    }
+}
+
+/// A user's or a team's name, without its `@`.
+#[derive(Debug, Clone)]
+pub struct Handle(pub String);
+
+impl TryFrom<String> for Handle {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let found = re!(r"^@?((?-u:[\w.-])+(?:/(?-u:[\w.-])+)?)$").captures(text.trim());
+        found
+            .map(|found| Self(found[1].to_owned()))
+            .ok_or(format!("`{text}` is not a user's or a team's name"))
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -240,6 +268,13 @@ impl Config {
         Ok(files::parse(files, PATH, Self::parse)?.unwrap_or_default())
     }
 
+    /// Marks the variables that hold providers' keys as secret, whatever they are called.
+    pub fn hide_keys(&self, env: &Env) {
+        for name in self.providers.values().filter_map(|provider| provider.key_env.as_ref()) {
+            env.secret(name);
+        }
+    }
+
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let flaw = |error| explain(file, &error);
         let folded = fold_case(file);
@@ -305,6 +340,14 @@ fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = String>>(
     text.parse().map(Some).map_err(|fix| serde::de::Error::custom(format!("`{text}` is unknown; {fix}")))
 }
 
+fn phase_minutes<'de, D: Deserializer<'de>>(from: D) -> Result<NonZeroU32, D::Error> {
+    let why =
+        "a phase gets 50 minutes at most, so that its claim ends within the hour; the next wake carries on";
+    Some(NonZeroU32::deserialize(from)?)
+        .filter(|n| n.get() <= 50)
+        .ok_or_else(|| serde::de::Error::custom(why))
+}
+
 fn post_limit<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
     Some(usize::deserialize(from)?)
         .filter(|limit| *limit >= 30)
@@ -358,6 +401,8 @@ mod tests {
             ("\n[budget]\nday_usd = -1", 3, "between 0 and"),
             ("[models]\ncheap = \"gpt\"", 2, "provider/model"),
             ("future = 1\nformat = 2", 2, "upgrade unstuck"),
+            ("[limits]\nphase_minutes = 60", 2, "50 minutes at most"),
+            ("[notify]\nmention = \"a b\"", 2, "not a user's"),
         ];
         for (file, line, words) in cases {
             let flaw = Config::parse(file).unwrap_err();

@@ -3,10 +3,12 @@
 pub mod agent;
 pub mod brief;
 pub mod config;
+pub mod control;
 pub mod defaults;
 pub mod fields;
 pub mod files;
 pub mod money;
+pub mod notice;
 pub mod problem;
 pub mod readme;
 pub mod record;

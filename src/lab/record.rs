@@ -1,6 +1,6 @@
 //! A wake's commit message: a tag, a reason and trailers. The log of these is the lab's memory.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::money::Usd;
 use super::vocabulary;
@@ -20,6 +20,7 @@ vocabulary!(Tag {
 
 vocabulary!(Phase {
     Idle = "idle",
+    Settle = "settle",
     Block = "block",
     Pause = "pause",
     Scout = "scout",
@@ -29,15 +30,32 @@ vocabulary!(Phase {
     Publish = "publish",
 });
 
-const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", "cap"];
+/// The phase ran out of money.
+pub const CAP: &str = "cap";
+/// A person changed the phase's inputs while it ran.
+pub const SUPERSEDED: &str = "superseded";
+const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", CAP];
 
 /// What a phase used.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub models: Vec<String>,
     pub tokens_in: u64,
     pub tokens_out: u64,
     pub cost_usd: Usd,
+}
+
+impl Spend {
+    pub fn add(&mut self, more: &Self) {
+        for model in &more.models {
+            if !self.models.contains(model) {
+                self.models.push(model.clone());
+            }
+        }
+        self.tokens_in = self.tokens_in.saturating_add(more.tokens_in);
+        self.tokens_out = self.tokens_out.saturating_add(more.tokens_out);
+        self.cost_usd += more.cost_usd;
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -8,7 +8,7 @@ use time::{Date, Duration, OffsetDateTime};
 use super::files::Files;
 use super::money::Usd;
 use super::problem::{self, Inputs};
-use super::record::{Record, Tag};
+use super::record::{Phase, Record, SUPERSEDED, Tag};
 use super::state::Status;
 
 pub const PATH: &str = ".unstuck/tally.json";
@@ -25,9 +25,9 @@ pub struct Tally {
     pub total_usd: Usd,
     /// Spend by UTC day, for yesterday and later: a runner's clock may be wrong in either direction.
     days: BTreeMap<String, Usd>,
-    /// The cause of the pause or the error that the last wake ended on.
+    /// The budget that paused the lab, until money is spent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub halt: Option<String>,
+    pub paused: Option<String>,
     #[serde(default)]
     scout: Scouting,
     pub problems: BTreeMap<String, Account>,
@@ -39,6 +39,8 @@ struct Scouting {
     dry: u32,
     #[serde(with = "time::serde::rfc3339::option")]
     last: Option<OffsetDateTime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fault: Option<Stop>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,15 @@ pub struct Account {
     pub stalls: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub block: Option<Block>,
+    /// What stopped its last wake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Stop>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub cause: String,
+    pub why: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +89,10 @@ impl Tally {
         self.problems.get(slug).cloned().unwrap_or_default()
     }
 
+    pub fn last_search(&self) -> Option<OffsetDateTime> {
+        self.scout.last
+    }
+
     /// When the scout may search again: its wait doubles with each dry search, up to a week.
     pub fn next_scout(&self) -> Option<OffsetDateTime> {
         let wait = Duration::hours(1 << self.scout.dry.min(8)).min(Duration::WEEK);
@@ -87,33 +102,55 @@ impl Tally {
     /// Takes in one wake's commit, whose tree is `files`.
     pub fn apply(&mut self, record: &Record, time: OffsetDateTime, files: &dyn Files) {
         let cost = record.spend.cost_usd;
-        let stopped = record.is(Tag::Error) || record.is(Tag::Paused);
+        let cause = record.cause.clone().unwrap_or_default();
+        let why = super::record::inert(&record.why);
+        let stopped = record.is(Tag::Error);
+        let fault = (stopped && cause != SUPERSEDED).then(|| Stop { cause: cause.clone(), why: why.clone() });
         self.wakes += 1;
         self.total_usd += cost;
         self.last_wake = record.wake.clone();
         *self.days.entry(time.date().to_string()).or_default() += cost;
         let yesterday = time.date().previous_day().map(|day| day.to_string());
         self.days.retain(|day, _| Some(day) >= yesterday.as_ref());
-        let halted = std::mem::replace(&mut self.halt, record.cause.clone().filter(|_| stopped)).is_some();
-        // One fault is tried again at once. Paid faults in a row count as dry searches.
-        if record.phase == "scout" && (!stopped || (halted && cost > Usd::ZERO)) {
-            let dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
-            self.scout = Scouting { dry, last: Some(time) };
+        let is_pause = record.phase == Phase::Pause.to_string();
+        if is_pause || cost > Usd::ZERO {
+            self.paused = is_pause.then(|| cause.clone());
+        }
+        if record.phase == Phase::Scout.to_string() || (stopped && record.problem.is_none()) {
+            // One fault is tried again at once. Paid faults in a row count as dry searches.
+            if !stopped || (self.scout.fault.is_some() && cost > Usd::ZERO) {
+                self.scout.dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
+                self.scout.last = Some(time);
+            }
+            self.scout.fault = fault.clone();
+        } else if !stopped && !record.spend.models.is_empty() {
+            // The scout rests while there is other work, so its fault could not be seen to end.
+            self.scout.fault = None;
         }
         let Some(slug) = &record.problem else { return };
         let account = self.problems.entry(slug.clone()).or_default();
         account.usd += cost;
         account.last_wake = self.wakes;
+        account.fault = fault;
         if stopped {
-            account.stalls += u32::from(cost > Usd::ZERO);
+            account.stalls += u32::from(cost > Usd::ZERO && account.fault.is_some());
             return;
         }
         account.stalls = 0;
-        account.block = record.is(Tag::Blocked).then(|| Block {
-            cause: record.cause.clone().unwrap_or_default(),
-            why: super::record::inert(&record.why),
-            inputs: problem::inputs(files, slug),
-        });
+        account.block =
+            record.is(Tag::Blocked).then(|| Block { cause, why, inputs: problem::inputs(files, slug) });
+    }
+
+    /// The faults that no later wake has got past, each with its problem unless it is the scout's.
+    pub fn faults<'t>(&'t self, files: &'t dyn Files) -> impl Iterator<Item = (Option<&'t str>, &'t Stop)> {
+        let is_wanted = |slug: &str| {
+            files.exists(&problem::folder(slug))
+                && problem::state(files, slug).is_ok_and(|state| !state.status.is_at_rest())
+        };
+        let own =
+            self.problems.iter().filter_map(|(slug, account)| Some((slug.as_str(), account.fault.as_ref()?)));
+        let own = own.filter(move |(slug, _)| is_wanted(slug)).map(|(slug, fault)| (Some(slug), fault));
+        own.chain(self.scout.fault.iter().map(|fault| (None, fault)))
     }
 
     /// The problems that a person marked `blocked` and that this tally does not know as such.

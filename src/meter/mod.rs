@@ -1,15 +1,19 @@
 //! One phase's spend, against its cap.
 
+pub mod journal;
 mod prices;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
+pub use journal::Journal;
 pub use prices::{Rates, Usage};
+use tokio::sync::Notify;
 
 use crate::error::Fault;
 use crate::lab::config::ModelName;
 use crate::lab::money::Usd;
-use crate::lab::record::Spend;
+use crate::lab::record::{CAP, Spend};
 use crate::progress::{self, Event};
 
 /// A reply with less room than this is not worth asking for.
@@ -17,53 +21,147 @@ const FEWEST_OUTPUT_TOKENS: u64 = 256;
 
 pub struct Meter {
     cap: Usd,
+    /// The part of the cap that earlier wakes used.
+    before: Usd,
     spend: RefCell<Spend>,
+    /// The most that the calls in flight can still come to.
+    held: Cell<Usd>,
+    freed: Notify,
+    calls: Cell<u64>,
+    pub journal: Rc<Journal>,
+}
+
+/// The right to make one call.
+pub struct Ticket<'m> {
+    meter: &'m Meter,
+    model: &'m ModelName,
+    rates: Rates,
+    number: u64,
+    held: Usd,
+    pub max_tokens: u64,
+    /// All that was left of the cap when it was issued.
+    pub room: Usd,
 }
 
 impl Meter {
     pub fn new(cap: Usd) -> Self {
-        Self { cap, spend: RefCell::default() }
+        Self::resumed(cap, cap, Rc::default())
     }
 
+    /// A meter that goes on from a journal, and spends no more than is `reserved`.
+    pub fn resumed(cap: Usd, reserved: Usd, journal: Rc<Journal>) -> Self {
+        Self {
+            cap,
+            before: journal.spent.max(cap - reserved),
+            spend: RefCell::default(),
+            held: Cell::default(),
+            freed: Notify::new(),
+            calls: Cell::default(),
+            journal,
+        }
+    }
+
+    /// What this wake has spent. A replayed call adds its model and nothing else.
     pub fn spend(&self) -> Spend {
         self.spend.borrow().clone()
     }
 
-    pub fn left(&self) -> Usd {
-        self.cap - self.spend.borrow().cost_usd
+    pub fn replayed(&self, model: &str) {
+        self.spend.borrow_mut().add(&Spend { models: vec![model.to_owned()], ..Spend::default() });
+    }
+
+    fn used(&self) -> Usd {
+        self.before + self.spend.borrow().cost_usd
     }
 
     /// Whether it is time to finish with what is at hand.
     pub fn is_near_cap(&self) -> bool {
-        self.spend.borrow().cost_usd > Usd::ZERO && self.left() < self.cap.share(3)
+        self.used() > Usd::ZERO && self.cap - self.used() < self.cap.share(3)
     }
 
-    /// The most output, up to `wanted` tokens, that a call may ask for and stay within the cap.
-    pub fn allow(&self, rates: &Rates, prompt_tokens: u64, wanted: u64) -> Result<u64, Fault> {
-        match rates.affordable(self.left(), prompt_tokens) {
-            tokens if tokens >= FEWEST_OUTPUT_TOKENS.min(wanted) => Ok(tokens.min(wanted)),
-            _ => Err(Fault::outside(
-                "cap",
-                format!("the next call would pass this phase's cap of {}", self.cap),
-                "raise `phase_usd` (or the budget that limits it) under [budget] in unstuck.toml",
-            )),
+    /// Sets aside the most that a call can cost, cutting its output to what the cap still buys. `wanted` is the
+    /// call at its dearest. If others are in flight and it does not fit, it waits for them.
+    pub async fn admit<'m>(
+        &'m self,
+        model: &'m ModelName,
+        rates: Rates,
+        wanted: Usage,
+    ) -> Result<Ticket<'m>, Fault> {
+        loop {
+            let room = self.cap - self.used() - self.held.get();
+            let output = rates.affordable(room, &wanted).min(wanted.output);
+            if output < wanted.output && self.held.get() > Usd::ZERO {
+                self.freed.notified().await;
+            } else if output < FEWEST_OUTPUT_TOKENS.min(wanted.output) {
+                return Err(Fault::outside(
+                    CAP,
+                    format!("the next call would pass this phase's cap of {}", self.cap),
+                    "raise `phase_usd` (or the budget that limits it) under [budget] in unstuck.toml",
+                ));
+            } else {
+                let held = rates.cost(&Usage { output, ..wanted });
+                self.held.set(self.held.get() + held);
+                let number = self.calls.replace(self.calls.get() + 1);
+                return Ok(Ticket { meter: self, model, rates, number, held, max_tokens: output, room });
+            }
         }
     }
+}
 
-    pub fn charge(&self, model: &ModelName, rates: &Rates, usage: &Usage) {
-        if *usage == Usage::default() {
-            return;
+impl Ticket<'_> {
+    fn note(&self, usage: &Usage) -> Spend {
+        let spend = Spend {
+            models: vec![self.model.to_string()],
+            tokens_in: usage.prompt(),
+            tokens_out: usage.output,
+            cost_usd: self.rates.cost(usage),
+        };
+        self.meter.journal.charge(self.number, &spend);
+        spend
+    }
+
+    /// Notes what the call is to count as if the process dies before it ends.
+    pub fn expect(&self, usage: Usage) {
+        self.note(&Usage { output: usage.output.min(self.max_tokens), ..usage });
+    }
+
+    pub fn charge(&self, usage: &Usage) {
+        let cost = self.note(usage);
+        if *usage != Usage::default() {
+            let mut spend = self.meter.spend.borrow_mut();
+            spend.add(&cost);
+            let Spend { cost_usd, tokens_in, tokens_out, .. } = *spend;
+            progress::emit(Event::Spent(format!("{cost_usd}, {tokens_in} in, {tokens_out} out")));
         }
-        let mut spend = self.spend.borrow_mut();
-        if !spend.models.contains(&model.to_string()) {
-            spend.models.push(model.to_string());
-        }
-        spend.tokens_in = spend.tokens_in.saturating_add(usage.prompt());
-        spend.tokens_out = spend.tokens_out.saturating_add(usage.output);
-        spend.cost_usd += rates.cost(usage);
-        progress::emit(Event::Spent(format!(
-            "{}, {} in, {} out",
-            spend.cost_usd, spend.tokens_in, spend.tokens_out
-        )));
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.meter.held.set(self.meter.held.get() - self.held);
+        self.meter.freed.notify_waiters();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+    use crate::lab::config::Config;
+
+    #[tokio::test]
+    async fn calls_in_parallel_stay_within_the_cap_together() {
+        let model = ModelName::try_from("anthropic/claude-sonnet-5-6".to_owned()).unwrap();
+        let (meter, rates) = (Meter::new(Usd::whole(1)), Rates::of(&model, &Config::default()));
+        let call = async |_| {
+            let ticket =
+                meter.admit(&model, rates, Usage { output: 30_000, ..Usage::default() }).await.ok()?;
+            tokio::task::yield_now().await;
+            ticket.charge(&Usage { output: ticket.max_tokens, ..Usage::default() });
+            Some(ticket.max_tokens)
+        };
+        let granted: Vec<u64> = join_all((0..6).map(call)).await.into_iter().flatten().collect();
+        assert_eq!((granted, meter.spend().cost_usd), (vec![30_000, 30_000, 30_000, 10_000], Usd::whole(1)));
     }
 }

@@ -117,10 +117,10 @@ impl Rates {
         usage.billed.filter(|_| !self.is_free()).unwrap_or(Usd::from_millionths(computed))
     }
 
-    /// How many output tokens `money` buys after a prompt of this size, none of it cached.
-    pub fn affordable(&self, money: Usd, prompt: u64) -> u64 {
-        let left = money - self.cost(&Usage { cache_write: prompt, ..Usage::default() });
-        match self.output * self.factors(prompt).1 {
+    /// How many output tokens `money` buys after the rest of `usage`.
+    pub fn affordable(&self, money: Usd, usage: &Usage) -> u64 {
+        let left = money - self.cost(&Usage { output: 0, ..*usage });
+        match self.output * self.factors(usage.prompt()).1 {
             _ if self.is_free() => u64::MAX,
             _ if left == Usd::ZERO => 0,
             rate => (left.millionths() / rate) as u64,

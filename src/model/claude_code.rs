@@ -14,7 +14,7 @@ use super::wire::{self, portable};
 use crate::env::Env;
 use crate::lab::config::Wire;
 use crate::lab::money::Usd;
-use crate::meter::Usage;
+use crate::meter::{Ticket, Usage};
 use crate::prompt;
 
 /// What the program needs to run and sign in. An API key would override the subscription, so it is not here.
@@ -24,9 +24,8 @@ const PASSED_ON: &str = "PATH HOME USER LANG TMPDIR XDG_CONFIG_HOME CLAUDE_CONFI
 pub async fn call(
     (command, model): (&str, &str),
     request: &Request,
-    budget: Usd,
     env: &Env,
-    charge: &dyn Fn(&Usage),
+    ticket: &Ticket<'_>,
 ) -> Result<Reply, Failure> {
     let failed =
         |error: &dyn std::fmt::Display| Failure::new(Kind::Model, format!("cannot run `{command}`: {error}"));
@@ -43,7 +42,12 @@ pub async fn call(
     let mut child = tokio::process::Command::new(command)
         .args(["-p", "--output-format", "json", "--no-session-persistence", "--strict-mcp-config"])
         .args(["--tools", "", "--setting-sources", "", "--model", model, "--system-prompt", &system])
-        .args((budget > Usd::ZERO).then(|| ["--max-budget-usd".into(), budget.exact()]).into_iter().flatten())
+        .args(
+            (ticket.room > Usd::ZERO)
+                .then(|| ["--max-budget-usd".into(), ticket.room.exact()])
+                .into_iter()
+                .flatten(),
+        )
         .args(schema.iter().flat_map(|schema| ["--json-schema".into(), schema.to_string()]))
         .env_clear()
         .envs(PASSED_ON.split_whitespace().filter_map(|name| Some((name, env.get(name)?))))
@@ -54,6 +58,7 @@ pub async fn call(
         .kill_on_drop(true)
         .spawn()
         .map_err(|error| failed(&error))?;
+    ticket.expect(Usage { input: request.prompt_tokens(), output: request.max_tokens, ..Usage::default() });
     let stdin = child.stdin.take();
     // A program that exits without reading has its reason in its output.
     let write = async move { stdin?.write_all(conversation.as_bytes()).await.ok() };
@@ -75,7 +80,7 @@ pub async fn call(
     // Its usage and stop reason are in the Messages format.
     let mut reply = wire::format(Wire::Messages).reply(result);
     reply.usage.billed = result["total_cost_usd"].as_f64().and_then(|cost| cost.try_into().ok());
-    charge(&reply.usage);
+    ticket.charge(&reply.usage);
     let text = result["result"].as_str().unwrap_or_default();
     if result["is_error"] == true
         || !output.status.success()

@@ -23,13 +23,15 @@ use crate::env::Env;
 use crate::error::Fault;
 use crate::lab::agent::Choice;
 use crate::lab::config::{Config, ModelName, Tier, Wire};
-use crate::meter::{Meter, Rates, Usage};
-use crate::{http, progress, prompt, text};
+use crate::meter::{Journal, Meter, Rates, Ticket, Usage};
+use crate::{chaos, http, progress, prompt, text};
 
 /// The cause of a fault that a smaller request may avoid.
 pub const TOO_LARGE: &str = "too-large";
 /// A provider that asks for a longer wait is left for the tier's next model, or the next wake.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// The most that a provider's own search is taken to add to a prompt.
+const SEARCH_TOKENS: u64 = 20_000;
 
 /// Which models the config and the environment stand for.
 #[derive(Clone, Copy)]
@@ -58,11 +60,10 @@ impl Roster<'_> {
         Ok(usable)
     }
 
-    /// Whether the model that would be tried first costs nothing.
-    pub fn is_free(&self, choice: &Choice) -> bool {
-        self.usable(choice).is_ok_and(|models| {
-            models.first().is_some_and(|(name, _)| Rates::of(name, self.config).is_free())
-        })
+    /// For each model of a choice, in order, whether it costs nothing.
+    pub fn are_free(&self, choice: &Choice) -> Vec<bool> {
+        let models = self.usable(choice).unwrap_or_default();
+        models.iter().map(|(name, _)| Rates::of(name, self.config).is_free()).collect()
     }
 
     fn is_small(&self, name: &ModelName) -> bool {
@@ -132,7 +133,7 @@ impl<'a> Models<'a> {
             if self.roster.is_small(name) != small {
                 break;
             }
-            match self.persist(name, route, request).await {
+            match self.answer(name, route, request).await {
                 Err(fault) if fault.cause != TOO_LARGE => {
                     models
                         .get(index + 1)
@@ -167,27 +168,57 @@ impl<'a> Models<'a> {
             hosted_search: true,
             ..Request::default()
         };
-        Some(self.persist(&name, &route, &request).await.map(|reply| reply.found))
+        Some(self.answer(&name, &route, &request).await.map(|reply| reply.found))
+    }
+
+    /// Whether an earlier wake has paid for the reply to this request.
+    pub fn has_reply(&self, request: &Request) -> bool {
+        self.meter.journal.has(&Journal::key("reply", request))
+    }
+
+    /// The reply that the journal has, or else a new one from this model.
+    async fn answer(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Fault> {
+        let (journal, key) = (&self.meter.journal, Journal::key("reply", request));
+        if let Some(reply) = journal.replay::<Reply>(&key) {
+            progress::step("replayed a reply from the journal");
+            self.meter.replayed(&reply.model);
+            return Ok(reply);
+        }
+        let reply = self.persist(name, route, request).await?;
+        // A server may echo the key in any part of it.
+        let clean = serde_json::to_string(&reply).map(|json| self.roster.env.scrub_secrets(&json));
+        let reply = clean.and_then(|json| serde_json::from_str(&json)).unwrap_or(reply);
+        chaos::point("reply-unsaved");
+        journal.save(&key, &reply);
+        chaos::point("reply-saved");
+        Ok(reply)
     }
 
     /// Tries one model until it replies, or it is clear that it will not.
     async fn persist(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Fault> {
         let Roster { config, env, .. } = self.roster;
         Rates::warn_if_unknown(name, config);
-        let rates = Rates::of(name, config);
+        let searches = u64::from(request.hosted_search);
+        let dearest = Usage {
+            cache_write: request.prompt_tokens() + searches * SEARCH_TOKENS,
+            output: request.max_tokens,
+            searches,
+            ..Usage::default()
+        };
         let mut request = request.clone();
         let mut retries = 0;
         loop {
-            request.max_tokens = self.meter.allow(&rates, request.prompt_tokens(), request.max_tokens)?;
-            let charge = |usage: &Usage| self.meter.charge(name, &rates, usage);
+            let ticket = self.meter.admit(name, Rates::of(name, config), dearest).await?;
+            request.max_tokens = ticket.max_tokens;
             let failure = match self
-                .call(name, route, &request, &charge)
+                .call(name, route, &request, &ticket)
                 .await
                 .and_then(|reply| vet(reply, name, &request))
             {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
+            drop(ticket);
             let adapt = || {
                 self.quirks
                     .borrow_mut()
@@ -221,7 +252,7 @@ impl<'a> Models<'a> {
         name: &ModelName,
         route: &Route,
         request: &Request,
-        charge: &dyn Fn(&Usage),
+        ticket: &Ticket<'_>,
     ) -> Result<Reply, Failure> {
         let Roster { config, env, .. } = self.roster;
         let silence = Duration::from_secs(config.limits.silence_seconds.get().into());
@@ -244,19 +275,19 @@ impl<'a> Models<'a> {
                     (name, server),
                     &request,
                     &quirks,
-                    charge,
+                    ticket,
                 )
                 .await
             }
             // The program prints nothing until it is done, so it gets longer than a stream does.
             Route::ClaudeCode { command } => {
-                let call = claude_code::call((command, &name.model), request, self.meter.left(), env, charge);
+                let call = claude_code::call((command, &name.model), request, env, ticket);
                 tokio::time::timeout(silence * 3, call)
                     .await
                     .unwrap_or_else(|_| Err(Failure::passing("timed out")))
             }
             #[cfg(feature = "local")]
-            Route::Local => local::call(&name.model, request, env, charge).await,
+            Route::Local => local::call(&name.model, request, env, &|usage| ticket.charge(usage)).await,
             #[cfg(not(feature = "local"))]
             Route::Local => {
                 Err(Failure::new(Kind::Model, "this binary was built without the `local` feature"))

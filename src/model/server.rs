@@ -7,12 +7,15 @@ use super::routes::Server;
 use super::sse::Events;
 use super::talk::{Reply, Request, estimate_tokens};
 use super::wire::{self, Format, Quirks};
-use crate::http;
 use crate::lab::config::ModelName;
-use crate::meter::Usage;
+use crate::meter::{Ticket, Usage};
+use crate::{chaos, http};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
+/// The journal hears of a stream at every so many bytes, and counts so many tokens ahead, so that a kill
+/// in between leaves next to nothing uncounted.
+const STRIDE: (usize, u64) = (16 << 10, 1_000);
 
 /// An answer on its way in. However it ends, even if the phase is cancelled, what came of it is charged.
 struct Arriving<'a> {
@@ -20,20 +23,12 @@ struct Arriving<'a> {
     answer: Value,
     complete: bool,
     request: &'a Request,
-    charge: &'a dyn Fn(&Usage),
+    ticket: &'a Ticket<'a>,
 }
 
 impl Drop for Arriving<'_> {
     fn drop(&mut self) {
-        let reply = self.format.reply(&self.answer);
-        let mut usage = reply.usage;
-        if !reply.is_empty() && usage.prompt() == 0 {
-            usage.input = self.request.prompt_tokens();
-        }
-        if !self.complete || usage.output == 0 {
-            usage.output = usage.output.max(estimate_tokens(reply.bytes()));
-        }
-        (self.charge)(&usage);
+        self.ticket.charge(&self.usage());
     }
 }
 
@@ -42,7 +37,7 @@ pub async fn call(
     (model, server): (&ModelName, &Server),
     request: &Request,
     quirks: &Quirks,
-    charge: &dyn Fn(&Usage),
+    ticket: &Ticket<'_>,
 ) -> Result<Reply, Failure> {
     let format = wire::format(server.wire);
     let url = server
@@ -61,7 +56,9 @@ pub async fn call(
         let (body, _) = http::read_body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
         return Err(Failure::classify(status, &String::from_utf8_lossy(&body), wait));
     }
-    let mut arriving = Arriving { format, answer: Value::Null, complete: false, request, charge };
+    let mut arriving = Arriving { format, answer: Value::Null, complete: false, request, ticket };
+    arriving.expect_more();
+    chaos::point("reply-arriving");
     let is_stream = response
         .headers()
         .get("content-type")
@@ -75,7 +72,11 @@ pub async fn call(
             };
             // The blank line ends a last event that lacks its own.
             let ended = arriving.take(events.feed(chunk.as_deref().unwrap_or(b"\n\n")))?;
+            let strides = size / STRIDE.0;
             size += chunk.as_ref().map_or(0, |chunk| chunk.len());
+            if size / STRIDE.0 > strides {
+                arriving.expect_more();
+            }
             if ended || chunk.is_none() || size > MAX_ANSWER_BYTES {
                 break;
             }
@@ -94,6 +95,24 @@ pub async fn call(
 }
 
 impl Arriving<'_> {
+    fn usage(&self) -> Usage {
+        let reply = self.format.reply(&self.answer);
+        let mut usage = reply.usage;
+        if !reply.is_empty() && usage.prompt() == 0 {
+            usage.input = self.request.prompt_tokens();
+        }
+        if !self.complete || usage.output == 0 {
+            usage.output = usage.output.max(estimate_tokens(reply.bytes()));
+        }
+        usage
+    }
+
+    fn expect_more(&self) {
+        let usage = self.usage();
+        let input = if usage.prompt() == 0 { self.request.prompt_tokens() } else { usage.input };
+        self.ticket.expect(Usage { input, output: usage.output + STRIDE.1, ..usage });
+    }
+
     /// Takes in events, and tells whether the stream has said that it is over.
     fn take(&mut self, events: Vec<String>) -> Result<bool, Failure> {
         for data in events {

@@ -11,9 +11,11 @@ use crate::error::Flaw;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::brief::Mode;
 use crate::lab::config::Config;
+use crate::lab::defaults::PREFERENCES;
 use crate::lab::files::{Changes, Files};
-use crate::lab::problem::{BRIEF, Problem, STATE};
+use crate::lab::problem::{self, BRIEF, Problem, STATE};
 use crate::lab::record::{Phase, Tag};
+use crate::lab::rubric;
 use crate::lab::state::State;
 use crate::lab::tally::Tally;
 use crate::model::Models;
@@ -66,7 +68,7 @@ impl Outcome {
     pub fn with_state(mut self, state: State, today: Date, next: impl Into<String>) -> Self {
         let (slug, next) = (self.problem.clone().unwrap_or_default(), next.into());
         let entry = format!("{}: {}", self.tag, self.summary);
-        let path = crate::lab::problem::path(&slug, STATE);
+        let path = problem::path(&slug, STATE);
         self.changes.edit(path, move |file| state.render(file, &slug, today, &entry, &next));
         self
     }
@@ -78,6 +80,8 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub tally: &'a Tally,
     pub today: Date,
+    /// The date that prompts give: that of the first wake on this phase, whose requests a later one repeats.
+    pub began: Date,
     pub agent: &'a Agent,
     pub models: &'a Models<'a>,
     pub web: &'a Web,
@@ -90,7 +94,7 @@ impl<'a> Context<'a> {
     }
 
     fn task(&self, tools: Option<&'a Toolbox<'a>>, template: &'static str, mut vars: Value) -> Task<'a> {
-        vars["today"] = self.today.to_string().into();
+        vars["today"] = self.began.to_string().into();
         vars["small"] = self.small_model().is_some().into();
         Task { agent: self.agent, models: self.models, tools, template, vars }
     }
@@ -100,16 +104,29 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The agent that runs a phase, if one does.
-pub fn role(phase: Phase) -> Option<Role> {
+/// The agents of a phase, the leading one first. The free rows have none.
+pub fn roles(phase: Phase) -> &'static [Role] {
     match phase {
-        Phase::Scout => Some(Role::Scout),
-        Phase::Plan => Some(Role::Planner),
-        Phase::Generate => Some(Role::Generator),
-        Phase::Evaluate => Some(Role::Evaluator),
-        Phase::Publish => Some(Role::Publisher),
-        Phase::Idle | Phase::Block | Phase::Pause => None,
+        Phase::Scout => &[Role::Scout],
+        Phase::Plan => &[Role::Planner],
+        Phase::Generate => &[Role::Generator, Role::FactChecker],
+        Phase::Evaluate => &[Role::Evaluator, Role::FactChecker],
+        Phase::Publish => &[Role::Publisher],
+        Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
     }
+}
+
+/// The files and folders that a phase works from. If a person changes one, its work no longer counts.
+pub fn inputs(phase: Phase, slug: Option<&str>, files: &dyn Files) -> Vec<String> {
+    let own = slug.into_iter().flat_map(|slug| {
+        files.list(&problem::folder(slug)).into_iter().map(move |name| problem::path(slug, &name))
+    });
+    let policy = match phase {
+        Phase::Scout => Some(PREFERENCES),
+        Phase::Evaluate => Some(rubric::PATH),
+        _ => None,
+    };
+    own.chain(roles(phase).iter().map(|role| role.path())).chain(policy.map(str::to_owned)).collect()
 }
 
 /// `edited` holds the paths whose change has just unblocked the problem.

@@ -1,18 +1,21 @@
-//! Notices to Slack, Discord, ntfy or any server that takes JSON.
+//! Notices to Slack, Discord, ntfy or any server that takes JSON, and the heartbeat.
 
 use std::time::Duration;
 
+use reqwest::{Client, RequestBuilder};
 use serde_json::json;
 use url::Url;
 
-use super::Notice;
+use super::address;
 use crate::env::Env;
 use crate::error::Fault;
 use crate::http;
 use crate::lab::config::{Config, Webhook};
+use crate::lab::notice::Notice;
 use crate::text::{self, re};
 
 const VARIABLE: &str = "UNSTUCK_WEBHOOK_URL";
+const HEARTBEAT: &str = "UNSTUCK_HEARTBEAT_URL";
 const TRIES: u32 = 3;
 
 pub struct Hook {
@@ -22,49 +25,56 @@ pub struct Hook {
 
 impl Hook {
     pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Fault> {
-        let Some(address) = env.secret(VARIABLE) else { return Ok(None) };
-        let url = Url::parse(address)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| {
-                Fault::usage(
-                    format!("{VARIABLE} is not an http(s) address"),
-                    "set it to the webhook's full URL, or unset it",
-                )
-            })?;
-        Ok(Some(Self { format: config.notify.format.unwrap_or_else(|| guess(&url)), url }))
+        let url = address(VARIABLE, env.secret(VARIABLE))?;
+        Ok(url.map(|url| Self { format: config.notify.format.unwrap_or_else(|| guess(&url)), url }))
     }
 
     pub async fn send(&self, notice: &Notice) -> Result<(), String> {
-        let client =
-            http::builder().redirect(reqwest::redirect::Policy::none()).timeout(Duration::from_secs(15));
-        let client = client.build().map_err(|error| http::reason(&error))?;
         let (kind, body) = render(self.format, notice);
-        let mut tries = 1;
-        loop {
-            let sent =
-                client.post(self.url.clone()).header("content-type", kind).body(body.clone()).send().await;
-            let (why, passing, wait) = match sent {
-                Ok(answer) if answer.status().is_success() => return Ok(()),
-                Ok(answer) => {
-                    let status = answer.status();
-                    (
-                        status.to_string(),
-                        status.is_server_error() || status == 429,
-                        http::retry_after(answer.headers()),
-                    )
-                }
-                Err(error) => (http::reason(&error), true, None),
-            };
-            if !passing || tries == TRIES {
-                return Err(format!("the webhook in {VARIABLE} failed: {why}"));
+        let post =
+            |client: &Client| client.post(self.url.clone()).header("content-type", kind).body(body.clone());
+        call(post).await.map_err(|why| format!("the webhook in {VARIABLE} failed: {why}"))
+    }
+}
+
+/// An address that raises the alarm when it is no longer called.
+pub struct Heartbeat(Url);
+
+impl Heartbeat {
+    pub fn configured(env: &Env) -> Result<Option<Self>, Fault> {
+        Ok(address(HEARTBEAT, env.secret(HEARTBEAT))?.map(Self))
+    }
+
+    pub async fn ping(&self) -> Result<(), String> {
+        call(|client| client.get(self.0.clone()))
+            .await
+            .map_err(|why| format!("the heartbeat in {HEARTBEAT} failed: {why}"))
+    }
+}
+
+async fn call(request: impl Fn(&Client) -> RequestBuilder) -> Result<(), String> {
+    let client = http::builder().redirect(reqwest::redirect::Policy::none()).timeout(Duration::from_secs(15));
+    let client = client.build().map_err(|error| http::reason(&error))?;
+    let mut tries = 1;
+    loop {
+        let (why, passing, wait) = match request(&client).send().await {
+            Ok(answer) if answer.status().is_success() => return Ok(()),
+            Ok(answer) => {
+                let status = answer.status();
+                (
+                    status.to_string(),
+                    status.is_server_error() || status == 429,
+                    http::retry_after(answer.headers()),
+                )
             }
-            tokio::time::sleep(
-                wait.unwrap_or(Duration::from_millis(500) * tries).min(Duration::from_secs(30)),
-            )
-            .await;
-            tries += 1;
+            Err(error) => (http::reason(&error), true, None),
+        };
+        if !passing || tries == TRIES {
+            return Err(why);
         }
+        tokio::time::sleep(wait.unwrap_or(Duration::from_millis(500) * tries).min(Duration::from_secs(30)))
+            .await;
+        tries += 1;
     }
 }
 
@@ -125,7 +135,8 @@ mod tests {
             id: "1".into(),
             tag: "t".into(),
             problem: None,
-            commit: "c".into(),
+            cause: None,
+            commit: None,
             title: "T".into(),
             body,
         };

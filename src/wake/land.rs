@@ -1,101 +1,91 @@
 //! The one place where an outcome becomes a commit.
 
-use anyhow::Result;
-use time::OffsetDateTime;
+use anyhow::{Result, bail};
 
-use super::sync::{Overlap, sync};
-use super::view::{View, tally_at};
+use super::board::{Board, Seen};
+use super::post;
+use super::sync::Overlap;
+use super::view::{View, tally_at, with_tally};
+use crate::chaos;
 use crate::error::Fault;
-use crate::git::{Author, Oid, Pushed, Snapshot, Upstream};
-use crate::lab::agent::Role;
+use crate::git::{Author, Oid, Snapshot};
+use crate::lab::control;
 use crate::lab::files::{Changes, Files};
-use crate::lab::record::{Phase, Record, Tag};
-use crate::lab::tally::{self, Tally};
-use crate::lab::{problem, rubric};
+use crate::lab::notice::Notice;
+use crate::lab::record::{Phase, Record, SUPERSEDED, Tag};
 use crate::modes;
-
-const MAX_RACES: usize = 8;
 
 pub struct Landed {
     pub commit: Oid,
     pub record: Record,
-    /// Why the commit is in this checkout only.
-    pub unpushed: Option<Fault>,
 }
 
-pub fn with_tally<'r>(
-    files: &Snapshot<'r>,
-    mut tally: Tally,
-    record: &Record,
-    time: OffsetDateTime,
-) -> Result<Snapshot<'r>> {
-    tally.apply(record, time, files);
-    files.with(&[(tally::PATH.to_owned(), tally.render()?)])
+/// What is to be landed, and the commit that it was made from.
+pub struct Work<'a> {
+    pub view: &'a View<'a>,
+    pub phase: Phase,
+    pub record: Record,
+    pub changes: Changes,
 }
 
-/// Lands on the branch as it stands now, which may have moved on from `view`.
-pub fn land(
-    view: &View,
-    phase: Phase,
-    record: &Record,
-    changes: &Changes,
-    upstream: Option<&Upstream>,
-) -> Result<Landed> {
-    let (lab, repo) = (view.lab, &view.lab.repo);
-    let mut races = 0;
-    loop {
-        let (tip, now) = (lab.head()?, lab.env.now()?);
-        let (record, files) = apply(&view.files, repo.snapshot(Some(tip))?, phase, record, changes);
-        let files = with_tally(&files, tally_at(repo, tip)?, &record, now)?;
-        let commit = repo.commit(&files, Some(tip), &lab.env.scrub(&record.render()), Author::Engine, now)?;
-        let unpushed = match upstream.map(|upstream| (upstream, repo.push(upstream, commit))) {
-            None | Some((_, Ok(Pushed::Done))) => None,
-            Some((upstream, Ok(Pushed::Behind))) if races < MAX_RACES => {
-                match sync(lab, upstream, Overlap::Keep) {
-                    Ok(()) => {
-                        races += 1;
-                        continue;
-                    }
-                    Err(error) => Some(Fault::of(&error)),
-                }
+impl Work<'_> {
+    /// Lands under the claim that has the record's id, on the branch as it stands now.
+    pub fn land(&self, board: &Board) -> Result<Landed> {
+        let _turn = board.lab.repo.turn()?;
+        loop {
+            board.catch_up(Overlap::Keep)?;
+            let seen = board.read()?;
+            if !seen.control.holds(&self.record.wake) && !chaos::is_set("no-claim") {
+                bail!(Fault::outside(
+                    "claim",
+                    "this wake lost its claim to another runner, which has counted its cost, so it cannot land",
+                    "nothing, unless it repeats: then look for a runner that is suspended or has a wrong clock",
+                ));
             }
-            Some((upstream, Ok(Pushed::Behind))) => Some(Fault::outside(
-                "remote",
-                format!("{upstream} keeps moving"),
-                "the work is committed here, and the next run pushes it",
-            )),
-            Some((_, Err(error))) => Some(Fault::of(&error)),
-        };
-        repo.advance(Some(tip), commit)?;
-        return Ok(Landed { commit, record, unpushed });
+            if let Some(landed) = self.offer(board, &seen, board.lab.head()?)? {
+                return Ok(landed);
+            }
+        }
     }
-}
 
-/// The changes on top of `tip`. If they no longer belong there, only their cost is recorded.
-fn apply<'r>(
-    base: &Snapshot,
-    tip: Snapshot<'r>,
-    phase: Phase,
-    record: &Record,
-    changes: &Changes,
-) -> (Record, Snapshot<'r>) {
-    let inputs = [
-        record.problem.as_deref().map(problem::folder),
-        modes::role(phase).map(Role::path),
-        (phase == Phase::Evaluate).then(|| rubric::PATH.to_owned()),
-    ];
-    let moved = inputs
-        .into_iter()
-        .flatten()
-        .find(|path| base.id(path) != tip.id(path) && changes.paths().next().is_some());
-    let (cause, why) =
-        match (moved, changes.resolve(&tip).map_err(Into::into).and_then(|files| tip.with(&files))) {
-            (None, Ok(files)) => return (record.clone(), files),
-            (Some(path), _) => {
-                ("superseded", format!("{path} changed while the phase ran, and that version stands."))
-            }
-            (None, Err(error)) => ("unwritable", format!("Its files could not be written: {error:#}")),
-        };
-    let summary = format!("the result of {phase} was set aside");
-    (Record { tag: Tag::Error.to_string(), summary, why, cause: Some(cause.into()), ..record.clone() }, tip)
+    /// One try at landing on `tip`, which ends the record's claim in the same step. `None` if anything has moved.
+    pub fn offer(&self, board: &Board, seen: &Seen, tip: Oid) -> Result<Option<Landed>> {
+        let (lab, repo, now) = (board.lab, &board.lab.repo, board.lab.env.now()?);
+        let (record, files) = self.apply(repo.snapshot(Some(tip))?);
+        let tally = tally_at(repo, tip)?;
+        let wakes = tally.wakes + 1;
+        let files = with_tally(&files, tally, &record, now)?;
+        let commit = repo.commit(&files, Some(tip), &lab.env.scrub(&record.render()), Author::Engine, now)?;
+        let mut next = seen.control.clone();
+        next.release(&record.wake);
+        next.deferred
+            .remove(control::subject(record.problem.as_deref().filter(|_| self.phase != Phase::Scout)));
+        next.outbox.learn(post::channels(&lab.env, &self.view.config));
+        if let Some(notice) = Notice::about(&record, commit.to_string()) {
+            next.outbox.add(notice, wakes, now);
+        }
+        chaos::point("landing");
+        Ok(board.swap(seen, next, Some((tip, commit)))?.then_some(Landed { commit, record }))
+    }
+
+    /// The changes on top of `tip`. If they no longer belong there, only their cost is recorded.
+    fn apply<'r>(&self, tip: Snapshot<'r>) -> (Record, Snapshot<'r>) {
+        let Self { view, phase, record, changes, .. } = self;
+        let inputs = [&view.files, &tip].map(|files| modes::inputs(*phase, record.problem.as_deref(), files));
+        let moved = (inputs.into_iter().flatten())
+            .find(|path| view.files.id(path) != tip.id(path) && changes.paths().next().is_some());
+        let (cause, why) =
+            match (moved, changes.resolve(&tip).map_err(Into::into).and_then(|files| tip.with(&files))) {
+                (None, Ok(files)) => return (record.clone(), files),
+                (Some(path), _) => {
+                    (SUPERSEDED, format!("{path} changed while the phase ran, and that version stands."))
+                }
+                (None, Err(error)) => ("unwritable", format!("Its files could not be written: {error:#}")),
+            };
+        let summary = format!("the result of {phase} was set aside");
+        (
+            Record { tag: Tag::Error.to_string(), summary, why, cause: Some(cause.into()), ..record.clone() },
+            tip,
+        )
+    }
 }

@@ -1,7 +1,10 @@
-//! A wake: sync, pick one phase, run it, land one commit, and tell the owner.
+//! A wake: sync, pick one phase, claim it, run it, land one commit, and tell the owner.
 
+mod board;
+mod claim;
 mod land;
 mod person;
+mod post;
 mod run;
 mod sync;
 pub mod table;
@@ -10,23 +13,24 @@ mod view;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use board::Board;
 pub use land::Landed;
 pub use run::{INTERRUPTED, Interrupt};
-use sync::{Overlap, sync};
+use sync::Overlap;
 use table::Pick;
+pub use view::Sight;
 
 use crate::env::Env;
-use crate::error::{Fault, Kind};
-use crate::git::{Oid, Pushed, Repo, Upstream};
+use crate::error::Fault;
+use crate::git::{Oid, REMOTE, Repo, Upstream};
+use crate::lab::config::{self, Config};
 use crate::lab::files::Files;
-use crate::lab::money::Usd;
-use crate::lab::record::{Phase, Record, Tag};
-use crate::lab::tally::{self, Tally};
-use crate::lab::{config, problem, takeover};
-use crate::meter::Meter;
-use crate::modes::Outcome;
-use crate::notify::{Hook, Notice};
-use crate::progress::{self, Event};
+use crate::lab::record::Phase;
+use crate::lab::{problem, takeover, tally};
+use crate::progress;
+
+/// An idle wake shows that it came if no other has for this long.
+const PULSE: time::Duration = time::Duration::minutes(30);
 
 pub struct Lab {
     pub repo: Repo,
@@ -41,20 +45,28 @@ pub struct Options {
     pub repeating: bool,
 }
 
+impl Options {
+    fn is_unattended(&self, env: &Env) -> bool {
+        self.repeating || env.is_on("CI")
+    }
+}
+
 pub struct Woken {
     pub pick: Pick,
     pub landed: Option<Landed>,
-    /// What stopped the phase or the push.
+    /// What stopped the phase.
     pub fault: Option<Fault>,
 }
 
 impl Lab {
     /// The lab that holds `dir`. One that was run by hand has problems or agents, and no config.
     pub fn find(dir: &Path, env: &Env) -> Result<Option<Self>> {
-        let Some(repo) = Repo::discover(dir)? else { return Ok(None) };
+        let Some(repo) = Repo::discover(dir, env)? else { return Ok(None) };
         let files = repo.snapshot(repo.head()?)?;
         let marks = [config::PATH, tally::PATH, takeover::EVALUATOR];
         let is_lab = marks.iter().any(|path| files.exists(path)) || !problem::slugs(&files).is_empty();
+        // Before the first `git` runs, which must not see them.
+        Config::load(&files).unwrap_or_default().hide_keys(env);
         drop(files);
         Ok(is_lab.then(|| Self { repo, env: env.clone() }))
     }
@@ -75,128 +87,78 @@ impl Lab {
             .ok_or_else(|| Fault::usage("this branch has no commits", "run `unstuck init`").into())
     }
 
+    /// However the wake ends, the notices that are waiting go out and the heartbeat is pinged.
     pub async fn wake(&self, options: &Options, interrupt: &mut Interrupt) -> Result<Woken> {
-        let upstream = self.repo.upstream()?;
-        if upstream.is_none() && self.repo.has_remote() && !options.no_push {
-            progress::note(
-                "this branch follows no remote branch, so nothing is pushed; run `git push -u` once",
-            );
+        let mut post = post::Post::new(self, options);
+        let woken = async {
+            let upstream = self.repo.upstream()?;
+            let deep = self.sync(upstream.as_ref(), options)?;
+            let board =
+                Board::new(deep.as_ref().unwrap_or(self), upstream.as_ref().filter(|_| !options.no_push));
+            post.prepare(&board)?;
+            step(&board, options, interrupt).await
         }
-        let Some(_lock) = self.repo.lock()? else {
-            return Ok(Woken {
-                pick: Pick::idle("another wake is running in this checkout"),
-                landed: None,
-                fault: None,
-            });
-        };
-        match upstream
-            .as_ref()
-            .map(|upstream| sync(self, upstream, Overlap::Refuse).map_err(|error| Fault::of(&error)))
-        {
-            Some(Err(fault)) if options.no_push && fault.cause == "remote" => {
-                progress::warn(format!("{fault}; going on without it"))
+        .await;
+        post.finish(&woken).await;
+        woken
+    }
+
+    /// Catches up with the remote. Gives the lab anew if its whole history had to be fetched.
+    fn sync(&self, upstream: Option<&Upstream>, options: &Options) -> Result<Option<Self>> {
+        let _turn = self.repo.turn()?;
+        let Some(upstream) = upstream else {
+            if self.repo.has_remote() && !options.no_push {
+                progress::note(
+                    "this branch follows no remote branch, so nothing is pushed; run `git push -u` once",
+                );
             }
-            Some(Err(fault)) => bail!(fault),
-            _ => {}
+            return Ok(None);
+        };
+        match self.repo.fetch(upstream).map_err(|error| Fault::of(&error)) {
+            Err(fault) if options.no_push && fault.cause == REMOTE => {
+                progress::warn(format!("{fault}; going on without it"));
+                return Ok(None);
+            }
+            Err(fault) => bail!(fault),
+            Ok(_) => sync::catch_up(self, upstream, Overlap::Refuse)?,
         }
         // A tally can only be rebuilt from the whole log.
-        let lost = self.repo.is_shallow() && view::stored_tally(&self.repo, self.head()?)?.is_none();
-        let deep =
-            upstream.as_ref().filter(|_| lost).map(|upstream| self.repo.deepened(upstream)).transpose()?;
-        let deep = deep.map(|repo| Self { repo, env: self.env.clone() });
-        deep.as_ref().unwrap_or(self).work(upstream.filter(|_| !options.no_push), options, interrupt).await
-    }
-
-    async fn work(
-        &self,
-        upstream: Option<Upstream>,
-        options: &Options,
-        interrupt: &mut Interrupt,
-    ) -> Result<Woken> {
-        let view = self.view()?;
-        let hook = Hook::configured(&self.env, &view.config)?;
-        if let Some(upstream) = &upstream {
-            self.push_waiting(upstream, hook.as_ref()).await?;
-        }
-        let pick = view.pick(options)?;
-        if pick.phase == Phase::Idle {
-            return Ok(Woken { pick, landed: None, fault: None });
-        }
-
-        let meter = Meter::new(pick.cap);
-        progress::emit(Event::Begin(format!(
-            "{} {}",
-            pick.phase,
-            pick.problem.as_deref().unwrap_or_default()
-        )));
-        let result = tokio::select! {
-            biased;
-            fault = interrupt.arrives() => Err(fault),
-            result = run::phase(&view, &pick, options, &meter) => result.map_err(|error| Fault::of(&error)),
-        };
-        progress::emit(Event::End);
-        let spend = meter.spend();
-        let (outcome, fault) = match result {
-            Ok(outcome) => (outcome, None),
-            Err(fault) if spend.cost_usd == Usd::ZERO && !is_news(&fault, &view.tally) => {
-                return Ok(Woken { pick, landed: None, fault: Some(fault) });
-            }
-            Err(fault) => {
-                let why = format!("{}; {}.", fault.message, fault.hint);
-                let summary = format!("{} stopped ({})", pick.phase, fault.cause);
-                (
-                    Outcome::new(Tag::Error, pick.problem.as_deref(), summary, why).because(&fault.cause),
-                    Some(fault),
-                )
-            }
-        };
-        let Outcome { tag, problem, summary, why, cause, changes } = outcome;
-        let (wake, phase) = (ulid::Ulid::generate().to_string(), pick.phase.to_string());
-        let record = Record {
-            wake,
-            tag: tag.to_string(),
-            phase,
-            problem,
-            summary,
-            why: self.env.scrub(&why),
-            cause,
-            spend,
-        };
-        let landed = land::land(&view, pick.phase, &record, &changes, upstream.as_ref())?;
-        if landed.unpushed.is_none() {
-            self.announce(hook.as_ref(), landed.commit).await?;
-        }
-        Ok(Woken { pick, fault: landed.unpushed.clone().or(fault), landed: Some(landed) })
-    }
-
-    /// Pushes what earlier runs and people left unpushed, before anything more is spent.
-    async fn push_waiting(&self, upstream: &Upstream, hook: Option<&Hook>) -> Result<()> {
-        let head = self.head()?;
-        let waiting = self.repo.since(self.repo.remote_tip(upstream), head)?;
-        if !waiting.is_empty() && matches!(self.repo.push(upstream, head)?, Pushed::Done) {
-            for commit in waiting {
-                self.announce(hook, commit.id).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn announce(&self, hook: Option<&Hook>, commit: Oid) -> Result<()> {
-        let Some(hook) = hook else { return Ok(()) };
-        let mut log = self.repo.log(commit)?.flatten();
-        let Some(record) = log.next().and_then(|commit| commit.record()) else { return Ok(()) };
-        let halt = Tally::read(&self.repo.snapshot(log.next().map(|parent| parent.id))?)
-            .and_then(|tally| tally.halt);
-        if let Some(notice) = Notice::about(&record, commit.to_string(), halt.as_deref())
-            && let Err(why) = hook.send(&notice).await
-        {
-            progress::warn(format!("the notice \"{}\" was not sent: {why}", notice.title));
-        }
-        Ok(())
+        let is_lost = self.repo.is_shallow() && view::stored_tally(&self.repo, self.head()?)?.is_none();
+        let deep = is_lost.then(|| self.repo.deepened(upstream)).transpose()?;
+        Ok(deep.map(|repo| Self { repo, env: self.env.clone() }))
     }
 }
 
-/// Whether a fault that cost nothing is worth a commit: not a slip of the owner's, nor the same fault again.
-fn is_news(fault: &Fault, tally: &Tally) -> bool {
-    fault.kind == Kind::Outside && fault.cause != INTERRUPTED && tally.halt.as_ref() != Some(&fault.cause)
+/// Picks until a pick stands: whoever loses a race looks at the table again, having spent nothing.
+async fn step(board: &Board<'_>, options: &Options, interrupt: &mut Interrupt) -> Result<Woken> {
+    let lab = board.lab;
+    loop {
+        let turn = lab.repo.turn()?;
+        board.catch_up(Overlap::Refuse)?;
+        let (view, seen) = (lab.view()?, board.read()?);
+        let pick = view.pick(options, &lab.with_remote_claims(seen.control.clone(), board)?)?;
+        if pick.phase == Phase::Idle {
+            let has_unpushed =
+                board.upstream.is_some_and(|upstream| lab.repo.remote_tip(upstream) != Some(view.head));
+            let is_quiet = (lab.env.now()? - view.last_wake(&seen.control)).abs() >= PULSE;
+            let branch = has_unpushed.then_some((view.head, view.head));
+            if (has_unpushed || is_quiet) && !board.swap(&seen, seen.control.clone(), branch)? {
+                continue;
+            }
+            return Ok(Woken { pick, landed: None, fault: None });
+        } else if !pick.is_work() {
+            let Some(landed) = run::halt(&view, &pick)?.offer(board, &seen, view.head)? else { continue };
+            return Ok(Woken { pick, landed: Some(landed), fault: None });
+        }
+        // A download may take long, so it neither holds up the checkout nor eats into the claim.
+        drop(turn);
+        let crew = tokio::select! {
+            biased;
+            fault = interrupt.arrives() => bail!(fault),
+            crew = run::Crew::gather(&view, &pick, options) => crew,
+        };
+        if let Some(claimed) = claim::take(board, &seen, &view, &pick)? {
+            return run::work(board, &view, pick, claimed, crew, interrupt).await;
+        }
+    }
 }

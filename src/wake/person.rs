@@ -16,6 +16,7 @@ impl Lab {
     /// Commits these changes and no others.
     pub fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
         self.repo.branch()?;
+        let _turn = self.repo.turn()?;
         let uncommitted = self.repo.uncommitted()?;
         if let Some(path) = changes.paths().find(|path| uncommitted.iter().any(|edited| edited == path)) {
             bail!(Fault::usage(
@@ -28,7 +29,7 @@ impl Lab {
         let files = base.with(&changes.resolve(&base)?)?;
         let message = self.env.scrub(&format!("{}\n", text::clip(&inert(subject), 140)));
         let commit = self.repo.commit(&files, head, &message, Author::Person, self.env.now()?)?;
-        self.repo.advance(head, commit)?;
+        self.repo.advance(head, commit, None)?;
         Ok(commit)
     }
 

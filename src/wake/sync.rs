@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::view::tally_at;
-use super::{Lab, land};
+use super::Lab;
+use super::view::{tally_at, with_tally};
 use crate::error::Fault;
 use crate::git::{Oid, Upstream};
 use crate::lab::files::Files;
@@ -17,12 +17,15 @@ pub enum Overlap {
     Keep,
 }
 
-pub fn sync(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
+/// Works from the last fetch. The caller holds the checkout's turn.
+pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
     let (repo, local) = (&lab.repo, lab.head()?);
-    let seen: Vec<Oid> =
-        repo.remote_tip(upstream).into_iter().chain(repo.earlier_remote_tips(upstream)).collect();
-    let Some(remote) = repo.fetch(upstream)? else { return Ok(()) };
-    if seen.iter().any(|&old| repo.contains(local, old) && !repo.contains(remote, old)) {
+    let Some(remote) = repo.remote_tip(upstream).filter(|remote| *remote != local) else { return Ok(()) };
+    if repo
+        .earlier_remote_tips(upstream)
+        .into_iter()
+        .any(|old| repo.contains(local, old) && !repo.contains(remote, old))
+    {
         bail!(Fault::usage(
             format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
             format!("save what you need, then `git reset --hard {upstream}`"),
@@ -41,7 +44,7 @@ pub fn sync(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
             "commit or stash your edits, then run again",
         ));
     }
-    repo.advance(Some(local), tip)
+    repo.advance(Some(local), tip, None)
 }
 
 /// The tally is never merged as text: each replayed wake is added to the remote's.
@@ -64,7 +67,7 @@ fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid
         })?;
         let before = repo.snapshot(Some(tip))?;
         let files = match commit.record() {
-            Some(record) => land::with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
+            Some(record) => with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
             None => files.with(&Vec::from_iter(
                 before.bytes(tally::PATH).map(|bytes| (tally::PATH.to_owned(), bytes)),
             ))?,

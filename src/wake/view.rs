@@ -1,15 +1,19 @@
 //! A lab as one commit has it.
 
 use anyhow::{Result, bail};
+use time::OffsetDateTime;
 
-use super::table::{self, Pick, Situation};
+use super::board::Board;
+use super::table::{self, Held, Pick, Price, Situation};
 use super::{Lab, Options};
 use crate::error::{Fault, suggest};
 use crate::git::{Oid, Repo, Snapshot};
 use crate::lab::agent::Agent;
 use crate::lab::config::{self, Config};
+use crate::lab::control::Control;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, STATE};
+use crate::lab::record::{Phase, Record};
 use crate::lab::tally::{self, Tally};
 use crate::model::Roster;
 use crate::{modes, progress};
@@ -27,19 +31,65 @@ pub struct View<'l> {
 
 impl Lab {
     pub fn view(&self) -> Result<View<'_>> {
-        let head = self.head()?;
+        self.view_of(self.head()?)
+    }
+
+    fn view_of(&self, head: Oid) -> Result<View<'_>> {
         let files = self.repo.snapshot(Some(head))?;
-        Ok(View { lab: self, head, config: Config::load(&files)?, tally: tally_at(&self.repo, head)?, files })
+        let config = Config::load(&files)?;
+        config.hide_keys(&self.env);
+        Ok(View { lab: self, head, config, tally: tally_at(&self.repo, head)?, files })
+    }
+
+    /// The lab as the next wake would find it, without moving the branch.
+    pub fn sight(&self, offline: bool) -> Result<Sight<'_>> {
+        // A checkout that cannot be written to can still be looked at.
+        let _turn = self.repo.turn().ok();
+        let (upstream, mut head) = (self.repo.upstream().ok().flatten(), self.head()?);
+        if let Some(upstream) = upstream.as_ref().filter(|_| !offline) {
+            match self.repo.peek(upstream) {
+                Ok(Some(tip)) if tip != head && self.repo.contains(tip, head) => {
+                    progress::note(format!(
+                        "this is {upstream}, which is ahead of this checkout; `git pull` catches up"
+                    ));
+                    head = tip;
+                }
+                Ok(Some(tip)) if !self.repo.contains(head, tip) => {
+                    progress::warn(format!(
+                        "{upstream} has commits that this leaves out; run `git pull --rebase`"
+                    ));
+                }
+                Ok(_) => {}
+                Err(error) => progress::warn(format!("{}; this may be out of date", Fault::of(&error))),
+            }
+        }
+        let control = Board::new(self, upstream.as_ref()).read()?.control;
+        let uncommitted = self.repo.uncommitted()?;
+        Ok(Sight { view: self.view_of(head)?, control, uncommitted, is_shared: upstream.is_some() })
+    }
+}
+
+pub struct Sight<'l> {
+    pub view: View<'l>,
+    pub control: Control,
+    uncommitted: Vec<String>,
+    /// Whether the branch has a remote.
+    pub is_shared: bool,
+}
+
+impl Sight<'_> {
+    pub fn ask<T>(&self, options: &Options, question: fn(&Situation) -> T) -> Result<T> {
+        self.view.ask(options, &self.control, &self.uncommitted, question)
+    }
+
+    pub fn claims(&self) -> Result<Vec<Held>> {
+        Ok(self.view.lab.fates(&self.control, self.view.lab.env.now()?))
     }
 }
 
 impl View<'_> {
     pub fn roster(&self, options: &Options) -> Roster<'_> {
-        Roster {
-            config: &self.config,
-            env: &self.lab.env,
-            unattended: options.repeating || self.lab.env.is_on("CI"),
-        }
+        Roster { config: &self.config, env: &self.lab.env, unattended: options.is_unattended(&self.lab.env) }
     }
 
     /// The slug of an existing problem, as a person may give it.
@@ -55,13 +105,45 @@ impl View<'_> {
         bail!(Fault::usage(format!("there is no committed problem `{given}` under problems/"), hint))
     }
 
-    pub fn pick(&self, options: &Options) -> Result<Pick> {
-        let only = options.problem.as_deref().map(|slug| self.slug(slug)).transpose()?;
-        let is_free = |phase| {
-            let agent = modes::role(phase).and_then(|role| Agent::load(&self.files, role).ok());
-            agent.is_some_and(|agent| self.roster(options).is_free(&agent.model))
-        };
-        let uncommitted = self.lab.repo.uncommitted()?;
+    /// When a wake last came. Until one has, the clock runs from the last commit.
+    pub fn last_wake(&self, control: &Control) -> OffsetDateTime {
+        let committed = || Some(self.lab.repo.log(self.head).ok()?.next()?.ok()?.time);
+        control.pulse.or_else(committed).unwrap_or(OffsetDateTime::UNIX_EPOCH)
+    }
+
+    fn price(&self, phase: Phase, options: &Options) -> Price {
+        let agents = modes::roles(phase).iter().map(|role| Agent::load(&self.files, *role).ok());
+        let tiers: Vec<Vec<bool>> = agents
+            .map(|agent| agent.map(|agent| self.roster(options).are_free(&agent.model)).unwrap_or_default())
+            .collect();
+        match tiers.iter().all(|tier| tier.first() == Some(&true)) {
+            true if tiers.iter().flatten().all(|is_free| *is_free) => Price::Free,
+            true => Price::FreeFirst,
+            false => Price::Paid,
+        }
+    }
+
+    pub(super) fn pick(&self, options: &Options, control: &Control) -> Result<Pick> {
+        let pick = self.ask(options, control, &self.lab.repo.uncommitted()?, table::pick)?;
+        for slug in &pick.skipped {
+            progress::warn(format!("skipping {slug}: {}/ has uncommitted edits", problem::folder(slug)));
+        }
+        Ok(pick)
+    }
+
+    fn ask<T>(
+        &self,
+        options: &Options,
+        control: &Control,
+        uncommitted: &[String],
+        question: fn(&Situation) -> T,
+    ) -> Result<T> {
+        // The claim of a problem that has since been deleted must still be settled.
+        let is_claimed = |slug: &str| control.claims.iter().any(|claim| claim.subject == slug);
+        let only = options
+            .problem
+            .as_deref()
+            .map(|slug| if is_claimed(slug) { Ok(slug.to_owned()) } else { self.slug(slug) });
         let steers = |path: &&String| {
             ["unstuck.toml", "PREFERENCES.md", "agents/", "rubrics/", "skills/"]
                 .iter()
@@ -70,21 +152,29 @@ impl View<'_> {
         for path in uncommitted.iter().filter(steers) {
             progress::warn(format!("{path} has uncommitted edits, which a wake does not see; commit them"));
         }
-        let (files, config, tally, now) = (&self.files, &self.config, &self.tally, self.lab.env.now()?);
-        let pick = table::pick(&Situation {
-            files,
-            config,
-            tally,
+        let now = self.lab.env.now()?;
+        Ok(question(&Situation {
+            files: &self.files,
+            config: &self.config,
+            tally: &self.tally,
+            claims: &self.lab.fates(control, now),
+            deferred: &control.deferred,
             now,
-            only: only.as_deref(),
-            uncommitted: &uncommitted,
-            is_free: &is_free,
-        });
-        for slug in &pick.skipped {
-            progress::warn(format!("skipping {slug}: {}/ has uncommitted edits", problem::folder(slug)));
-        }
-        Ok(pick)
+            only: only.transpose()?.as_deref(),
+            uncommitted,
+            price: &|phase| self.price(phase, options),
+        }))
     }
+}
+
+pub fn with_tally<'r>(
+    files: &Snapshot<'r>,
+    mut tally: Tally,
+    record: &Record,
+    time: OffsetDateTime,
+) -> Result<Snapshot<'r>> {
+    tally.apply(record, time, files);
+    files.with(&[(tally::PATH.to_owned(), tally.render()?)])
 }
 
 /// The commit's own tally, unless it is missing, broken, or behind the log, as it is after a revert.

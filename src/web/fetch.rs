@@ -7,15 +7,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use texting_robots::Robot;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
 use super::Document;
 use super::guard::{self, Allow, NoSuchHost, Private, Resolver};
+use crate::env::Env;
+use crate::error::Fault;
 use crate::http;
 use crate::lab::config::Config;
+use crate::meter::Journal;
 
 const MAX_PAGE_BYTES: usize = 10 << 20;
 const MAX_ROBOTS_BYTES: usize = 500 << 10;
@@ -32,12 +37,22 @@ pub struct Page {
     pub document: Document,
 }
 
-/// A response as it came.
+/// A response as it came, but for any secret that the server echoed.
+#[derive(Serialize, Deserialize)]
 pub struct Download {
     url: Url,
     kind: Option<String>,
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     pub bytes: Vec<u8>,
     pub is_whole: bool,
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(from)?).map_err(serde::de::Error::custom)
 }
 
 /// Why there is no page.
@@ -90,6 +105,8 @@ impl<T: Clone> Memo<T> {
 
 pub struct Web {
     pub allow: Allow,
+    pub(super) env: Env,
+    pub(super) journal: Rc<Journal>,
     agent: String,
     timeout: Duration,
     /// Built on first use: loading the certificates takes longer than an idle wake does.
@@ -101,11 +118,13 @@ pub struct Web {
 }
 
 impl Web {
-    pub fn new(allow: Allow, config: &Config) -> Self {
+    pub fn new(env: &Env, config: &Config, journal: Rc<Journal>) -> Result<Self, Fault> {
         let contact =
             config.web.contact.iter().map(|contact| format!(" ({})", deunicode::deunicode(contact)));
-        Self {
-            allow,
+        Ok(Self {
+            allow: Allow::configured(env, config)?,
+            env: env.clone(),
+            journal,
             agent: crate::text::one_line(&format!("{}{}", http::USER_AGENT, contact.collect::<String>())),
             timeout: Duration::from_secs(config.web.timeout_seconds.get().into()),
             client: std::cell::OnceCell::new(),
@@ -113,7 +132,7 @@ impl Web {
             robots: Memo(RefCell::default()),
             all: Arc::new(Semaphore::new(AT_ONCE)),
             hosts: RefCell::default(),
-        }
+        })
     }
 
     /// The only way to make a request, so that none escapes the allow list.
@@ -157,6 +176,11 @@ impl Web {
 
     pub async fn download(&self, address: &str) -> Result<Download, Miss> {
         let url = parse(address)?;
+        self.allow.permit(&url).map_err(Miss::Refused)?;
+        self.journal.recall(&Journal::key("page", &url), self.get(url)).await
+    }
+
+    async fn get(&self, url: Url) -> Result<Download, Miss> {
         let _turn = self.turn(&url).await;
         let download = async {
             let get = async || self.follow(url.clone(), async |url| self.check_robots(url).await).await;
@@ -178,7 +202,7 @@ impl Web {
             let kind =
                 response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).map(str::to_owned);
             let (bytes, is_whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
-            Ok(Download { url, kind, bytes, is_whole })
+            Ok(Download { url, kind, bytes: self.env.scrub_bytes(bytes), is_whole })
         };
         let late = |_| Miss::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
         tokio::time::timeout(self.timeout, download).await.map_err(late)?

@@ -11,5 +11,4 @@ mod search;
 
 pub use document::{Document, ENDINGS, ending};
 pub use fetch::{Miss, Page, Web};
-pub use guard::Allow;
 pub use search::{Hit, Service};

@@ -11,11 +11,12 @@ use super::{Miss, Web, html};
 use crate::env::Env;
 use crate::error::Fault;
 use crate::lab::config::Config;
+use crate::meter::Journal;
 use crate::{http, text};
 
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Hit {
     pub title: String,
     pub url: String,
@@ -91,6 +92,10 @@ impl Service {
     }
 
     pub async fn search(&self, web: &Web, query: &str) -> Result<Vec<Hit>, Miss> {
+        web.journal.recall(&Journal::key("search", &(&self.base, query)), self.ask(web, query)).await
+    }
+
+    async fn ask(&self, web: &Web, query: &str) -> Result<Vec<Hit>, Miss> {
         let at = |method, path: &str| {
             web.request(method, &self.base.join(path).unwrap_or_else(|_| self.base.clone()))
         };
@@ -120,7 +125,8 @@ impl Service {
             return Err(Miss::Unreadable(format!("HTTP {}", response.status())));
         }
         let (body, _) = http::read_body(response, MAX_ANSWER_BYTES).await?;
-        let hits = serde_json::from_slice(&body).ok().and_then(|answer| self.hits(&answer));
+        let hits =
+            serde_json::from_slice(&web.env.scrub_bytes(body)).ok().and_then(|answer| self.hits(&answer));
         hits.ok_or_else(|| Miss::Unreadable("its answer is not a list of results".into()))
     }
 

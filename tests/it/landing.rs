@@ -1,6 +1,6 @@
 //! Syncing and landing beside people and other runners.
 
-use crate::support::http::{End, Server};
+use crate::support::http::{Response, Server};
 use crate::support::{Act, Lab, Model, SPEC, has, lacks};
 
 fn meanwhile(lab: &Lab, path: &'static str, content: &'static str) -> Act {
@@ -74,16 +74,15 @@ fn a_conflict_or_a_rewritten_remote_costs_nothing() {
 }
 
 #[test]
-fn a_refused_push_keeps_the_work_for_the_next_run() {
+fn a_remote_that_cannot_be_pushed_to_costs_nothing_and_its_token_stays_hidden() {
     let model = Model::start();
     let lab = Lab::briefed(&model).hosted();
     lab.git(&["config", "remote.origin.pushurl", &Server::closed().replace("://", "://user:SECRET-TOKEN@")]);
     lacks(&lab.run(&["run"]).fails(3, &["cannot push", "next run"]).err, &["SECRET-TOKEN"]);
-    lab.run(&["run"]).fails(3, &["cannot push"]);
-    assert_eq!(model.asked().len(), 1);
+    assert!(model.asked().is_empty());
     lab.git(&["config", "--unset", "remote.origin.pushurl"]);
     lab.wake();
-    has(&lab.fresh_clone(&[]).git(&["log", "--format=%s"]), &["[spec]", "[draft]"]);
+    assert_eq!(lab.tags(), "[spec]");
 }
 
 #[test]
@@ -124,31 +123,65 @@ fn a_lost_tally_is_rebuilt_from_the_log_even_in_a_shallow_clone() {
 }
 
 #[test]
-fn a_second_wake_in_the_checkout_idles_and_a_signal_keeps_the_cost() {
-    let model = Model::start();
-    let lab = Lab::planned(&model);
-    model.script([Act::text("..."), Act::Broken(End::Stall)]);
-    let mut child = lab
-        .command(&["run"])
-        .stdout(std::process::Stdio::null())
-        .stderr(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    while model.asked().len() < 2 && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(20));
+fn a_protected_branch_is_found_before_anything_is_spent() {
+    for hook in [("pre-receive", "! grep -q refs/heads/main"), ("update", r#"[ "$1" != refs/heads/main ]"#)] {
+        let (model, webhook) = (Model::start(), Server::start(|_| Response::status(200)));
+        let lab = Lab::briefed(&model).hosted().with("UNSTUCK_WEBHOOK_URL", &webhook.url("/"));
+        Lab::hook(&lab.remote(), hook.0, hook.1);
+        for _ in 0..2 {
+            lab.fresh_clone(&[]).run(&["run"]).fails(3, &["refuses this runner's pushes", "protection"]);
+        }
+        assert_eq!((model.asked().len(), webhook.seen().len()), (0, 1));
+        Lab::hook(&lab.remote(), hook.0, "true");
+        lab.wake();
+        assert_eq!(lab.git(&["ls-remote", "origin", "refs/unstuck/*"]).lines().count(), 1);
     }
-    has(&lab.run(&["run"]).ok().out, &["another wake"]);
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
+}
+
+#[test]
+fn work_whose_landing_is_refused_lands_later_for_nothing() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model).hosted();
+    let remote = lab.remote();
+    model.script([Act::Meanwhile(Box::new(move || Lab::hook(&remote, "pre-receive", "false")))]);
+    lab.run(&["run"]).fails(3, &["cannot push", "next run lands it"]);
+    Lab::hook(&lab.remote(), "pre-receive", "true");
+    lab.wake();
+    assert_eq!((lab.tags().as_str(), model.asked().len(), lab.total()), ("[spec]", 1, 0.0034));
+}
+
+#[test]
+fn a_push_whose_answer_is_lost_lands_once() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model).hosted();
+    Lab::hook(
+        &lab.remote(),
+        "reference-transaction",
+        r#"[ "$1" != committed ] || { echo >>lost; kill -9 $PPID; }"#,
     );
-    assert_eq!(child.wait().unwrap().code(), Some(3));
-    assert!(
-        lab.trailer("Cause") == "interrupted" && lab.trailer("Cost-USD").parse::<f64>().unwrap() >= 0.0034
-    );
+    lab.wake();
+    assert_eq!(std::fs::read(lab.remote().join("lost")).unwrap().len(), 2);
+    assert_eq!((lab.tags().as_str(), model.asked().len(), lab.total()), ("[spec]", 1, 0.0034));
+}
+
+#[test]
+fn a_kill_between_the_ref_and_the_work_tree_is_repaired_around_a_persons_edit() {
+    for (is_hosted, is_note_lost) in [(true, false), (true, true), (false, false)] {
+        let model = Model::start();
+        let lab = Lab::planned(&model);
+        let lab = if is_hosted { lab.hosted() } else { lab };
+        lab.run(&["run", "--phases", "2"]).ok();
+        lab.kill_at("branch-moved", 1);
+        lab.write("README.md", "my edit");
+        lab.write("problems/p/report.md", "# It co");
+        lab.write(".git/index.lock", "");
+        if is_note_lost {
+            std::fs::remove_file(lab.dir.join(".git/unstuck/moving")).unwrap();
+        }
+        has(&lab.run(&["run"]).ok().out, &["[scout]"]);
+        assert_eq!((lab.git(&["status", "--porcelain"]).as_str(), lab.total()), (" M README.md", 0.017));
+        assert_eq!(lab.read("README.md"), "my edit");
+    }
 }
 
 #[test]

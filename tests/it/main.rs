@@ -2,10 +2,15 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how a test fails")]
 
 mod bad_input;
+mod bench;
+mod budgets;
+mod claims;
 mod claude_code;
 mod commands;
 mod evidence;
 mod existing_labs;
+mod gitea;
+mod journal;
 mod landing;
 #[cfg(feature = "local")]
 mod local_model;
@@ -15,6 +20,9 @@ mod replies;
 mod research_loop;
 #[cfg(target_os = "linux")]
 mod scripts;
+mod secrets;
+mod simulation;
 mod support;
 mod tools;
 mod verify;
+mod workflow;

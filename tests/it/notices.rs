@@ -1,5 +1,6 @@
 //! What the owner is told, and when.
 
+use crate::support::github::{GitHub, Mood};
 use crate::support::http::{Response, Server};
 use crate::support::{Act, Lab, Model, has, lacks};
 
@@ -45,4 +46,81 @@ fn a_webhook_that_fails_is_reported_without_its_address_and_loses_no_work() {
     has(&ran.err, &["was not sent", "UNSTUCK_WEBHOOK_URL", "404"]);
     lacks(&ran.err, &["secret-topic"]);
     has(&lab.message(), &["[published]"]);
+}
+
+#[test]
+fn a_notice_that_could_not_be_sent_goes_out_once_from_another_runner() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let (down, up) = (Server::start(|_| Response::status(410)), Server::start(|_| Response::status(200)));
+    let lab = Lab::planned(&model);
+    lab.commit(&[("unstuck.toml", "scout = false")]);
+    let lab = github.serve(lab.hosted());
+    github.state().mood = Mood::Forgetful;
+    lab.clone().with("UNSTUCK_WEBHOOK_URL", &down.url("/")).run(&["run", "--phases", "3"]).ok();
+    has(&lab.run(&["status"]).ok().out, &["Not sent yet: 1 notice"]);
+
+    let runners = [(); 4].map(|()| lab.fresh_clone(&["--depth=1"]).with("UNSTUCK_WEBHOOK_URL", &up.url("/")));
+    Lab::together(&runners, &["run"]).iter().for_each(|ran| has(&ran.out, &["idle"]));
+    assert_eq!((up.seen().len(), &up.seen()[0].body), (1, &down.seen()[0].body));
+    assert_eq!(github.summary(), ["[published] open"]);
+}
+
+#[test]
+fn an_issue_mentions_the_owner_alone_and_closes_when_its_cause_is_gone() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::planned(&model).hosted());
+    for _ in 0..2 {
+        model.script([Act::error(
+            401,
+            "@everyone ``` <img src=x> [a](http://b) fixes #1 <!-- unstuck:remote -->",
+        )]);
+        lab.fresh_clone(&["--depth=1"]).run(&["run"]).fails(3, &["ANTHROPIC_API_KEY"]);
+    }
+    assert_eq!(github.summary(), ["[error] open"]);
+    let body = github.state().issues[0]["body"].as_str().unwrap().to_owned();
+    has(&body, &["@owner\n", "ANTHROPIC_API_KEY", "https://github.com/owner/lab/commit/"]);
+    lacks(&body, &["@everyone", "<img", "[a](", "#1", "<!-- unstuck:remote"]);
+    assert_eq!(body.matches("```").count(), 2);
+
+    model.script([Act::Fine, Act::Fail, Act::Fine, Act::Fail]);
+    lab.run(&["run", "--phases", "4"]).ok();
+    assert_eq!(github.summary(), ["[error] closed", "[blocked] open"]);
+    lab.run(&["unblock", "p"]).ok();
+    lab.run(&["run"]).ok();
+    assert_eq!(
+        (github.summary()[1].as_str(), lab.tags().matches("[error]").count()),
+        ("[blocked] closed", 1)
+    );
+}
+
+#[test]
+fn runners_that_cannot_write_or_read_the_config_open_one_issue_which_closes_after_the_fix() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::briefed(&model).hosted()).with("CI", "true");
+    Lab::hook(&lab.remote(), "pre-receive", "false");
+    (0..2).for_each(|_| _ = lab.fresh_clone(&["--depth=1"]).run(&["run"]).fails(3, &["cannot push"]));
+    Lab::hook(&lab.remote(), "pre-receive", "true");
+    assert_eq!(github.summary(), ["[error] open"]);
+    lab.run(&["run"]).ok();
+
+    lab.push(&[("unstuck.toml", "scuot = true")]);
+    (0..2).for_each(|_| _ = lab.fresh_clone(&["--depth=1"]).run(&["run"]).fails(2, &["scuot"]));
+    assert_eq!(github.summary(), ["[error] closed", "[error] open"]);
+    lab.push(&[("unstuck.toml", "")]);
+    lab.run(&["run"]).ok();
+    assert_eq!(github.summary(), ["[error] closed"; 2]);
+}
+
+#[test]
+fn an_outage_that_goes_on_gets_one_notice_and_every_wake_pings_the_heartbeat() {
+    let (model, hook) = (Model::start(), Server::start(|_| Response::status(200)));
+    let lab = Lab::briefed(&model).with("UNSTUCK_WEBHOOK_URL", &hook.url("/hook"));
+    let lab = lab.with("UNSTUCK_HEARTBEAT_URL", &hook.url("/beat"));
+    lab.commit(&[("unstuck.toml", "scout = false\nlimits.retries = 0")]);
+    model.steer(|_| Act::error(529, "overloaded"));
+    (0..8).for_each(|_| _ = lab.run(&["run"]).fails(3, &["overloaded"]));
+    lab.run(&["drop", "p"]).ok();
+    has(&lab.run(&["run"]).ok().out, &["idle"]);
+    let paths: String = hook.seen().iter().map(|request| request.path.as_str()).collect();
+    assert_eq!(paths, format!("{}/hook{}", "/beat".repeat(5), "/beat".repeat(4)));
 }

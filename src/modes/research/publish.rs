@@ -36,7 +36,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         format!("[.]({ARTIFACTS}/{})\n\n{}\n\n", link_target(&artifact.name), artifact.text)
     };
     let work: String =
-        passed.iter().map(linked).chain([format!("{}\n\n{}", problem.brief.title, context.today)]).collect();
+        passed.iter().map(linked).chain([format!("{}\n\n{}", problem.brief.title, context.began)]).collect();
     let (report, gist) = if context.small_model().is_some() {
         small::report(problem, &passed, &work, context).await?
     } else {

@@ -136,7 +136,12 @@ fn serve(
     reader.read_exact(&mut body).ok()?;
     let request =
         Request { method: start.next()?, path: start.next()?, headers, body: String::from_utf8(body).ok()? };
-    seen.lock().unwrap().push(request.clone());
+    let mut requests = seen.lock().unwrap();
+    // A year's simulation would keep a gigabyte.
+    if requests.len() < 1000 {
+        requests.push(request.clone());
+    }
+    drop(requests);
 
     let Response { status, mut headers, body, end } = handler(&request);
     if let End::Close = end {

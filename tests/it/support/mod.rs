@@ -1,12 +1,13 @@
 //! A lab in a temporary folder, and the binary run in it with a cleared environment.
 
+pub mod github;
 pub mod http;
 pub mod model;
 pub mod pages;
 mod wire;
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 pub use model::{Act, Model, Wire};
@@ -14,6 +15,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const KEY: &str = "sk-test-0123456789";
+/// In place of an exit code, for a process that a signal ended.
+pub const KILLED: i32 = -1;
 pub const SPEC: &str =
     "# Spec: t\n\n### M1: Cost\n- **Task:** Find the cost.\n- **Done-criteria:**\n  - Names a cost\n";
 
@@ -21,7 +24,7 @@ pub const SPEC: &str =
 pub struct Lab {
     home: Arc<TempDir>,
     pub dir: PathBuf,
-    vars: Vec<(String, String)>,
+    pub vars: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
@@ -120,7 +123,7 @@ impl Lab {
         }
     }
 
-    fn program(&self, program: &str) -> Command {
+    pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.home.path());
         command.env("GIT_CONFIG_NOSYSTEM", "1").current_dir(&self.dir).stdin(Stdio::null());
@@ -135,10 +138,65 @@ impl Lab {
 
     #[track_caller]
     pub fn run(&self, args: &[&str]) -> Ran {
-        let output = self.command(args).output().unwrap();
+        Self::ended(self.start(args))
+    }
+
+    pub fn start(&self, args: &[&str]) -> Child {
+        self.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// Runs a command in each lab at once. All must succeed.
+    pub fn together(labs: &[Self], args: &[&str]) -> Vec<Ran> {
+        let children: Vec<Child> = labs.iter().map(|lab| lab.start(args)).collect();
+        children.into_iter().map(|child| Self::ended(child).ok()).collect()
+    }
+
+    /// The same lab, with the clock at a time of the first of March, or at a later date.
+    pub fn at(&self, time: &str) -> Self {
+        let time = if time.contains('-') { format!("{time}:00Z") } else { format!("2026-03-01T{time}:00Z") };
+        self.clone().with("UNSTUCK_NOW", &time)
+    }
+
+    /// A wake that is killed when it comes to this fail point for the `nth` time.
+    #[track_caller]
+    pub fn kill_at(&self, point: &str, nth: usize) {
+        let ran = self.clone().with("FAILPOINTS", &format!("{point}={}*off->return", nth - 1)).run(&["run"]);
+        assert_eq!(ran.code, KILLED, "{ran:#?}");
+    }
+
+    /// Installs a shell script as a hook of the repository at `git_dir`.
+    pub fn hook(git_dir: &std::path::Path, name: &str, script: &str) {
+        // Written by another process: one of ours that forks while the file is open would keep it from running.
+        let write = [
+            "-c",
+            r#"mkdir -p hooks; printf '#!/bin/sh\n%s\n' "$2" >"hooks/$1"; chmod +x "hooks/$1""#,
+            "-",
+            name,
+            script,
+        ];
+        assert!(Command::new("sh").args(write).current_dir(git_dir).status().unwrap().success());
+    }
+
+    pub fn total(&self) -> f64 {
+        self.run(&["status", "--json"]).json()["spend"]["total_usd"].as_f64().unwrap()
+    }
+
+    /// The tags on the remote's branch, oldest first.
+    pub fn tags(&self) -> String {
+        let log =
+            self.git(&["-C", self.remote().to_str().unwrap(), "log", "--reverse", "--format=%s", "main"]);
+        log.lines().filter(|line| line.starts_with('[')).map(|line| line.split(' ').next().unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn ended(child: Child) -> Ran {
+        let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let ran =
-            Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) };
+        let ran = Ran {
+            code: output.status.code().unwrap_or(KILLED),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        };
         lacks(&format!("{}{}", ran.out, ran.err), &["panicked", KEY, "\u{1b}"]);
         ran
     }

@@ -61,9 +61,12 @@ pub struct Asked {
     pub schema: Option<Value>,
 }
 
+type Policy = Arc<dyn Fn(&Asked) -> Act + Send + Sync>;
+
 #[derive(Default)]
 struct State {
     script: VecDeque<Act>,
+    policy: Option<Policy>,
     asked: Vec<Asked>,
     rejected: Vec<String>,
 }
@@ -99,7 +102,7 @@ fn review(schema: &Value, first_passes: bool) -> Value {
 }
 
 /// These words, and a quotation from the brief's first line that code can check with no model.
-fn sound(asked: &Asked, words: &str) -> String {
+pub fn sound(asked: &Asked, words: &str) -> String {
     let brief =
         asked.text.split("<brief>\n").nth(1).and_then(|brief| brief.lines().next()).unwrap_or_default();
     format!("{words}\n\n“{}” ([brief](../problem.md))", brief.trim_start_matches("# "))
@@ -120,7 +123,7 @@ fn fine(asked: &Asked, number: usize) -> Act {
         return Act::Text(if asked.text.contains("Write the report") {
             REPORT.into()
         } else {
-            sound(asked, &format!("DRAFT {}.", "I".repeat(number)))
+            sound(asked, &format!("DRAFT {}.", "I".repeat(number % 50)))
         });
     };
     Act::Json(match schema["required"].as_array().unwrap().last().unwrap().as_str().unwrap() {
@@ -173,9 +176,11 @@ impl Model {
             let mut state = shared.lock().unwrap();
             match wire::read(wire, request) {
                 Ok(asked) => {
-                    state.asked.push(asked.clone());
-                    let (act, number) = (state.script.pop_front().unwrap_or(Act::Fine), state.asked.len());
+                    let policy = state.policy.clone();
+                    state.asked.push(if policy.is_some() { Asked::default() } else { asked.clone() });
+                    let (act, number) = (state.script.pop_front(), state.asked.len());
                     drop(state);
+                    let act = act.or_else(|| Some(policy?(&asked))).unwrap_or(Act::Fine);
                     perform(act, wire, &asked, number)
                 }
                 Err(why) => {
@@ -190,6 +195,20 @@ impl Model {
     /// The next replies. When they run out, every reply is [`Act::Fine`].
     pub fn script(&self, acts: impl IntoIterator<Item = Act>) {
         self.state.lock().unwrap().script.extend(acts);
+    }
+
+    /// Lets a function answer in place of [`Act::Fine`]. Requests are then counted and not kept.
+    pub fn steer(&self, policy: impl Fn(&Asked) -> Act + Send + Sync + 'static) {
+        self.state.lock().unwrap().policy = Some(Arc::new(policy));
+    }
+
+    /// Returns once so many requests have come.
+    pub fn wait_for(&self, requests: usize) {
+        let has_come = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            self.state.lock().unwrap().asked.len() >= requests
+        };
+        assert!((0..6000).any(has_come), "request {requests} never came");
     }
 
     pub fn asked(&self) -> Vec<Asked> {

@@ -1,0 +1,81 @@
+//! Taking turns in one checkout, and clearing up after a process that died in its turn.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::Repo;
+use super::program::TIME_LIMIT;
+use crate::progress;
+
+/// How long a `git` that outlived its parent gets to finish.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The right to fetch, push and move the branch. Its file is empty unless a process holds it, or died with it.
+pub struct Turn(File);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let _ = self.0.set_len(0);
+    }
+}
+
+impl Repo {
+    /// Where the engine keeps what belongs to this checkout alone.
+    pub fn private(&self, name: &str) -> PathBuf {
+        self.git.path().join("unstuck").join(name)
+    }
+
+    /// Waits for a lock, which the system frees if the process dies.
+    pub fn lock(&self, name: &str) -> Result<File> {
+        let path = self.private(name);
+        let open = || {
+            fs::create_dir_all(self.private(""))?;
+            let file = File::options().create(true).truncate(false).read(true).write(true).open(&path)?;
+            file.lock().map(|()| file)
+        };
+        open().with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    /// Waits for other wakes in this checkout, and repairs what a dead one left half done.
+    pub fn turn(&self) -> Result<Turn> {
+        let file = self.lock("lock")?;
+        let about = file.metadata()?;
+        if about.len() > 0 {
+            self.break_locks(about.modified()?);
+        }
+        file.set_len(1)?;
+        let turn = Turn(file);
+        self.repair()?;
+        Ok(turn)
+    }
+
+    /// Removes the lock files that git took during a turn that began at `since` and never ended.
+    fn break_locks(&self, since: SystemTime) {
+        let mut locks = vec![self.git.path().join("index.lock"), self.git.path().join("HEAD.lock")];
+        find_locks(&self.git.commondir().join("refs"), &mut locks);
+        let is_ours = |lock: &PathBuf| {
+            let age =
+                lock.metadata().and_then(|about| about.modified()).map(|time| time.duration_since(since));
+            age.is_ok_and(|age| age.is_ok_and(|age| age < TIME_LIMIT))
+        };
+        let started = Instant::now();
+        while locks.iter().any(is_ours) && started.elapsed() < GRACE {
+            std::thread::sleep(GRACE / 40);
+        }
+        for lock in locks.iter().filter(|lock| is_ours(lock) && fs::remove_file(lock).is_ok()) {
+            progress::note(format!("removed {}, which a killed wake left", lock.display()));
+        }
+    }
+}
+
+fn find_locks(folder: &Path, locks: &mut Vec<PathBuf>) {
+    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        match path.extension() {
+            Some(ending) if ending == "lock" => locks.push(path),
+            _ => find_locks(&path, locks),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Running the system `git`.
+
+use std::io::{Read, Seek};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::Result;
+use wait_timeout::ChildExt;
+
+use super::Repo;
+use crate::error::Fault;
+use crate::text::{self, re};
+
+/// Long enough for a first push, and short enough that a landing ends within its claim.
+pub const TIME_LIMIT: Duration = Duration::from_secs(240);
+/// Set inside git hooks, where they would point our `git` at another repository.
+const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+impl Repo {
+    /// The inner error is what `git` said when it failed.
+    pub(super) fn run(&self, args: &[&str], limit: Duration) -> Result<Result<(), String>> {
+        // A file, not a pipe: nobody reads while we wait, and a full pipe would stall git.
+        let mut stderr = tempfile::tempfile_in(self.git.path()).or_else(|_| tempfile::tempfile())?;
+        let mut command = Command::new("git");
+        command.args(args).current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        for name in self.env.withheld_from_git().iter().map(String::as_str).chain(LOCATING_VARIABLES) {
+            command.env_remove(name);
+        }
+        let mut child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(stderr.try_clone()?)
+            .spawn()
+            .map_err(|error| {
+                Fault::usage(format!("cannot run `git`: {error}"), "install git 2.26 or newer, on the PATH")
+            })?;
+        let Some(status) = child.wait_timeout(limit)? else {
+            child.kill()?;
+            child.wait()?;
+            return Ok(Err(format!("no answer in {} s", limit.as_secs())));
+        };
+        let mut said = Vec::new();
+        stderr.rewind()?;
+        stderr.read_to_end(&mut said)?;
+        let said = String::from_utf8_lossy(&said);
+        let is_noise =
+            re!(r"^(?:hint:|To |error: failed to push|error: atomic push|error:$)|-> refs/unstuck/probe");
+        let lines = said.lines().map(|line| line.trim_start_matches("remote:").trim());
+        let lines: Vec<&str> = lines.filter(|line| !is_noise.is_match(line)).collect();
+        Ok(if status.success() { Ok(()) } else { Err(self.env.scrub(&text::one_line(&lines.join(" ")))) })
+    }
+}

@@ -1,0 +1,111 @@
+//! What `refs/unstuck/control` holds: all that runners must agree on and that is not worth a commit.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use time::serde::rfc3339;
+use time::{Duration, OffsetDateTime};
+
+use super::money::Usd;
+use super::notice::Outbox;
+use super::record::Spend;
+
+pub const FILE: &str = "control.json";
+/// The subject of a claim on the right to scout. No problem's name starts with `_`.
+pub const SCOUT: &str = "_scout";
+/// How many writes are remembered: far more than can fall between a push and the fetch after it.
+const RECENT: usize = 40;
+/// No lease is longer, so one that ends further ahead was made by a wrong clock.
+const LONGEST_LEASE: Duration = Duration::hours(2);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Control {
+    pub claims: Vec<Claim>,
+    /// By subject: those whose last wakes met a fault and landed no commit.
+    pub deferred: BTreeMap<String, Deferral>,
+    pub outbox: Outbox,
+    /// When a wake last wrote here.
+    #[serde(with = "rfc3339::option")]
+    pub pulse: Option<OffsetDateTime>,
+    pub serial: u64,
+    /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
+    recent: Vec<String>,
+}
+
+/// The right to run one phase, and the money that is set aside for it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// The wake's id.
+    pub id: String,
+    /// A problem, or [`SCOUT`].
+    pub subject: String,
+    pub phase: String,
+    /// A hash of what the phase works from.
+    pub inputs: String,
+    pub reserved: Usd,
+    /// What the dead wakes before it spent, which no commit records yet.
+    pub carried: Spend,
+    /// The wakes in a row before it that died without getting any further.
+    pub deaths: u32,
+    #[serde(with = "rfc3339")]
+    pub expires: OffsetDateTime,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Deferral {
+    /// Its place in the queue: the tally's count of wakes, then the serial of the write.
+    pub place: (u64, u64),
+    pub strikes: u32,
+}
+
+pub fn has_lapsed(until: OffsetDateTime, now: OffsetDateTime) -> bool {
+    now >= until || until - now > LONGEST_LEASE
+}
+
+pub fn subject(problem: Option<&str>) -> &str {
+    problem.unwrap_or(SCOUT)
+}
+
+impl Claim {
+    pub fn problem(&self) -> Option<&str> {
+        (self.subject != SCOUT).then_some(&self.subject)
+    }
+}
+
+impl Control {
+    pub fn holds(&self, id: &str) -> bool {
+        self.claims.iter().any(|claim| claim.id == id)
+    }
+
+    pub fn release(&mut self, id: &str) {
+        self.claims.retain(|claim| claim.id != id);
+    }
+
+    /// Sends a subject to the back of the queue, and tells how often in a row that has happened.
+    pub fn defer(&mut self, subject: &str, wakes: u64) -> u32 {
+        let deferral = self.deferred.entry(subject.to_owned()).or_default();
+        *deferral = Deferral { place: (wakes, self.serial + 1), strikes: deferral.strikes + 1 };
+        deferral.strikes
+    }
+
+    /// Marks this as a new version. No two are alike, so a swap cannot mistake a later one for the one it read.
+    pub fn stamp(&mut self, id: &str, now: OffsetDateTime) {
+        self.serial += 1;
+        self.pulse = Some(now);
+        self.recent.insert(0, id.to_owned());
+        self.recent.truncate(RECENT);
+    }
+
+    pub fn has_stamp(&self, id: &str) -> bool {
+        self.recent.iter().any(|known| known == id)
+    }
+
+    /// Takes over what was noted in a checkout while it did not push.
+    pub fn absorb(&mut self, other: Self) {
+        let claims: Vec<Claim> = other.claims.into_iter().filter(|claim| !self.holds(&claim.id)).collect();
+        self.claims.extend(claims);
+        self.outbox.absorb(other.outbox);
+        self.pulse = self.pulse.max(other.pulse);
+    }
+}

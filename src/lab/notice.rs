@@ -1,0 +1,255 @@
+//! Notices, and the outbox that keeps each until it is delivered and its cause is gone.
+
+use serde::{Deserialize, Serialize};
+use time::serde::rfc3339;
+use time::{Duration, OffsetDateTime};
+
+use super::control::has_lapsed;
+use super::record::{self, Record, Tag};
+use crate::env::Env;
+use crate::error::Fault;
+use crate::text;
+
+/// How long a delivery is tried, and the issue of a report is watched.
+const PATIENCE: Duration = Duration::days(30);
+const LEASE: Duration = Duration::minutes(10);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// The same on every try, so that a receiver can drop a repeat.
+    pub id: String,
+    pub tag: String,
+    pub problem: Option<String>,
+    pub cause: Option<String>,
+    /// `None` for a fault that kept a wake from landing anything.
+    pub commit: Option<String>,
+    pub title: String,
+    pub body: String,
+}
+
+impl Notice {
+    /// The notice that a commit calls for.
+    pub fn about(record: &Record, commit: String) -> Option<Self> {
+        let wanted = [Tag::Blocked, Tag::Published, Tag::Paused].into_iter().any(|tag| record.is(tag))
+            || (record.is(Tag::Error) && record.needs_person());
+        wanted.then(|| Self::of(record, commit))
+    }
+
+    pub fn of(record: &Record, commit: String) -> Self {
+        Self {
+            id: record.wake.clone(),
+            tag: record.tag.clone(),
+            problem: record.problem.clone(),
+            cause: record.cause.clone(),
+            commit: Some(commit),
+            title: record.subject(),
+            body: text::clip(&record::inert(&record.why), 1500),
+        }
+    }
+
+    /// `head` is the commit that the lab is stuck at.
+    pub fn trouble(fault: &Fault, env: &Env, head: &str) -> Self {
+        Self {
+            id: format!("{}-{head:.12}", fault.cause),
+            tag: Tag::Error.to_string(),
+            problem: None,
+            cause: Some(fault.cause.clone()),
+            commit: None,
+            title: format!("[{}] wakes cannot run ({})", Tag::Error, fault.cause),
+            body: text::clip(
+                &record::inert(&env.scrub(&format!("{}; {}.", fault.message, fault.hint))),
+                1500,
+            ),
+        }
+    }
+
+    pub fn is(&self, tag: Tag) -> bool {
+        self.tag == tag.to_string()
+    }
+
+    /// What its issue is found by. Runners that cannot push know only the cause of their trouble to be the same.
+    pub fn mark(&self) -> &str {
+        self.cause.as_deref().filter(|_| self.commit.is_none()).unwrap_or(&self.id)
+    }
+
+    fn is_same_fault(&self, other: &Self) -> bool {
+        self.is(Tag::Error) && other.is(Tag::Error) && self.cause == other.cause
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Channels {
+    pub webhook: bool,
+    pub issues: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Issue {
+    None,
+    Due,
+    Open(u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub notice: Notice,
+    #[serde(with = "rfc3339")]
+    pub since: OffsetDateTime,
+    /// The tally's count of wakes when it was added. A tally from before that cannot show its cause to be gone.
+    wakes: u64,
+    pub webhook_due: bool,
+    pub issue: Issue,
+    /// Whether its cause is gone.
+    pub is_over: bool,
+}
+
+impl Entry {
+    pub fn is_unsent(&self) -> bool {
+        self.webhook_due || self.issue == Issue::Due
+    }
+
+    /// Whether a runner with these channels has something to do for it.
+    pub fn needs(&self, channels: Channels) -> bool {
+        let issue = self.issue == Issue::Due || (self.is_over && self.issue != Issue::None);
+        (channels.webhook && self.webhook_due) || (channels.issues && issue)
+    }
+}
+
+/// The checkout that is delivering, so that runners that wake together do not all send the same notice.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Courier {
+    checkout: String,
+    #[serde(with = "rfc3339")]
+    until: OffsetDateTime,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outbox {
+    pub entries: Vec<Entry>,
+    /// Those that any runner has had. One that lacks them leaves its notices for the others.
+    channels: Channels,
+    courier: Option<Courier>,
+}
+
+impl Outbox {
+    pub fn learn(&mut self, channels: Channels) {
+        self.channels.webhook |= channels.webhook;
+        self.channels.issues |= channels.issues;
+    }
+
+    /// A fault that has its notice gets no second one. Any other notice ends the last of its kind.
+    pub fn add(&mut self, notice: Notice, wakes: u64, now: OffsetDateTime) {
+        let Channels { webhook, issues } = self.channels;
+        let is_told = |entry: &Entry| !entry.is_over && entry.notice.is_same_fault(&notice);
+        if !(webhook || issues) || self.entries.iter().any(is_told) {
+            return;
+        }
+        for entry in self.entries.iter_mut().filter(|_| !notice.is(Tag::Error)) {
+            entry.is_over |= (&entry.notice.tag, &entry.notice.problem) == (&notice.tag, &notice.problem);
+        }
+        let issue = if issues { Issue::Due } else { Issue::None };
+        self.entries.push(Entry { notice, since: now, wakes, webhook_due: webhook, issue, is_over: false });
+    }
+
+    /// Notes the causes that are gone, and forgets what needs no more. Gives the notices that it gave up on.
+    pub fn review(
+        &mut self,
+        wakes: u64,
+        is_over: impl Fn(&Notice) -> bool,
+        now: OffsetDateTime,
+    ) -> Vec<Notice> {
+        let mut lost = Vec::new();
+        self.entries.retain_mut(|entry| {
+            entry.is_over = entry.is_over || (wakes >= entry.wakes && is_over(&entry.notice));
+            let is_old = now - entry.since > PATIENCE;
+            if is_old && entry.is_unsent() {
+                lost.push(entry.notice.clone());
+                entry.webhook_due = false;
+                entry.issue = if entry.issue == Issue::Due { Issue::None } else { entry.issue };
+            }
+            let is_watched = match entry.issue {
+                Issue::None => entry.notice.is(Tag::Error) && !entry.is_over,
+                _ => !(is_old && entry.notice.is(Tag::Published)),
+            };
+            entry.webhook_due || is_watched
+        });
+        lost
+    }
+
+    /// Takes the right to deliver, unless another checkout has it.
+    pub fn lease(&mut self, checkout: &str, now: OffsetDateTime) -> bool {
+        let is_free =
+            self.courier.as_ref().is_none_or(|it| it.checkout == checkout || has_lapsed(it.until, now));
+        if is_free {
+            self.courier = Some(Courier { checkout: checkout.to_owned(), until: now + LEASE });
+        }
+        is_free
+    }
+
+    /// Takes in what a delivery did, and ends its lease.
+    pub fn delivered(&mut self, checkout: &str, done: &[Entry]) {
+        self.courier.take_if(|courier| courier.checkout == checkout);
+        for entry in &mut self.entries {
+            if let Some(done) =
+                done.iter().find(|done| (&done.notice, done.since) == (&entry.notice, entry.since))
+            {
+                (entry.webhook_due, entry.issue) = (entry.webhook_due && done.webhook_due, done.issue);
+            }
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.learn(other.channels);
+        for entry in other.entries {
+            if !self.entries.iter().any(|known| known.notice.id == entry.notice.id) {
+                self.entries.push(entry);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use time::macros::datetime;
+
+    use super::*;
+
+    const NOW: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
+
+    fn outbox(notices: &[(Tag, &str)]) -> Outbox {
+        let mut outbox = Outbox::default();
+        outbox.learn(Channels { webhook: true, issues: true });
+        for (tag, slug) in notices {
+            let record = Record { cause: Some("key".into()), ..Record::sample(*tag, Some(slug), 0.0) };
+            outbox.add(Notice::about(&record, "c".into()).unwrap(), 1, NOW);
+        }
+        outbox
+    }
+
+    #[test]
+    fn a_fault_is_told_once_and_a_new_block_ends_the_old() {
+        let outbox =
+            outbox(&[(Tag::Error, "a"), (Tag::Error, "b"), (Tag::Blocked, "a"), (Tag::Blocked, "a")]);
+        assert_eq!(
+            outbox.entries.iter().map(|entry| entry.is_over).collect::<Vec<_>>(),
+            [false, true, false]
+        );
+    }
+
+    #[test]
+    fn what_nobody_delivers_is_given_up_aloud_after_a_month() {
+        let mut outbox = outbox(&[(Tag::Blocked, "a")]);
+        assert!(outbox.review(1, |_| false, NOW + PATIENCE).is_empty());
+        assert_eq!(outbox.review(1, |_| false, NOW + PATIENCE + Duration::HOUR).len(), 1);
+        assert!(outbox.entries.is_empty());
+    }
+
+    #[test]
+    fn one_checkout_delivers_at_a_time() {
+        let mut outbox = Outbox::default();
+        let tries = [("a", NOW), ("b", NOW), ("a", NOW), ("b", NOW + LEASE)];
+        assert_eq!(tries.map(|(checkout, now)| outbox.lease(checkout, now)), [true, false, true, true]);
+    }
+}

@@ -1,0 +1,170 @@
+//! Notices as issues. Only calls that Gitea shares with GitHub are made, and answers are read loosely.
+
+use std::cell::OnceCell;
+use std::error::Error;
+use std::time::Duration;
+
+use octocrab::Octocrab;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::env::Env;
+use crate::error::Fault;
+use crate::lab::config::{Config, Handle};
+use crate::lab::notice::Notice;
+use crate::lab::problem;
+use crate::lab::readme::link_target;
+use crate::lab::record::Tag;
+use crate::text::re;
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+pub struct Issues {
+    api: Url,
+    token: String,
+    /// `owner/name`
+    repository: String,
+    /// The repository's own page.
+    site: String,
+    mention: Vec<Handle>,
+    client: OnceCell<Result<Octocrab, String>>,
+}
+
+impl Issues {
+    /// From the variables that Actions sets.
+    pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Fault> {
+        let given = env.secret("GITHUB_TOKEN").zip(env.get("GITHUB_REPOSITORY"));
+        let Some((token, repository)) = given.filter(|_| config.notify.issues) else { return Ok(None) };
+        let owner = re!(r"^((?-u:[\w.-])+)/(?-u:[\w.-])+$").captures(repository).ok_or_else(|| {
+            Fault::usage(
+                format!("GITHUB_REPOSITORY is `{repository}`"),
+                "write it as owner/name, or unset it",
+            )
+        })?;
+        if !token.chars().all(|c| c.is_ascii_graphic()) {
+            return Err(Fault::usage(
+                "GITHUB_TOKEN holds a character that no token has",
+                "paste the token again",
+            ));
+        }
+        let url = |name, default| super::address(name, env.get(name).or(Some(default)));
+        let urls = url("GITHUB_API_URL", "https://api.github.com")?
+            .zip(url("GITHUB_SERVER_URL", "https://github.com")?);
+        Ok(urls.map(|(api, server)| Self {
+            api,
+            token: token.to_owned(),
+            repository: repository.to_owned(),
+            site: format!("{}/{repository}", server.as_str().trim_end_matches('/')),
+            mention: Some(config.notify.mention.clone())
+                .filter(|handles| !handles.is_empty())
+                .unwrap_or_else(|| vec![Handle(owner[1].to_owned())]),
+            client: OnceCell::new(),
+        }))
+    }
+
+    /// The number of the notice's issue, which is opened unless an earlier try got that far.
+    pub async fn open(&self, notice: &Notice) -> Result<u64, String> {
+        if let Some(number) = self.find(notice.mark()).await? {
+            return Ok(number);
+        }
+        let issue = json!({ "title": notice.title, "body": self.body(notice) });
+        let made = self.answer(self.client()?.post(self.route(""), Some(&issue))).await?;
+        made["number"].as_u64().ok_or(format!("{} gave no issue number", self.api))
+    }
+
+    pub async fn close(&self, number: u64) -> Result<(), String> {
+        let change = json!({ "state": "closed" });
+        match self.answer(self.client()?.patch(self.route(&format!("/{number}")), Some(&change))).await {
+            // Deleted, or moved to another repository.
+            Err(why) if re!(r"HTTP (?:404|410)").is_match(&why) => Ok(()),
+            result => result.map(drop),
+        }
+    }
+
+    pub async fn withdraw(&self, mark: &str) -> Result<(), String> {
+        match self.find(mark).await? {
+            Some(number) => self.close(number).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Among the newest open issues, which is where one from a recent try is.
+    async fn find(&self, mark: &str) -> Result<Option<u64>, String> {
+        let query = [("state", "open"), ("per_page", "100"), ("limit", "50")];
+        let issues = self.answer(self.client()?.get(self.route(""), Some(&query))).await?;
+        let is_it = |issue: &&Value| {
+            issue["body"].as_str().is_some_and(|body| body.trim_end().ends_with(&marker(mark)))
+        };
+        Ok(issues.as_array().into_iter().flatten().find(is_it).and_then(|issue| issue["number"].as_u64()))
+    }
+
+    /// Whatever a model or a server wrote stands in a code block, where nothing is markup and nobody is mentioned.
+    fn body(&self, notice: &Notice) -> String {
+        let mentions: Vec<String> = self.mention.iter().map(|Handle(name)| format!("@{name}")).collect();
+        let mut links = Vec::new();
+        if let Some(commit) = &notice.commit {
+            links.push(format!("[The commit]({}/commit/{commit})", self.site));
+            let folder = notice.problem.as_ref().map(|slug| link_target(&problem::folder(slug)));
+            links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
+        }
+        let end = match notice.is(Tag::Published) {
+            true => "Close this when you have read the report.",
+            false => "This closes by itself once its cause is gone.",
+        };
+        let text = wrapped(&notice.body.replace('`', "'").replace('<', "‹"));
+        format!(
+            "{}\n\n```text\n{text}\n```\n\n{}\n\n{end}\n\n{}",
+            mentions.join(" "),
+            links.join(" · "),
+            marker(notice.mark())
+        )
+    }
+
+    fn route(&self, rest: &str) -> String {
+        format!("/repos/{}/issues{rest}", self.repository)
+    }
+
+    fn client(&self) -> Result<&Octocrab, String> {
+        let build =
+            || Octocrab::builder().base_uri(self.api.as_str())?.personal_token(self.token.clone()).build();
+        self.client
+            .get_or_init(|| build().map_err(|error| self.reason(&error)))
+            .as_ref()
+            .map_err(String::clone)
+    }
+
+    async fn answer(&self, call: impl Future<Output = octocrab::Result<Value>>) -> Result<Value, String> {
+        let answer = tokio::time::timeout(TIME_LIMIT, call).await;
+        answer
+            .map_err(|_| format!("{} did not answer in time", self.api))?
+            .map_err(|error| self.reason(&error))
+    }
+
+    fn reason(&self, error: &octocrab::Error) -> String {
+        let why = match error {
+            octocrab::Error::GitHub { source, .. } => format!(
+                "HTTP {}, {}; the token needs `issues: write`, and the repository its issues turned on",
+                source.status_code.as_u16(),
+                source.message
+            ),
+            _ => std::iter::successors(Some(error as &dyn Error), |&cause| cause.source())
+                .last()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        };
+        format!(
+            "the issues of {} cannot be reached: {}",
+            self.repository,
+            crate::text::clip(&crate::text::one_line(&why), 300)
+        )
+    }
+}
+
+fn marker(mark: &str) -> String {
+    format!("<!-- unstuck:{mark} -->")
+}
+
+/// A code block does not wrap by itself.
+fn wrapped(text: &str) -> String {
+    re!(r"(.{60,}?) ").replace_all(text, "$1\n").into_owned()
+}

@@ -1,0 +1,51 @@
+//! Where one problem stands, before claims and money are considered.
+
+use crate::error::Flaw;
+use crate::lab::files::Files;
+use crate::lab::problem::{self, Problem};
+use crate::lab::state::Status;
+use crate::lab::tally::{Tally, UNREADABLE};
+use crate::modes::{self, Step};
+
+pub enum Standing {
+    Resting(Status),
+    Blocked(String),
+    /// Its files cannot be read, and the log does not say so yet.
+    Unreadable(Flaw),
+    Ready(Box<Step>),
+}
+
+pub fn standing(files: &dyn Files, tally: &Tally, slug: &str) -> Standing {
+    if let Some(state) = problem::state(files, slug).ok().filter(|state| state.status.is_at_rest()) {
+        return Standing::Resting(state.status);
+    }
+    let block = tally.problems.get(slug).and_then(|account| account.block.as_ref());
+    let edited =
+        block.map(|block| problem::changed(&block.inputs, &problem::inputs(files, slug))).unwrap_or_default();
+    let was_unreadable = block.is_some_and(|block| block.cause == UNREADABLE);
+    if let Some(block) = block.filter(|_| edited.is_empty() && !was_unreadable) {
+        return Standing::Blocked(block.why.clone());
+    }
+    let step = Problem::load(files, slug).and_then(|mut problem| {
+        let state = &mut problem.state;
+        if state.status != Status::Blocked && (block.is_none() || was_unreadable) {
+            return modes::next(files, problem, &[]);
+        }
+        if state.status == Status::Blocked {
+            state.status = state.resume_as.take().unwrap_or(Status::InProgress);
+        }
+        state.attempt = 0;
+        let step = modes::next(files, problem, &edited)?;
+        Ok(Step {
+            reason: format!("unblocked by a change to {}; {}", edited.join(", "), step.reason),
+            ..step
+        })
+    });
+    match step {
+        Ok(step) => Standing::Ready(Box::new(step)),
+        Err(flaw) if was_unreadable && !edited.iter().any(|path| path.starts_with(problem::FOLDER)) => {
+            Standing::Blocked(flaw.to_string())
+        }
+        Err(flaw) => Standing::Unreadable(flaw),
+    }
+}

@@ -1,0 +1,89 @@
+//! A stateful stand-in for GitHub's issues.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
+
+use super::Lab;
+use super::http::{Request, Response, Server};
+
+pub const TOKEN: &str = "ghs_0123456789abcdef";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mood {
+    #[default]
+    Fine,
+    Down,
+    /// Opens the issue, and then answers with an error.
+    Forgetful,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub issues: Vec<Value>,
+    pub mood: Mood,
+}
+
+pub struct GitHub {
+    server: Server,
+    state: Arc<Mutex<State>>,
+}
+
+fn answer(state: &mut State, request: &Request) -> Response {
+    let refuse = |status| {
+        Response::json(status, json!({ "message": format!("No: {}", request.header("authorization")) }))
+    };
+    if request.header("authorization") != format!("Bearer {TOKEN}") || request.header("user-agent").is_empty()
+    {
+        return refuse(401);
+    }
+    let rest = request.path.strip_prefix("/repos/owner/lab/issues").filter(|_| state.mood != Mood::Down);
+    match (request.method.as_str(), rest) {
+        ("GET", Some(query)) if query.contains("state=open") => {
+            let open = state.issues.iter().rev().filter(|issue| issue["state"] == "open");
+            Response::json(200, open.take(100).cloned().collect())
+        }
+        ("POST", Some("")) if request.json()["title"].as_str().is_some_and(|title| title.len() <= 256) => {
+            let mut issue = request.json();
+            (issue["number"], issue["state"]) = ((state.issues.len() + 1).into(), "open".into());
+            state.issues.push(issue.clone());
+            if state.mood == Mood::Forgetful { refuse(502) } else { Response::json(201, issue) }
+        }
+        ("PATCH", Some(number)) => {
+            let issue = &mut state.issues[number[1..].parse::<usize>().unwrap() - 1];
+            issue["state"] = request.json()["state"].clone();
+            Response::json(200, issue.clone())
+        }
+        _ => refuse(503),
+    }
+}
+
+impl GitHub {
+    pub fn start() -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        Self { server: Server::start(move |request| answer(&mut shared.lock().unwrap(), request)), state }
+    }
+
+    pub fn serve(&self, lab: Lab) -> Lab {
+        lab.with("GITHUB_TOKEN", TOKEN)
+            .with("GITHUB_REPOSITORY", "owner/lab")
+            .with("GITHUB_API_URL", &self.server.url(""))
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Each issue's tag and state, such as `[blocked] closed`.
+    pub fn summary(&self) -> Vec<String> {
+        let line = |issue: &Value| {
+            format!(
+                "{} {}",
+                issue["title"].as_str().unwrap().split(' ').next().unwrap(),
+                issue["state"].as_str().unwrap()
+            )
+        };
+        self.state().issues.iter().map(line).collect()
+    }
+}
