@@ -1,6 +1,7 @@
 //! Agents: one loop for every role, its tools, and its typed replies.
 
 mod library;
+mod log;
 mod schema;
 mod search;
 mod talk;
@@ -10,6 +11,7 @@ mod workspace;
 
 use anyhow::Result;
 pub use library::Excerpt;
+pub use log::Entry;
 pub use schema::schema_for;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -51,6 +53,8 @@ pub struct Task<'a> {
     pub tools: Option<&'a Toolbox<'a>>,
     pub template: &'static str,
     pub vars: Value,
+    /// When it is told to finish with what it has.
+    pub until: Option<std::time::Instant>,
 }
 
 impl Task<'_> {

@@ -44,10 +44,11 @@ pub async fn run<T>(
     let mut talk = Talk::new(task, schema)?;
     let mut tries = Tries(0);
     for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
+        let is_short =
+            models.meter.is_near_cap() || task.until.is_some_and(|until| std::time::Instant::now() > until);
         if !talk.granted.is_empty()
             && !talk.finishing
-            && (turn >= limits.turns.get()
-                || (models.meter.is_near_cap() && !models.has_reply(&talk.request)))
+            && (turn >= limits.turns.get() || (is_short && !models.has_reply(&talk.request)))
         {
             talk.finishing = true;
             talk.say(embed!("engine/finish"), json!({}))?;
@@ -222,6 +223,11 @@ impl<'a> Talk<'a> {
         } else {
             results = join_all(calls).await;
         }
+        for (call, result) in reply.calls.iter().zip(&mut results) {
+            if let Some((tool, toolbox)) = self.tool(call) {
+                toolbox.enter(tool, &call.arguments, result);
+            }
+        }
         self.request.turns.push(Turn::Assistant(Box::new(reply)));
         self.request.turns.push(match &objection {
             Some(objection) if results.is_empty() => Turn::User(objection.clone()),
@@ -237,11 +243,14 @@ impl<'a> Talk<'a> {
         Ok(())
     }
 
+    fn tool(&self, call: &Call) -> Option<(Tool, &'a Toolbox<'a>)> {
+        call.name.parse().ok().filter(|tool| self.granted.contains(tool)).zip(self.toolbox)
+    }
+
     /// A call that the journal has is made again for its effect on the workspace, against the saved pages. The
     /// model is shown the saved result, so that the conversation goes on as it was paid for.
     async fn result(&self, turn: &str, index: usize, call: &Call, objection: Option<&str>) -> ToolResult {
-        let tool = call.name.parse().ok().filter(|tool| self.granted.contains(tool));
-        let result = match (objection, tool.zip(self.toolbox)) {
+        let result = match (objection, self.tool(call)) {
             (Some(objection), _) if call.name == SUBMIT => Err(objection.to_owned()),
             (_, None) => Err(format!("there is no tool `{}` here", call.name)),
             _ if self.finishing => Err(embed!("engine/finish").to_owned()),

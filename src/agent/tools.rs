@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::library::Excerpt;
+use super::log::Entry;
 use super::schema::arguments_for;
 use super::search::Search;
 use super::view::{FOUND_BYTES, Part, show, view};
@@ -18,7 +19,7 @@ use crate::lab::agent::Tool;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES, SPEC};
 use crate::lab::readme::link_target;
-use crate::model::{Models, ToolSpec};
+use crate::model::{Models, ToolResult, ToolSpec};
 use crate::prompt::{data, embed};
 use crate::web::{Document, Service, Web};
 use crate::{progress, text};
@@ -65,6 +66,8 @@ pub struct Toolbox<'a> {
     workspace: OnceCell<Workspace>,
     /// Addresses by the path that each was saved to.
     downloads: RefCell<BTreeMap<String, String>>,
+    /// Every call in order, for an agent that must point to its evidence.
+    log: Option<RefCell<Vec<Entry>>>,
 }
 
 type Output = Result<String, String>;
@@ -86,7 +89,38 @@ impl<'a> Toolbox<'a> {
             record: RefCell::default(),
             workspace: OnceCell::new(),
             downloads: RefCell::default(),
+            log: None,
         }
+    }
+
+    pub fn numbered(self) -> Self {
+        Self { log: Some(RefCell::default()), ..self }
+    }
+
+    pub fn log(&self) -> Vec<Entry> {
+        self.log.as_ref().map(|log| log.borrow().clone()).unwrap_or_default()
+    }
+
+    /// Enters a call in the log, if one is kept, and puts its number at the head of its result.
+    pub(super) fn enter(&self, tool: Tool, arguments: &Value, result: &mut ToolResult) {
+        if let Some(mut log) = self.log.as_ref().map(RefCell::borrow_mut) {
+            log.push(Entry::new(tool, arguments, result));
+            result.content.insert_str(0, &format!("Record {}\n", log.len()));
+        }
+    }
+
+    /// Makes a call for a model that is too small to. Gives its number and its output.
+    pub async fn perform(&self, tool: Tool, arguments: &Value) -> (usize, String) {
+        let output = self.run(tool, arguments).await;
+        let (is_error, content) = (output.is_err(), output.unwrap_or_else(|why| why));
+        self.enter(tool, arguments, &mut ToolResult { id: String::new(), content, is_error });
+        let mut log = self.log();
+        (log.len(), log.pop().and_then(|entry| entry.output).unwrap_or_default())
+    }
+
+    /// Puts a file in the workspace before the agent starts.
+    pub fn provide(&self, path: &str, content: &str) -> anyhow::Result<()> {
+        self.workspace()?.put(path, content.as_bytes())
     }
 
     pub fn reaches_web(&self) -> bool {

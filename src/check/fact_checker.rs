@@ -60,6 +60,7 @@ pub async fn rule(checked: &mut Checked, files: &dyn Files, models: &Models<'_>)
             .map(|(at, n)| (format!("claim_{n}"), &checked.receipt.claims[*at]))
             .collect();
         let task = Task {
+            until: None,
             agent: &agent,
             models,
             tools: None,

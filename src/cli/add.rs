@@ -9,7 +9,8 @@ use serde_json::json;
 use super::Session;
 use super::sources::Sources;
 use crate::error::Fault;
-use crate::lab::brief::{Brief, Mode};
+use crate::lab::brief::{self, Brief, Mode};
+use crate::lab::fields::Front;
 use crate::lab::files::{self, Changes, Files};
 use crate::lab::problem::{self, BRIEF, SOURCES};
 use crate::lab::slug;
@@ -41,8 +42,8 @@ pub struct BriefArgs {
 /// A problem that has been read and checked, and not yet written anywhere.
 pub struct New {
     pub slug: String,
-    title: String,
-    file: String,
+    pub title: String,
+    pub file: String,
     sources: Sources,
 }
 
@@ -51,8 +52,13 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let new = New::read(&args.brief, args.mode)?;
     new.commit(&lab)?;
     let path = problem::path(&new.slug, BRIEF);
+    let start = if Brief::parse(&new.file)?.mode == Mode::Hunt {
+        format!("hunt round {}", new.slug)
+    } else {
+        "run".into()
+    };
     session.screen.result(
-        &format!("Added {path}. `unstuck run` starts on it."),
+        &format!("Added {path}. `unstuck {start}` starts on it."),
         &json!({ "slug": new.slug, "path": path }),
     );
     Ok(())
@@ -72,10 +78,13 @@ impl New {
             Some(origin) => flaw.in_file(&origin).into(),
             None => anyhow::Error::from(Fault::usage(flaw.what, flaw.fix)),
         })?;
-        if let Some(mode) =
-            [mode, Some(brief.mode)].into_iter().flatten().find(|mode| *mode != Mode::Research)
-        {
-            bail!(Fault::usage(format!("this version has no {mode} mode"), "use `--mode research`"));
+        match mode.filter(|mode| *mode != brief.mode) {
+            Some(mode) if Front::parse(&file)?.get("mode").is_some() => bail!(Fault::usage(
+                format!("the brief says `mode: {}`, and this command is for {mode}", brief.mode),
+                "change that line, or use `unstuck add`",
+            )),
+            Some(mode) => file = brief::with_mode(&file, mode),
+            None => {}
         }
         // A problem's folder brings its name and its sources along.
         let folder = path
@@ -114,6 +123,19 @@ impl New {
         brief.is_some_and(|brief| brief.starts_with(&self.file)) && self.sources.files.iter().all(has)
     }
 
+    pub fn has_sources(&self) -> bool {
+        !self.sources.files.is_empty()
+    }
+
+    /// Its files, by their paths in the lab.
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        let sources = self.sources.files.iter().map(|(name, bytes)| (self.source_path(name), bytes.clone()));
+        [(problem::path(&self.slug, BRIEF), self.file.clone().into_bytes())]
+            .into_iter()
+            .chain(sources)
+            .collect()
+    }
+
     fn source_path(&self, name: &str) -> String {
         problem::path(&self.slug, &format!("{SOURCES}/{name}"))
     }
@@ -140,11 +162,7 @@ impl New {
             ));
         }
         let mut changes = Changes::default();
-        changes.write(problem::path(&self.slug, BRIEF), self.file.as_str());
-        self.sources
-            .files
-            .iter()
-            .for_each(|(name, bytes)| changes.write(self.source_path(name), bytes.clone()));
+        self.files().into_iter().for_each(|(path, bytes)| changes.write(path, bytes));
         lab.commit(&changes, &format!("Add {}: {}", self.slug, self.title)).map(drop)
     }
 }

@@ -27,8 +27,34 @@ pub struct Args {
     dir: Option<PathBuf>,
 }
 
-pub struct Made {
-    pub lab: Lab,
+/// Where a command that can make its own lab is to work.
+#[derive(clap::Args)]
+pub struct Place {
+    /// The lab to use or to make [default: the one that you are in, or else this folder]
+    #[arg(long, value_name = "DIR")]
+    lab: Option<PathBuf>,
+    /// Commit without pushing
+    #[arg(long)]
+    pub no_push: bool,
+}
+
+impl Place {
+    pub(super) fn lab(&self, session: &Session) -> Result<Lab> {
+        let dir = self.lab.as_ref().unwrap_or(&session.dir);
+        let is_meant =
+            |lab: &Lab| self.lab.is_none() || dir.canonicalize().is_ok_and(|dir| dir == lab.repo.root());
+        if let Some(lab) = if dir.is_dir() { Lab::find(dir, &session.env)?.filter(is_meant) } else { None } {
+            return Ok(lab);
+        }
+        check_unshared(dir, &session.env)?;
+        let lab = make(dir, &session.env)?.lab;
+        progress::note(format!("made a lab in {}", lab.repo.root().display()));
+        Ok(lab)
+    }
+}
+
+struct Made {
+    lab: Lab,
     written: Vec<String>,
     taken_over: Vec<String>,
     left_alone: Vec<String>,
@@ -64,7 +90,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 /// Refuses to make a lab unasked out of a project that is pushed somewhere.
-pub fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
+fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
     let repo = dir
         .canonicalize()
         .ok()
@@ -78,7 +104,7 @@ pub fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
     }
 }
 
-pub fn make(dir: &Path, env: &Env) -> Result<Made> {
+fn make(dir: &Path, env: &Env) -> Result<Made> {
     let dir = std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).map_err(|error| {
         Fault::usage(
             format!("cannot make the folder {}: {error}", dir.display()),

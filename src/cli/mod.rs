@@ -3,7 +3,9 @@
 mod accept;
 mod add;
 mod disk;
+mod hunt;
 mod init;
+mod intake;
 mod log;
 mod next;
 mod research;
@@ -45,6 +47,8 @@ struct Cli {
 enum Command {
     /// Take one question to a report, making a lab first if there is none
     Research(research::Args),
+    /// Search for solutions round by round, where only evidence that was executed counts
+    Hunt(hunt::Args),
     /// Check every citation, figure and sum of a Markdown file; needs no lab
     Verify(verify::Args),
     /// Make a lab and commit it, keeping any files that exist
@@ -87,6 +91,10 @@ struct Session {
 impl Session {
     fn lab(&self) -> Result<Lab> {
         Lab::open(&self.dir, &self.env)
+    }
+
+    fn fetched(&self, offline: bool) -> Result<Lab> {
+        if offline { self.lab() } else { self.lab()?.fetched() }
     }
 }
 
@@ -136,6 +144,7 @@ fn start(cli: Cli, env: Env, screen: Screen) -> Result<()> {
 async fn dispatch(command: Command, session: &Session) -> Result<()> {
     match command {
         Command::Research(args) => research::run(args, session).await,
+        Command::Hunt(args) => hunt::run(args, session).await,
         Command::Verify(args) => verify::run(args, session).await,
         Command::Accept(args) => accept::run(args, session),
         Command::Init(args) => init::run(args, session),

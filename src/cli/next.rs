@@ -25,9 +25,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, session: &Session) -> Result<()> {
-    let lab = session.lab()?;
-    let (sight, options) =
-        (lab.sight(args.offline)?, Options { problem: args.problem, ..Options::default() });
+    let lab = session.fetched(args.offline)?;
+    let (sight, options) = (lab.sight()?, Options { problem: args.problem, ..Options::default() });
     let (text, json) = if args.matrix {
         let jobs: Vec<Value> = sight.ask(&options, table::matrix)?.iter().take(MAX_JOBS).map(job).collect();
         let matrix = json!({ "include": jobs });

@@ -42,7 +42,12 @@ pub struct Series {
 
 pub async fn run(args: Args, session: &Session) -> Result<()> {
     let lab = session.lab()?;
-    let options = Options { problem: args.problem, no_push: args.no_push, repeating: args.every.is_some() };
+    let options = Options {
+        problem: args.problem,
+        no_push: args.no_push,
+        repeating: args.every.is_some(),
+        ..Options::default()
+    };
     let mut interrupt = Interrupt::catch()?;
     let mut is_first = true;
     loop {
@@ -74,11 +79,12 @@ impl Series {
         interrupt: &mut Interrupt,
         session: &Session,
     ) -> Self {
-        let mut series = Self::default();
+        let (mut series, mut options) = (Self::default(), options.clone());
         while series.wakes.len() < most && series.fault.is_none() {
-            match lab.wake(options, interrupt).await {
+            match lab.wake(&options, interrupt).await {
                 Err(error) => series.fault = Some(Fault::of(&error)),
                 Ok(mut woken) => {
+                    options.discard = false;
                     series.fault = woken.fault.take();
                     let is_idle = woken.landed.is_none();
                     match &woken.landed {

@@ -7,12 +7,13 @@ use time::format_description::well_known::Rfc3339;
 
 use super::screen::columns;
 use super::{Session, next};
+use crate::lab::brief::Mode;
 use crate::lab::money::Usd;
 use crate::lab::problem;
 use crate::lab::record::Phase;
 use crate::lab::state::Status;
 use crate::text;
-use crate::wake::table::{self, Held, Pick, Standing, standing};
+use crate::wake::table::{self, Held, Pick, Standing};
 use crate::wake::{Options, Sight};
 
 #[derive(clap::Args)]
@@ -26,6 +27,7 @@ pub struct Args {
 pub fn describe(standing: &Standing) -> (Status, Option<String>) {
     match standing {
         Standing::Resting(status) => (*status, None),
+        Standing::Waiting => (Status::InProgress, None),
         Standing::Blocked(why) => (Status::Blocked, Some(why.clone())),
         Standing::Unreadable(flaw) => (Status::Blocked, Some(flaw.to_string())),
         Standing::Ready(step) => (step.problem.state.status, None),
@@ -33,23 +35,27 @@ pub fn describe(standing: &Standing) -> (Status, Option<String>) {
 }
 
 pub fn run(args: Args, session: &Session) -> Result<()> {
-    let lab = session.lab()?;
-    let sight = lab.sight(args.offline)?;
+    let lab = session.fetched(args.offline)?;
+    let sight = lab.sight()?;
     let view = &sight.view;
     let mut rows =
         vec![["PROBLEM", "MODE", "STATUS", "MILESTONE", "FAILS", "SPENT"].map(String::from).to_vec()];
     let (mut problems, mut needs) = (Vec::new(), String::new());
     for slug in problem::slugs(&view.files) {
-        let standing = standing(&view.files, &view.tally, &slug);
+        let standing = view.standing(&slug);
         let (status, why) = describe(&standing);
         let state = match standing {
             Standing::Ready(step) => step.problem.state,
             _ => problem::state(&view.files, &slug).unwrap_or_default(),
         };
         let brief = problem::brief(&view.files, &slug).ok();
-        let mode = brief.as_ref().map_or(crate::lab::brief::Mode::Research, |brief| brief.mode);
+        let mode = brief.as_ref().map_or(Mode::Research, |brief| brief.mode);
         let cost = view.tally.account(&slug).usd;
-        let milestone = if state.milestone == 0 { "-".into() } else { format!("M{}", state.milestone) };
+        let milestone = match (state.milestone, mode) {
+            (0, _) => "-".into(),
+            (round, Mode::Hunt) => format!("round {round}"),
+            (milestone, _) => format!("M{milestone}"),
+        };
         rows.push(vec![
             slug.clone(),
             mode.to_string(),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use super::run::Series;
-use crate::lab::record::{inert, split_tag};
+use crate::lab::record::inert;
 use crate::progress;
 use crate::text::markdown::escape;
 use crate::wake::Lab;
@@ -18,9 +18,10 @@ pub fn write(series: &Series, lab: &Lab) {
             Some(landed) => {
                 let (record, spend) = (&landed.record, &landed.record.spend);
                 Some(format!(
-                    "### [{}] {}\n\n{}\n\n{} for {} tokens in and {} out, in commit {}",
+                    "### [{}] {}{}\n\n{}\n\n{} for {} tokens in and {} out, in commit {}",
                     record.tag,
-                    plain(split_tag(&record.subject()).map_or("", |(_, rest)| rest)),
+                    record.problem.as_ref().map(|slug| plain(slug) + ": ").unwrap_or_default(),
+                    plain(&record.summary),
                     plain(&record.why),
                     spend.cost_usd,
                     spend.tokens_in,

@@ -8,9 +8,11 @@ use crate::error::Fault;
 use crate::lab::brief;
 use crate::lab::files::Changes;
 use crate::lab::problem::{self, BRIEF, STATE};
+use crate::lab::record::Phase;
 use crate::lab::state::{State, Status};
+use crate::modes::{self, Moment};
 use crate::wake::Lab;
-use crate::wake::table::standing;
+use crate::wake::table::Standing;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,16 +63,26 @@ fn apply(word: Word, state: &State) -> Result<State, &'static str> {
 
 pub fn run(word: Word, args: Args, session: &Session) -> Result<()> {
     let lab = session.lab()?;
-    let view = lab.view()?;
-    let slug = view.slug(&args.problem)?;
-    let before = problem::state(&view.files, &slug)?;
+    let slug = lab.view()?.slug(&args.problem)?;
+    commit(word, &lab, &slug)?;
+    report(&lab, &slug, session)
+}
+
+pub fn commit(word: Word, lab: &Lab, slug: &str) -> Result<()> {
+    let (view, now) = (lab.view()?, lab.env.now()?);
+    let before = problem::state(&view.files, slug)?;
     if word == Word::Unblock {
-        crate::modes::next(&view.files, problem::Problem::load(&view.files, &slug)?, &[])?;
+        modes::next(
+            &view.files,
+            problem::Problem::load(&view.files, slug)?,
+            &[],
+            &Moment { now, is_asked: true },
+        )?;
     }
     let after =
         apply(word, &before).map_err(|hint| Fault::usage(format!("{slug} is {}", before.status), hint))?;
     if after != before {
-        let (today, name) = (session.env.now()?.date(), slug.clone());
+        let (today, name) = (now.date(), slug.to_owned());
         let next = if after.status.is_at_rest() {
             format!("Nothing, until `unstuck resume {slug}`.")
         } else {
@@ -78,11 +90,10 @@ pub fn run(word: Word, args: Args, session: &Session) -> Result<()> {
         };
         let entry = format!("{word:?}, by a person");
         let mut changes = Changes::default();
-        changes
-            .edit(problem::path(&slug, STATE), move |file| after.render(file, &name, today, &entry, &next));
+        changes.edit(problem::path(slug, STATE), move |file| after.render(file, &name, today, &entry, &next));
         lab.commit(&changes, &format!("{word:?} {slug}"))?;
     }
-    report(&lab, &slug, session)
+    Ok(())
 }
 
 pub fn say(remark: Remark, session: &Session) -> Result<()> {
@@ -104,9 +115,16 @@ pub fn say(remark: Remark, session: &Session) -> Result<()> {
 
 pub fn report(lab: &Lab, slug: &str, session: &Session) -> Result<()> {
     let view = lab.view()?;
-    let (status, _) = super::status::describe(&standing(&view.files, &view.tally, slug));
+    let standing = view.standing(slug);
+    let (status, _) = super::status::describe(&standing);
+    let report = match standing {
+        Standing::Ready(step) if step.phase == Phase::Report => {
+            " The next `unstuck run` writes its final report."
+        }
+        _ => "",
+    };
     let push = if lab.repo.upstream()?.is_some() { " Push, so that scheduled wakes see it." } else { "" };
     let json = json!({ "slug": slug, "status": status, "commit": view.head.to_string() });
-    session.screen.result(&format!("{slug} is {status}.{push}"), &json);
+    session.screen.result(&format!("{slug} is {status}.{report}{push}"), &json);
     Ok(())
 }

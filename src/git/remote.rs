@@ -51,6 +51,10 @@ impl Repo {
         Ok(self.remote_tip(&origin).is_some().then_some(origin))
     }
 
+    pub fn address(&self, upstream: &Upstream) -> Option<String> {
+        Some(String::from_utf8_lossy(self.git.find_remote(&upstream.remote).ok()?.url_bytes()).into_owned())
+    }
+
     pub fn has_remote(&self) -> bool {
         self.git.remotes().is_ok_and(|remotes| !remotes.is_empty())
     }
@@ -148,13 +152,17 @@ impl Repo {
 
     /// The passwords and tokens that stand in the remotes' addresses.
     pub(super) fn credentials(&self) -> Vec<String> {
-        let mut found = Vec::new();
+        // A short name without a password is only a name.
+        let (mut found, secret) = (Vec::new(), re!(r"^https?://(?:[^/:@]*:([^/]+)|([^/:@]{20,}))@"));
         let Ok(config) = self.git.config() else { return found };
         let _ = config.entries(Some(r"^remote\..*url$")).and_then(|entries| {
             entries.for_each(|entry| {
                 let url = String::from_utf8_lossy(entry.value_bytes());
                 found.extend(
-                    re!(r"^https?://(?:[^/:@]*:)?([^/]+)@").captures(&url).map(|it| it[1].to_owned()),
+                    secret
+                        .captures(&url)
+                        .and_then(|it| it.get(1).or(it.get(2)))
+                        .map(|it| it.as_str().to_owned()),
                 );
             })
         });

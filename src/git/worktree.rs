@@ -55,7 +55,11 @@ impl Repo {
         let edits = self.with_ignored(self.edits(&changed)?, from, &changed)?;
         let (branch, note) = (self.branch()?, self.private(MOVING));
         let ids = [from, Some(to), control].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-        fs::write(&note, ids.join("\n")).with_context(|| format!("cannot write {}", note.display()))?;
+        let write =
+            |mut file: fs::File| file.write_all(ids.join("\n").as_bytes()).and_then(|()| file.sync_data());
+        fs::File::create(&note)
+            .and_then(write)
+            .with_context(|| format!("cannot write {}", note.display()))?;
         match from {
             Some(from) => self.git.reference_matching(&branch, to, true, from, "unstuck"),
             None => self.git.reference(&branch, to, false, "unstuck"),
@@ -124,10 +128,19 @@ impl Repo {
         Ok(move |path: &str| index.get_path(Path::new(path), 0).map(|entry| entry.id.to_string()))
     }
 
-    /// The parent of a wake's commit, if none of that commit has reached the index: a move whose note was lost.
+    /// The parent of a wake's commit, if none of that commit has reached the index: a move that left no note.
+    /// An index that was written after the branch moved is a person's doing, such as a staged revert.
     fn lagging(&self, head: Oid) -> Result<Option<Oid>> {
         let is_wake = self.log(head)?.flatten().next().is_some_and(|commit| commit.record().is_some());
-        let parent = self.git.find_commit(head)?.parent_id(0).ok().filter(|_| is_wake);
+        let written =
+            |path: &str| self.git.path().join(path).metadata().and_then(|about| about.modified()).ok();
+        let moved = self.branch().ok().and_then(|branch| written(&branch));
+        let parent = self
+            .git
+            .find_commit(head)?
+            .parent_id(0)
+            .ok()
+            .filter(|_| is_wake && moved.is_some() && written("index") <= moved);
         let Some(before) = parent.and_then(|parent| self.snapshot(Some(parent)).ok()) else {
             return Ok(None);
         };

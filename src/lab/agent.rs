@@ -15,6 +15,10 @@ vocabulary!(Role {
     Evaluator = "evaluator",
     FactChecker = "fact_checker",
     Publisher = "publisher",
+    Ideator = "ideator",
+    Combiner = "combiner",
+    Deduper = "deduper",
+    Critic = "critic",
 });
 
 vocabulary!(Tool {

@@ -46,6 +46,14 @@ impl Brief {
     }
 }
 
+/// A brief with this mode in its front matter.
+pub fn with_mode(file: &str, mode: Mode) -> String {
+    match Front::parse(file) {
+        Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\nmode: {mode}\n"), 1),
+        _ => format!("---\nmode: {mode}\n---\n\n{file}"),
+    }
+}
+
 /// Adds a person's remark to a brief, where every later phase reads it.
 pub fn correct(file: &str, date: Date, remark: &str) -> String {
     markdown::edit_section(file, CORRECTIONS, |lines| {

@@ -28,6 +28,8 @@ pub struct Control {
     /// When a wake last wrote here.
     #[serde(with = "rfc3339::option")]
     pub pulse: Option<OffsetDateTime>,
+    /// The id of the last wake that landed. By it, a shallow clone knows a tally that was reverted.
+    pub landed: Option<String>,
     pub serial: u64,
     /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
     recent: Vec<String>,

@@ -24,6 +24,11 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("agents/evaluator.md"),
     embed!("agents/fact-checker.md"),
     embed!("agents/publisher.md"),
+    embed!("agents/ideator.md"),
+    embed!("agents/combiner.md"),
+    embed!("agents/deduper.md"),
+    embed!("agents/critic.md"),
+    embed!("agents/lenses.md"),
     embed!("rubrics/default.md"),
     embed!(".github/workflows/unstuck.yml"),
 ];

@@ -73,7 +73,12 @@ impl Files for Overlay<'_> {
     }
 
     fn id(&self, path: &str) -> Option<String> {
-        self.0.id(path).or_else(|| self.1.iter().any(|(added, _)| added == path).then(|| path.to_owned()))
+        self.0.id(path).or_else(|| {
+            let is_in = |(added, _): &(String, _)| {
+                added.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            self.1.iter().any(is_in).then(|| path.to_owned())
+        })
     }
 }
 

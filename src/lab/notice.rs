@@ -28,13 +28,6 @@ pub struct Notice {
 }
 
 impl Notice {
-    /// The notice that a commit calls for.
-    pub fn about(record: &Record, commit: String) -> Option<Self> {
-        let wanted = [Tag::Blocked, Tag::Published, Tag::Paused].into_iter().any(|tag| record.is(tag))
-            || (record.is(Tag::Error) && record.needs_person());
-        wanted.then(|| Self::of(record, commit))
-    }
-
     pub fn of(record: &Record, commit: String) -> Self {
         Self {
             id: record.wake.clone(),
@@ -48,11 +41,11 @@ impl Notice {
     }
 
     /// `head` is the commit that the lab is stuck at.
-    pub fn trouble(fault: &Fault, env: &Env, head: &str) -> Self {
+    pub fn trouble(fault: &Fault, problem: Option<String>, env: &Env, head: &str) -> Self {
         Self {
             id: format!("{}-{head:.12}", fault.cause),
             tag: Tag::Error.to_string(),
-            problem: None,
+            problem,
             cause: Some(fault.cause.clone()),
             commit: None,
             title: format!("[{}] wakes cannot run ({})", Tag::Error, fault.cause),
@@ -97,7 +90,7 @@ pub struct Entry {
     #[serde(with = "rfc3339")]
     pub since: OffsetDateTime,
     /// The tally's count of wakes when it was added. A tally from before that cannot show its cause to be gone.
-    wakes: u64,
+    pub wakes: u64,
     pub webhook_due: bool,
     pub issue: Issue,
     /// Whether its cause is gone.
@@ -142,14 +135,15 @@ impl Outbox {
     /// A fault that has its notice gets no second one. Any other notice ends the last of its kind.
     pub fn add(&mut self, notice: Notice, wakes: u64, now: OffsetDateTime) {
         let Channels { webhook, issues } = self.channels;
+        let is_digest = notice.is(Tag::Round) && notice.cause.as_deref() == Some(record::DIGEST);
         let is_told = |entry: &Entry| !entry.is_over && entry.notice.is_same_fault(&notice);
         if !(webhook || issues) || self.entries.iter().any(is_told) {
             return;
         }
-        for entry in self.entries.iter_mut().filter(|_| !notice.is(Tag::Error)) {
+        for entry in self.entries.iter_mut().filter(|_| !notice.is(Tag::Error) && !is_digest) {
             entry.is_over |= (&entry.notice.tag, &entry.notice.problem) == (&notice.tag, &notice.problem);
         }
-        let issue = if issues { Issue::Due } else { Issue::None };
+        let issue = if issues && !is_digest { Issue::Due } else { Issue::None };
         self.entries.push(Entry { notice, since: now, wakes, webhook_due: webhook, issue, is_over: false });
     }
 
@@ -157,12 +151,12 @@ impl Outbox {
     pub fn review(
         &mut self,
         wakes: u64,
-        is_over: impl Fn(&Notice) -> bool,
+        is_over: impl Fn(&Entry) -> bool,
         now: OffsetDateTime,
     ) -> Vec<Notice> {
         let mut lost = Vec::new();
         self.entries.retain_mut(|entry| {
-            entry.is_over = entry.is_over || (wakes >= entry.wakes && is_over(&entry.notice));
+            entry.is_over = entry.is_over || (wakes >= entry.wakes && is_over(entry));
             let is_old = now - entry.since > PATIENCE;
             if is_old && entry.is_unsent() {
                 lost.push(entry.notice.clone());
@@ -223,7 +217,7 @@ mod tests {
         outbox.learn(Channels { webhook: true, issues: true });
         for (tag, slug) in notices {
             let record = Record { cause: Some("key".into()), ..Record::sample(*tag, Some(slug), 0.0) };
-            outbox.add(Notice::about(&record, "c".into()).unwrap(), 1, NOW);
+            outbox.add(Notice::of(&record, "c".into()), 1, NOW);
         }
         outbox
     }

@@ -12,6 +12,7 @@ pub const FOLDER: &str = "problems";
 pub const BRIEF: &str = "problem.md";
 pub const STATE: &str = "state.md";
 pub const SPEC: &str = "spec.md";
+pub const LEDGER: &str = "LEDGER.md";
 pub const ARTIFACTS: &str = "artifacts";
 pub const SOURCES: &str = "sources";
 
@@ -64,7 +65,7 @@ pub type Inputs = BTreeMap<String, String>;
 
 /// The files whose change resumes a blocked problem.
 pub fn inputs(files: &dyn Files, slug: &str) -> Inputs {
-    let own = [BRIEF, STATE, SPEC].map(|name| path(slug, name));
+    let own = [BRIEF, STATE, SPEC, LEDGER].map(|name| path(slug, name));
     let shared = [config::PATH, rubric::PATH, super::agent::FOLDER].map(String::from);
     let paths = own.into_iter().chain(files.walk(&path(slug, ARTIFACTS))).chain(shared);
     paths.filter_map(|path| Some((path.clone(), files.id(&path)?))).collect()

@@ -14,6 +14,9 @@ vocabulary!(Tag {
     Fail = "fail",
     Blocked = "blocked",
     Published = "published",
+    Round = "round",
+    Candidate = "candidate",
+    Stopped = "stopped",
     Paused = "paused",
     Error = "error",
 });
@@ -28,12 +31,18 @@ vocabulary!(Phase {
     Generate = "generate",
     Evaluate = "evaluate",
     Publish = "publish",
+    Round = "round",
+    Report = "report",
 });
 
 /// The phase ran out of money.
 pub const CAP: &str = "cap";
 /// A person changed the phase's inputs while it ran.
 pub const SUPERSEDED: &str = "superseded";
+/// A hunt has run dry, and asks its owner.
+pub const ESCALATION: &str = "escalation";
+/// A hunt gives its one line every ten rounds.
+pub const DIGEST: &str = "digest";
 const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", CAP];
 
 /// What a phase used.
@@ -69,6 +78,8 @@ pub struct Record {
     pub why: String,
     /// The stable name of what blocked, paused or stopped the work.
     pub cause: Option<String>,
+    /// Whether it went on from the journal of an earlier wake.
+    pub resumed: bool,
     #[serde(flatten)]
     pub spend: Spend,
 }
@@ -76,8 +87,9 @@ pub struct Record {
 /// One line that cannot pass for a tag, a trailer, `[skip ci]`, a mention or a reference to an issue.
 pub fn inert(text: &str) -> String {
     let line = text::one_line(text).replace('[', "(").replace(']', ")");
-    let trailer =
-        re!(r"(?i)(wake|problem|phase|model|cause|tokens-in|tokens-out|cost-usd|\w+-by|skip-checks)\s*:");
+    let trailer = re!(
+        r"(?i)(wake|problem|phase|model|cause|resumed|tokens-in|tokens-out|cost-usd|\w+-by|skip-checks)\s*:"
+    );
     let line = trailer.replace_all(&line, "$1 -");
     let line = re!(r"^([\w-]+)\s*:|^-+").replace(&line, "$1 -");
     re!(r"(\B@)(\w)|(#)(\d)").replace_all(line.trim(), "$1$3 $2$4").into_owned()
@@ -98,6 +110,13 @@ impl Record {
         self.cause.as_deref().is_some_and(|cause| LASTING_CAUSES.contains(&cause))
     }
 
+    /// Whether it calls for a notice.
+    pub fn is_notable(&self) -> bool {
+        [Tag::Blocked, Tag::Published, Tag::Paused, Tag::Candidate].into_iter().any(|tag| self.is(tag))
+            || (self.is(Tag::Round) && self.cause.is_some())
+            || (self.is(Tag::Error) && self.needs_person())
+    }
+
     pub fn subject(&self) -> String {
         let problem = self.problem.as_ref().map(|slug| format!("{}: ", inert(slug))).unwrap_or_default();
         format!("[{}] {problem}{}", self.tag, text::clip(&inert(&self.summary), 100))
@@ -110,6 +129,7 @@ impl Record {
             ("Problem", self.problem.clone()),
             ("Phase", Some(self.phase.clone())),
             ("Cause", self.cause.clone()),
+            ("Resumed", self.resumed.then(|| "yes".into())),
         ];
         let counts = [
             ("Tokens-In", Some(self.spend.tokens_in.to_string())),
@@ -147,6 +167,7 @@ impl Record {
             summary: summary.unwrap_or(rest).to_owned(),
             why: why.trim().to_owned(),
             cause: first("Cause"),
+            resumed: first("Resumed").is_some(),
             spend: Spend {
                 models: all("Model").collect(),
                 tokens_in: number("Tokens-In"),
@@ -169,6 +190,7 @@ impl Record {
             summary: "M2 cost model".into(),
             why: "All checks hold.".into(),
             cause: None,
+            resumed: false,
             spend: Spend {
                 models: vec!["a/b".into()],
                 tokens_in: 9,

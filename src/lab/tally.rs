@@ -35,6 +35,9 @@ pub struct Tally {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Scouting {
+    /// The searches that ran to their end.
+    #[serde(default)]
+    searches: u64,
     /// Paid searches in a row that gave no brief.
     dry: u32,
     #[serde(with = "time::serde::rfc3339::option")]
@@ -89,8 +92,12 @@ impl Tally {
         self.problems.get(slug).cloned().unwrap_or_default()
     }
 
-    pub fn last_search(&self) -> Option<OffsetDateTime> {
-        self.scout.last
+    pub fn searches(&self) -> u64 {
+        self.scout.searches
+    }
+
+    pub fn is_scout_failing(&self) -> bool {
+        self.scout.fault.is_some() && self.scout.dry > 0
     }
 
     /// When the scout may search again: its wait doubles with each dry search, up to a week.
@@ -122,6 +129,7 @@ impl Tally {
                 self.scout.dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
                 self.scout.last = Some(time);
             }
+            self.scout.searches += u64::from(!stopped);
             self.scout.fault = fault.clone();
         } else if !stopped && !record.spend.models.is_empty() {
             // The scout rests while there is other work, so its fault could not be seen to end.
@@ -133,7 +141,8 @@ impl Tally {
         account.last_wake = self.wakes;
         account.fault = fault;
         if stopped {
-            account.stalls += u32::from(cost > Usd::ZERO && account.fault.is_some());
+            // One that went on from a journal got further, and its phase's cap bounds them all together.
+            account.stalls += u32::from(cost > Usd::ZERO && account.fault.is_some() && !record.resumed);
             return;
         }
         account.stalls = 0;

@@ -20,7 +20,7 @@ use time::serde::rfc3339;
 use crate::env::Env;
 use crate::lab::money::Usd;
 use crate::lab::record::Spend;
-use crate::{chaos, progress, text};
+use crate::{progress, text};
 
 const ENDING: &str = "jsonl";
 /// Past this size, what can be had again for nothing is no longer saved.
@@ -122,11 +122,10 @@ impl Journals {
         })
     }
 
-    /// A new journal, which takes over the fullest one that was left for the same work.
-    pub fn start(&self, wake: &str, head: Head, env: &Env) -> Result<Journal> {
+    /// A new journal, which unless `afresh` takes over the fullest one that was left for the same work.
+    pub fn start(&self, wake: &str, head: Head, afresh: bool, env: &Env) -> Result<Journal> {
         let is_same = |old: &Head| (&old.subject, &old.inputs) == (&head.subject, &head.inputs);
-        let earlier =
-            self.ended().filter(|(_, old)| old.as_ref().is_some_and(is_same) && !chaos::is_set("no-journal"));
+        let earlier = self.ended().filter(|(_, old)| old.as_ref().is_some_and(is_same) && !afresh);
         let earlier = earlier.filter_map(|(path, _)| Some(Left::read(&File::open(path).ok()?)));
         let earlier = earlier.max_by_key(|left| (left.saved.len(), left.inherited + left.spend.cost_usd));
         let Left { head: first, inherited, saved, spend, .. } = earlier.unwrap_or_default();
@@ -248,7 +247,7 @@ mod tests {
 
     fn start(journals: &Journals, wake: &str, inputs: &str) -> Journal {
         let head = Head { subject: "p".into(), inputs: inputs.into(), began: OffsetDateTime::UNIX_EPOCH };
-        journals.start(wake, head, &Env::of(&[("A_API_KEY", "sk-12345678")])).unwrap()
+        journals.start(wake, head, false, &Env::of(&[("A_API_KEY", "sk-12345678")])).unwrap()
     }
 
     fn spend(dollars: u64) -> Spend {

@@ -21,8 +21,6 @@ const FEWEST_OUTPUT_TOKENS: u64 = 256;
 
 pub struct Meter {
     cap: Usd,
-    /// The part of the cap that earlier wakes used.
-    before: Usd,
     spend: RefCell<Spend>,
     /// The most that the calls in flight can still come to.
     held: Cell<Usd>,
@@ -51,8 +49,7 @@ impl Meter {
     /// A meter that goes on from a journal, and spends no more than is `reserved`.
     pub fn resumed(cap: Usd, reserved: Usd, journal: Rc<Journal>) -> Self {
         Self {
-            cap,
-            before: journal.spent.max(cap - reserved),
+            cap: cap.min(journal.spent + reserved),
             spend: RefCell::default(),
             held: Cell::default(),
             freed: Notify::new(),
@@ -71,7 +68,7 @@ impl Meter {
     }
 
     fn used(&self) -> Usd {
-        self.before + self.spend.borrow().cost_usd
+        self.journal.spent + self.spend.borrow().cost_usd
     }
 
     /// Whether it is time to finish with what is at hand.

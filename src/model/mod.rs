@@ -12,6 +12,7 @@ mod wire;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use failure::{Failure, Kind};
@@ -66,6 +67,10 @@ impl Roster<'_> {
         models.iter().map(|(name, _)| Rates::of(name, self.config).is_free()).collect()
     }
 
+    pub fn names(&self, choice: &Choice) -> Result<Vec<String>, Fault> {
+        Ok(routes::chain(choice, self.config, self.env, false)?.iter().map(ModelName::to_string).collect())
+    }
+
     fn is_small(&self, name: &ModelName) -> bool {
         name.provider == "local" || self.config.models.small.contains(name)
     }
@@ -87,20 +92,23 @@ impl Roster<'_> {
 pub struct Models<'a> {
     pub roster: Roster<'a>,
     pub meter: &'a Meter,
-    client: OnceCell<Result<reqwest::Client, Failure>>,
-    quirks: RefCell<HashMap<String, Quirks>>,
-    /// The models that this phase has given up on, in order.
+    client: Rc<OnceCell<Result<reqwest::Client, Failure>>>,
+    quirks: Rc<RefCell<HashMap<String, Quirks>>>,
+    /// The models that this agent has given up on, in order.
     failed: RefCell<Vec<(ModelName, Fault)>>,
 }
 
 impl<'a> Models<'a> {
     pub fn new(roster: Roster<'a>, meter: &'a Meter) -> Self {
+        Self { roster, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
+    }
+
+    /// The same models for another agent, so that what fails one does not fail the rest.
+    pub fn fork(&self) -> Self {
         Self {
-            roster,
-            meter,
-            client: OnceCell::new(),
-            quirks: RefCell::default(),
-            failed: RefCell::default(),
+            client: Rc::clone(&self.client),
+            quirks: Rc::clone(&self.quirks),
+            ..Self::new(self.roster, self.meter)
         }
     }
 

@@ -1,10 +1,11 @@
 //! The modes of work. Each offers its rows of the table and runs its phases; none touches git.
 
+pub mod hunt;
 pub mod research;
 
 use anyhow::Result;
 use serde_json::Value;
-use time::Date;
+use time::{Date, OffsetDateTime};
 
 use crate::agent::{Task, Toolbox};
 use crate::error::Flaw;
@@ -16,7 +17,7 @@ use crate::lab::files::{Changes, Files};
 use crate::lab::problem::{self, BRIEF, Problem, STATE};
 use crate::lab::record::{Phase, Tag};
 use crate::lab::rubric;
-use crate::lab::state::State;
+use crate::lab::state::{State, Status};
 use crate::lab::tally::Tally;
 use crate::model::Models;
 use crate::web::{Service, Web};
@@ -30,6 +31,24 @@ pub struct Step {
     pub problem: Problem,
     /// The artifact to evaluate.
     pub artifact: Option<String>,
+    /// Whether it calls no model, and goes to [`conclude`].
+    pub is_free: bool,
+    /// Whether a person asked for it.
+    pub is_asked: bool,
+}
+
+impl Step {
+    fn new(phase: Phase, reason: impl Into<String>, problem: Problem) -> Self {
+        Self { phase, reason: reason.into(), problem, artifact: None, is_free: false, is_asked: false }
+    }
+}
+
+/// What the rows depend on besides files.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub now: OffsetDateTime,
+    /// Whether a person is asking for a hunt's round.
+    pub is_asked: bool,
 }
 
 /// What a phase hands over to be landed.
@@ -75,10 +94,12 @@ impl Outcome {
 }
 
 /// All that a phase may use.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub files: &'a dyn Files,
     pub config: &'a Config,
     pub tally: &'a Tally,
+    pub now: OffsetDateTime,
     pub today: Date,
     /// The date that prompts give: that of the first wake on this phase, whose requests a later one repeats.
     pub began: Date,
@@ -95,8 +116,26 @@ impl<'a> Context<'a> {
 
     fn task(&self, tools: Option<&'a Toolbox<'a>>, template: &'static str, mut vars: Value) -> Task<'a> {
         vars["today"] = self.began.to_string().into();
-        vars["small"] = self.small_model().is_some().into();
-        Task { agent: self.agent, models: self.models, tools, template, vars }
+        vars["small"] = self.is_small().into();
+        Task { agent: self.agent, models: self.models, tools, template, vars, until: None }
+    }
+
+    fn is_small(&self) -> bool {
+        self.small_model().is_some()
+    }
+
+    /// Does one agent's work, with a fallback through its tier that is its own.
+    async fn apart<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Result<T> {
+        let models = self.models.fork();
+        let seat = Context { agent, models: &models, ..*self };
+        loop {
+            let (was_small, result) = (seat.is_small(), work(&seat).await);
+            // The tier fell back from a large model to a small one, or the reverse, which takes another kind of task.
+            let switched = seat.is_small() != was_small && !models.is_exhausted(&agent.model);
+            if result.is_ok() || !switched {
+                return result;
+            }
+        }
     }
 
     fn small_model(&self) -> Option<String> {
@@ -112,7 +151,8 @@ pub fn roles(phase: Phase) -> &'static [Role] {
         Phase::Generate => &[Role::Generator, Role::FactChecker],
         Phase::Evaluate => &[Role::Evaluator, Role::FactChecker],
         Phase::Publish => &[Role::Publisher],
-        Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
+        Phase::Round => &[Role::Ideator, Role::Combiner, Role::Deduper, Role::Critic],
+        Phase::Report | Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
     }
 }
 
@@ -129,10 +169,24 @@ pub fn inputs(phase: Phase, slug: Option<&str>, files: &dyn Files) -> Vec<String
     own.chain(roles(phase).iter().map(|role| role.path())).chain(policy.map(str::to_owned)).collect()
 }
 
-/// `edited` holds the paths whose change has just unblocked the problem.
-pub fn next(files: &dyn Files, problem: Problem, edited: &[String]) -> Result<Step, Flaw> {
+/// Whether a problem that is at rest has something to do all the same.
+pub fn stirs(files: &dyn Files, slug: &str, status: Status, moment: &Moment) -> bool {
+    let problem =
+        matches!(status, Status::Paused | Status::Stopped).then(|| Problem::load(files, slug).ok()).flatten();
+    problem
+        .is_some_and(|problem| problem.brief.mode == Mode::Hunt && hunt::stirs(files, &problem, moment.now))
+}
+
+/// `None` if the problem waits to be asked. `edited` holds the paths whose change has just unblocked it.
+pub fn next(
+    files: &dyn Files,
+    problem: Problem,
+    edited: &[String],
+    moment: &Moment,
+) -> Result<Option<Step>, Flaw> {
     match problem.brief.mode {
-        Mode::Research => research::next(files, problem, edited),
+        Mode::Research => research::next(files, problem, edited).map(Some),
+        Mode::Hunt => hunt::next(files, problem, moment),
         mode => {
             let flaw = Flaw::at(1, format!("this version has no {mode} mode"), "write `mode: research`");
             Err(flaw.in_file(&problem.path(BRIEF)))
@@ -140,19 +194,16 @@ pub fn next(files: &dyn Files, problem: Problem, edited: &[String]) -> Result<St
     }
 }
 
+/// Does a step that calls no model.
+pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<Outcome> {
+    Ok(hunt::conclude(step, files, now)?)
+}
+
 /// Runs a step, or the scout if there is none.
 pub async fn run(step: Option<&Step>, context: &Context<'_>) -> Result<Outcome> {
-    loop {
-        let was_small = context.small_model().is_some();
-        let outcome = match step {
-            Some(step) => research::run(step, context).await,
-            None => research::scout(context).await,
-        };
-        // The tier fell back from a large model to a small one, or the reverse, which takes another kind of task.
-        let switched = context.small_model().is_some() != was_small
-            && !context.models.is_exhausted(&context.agent.model);
-        if outcome.is_ok() || !switched {
-            return outcome;
-        }
+    match step {
+        Some(step) if step.phase == Phase::Round => hunt::run(&step.problem, step.is_asked, context).await,
+        Some(step) => context.apart(context.agent, async |seat| research::run(step, seat).await).await,
+        None => context.apart(context.agent, async |seat| research::scout(seat).await).await,
     }
 }

@@ -107,8 +107,8 @@ impl Issues {
             let folder = notice.problem.as_ref().map(|slug| link_target(&problem::folder(slug)));
             links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
         }
-        let end = match notice.is(Tag::Published) {
-            true => "Close this when you have read the report.",
+        let end = match [Tag::Published, Tag::Candidate, Tag::Round].into_iter().any(|tag| notice.is(tag)) {
+            true => "Close this when you have read it.",
             false => "This closes by itself once its cause is gone.",
         };
         let text = wrapped(&notice.body.replace('`', "'").replace('<', "‹"));

@@ -14,6 +14,9 @@ use crate::lab::config::Config;
 use crate::lab::notice::{Channels, Entry, Issue};
 use crate::progress;
 
+/// One notice that is refused holds up no other, but a channel that is down is left for a later wake.
+const MAX_FAILURES: u32 = 3;
+
 /// The channels that this runner has.
 pub struct Notifier {
     hook: Option<Hook>,
@@ -29,38 +32,32 @@ impl Notifier {
         Channels { webhook: self.hook.is_some(), issues: self.issues.is_some() }
     }
 
-    /// Does what each entry needs, and notes what was done. A channel that fails is not tried again in this wake.
+    /// Does what each entry needs, and notes what was done.
     pub async fn deliver(&self, entries: &mut [Entry]) {
-        let unsent = |entry: &Entry, why| {
-            progress::warn(format!(
-                "the notice \"{}\" was not sent, and waits for a later wake: {why}",
-                entry.notice.title
-            ));
-        };
-        for (hook, entry) in entries
-            .iter_mut()
-            .filter_map(|entry| Some((self.hook.as_ref().filter(|_| entry.webhook_due)?, entry)))
-        {
-            match hook.send(&entry.notice).await {
-                Ok(()) => entry.webhook_due = false,
-                Err(why) => {
-                    unsent(entry, why);
-                    break;
-                }
+        let (mut hook_failures, mut issue_failures) = (0, 0);
+        for Entry { notice, webhook_due, issue, is_over, .. } in entries {
+            let unsent = |failures: &mut u32, why| {
+                *failures += 1;
+                progress::warn(format!(
+                    "the notice \"{}\" was not sent, and waits for a later wake: {why}",
+                    notice.title
+                ));
+            };
+            if let Some(hook) = self.hook.as_ref().filter(|_| *webhook_due && hook_failures < MAX_FAILURES) {
+                *webhook_due =
+                    hook.send(notice).await.map_err(|why| unsent(&mut hook_failures, why)).is_err();
             }
-        }
-        for (issues, entry) in entries.iter_mut().filter_map(|entry| Some((self.issues.as_ref()?, entry))) {
-            let done = match (entry.issue, entry.is_over) {
-                (Issue::Due, false) => issues.open(&entry.notice).await.map(Issue::Open),
+            let Some(issues) = self.issues.as_ref().filter(|_| issue_failures < MAX_FAILURES) else {
+                continue;
+            };
+            let done = match (*issue, *is_over) {
+                (Issue::Due, false) => issues.open(notice).await.map(Issue::Open),
                 // It may have been opened by a wake that died before it could say so.
-                (Issue::Due, true) => issues.withdraw(entry.notice.mark()).await.map(|()| Issue::None),
+                (Issue::Due, true) => issues.withdraw(notice.mark()).await.map(|()| Issue::None),
                 (Issue::Open(number), true) => issues.close(number).await.map(|()| Issue::None),
                 (issue, _) => Ok(issue),
             };
-            match done {
-                Ok(issue) => entry.issue = issue,
-                Err(why) => return unsent(entry, why),
-            }
+            *issue = done.map_err(|why| unsent(&mut issue_failures, why)).unwrap_or(*issue);
         }
     }
 

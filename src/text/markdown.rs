@@ -18,11 +18,11 @@ pub fn prose(text: &str) -> Vec<Line<'_>> {
         match closer {
             Some(end) => closer = closer.filter(|_| !bare.starts_with(end) && !bare.ends_with(end)),
             None if bare.starts_with("<!--") => closer = (!bare.contains("-->")).then_some("-->"),
-            None => match ["```", "~~~"]
-                .into_iter()
-                .find(|f| bare.strip_prefix(f).is_some_and(|r| !r.contains(f)))
+            None => match re!(r"^(`{3,})[^`]*$|^(~{3,})[^~]*$")
+                .captures(bare)
+                .and_then(|found| found.get(1).or(found.get(2)))
             {
-                Some(fence) => closer = Some(fence),
+                Some(fence) => closer = Some(fence.as_str()),
                 None => lines.push((index + 1, line)),
             },
         }
@@ -95,6 +95,30 @@ pub fn edit_section(text: &str, title: &str, edit: impl FnOnce(&mut Vec<String>)
 /// One line that shows as it was typed: no link, HTML, emphasis or table cell of its own.
 pub fn escape(text: &str) -> String {
     re!(r"[\\`*\[\]<>|]|\b_|_\b").replace_all(&one_line(text), r"\$0").into_owned()
+}
+
+fn ticks(text: &str, fewest: usize) -> String {
+    "`".repeat(re!("`+").find_iter(text).map(|run| run.len() + 1).fold(fewest, usize::max))
+}
+
+/// A code block that nothing in the text can end.
+pub fn fenced(text: &str) -> String {
+    let fence = ticks(text, 3);
+    format!("{fence}text\n{}\n{fence}", super::printable(text).trim_end())
+}
+
+/// What is inside a code block, or the text as it is if it is none.
+pub fn unfenced(text: &str) -> String {
+    re!(r"(?s)^`{3,}\w*\n(.*?)\n`{3,}$")
+        .captures(text.trim())
+        .map_or(text, |found| found.get(1).map_or("", |inner| inner.as_str()))
+        .to_owned()
+}
+
+/// One line as inline code.
+pub fn code(text: &str) -> String {
+    let (ticks, gap) = (ticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{ticks}{gap}{text}{gap}{ticks}")
 }
 
 /// One line that may keep its links and emphasis, but holds no HTML and no image, and starts no block.

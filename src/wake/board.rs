@@ -95,7 +95,7 @@ impl<'l> Board<'l> {
             return self.lost();
         }
         next.stamp(&stamp, env.now()?);
-        let json = env.scrub_secrets(&serde_json::to_string_pretty(&next)?);
+        let json = serde_json::to_string_pretty(&next)?;
         let files = repo.snapshot(None)?.with(&[(control::FILE.into(), json.into_bytes())])?;
         // No parent: only the last version matters, and a history would grow with every wake.
         let commit = repo.commit(&files, None, "Claims and notices\n", Author::Engine, env.now()?)?;

@@ -51,7 +51,13 @@ impl Lab {
 }
 
 /// Claims the pick's subject, taking over from a dead wake if it had it. `None` if another runner was faster.
-pub fn take(board: &Board, seen: &Seen, view: &View, pick: &Pick) -> Result<Option<(Claim, Rc<Journal>)>> {
+pub fn take(
+    board: &Board,
+    seen: &Seen,
+    view: &View,
+    pick: &Pick,
+    afresh: bool,
+) -> Result<Option<(Claim, Rc<Journal>)>> {
     let (lab, now) = (board.lab, board.lab.env.now()?);
     let claim = Claim {
         id: ulid::Ulid::generate().to_string(),
@@ -65,7 +71,7 @@ pub fn take(board: &Board, seen: &Seen, view: &View, pick: &Pick) -> Result<Opti
     };
     // The journal comes first, so that no claim of this checkout is ever without one.
     let head = Head { subject: claim.subject.clone(), inputs: claim.inputs.clone(), began: now };
-    let journal = lab.journals().start(&claim.id, head, &lab.env)?;
+    let journal = lab.journals().start(&claim.id, head, afresh || chaos::is_set("no-journal"), &lab.env)?;
     chaos::point("journal-started");
     let mut next = seen.control.clone();
     pick.heir_to.iter().for_each(|dead| next.release(&dead.claim.id));

@@ -54,15 +54,18 @@ impl Work<'_> {
         let (record, files) = self.apply(repo.snapshot(Some(tip))?);
         let tally = tally_at(repo, tip)?;
         let wakes = tally.wakes + 1;
+        // Nothing blocks the scout, so its faults would otherwise go on unseen.
+        let keeps_failing = record.is(Tag::Error) && record.problem.is_none() && tally.is_scout_failing();
         let files = with_tally(&files, tally, &record, now)?;
-        let commit = repo.commit(&files, Some(tip), &lab.env.scrub(&record.render()), Author::Engine, now)?;
+        let commit = repo.commit(&files, Some(tip), &record.render(), Author::Engine, now)?;
         let mut next = seen.control.clone();
         next.release(&record.wake);
+        next.landed = Some(record.wake.clone());
         next.deferred
             .remove(control::subject(record.problem.as_deref().filter(|_| self.phase != Phase::Scout)));
         next.outbox.learn(post::channels(&lab.env, &self.view.config));
-        if let Some(notice) = Notice::about(&record, commit.to_string()) {
-            next.outbox.add(notice, wakes, now);
+        if keeps_failing || record.is_notable() {
+            next.outbox.add(Notice::of(&record, commit.to_string()), wakes, now);
         }
         chaos::point("landing");
         Ok(board.swap(seen, next, Some((tip, commit)))?.then_some(Landed { commit, record }))

@@ -18,7 +18,7 @@ pub use land::Landed;
 pub use run::{INTERRUPTED, Interrupt};
 use sync::Overlap;
 use table::Pick;
-pub use view::Sight;
+pub use view::{Sight, View};
 
 use crate::env::Env;
 use crate::error::Fault;
@@ -43,6 +43,10 @@ pub struct Options {
     pub no_push: bool,
     /// Whether this is one wake of an endless series.
     pub repeating: bool,
+    /// Whether a person is asking for a hunt's round.
+    pub is_asked: bool,
+    /// Whether to start the phase afresh, whatever a journal holds.
+    pub discard: bool,
 }
 
 impl Options {
@@ -89,18 +93,22 @@ impl Lab {
 
     /// However the wake ends, the notices that are waiting go out and the heartbeat is pinged.
     pub async fn wake(&self, options: &Options, interrupt: &mut Interrupt) -> Result<Woken> {
-        let mut post = post::Post::new(self, options);
         let woken = async {
             let upstream = self.repo.upstream()?;
             let deep = self.sync(upstream.as_ref(), options)?;
             let board =
                 Board::new(deep.as_ref().unwrap_or(self), upstream.as_ref().filter(|_| !options.no_push));
-            post.prepare(&board)?;
+            post::vet(&board.lab.view()?)?;
             step(&board, options, interrupt).await
         }
         .await;
-        post.finish(&woken).await;
+        post::finish(self, options, &woken).await;
         woken
+    }
+
+    /// Fails if the remote would refuse a wake's commit. It changes nothing there.
+    pub fn try_push(&self) -> Result<()> {
+        claim::preflight(&Board::new(self, self.repo.upstream()?.as_ref()), &self.view()?)
     }
 
     /// Catches up with the remote. Gives the lab anew if its whole history had to be fetched.
@@ -122,10 +130,31 @@ impl Lab {
             Err(fault) => bail!(fault),
             Ok(_) => sync::catch_up(self, upstream, Overlap::Refuse)?,
         }
-        // A tally can only be rebuilt from the whole log.
-        let is_lost = self.repo.is_shallow() && view::stored_tally(&self.repo, self.head()?)?.is_none();
-        let deep = is_lost.then(|| self.repo.deepened(upstream)).transpose()?;
+        self.deepened(upstream, self.head()?)
+    }
+
+    /// The lab with its whole history, if it is shallow and the tally at `tip` has to be rebuilt from the log.
+    fn deepened(&self, upstream: &Upstream, tip: Oid) -> Result<Option<Self>> {
+        if !self.repo.is_shallow() {
+            return Ok(None);
+        }
+        let landed = Board::new(self, Some(upstream)).read()?.control.landed;
+        let tally = view::stored_tally(&self.repo, tip)?
+            .filter(|tally| landed.is_none_or(|last| last == tally.last_wake));
+        let deep = tally.is_none().then(|| self.repo.deepened(upstream)).transpose()?;
         Ok(deep.map(|repo| Self { repo, env: self.env.clone() }))
+    }
+
+    /// The lab after a fetch, for a command that only looks. If the remote cannot be reached, it says so.
+    pub fn fetched(self) -> Result<Self> {
+        let Some(upstream) = self.repo.upstream().ok().flatten() else { return Ok(self) };
+        let _turn = self.repo.turn().ok();
+        match self.repo.peek(&upstream) {
+            Ok(Some(tip)) => return Ok(self.deepened(&upstream, tip)?.unwrap_or(self)),
+            Ok(None) => {}
+            Err(error) => progress::warn(format!("{}; this may be out of date", Fault::of(&error))),
+        }
+        Ok(self)
     }
 }
 
@@ -157,7 +186,7 @@ async fn step(board: &Board<'_>, options: &Options, interrupt: &mut Interrupt) -
             fault = interrupt.arrives() => bail!(fault),
             crew = run::Crew::gather(&view, &pick, options) => crew,
         };
-        if let Some(claimed) = claim::take(board, &seen, &view, &pick)? {
+        if let Some(claimed) = claim::take(board, &seen, &view, &pick, options.discard)? {
             return run::work(board, &view, pick, claimed, crew, interrupt).await;
         }
     }

@@ -3,10 +3,9 @@
 use std::io::{Read, Write};
 
 use anyhow::Result;
-use time::Duration;
 
 use super::board::Board;
-use super::table::{Standing, standing};
+use super::table::Standing;
 use super::view::View;
 use super::{INTERRUPTED, Lab, Options, Woken};
 use crate::env::Env;
@@ -14,87 +13,76 @@ use crate::error::{Fault, Kind};
 use crate::git::REMOTE;
 use crate::lab::config::Config;
 use crate::lab::control::Control;
-use crate::lab::notice::{Channels, Notice, Outbox};
+use crate::lab::notice::{Channels, Entry, Notice, Outbox};
 use crate::lab::problem;
-use crate::lab::record::Tag;
+use crate::lab::record::{Phase, Tag};
 use crate::lab::state::Status;
 use crate::notify::{Heartbeat, Notifier};
 use crate::{chaos, progress};
 
-/// After a silence this long, runners may have been unable to push, and have opened an issue that says so.
-const SILENCE: Duration = Duration::minutes(90);
+const LOCK: &str = "post";
 
 pub fn channels(env: &Env, config: &Config) -> Channels {
     Notifier::configured(env, config).map(|notifier| notifier.channels()).unwrap_or_default()
 }
 
-pub struct Post<'a> {
-    lab: &'a Lab,
-    options: &'a Options,
-    follows_silence: bool,
+/// Finds a mistyped address before anything is spent.
+pub fn vet(view: &View) -> Result<()> {
+    Notifier::configured(&view.lab.env, &view.config)?;
+    Heartbeat::configured(&view.lab.env)?;
+    Ok(())
 }
 
-impl<'a> Post<'a> {
-    pub fn new(lab: &'a Lab, options: &'a Options) -> Self {
-        Self { lab, options, follows_silence: false }
+/// Nothing that goes wrong here fails the wake: the notices stay in the outbox.
+pub async fn finish(lab: &Lab, options: &Options, woken: &Result<Woken>) {
+    if let Err(error) = deliver(lab, options, woken).await {
+        progress::warn(format!("notices were not sent, and wait for a later wake: {}", Fault::of(&error)));
     }
-
-    /// Finds a mistyped address before anything is spent.
-    pub fn prepare(&mut self, board: &Board) -> Result<()> {
-        let (view, env) = (board.lab.view()?, &self.lab.env);
-        Notifier::configured(env, &view.config)?;
-        Heartbeat::configured(env)?;
-        let now = env.now()?;
-        self.follows_silence = board.read()?.control.pulse.is_none_or(|pulse| now - pulse > SILENCE);
-        Ok(())
+    if let Ok(Some(heartbeat)) = Heartbeat::configured(&lab.env)
+        && let Err(why) = heartbeat.ping().await
+    {
+        progress::warn(why);
     }
+}
 
-    /// Nothing that goes wrong here fails the wake: the notices stay in the outbox.
-    pub async fn finish(&self, woken: &Result<Woken>) {
-        let fault = match woken {
-            Ok(woken) => woken.fault.clone(),
-            Err(error) => Some(Fault::of(error)),
-        };
-        if let Err(error) = self.deliver(fault.as_ref(), woken.is_err()).await {
-            progress::warn(format!(
-                "notices were not sent, and wait for a later wake: {}",
-                Fault::of(&error)
-            ));
-        }
-        if let Ok(Some(heartbeat)) = Heartbeat::configured(&self.lab.env)
-            && let Err(why) = heartbeat.ping().await
-        {
-            progress::warn(why);
-        }
+async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<()> {
+    let config = Config::load(&lab.repo.snapshot(lab.repo.head()?)?).unwrap_or_default();
+    let Ok(notifier) = Notifier::configured(&lab.env, &config) else { return Ok(()) };
+    if notifier.channels() == Channels::default() {
+        return Ok(());
     }
-
-    async fn deliver(&self, fault: Option<&Fault>, is_stuck: bool) -> Result<()> {
-        let lab = self.lab;
-        let config = Config::load(&lab.repo.snapshot(lab.repo.head()?)?).unwrap_or_default();
-        let Ok(notifier) = Notifier::configured(&lab.env, &config) else { return Ok(()) };
-        if notifier.channels() == Channels::default() {
-            return Ok(());
+    let (fault, pick) = match woken {
+        Ok(woken) => (woken.fault.clone(), Some(&woken.pick)),
+        Err(error) => (Some(Fault::of(error)), None),
+    };
+    // A person at a terminal has just read the message. A fault that landed has its own notice.
+    let is_unseen = |fault: &&Fault| match fault.kind {
+        Kind::Outside => pick.is_none() && !["claim", "race", INTERRUPTED].contains(&fault.cause.as_str()),
+        _ => options.is_unattended(&lab.env),
+    };
+    let (head, problem) = (lab.head()?.to_string(), pick.and_then(|pick| pick.problem.clone()));
+    let trouble =
+        fault.as_ref().filter(is_unseen).map(|fault| Notice::trouble(fault, problem, &lab.env, &head));
+    let upstream = lab.repo.upstream().ok().flatten().filter(|_| !options.no_push);
+    let board = Board::new(lab, upstream.as_ref());
+    // Clearing up after a wake that could not land, or waiting for it, does not show that landing works.
+    let is_through = match pick.map(|pick| pick.phase) {
+        None | Some(Phase::Settle) => false,
+        Some(Phase::Idle) => board.read()?.control.claims.is_empty(),
+        Some(_) => true,
+    };
+    let is_new_checkout = !lab.repo.private(LOCK).exists();
+    let round =
+        Round { notifier: &notifier, view: lab.view().ok(), trouble, is_fine: is_through && fault.is_none() };
+    match round.run(&board).await {
+        // The checkout's own control ref then remembers what was told, until the remote's can take it over.
+        Err(_) if round.trouble.is_some() && upstream.is_some() => round.run(&Board::new(lab, None)).await,
+        // A runner that could not push may have opened an issue, and nothing here would know of it.
+        Ok(()) if is_through && is_new_checkout && upstream.is_some() => {
+            notifier.withdraw(REMOTE).await;
+            Ok(())
         }
-        // A person at a terminal has just read the message. A fault that landed has its own notice.
-        let is_unseen = |fault: &&Fault| match fault.kind {
-            Kind::Outside => is_stuck && !["claim", "race", INTERRUPTED].contains(&fault.cause.as_str()),
-            _ => self.options.is_unattended(&lab.env),
-        };
-        let head = lab.head()?.to_string();
-        let trouble = fault.filter(is_unseen).map(|fault| Notice::trouble(fault, &lab.env, &head));
-        let round = Round { notifier: &notifier, view: lab.view().ok(), trouble, is_fine: fault.is_none() };
-        let upstream = lab.repo.upstream().ok().flatten().filter(|_| !self.options.no_push);
-        match round.run(&Board::new(lab, upstream.as_ref())).await {
-            // The checkout's own control ref then remembers what was told, until the remote's can take it over.
-            Err(_) if round.trouble.is_some() && upstream.is_some() => {
-                round.run(&Board::new(lab, None)).await
-            }
-            Ok(()) if round.is_fine && self.follows_silence && upstream.is_some() => {
-                notifier.withdraw(REMOTE).await;
-                Ok(())
-            }
-            result => result,
-        }
+        result => result,
     }
 }
 
@@ -111,14 +99,14 @@ impl Round<'_> {
         let (lab, channels) = (board.lab, self.notifier.channels());
         let now = lab.env.now()?;
         // Held to the end. Its content names this checkout, so a lease that a dead process left here is free.
-        let (mut lock, mut checkout) = (lab.repo.lock("post")?, String::new());
+        let (mut lock, mut checkout) = (lab.repo.lock(LOCK)?, String::new());
         if lock.read_to_string(&mut checkout)? == 0 {
             checkout = ulid::Ulid::generate().to_string();
             lock.write_all(checkout.as_bytes())?;
         }
         let wakes = self.view.as_ref().map_or(0, |view| view.tally.wakes);
         let review = |outbox: &mut Outbox| {
-            for lost in outbox.review(wakes, |notice| self.is_over(notice), now) {
+            for lost in outbox.review(wakes, |entry| self.is_over(entry), now) {
                 progress::warn(format!(
                     "the notice \"{}\" could not be sent for a month, and is given up",
                     lost.title
@@ -128,7 +116,7 @@ impl Round<'_> {
         let leased = board.update(|Control { outbox, .. }| {
             outbox.learn(channels);
             let before = outbox.clone();
-            self.trouble.iter().for_each(|trouble| outbox.add(trouble.clone(), 0, now));
+            self.trouble.iter().for_each(|trouble| outbox.add(trouble.clone(), wakes, now));
             review(outbox);
             let due: Vec<_> = outbox.entries.iter().filter(|entry| entry.needs(channels)).cloned().collect();
             let is_ours = !due.is_empty() && outbox.lease(&checkout, now);
@@ -146,11 +134,16 @@ impl Round<'_> {
         noted.map(drop)
     }
 
-    fn is_over(&self, notice: &Notice) -> bool {
-        let Some(View { files, tally, .. }) = self.view.as_ref().filter(|_| notice.commit.is_some()) else {
-            return self.is_fine;
-        };
-        let standing = notice.problem.as_ref().map(|slug| standing(files, tally, slug));
+    fn is_over(&self, Entry { notice, wakes, .. }: &Entry) -> bool {
+        let Some(view @ View { files, tally, .. }) = &self.view else { return false };
+        if notice.commit.is_none() {
+            // Other problems may be fine all along, if the fault is in one phase's model or prompt.
+            let is_past = |slug: &String| {
+                tally.account(slug).last_wake > *wakes || !matches!(view.standing(slug), Standing::Ready(_))
+            };
+            return self.is_fine && notice.problem.as_ref().is_none_or(is_past);
+        }
+        let standing = notice.problem.as_ref().map(|slug| view.standing(slug));
         match (notice.tag.parse(), standing) {
             (Ok(Tag::Error), _) => {
                 !tally.faults(files).any(|(_, stop)| Some(&stop.cause) == notice.cause.as_ref())
@@ -162,6 +155,8 @@ impl Round<'_> {
                 !(is_there && matches!(standing, Standing::Blocked(_) | Standing::Unreadable(_)))
             }
             (Ok(Tag::Published), Some(standing)) => !matches!(standing, Standing::Resting(Status::Published)),
+            (Ok(Tag::Paused), Some(standing)) => !matches!(standing, Standing::Resting(Status::Paused)),
+            (_, Some(standing)) => matches!(standing, Standing::Resting(Status::Stopped | Status::Dropped)),
             _ => false,
         }
     }

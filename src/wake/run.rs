@@ -17,7 +17,7 @@ use crate::lab::agent::Agent;
 use crate::lab::control::Claim;
 use crate::lab::money::Usd;
 use crate::lab::notice::Notice;
-use crate::lab::record::{CAP, Phase, Record, Spend, Tag};
+use crate::lab::record::{CAP, Phase, Record, SUPERSEDED, Spend, Tag};
 use crate::lab::state::Status;
 use crate::meter::{Journal, Meter};
 use crate::model::{Models, Roster};
@@ -61,7 +61,9 @@ impl<'v> Crew<'v> {
     pub async fn gather(view: &'v View<'v>, pick: &Pick, options: &Options) -> Result<Self> {
         let agent = Agent::load(&view.files, modes::roles(pick.phase)[0])?;
         let (roster, services) = (view.roster(options), Service::configured(&view.lab.env, &view.config)?);
-        roster.prepare(&agent.model).await?;
+        for role in modes::roles(pick.phase) {
+            roster.prepare(&Agent::load(&view.files, *role)?.model).await?;
+        }
         Ok(Self { agent, roster, services })
     }
 
@@ -79,6 +81,7 @@ impl<'v> Crew<'v> {
             files,
             config,
             tally,
+            now,
             today: now.date(),
             began: meter.journal.began.unwrap_or(now).date(),
             agent: &self.agent,
@@ -115,7 +118,7 @@ pub async fn work(
         board.update(|control| (claim.carried.cost_usd == Usd::ZERO).then(|| control.release(&claim.id)))?;
         return Err(refusal);
     }
-    let meter = Meter::resumed(pick.cap, pick.reserved, Rc::clone(&journal));
+    let meter = Meter::resumed(view.config.budget.phase_cap(), pick.reserved, Rc::clone(&journal));
     progress::emit(Event::Begin(format!("{} {}", pick.phase, pick.problem.as_deref().unwrap_or_default())));
     let result = tokio::select! {
         biased;
@@ -149,8 +152,11 @@ pub async fn work(
     // Replies that could not be used must not be replayed. Anything else that was cut short is worth keeping.
     let is_done =
         fault.as_ref().map_or(outcome.cause.as_deref() != Some(CAP), |fault| fault.cause == UNUSABLE);
-    let landed = entered(view, pick.phase, &claim.id, outcome, spend).land(board)?;
-    if is_done {
+    let mut work = entered(view, pick.phase, &claim.id, outcome, spend);
+    work.record.resumed =
+        journal.spent > Usd::ZERO && fault.as_ref().is_none_or(|fault| fault.cause != UNUSABLE);
+    let landed = work.land(board)?;
+    if is_done && landed.record.cause.as_deref() != Some(SUPERSEDED) {
         journal.discard();
     }
     Ok(Woken { pick, landed: Some(landed), fault })
@@ -188,9 +194,10 @@ fn entered<'a>(view: &'a View<'a>, phase: Phase, wake: &str, outcome: Outcome, s
         tag: tag.to_string(),
         phase: phase.to_string(),
         problem,
-        summary,
+        summary: view.lab.env.scrub(&summary),
         why: view.lab.env.scrub(&why),
         cause,
+        resumed: false,
         spend,
     };
     Work { view, phase, record, changes }
@@ -204,6 +211,9 @@ pub fn halt<'a>(view: &'a View<'a>, pick: &Pick) -> Result<Work<'a>> {
 }
 
 fn halted(view: &View, pick: &Pick) -> Result<Outcome> {
+    if let Some(step) = pick.step.as_ref().filter(|step| step.is_free) {
+        return modes::conclude(step, &view.files, view.lab.env.now()?);
+    }
     let cause = pick.cause.unwrap_or("lost");
     let (tag, summary) = match (pick.phase, cause) {
         (Phase::Settle, _) => (Tag::Error, "a wake never came back".into()),

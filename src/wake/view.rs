@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use time::OffsetDateTime;
 
 use super::board::Board;
-use super::table::{self, Held, Pick, Price, Situation};
+use super::table::{self, Held, Pick, Price, Situation, Standing};
 use super::{Lab, Options};
 use crate::error::{Fault, suggest};
 use crate::git::{Oid, Repo, Snapshot};
@@ -16,6 +16,7 @@ use crate::lab::problem::{self, STATE};
 use crate::lab::record::{Phase, Record};
 use crate::lab::tally::{self, Tally};
 use crate::model::Roster;
+use crate::modes::Moment;
 use crate::{modes, progress};
 
 /// How many commits of people are searched for the last wake.
@@ -41,27 +42,24 @@ impl Lab {
         Ok(View { lab: self, head, config, tally: tally_at(&self.repo, head)?, files })
     }
 
-    /// The lab as the next wake would find it, without moving the branch.
-    pub fn sight(&self, offline: bool) -> Result<Sight<'_>> {
+    /// The lab as the next wake would find it, going by the last fetch and without moving the branch.
+    pub fn sight(&self) -> Result<Sight<'_>> {
         // A checkout that cannot be written to can still be looked at.
         let _turn = self.repo.turn().ok();
         let (upstream, mut head) = (self.repo.upstream().ok().flatten(), self.head()?);
-        if let Some(upstream) = upstream.as_ref().filter(|_| !offline) {
-            match self.repo.peek(upstream) {
-                Ok(Some(tip)) if tip != head && self.repo.contains(tip, head) => {
-                    progress::note(format!(
-                        "this is {upstream}, which is ahead of this checkout; `git pull` catches up"
-                    ));
-                    head = tip;
-                }
-                Ok(Some(tip)) if !self.repo.contains(head, tip) => {
-                    progress::warn(format!(
-                        "{upstream} has commits that this leaves out; run `git pull --rebase`"
-                    ));
-                }
-                Ok(_) => {}
-                Err(error) => progress::warn(format!("{}; this may be out of date", Fault::of(&error))),
+        match upstream.as_ref().and_then(|upstream| Some((upstream, self.repo.remote_tip(upstream)?))) {
+            Some((upstream, tip)) if tip != head && self.repo.contains(tip, head) => {
+                progress::note(format!(
+                    "this is {upstream}, which is ahead of this checkout; `git pull` catches up"
+                ));
+                head = tip;
             }
+            Some((upstream, tip)) if !self.repo.contains(head, tip) => {
+                progress::warn(format!(
+                    "{upstream} has commits that this leaves out; run `git pull --rebase`"
+                ));
+            }
+            _ => {}
         }
         let control = Board::new(self, upstream.as_ref()).read()?.control;
         let uncommitted = self.repo.uncommitted()?;
@@ -103,6 +101,12 @@ impl View<'_> {
             _ => suggest(given, &slugs.iter().map(String::as_str).collect::<Vec<_>>()),
         };
         bail!(Fault::usage(format!("there is no committed problem `{given}` under problems/"), hint))
+    }
+
+    /// Where a problem stands for a scheduled wake.
+    pub fn standing(&self, slug: &str) -> Standing {
+        let now = self.lab.env.now().unwrap_or(OffsetDateTime::UNIX_EPOCH);
+        table::standing(&self.files, &self.tally, slug, &Moment { now, is_asked: false })
     }
 
     /// When a wake last came. Until one has, the clock runs from the last commit.
@@ -159,7 +163,7 @@ impl View<'_> {
             tally: &self.tally,
             claims: &self.lab.fates(control, now),
             deferred: &control.deferred,
-            now,
+            moment: Moment { now, is_asked: options.is_asked },
             only: only.transpose()?.as_deref(),
             uncommitted,
             price: &|phase| self.price(phase, options),

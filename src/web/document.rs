@@ -7,8 +7,10 @@ use super::{html, pdf};
 use crate::text::{self, markdown, re};
 
 /// The file endings that are read. A file without one is tried as text.
-pub const ENDINGS: [&str; 13] =
-    ["pdf", "txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml", "csv", "tsv", "json", "log"];
+pub const ENDINGS: [&str; 16] = [
+    "sh", "py", "js", "pdf", "txt", "text", "md", "markdown", "rst", "html", "htm", "xhtml", "csv", "tsv",
+    "json", "log",
+];
 
 #[derive(Debug, Clone, Default)]
 pub struct Document {

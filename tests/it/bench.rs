@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::claims::crowded;
+use crate::support::crew::Hunt;
 use crate::support::{Act, Lab, Model};
 
 #[test]
@@ -28,4 +29,28 @@ fn eight_runners_against_one() {
             one / eight
         );
     }
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn a_round_against_its_longest_chain_of_calls() {
+    let timed = |latency: u64, ideas: usize| {
+        let hunt = Hunt::new("", move |_| {
+            std::thread::sleep(Duration::from_secs(latency));
+            None
+        });
+        hunt.bury(ideas);
+        let started = Instant::now();
+        hunt.round();
+        (started.elapsed().as_secs_f64(), hunt.largest_prompt() as f64)
+    };
+    // An ideator, the deduper, and a critic's two turns.
+    println!("a round takes {:.2} times its chain of 4 calls of 2 s", timed(2, 20).0 / 8.0);
+    let (few, many) = (timed(0, 200), timed(0, 2000));
+    println!(
+        "with an instant model, 200 ideas take {:.2} s and 2,000 take {:.2} s; the largest prompt grows {:.2} times",
+        few.0,
+        many.0,
+        many.1 / few.1
+    );
 }

@@ -119,3 +119,16 @@ fn the_cost_of_a_dead_wake_is_recorded_even_if_its_problem_is_dropped() {
     has(&lab.wake(), &["[error] p"]);
     assert_eq!((lab.total(), model.asked().len()), (0.0034, 1));
 }
+
+#[test]
+fn a_phase_that_gets_further_each_time_is_neither_stalled_nor_counted_twice() {
+    let model = Model::start();
+    let lab = Lab::planned(&model);
+    lab.commit(&[("unstuck.toml", "limits.retries = 0\nbudget.problem_usd = 0.032")]);
+    for _ in 0..4 {
+        model.script([reading(), Act::error(503, "down")]);
+        lab.run(&["run"]).fails(3, &["down"]);
+    }
+    has(&lab.wake(), &["[draft]"]);
+    assert_eq!((lab.total(), lab.trailer("Resumed").as_str()), (0.017, "yes"));
+}

@@ -220,3 +220,29 @@ fn an_ignored_file_is_not_overwritten_and_a_failed_thread_keeps_the_report() {
         ["mine", "It costs little.\n"]
     );
 }
+
+#[test]
+fn a_staged_revert_is_left_alone_and_a_pushed_one_loses_no_spend_in_a_shallow_clone() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model).hosted();
+    lab.run(&["run", "--phases", "2"]).ok();
+    lab.git(&["revert", "--no-commit", "HEAD"]);
+    let staged = lab.git(&["status", "--porcelain"]);
+    lab.run(&["status"]).ok();
+    assert!(!staged.is_empty() && lab.git(&["status", "--porcelain"]) == staged);
+    lab.push(&[]);
+    assert_eq!(lab.fresh_clone(&["--depth=1"]).total(), 0.0068);
+    lab.fresh_clone(&["--depth=1"]).run(&["run"]).ok();
+    assert_eq!(lab.total(), 0.0102);
+}
+
+#[test]
+fn a_pause_in_mid_phase_keeps_the_work_for_the_resume() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model).hosted();
+    model.script([meanwhile(&lab, "problems/p/state.md", "status: paused\nresume_as: no_spec")]);
+    lab.run(&["run"]).ok();
+    lab.run(&["resume", "p"]).ok();
+    lab.run(&["run"]).ok();
+    assert_eq!((lab.tags().as_str(), model.asked().len()), ("[error][spec]", 1));
+}

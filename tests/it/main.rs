@@ -10,6 +10,8 @@ mod commands;
 mod evidence;
 mod existing_labs;
 mod gitea;
+#[cfg(target_os = "linux")]
+mod hunt;
 mod journal;
 mod landing;
 #[cfg(feature = "local")]

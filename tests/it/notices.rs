@@ -124,3 +124,25 @@ fn an_outage_that_goes_on_gets_one_notice_and_every_wake_pings_the_heartbeat() {
     let paths: String = hook.seen().iter().map(|request| request.path.as_str()).collect();
     assert_eq!(paths, format!("{}/hook{}", "/beat".repeat(5), "/beat".repeat(4)));
 }
+
+#[test]
+fn a_scout_that_keeps_failing_gets_one_notice() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::new(&model));
+    model.steer(|_| Act::text("No."));
+    for day in 1..=4 {
+        lab.at(&format!("2026-03-0{day}T12:00")).run(&["run"]).fails(3, &["no usable reply"]);
+        assert_eq!(github.summary().len(), usize::from(day >= 3));
+    }
+}
+
+#[test]
+fn a_key_that_one_phase_lacks_keeps_one_issue_open_while_other_work_goes_on() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = Lab::planned(&model);
+    let config = "models.strong = 'openai/gpt-6.2-sol'\nmodels.standard = 'anthropic/claude-sonnet-5-6'";
+    lab.commit(&[("unstuck.toml", config), ("problems/a/problem.md", "# Another")]);
+    let lab = github.serve(lab.with("UNSTUCK_MODEL", "").with("CI", "true"));
+    assert_eq!([(); 3].map(|()| lab.run(&["run"]).code), [2, 0, 2]);
+    assert_eq!(github.summary(), ["[error] open"]);
+}

@@ -102,7 +102,7 @@ fn an_agent_that_never_stops_is_told_to_and_then_stopped() {
     lab.commit(&[("unstuck.toml", "[limits]\nturns = 2")]);
     model.script([0; 11].map(|_| Act::Call("search", json!({ "query": "more" }))));
     lab.run(&["run"]).fails(3, &["did not finish"]);
-    has(&model.asked()[1].last, &["no budget left"]);
+    has(&model.asked()[1].last, &["no time or money left"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ fn no_secret_reaches_a_prompt_a_hook_a_commit_the_journal_a_log_or_a_notice() {
     let page = Server::start(move |_| Response::html(format!("<p>Your headers were {}", SECRETS.join(" "))));
     let lab = Lab::planned(&model);
     lab.commit(&[("unstuck.toml", "[providers.mine]\nkey_env = 'MINE'")]);
+    lab.git(&["remote", "add", "other", "https://Done-criteria@127.0.0.1/x.git"]);
     let summary = lab.dir.join(".git/summary");
     let lab = github.serve(lab.hosted()).with("MINE", OWN_KEY).with("UNSTUCK_WEBHOOK_URL", &hook.url(TOPIC));
     let lab = lab.with("GITHUB_STEP_SUMMARY", summary.to_str().unwrap());
@@ -44,6 +45,7 @@ fn no_secret_reaches_a_prompt_a_hook_a_commit_the_journal_a_log_or_a_notice() {
         has(place, &["***"]);
         lacks(place, &SECRETS);
     }
+    has(&places[1], &["Done-criteria"]);
     // The forge's token is there for the credential helper.
     lacks(&lab.read(".git/environment"), &[KEY, OWN_KEY, TOPIC]);
 }

@@ -72,11 +72,8 @@ pub async fn run(
     receipt.abridge();
 
     let tools = context.toolbox(Some(problem));
-    let passages = if context.small_model().is_some() {
-        small::passages(problem, milestone, "", &tools).await
-    } else {
-        Vec::new()
-    };
+    let passages =
+        if context.is_small() { small::passages(problem, milestone, "", &tools).await } else { Vec::new() };
     let vars = json!({ "milestone": milestone, "artifact": small::unsigned(&text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =

@@ -174,10 +174,7 @@ impl Desk<'_> {
             bail!(outage);
         }
         // A ruling costs money, or with a small model minutes, so it waits for a draft that it could still improve.
-        if checked.receipt.objections(&self.caps).is_empty()
-            && !tries.is_last()
-            && self.context.small_model().is_none()
-        {
+        if checked.receipt.objections(&self.caps).is_empty() && !tries.is_last() && !self.context.is_small() {
             check::rule(&mut checked, self.context.files, self.context.models).await?;
         }
         Ok(checked

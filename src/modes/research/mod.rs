@@ -31,7 +31,8 @@ use crate::lab::state::{State, Status};
 
 /// Research's rows of the table.
 pub fn next(files: &dyn Files, mut problem: Problem, edited: &[String]) -> Result<Step, Flaw> {
-    let step = |phase, reason: String, problem, artifact| Ok(Step { phase, reason, problem, artifact });
+    let step =
+        |phase, reason: String, problem, artifact| Ok(Step { artifact, ..Step::new(phase, reason, problem) });
     let Some(spec) = Spec::find(files, &problem)? else {
         return step(Phase::Plan, "it has no spec".into(), problem, None);
     };

@@ -37,7 +37,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     };
     let work: String =
         passed.iter().map(linked).chain([format!("{}\n\n{}", problem.brief.title, context.began)]).collect();
-    let (report, gist) = if context.small_model().is_some() {
+    let (report, gist) = if context.is_small() {
         small::report(problem, &passed, &work, context).await?
     } else {
         let vars = json!({ "brief": problem.brief.text, "passed": passed });

@@ -65,7 +65,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
         context.task(Some(&tools), embed!("research/scout"), vars)
     };
     let mut passages = Vec::new();
-    if context.small_model().is_some() {
+    if context.is_small() {
         for query in task(true, &[])
             .ask(schema_for::<Leads>(), async |leads: Leads, _| Ok(leads.queries))
             .await?

@@ -28,17 +28,15 @@ impl Funds<'_> {
         self.budget.problem_usd.map(|budget| budget - self.tally.account(slug).usd - self.owed)
     }
 
-    /// A phase's cap, and the part of it that is still to be reserved. One that `resumes` has used some already.
-    pub fn cap(&self, slug: Option<&str>, resumes: bool) -> (Usd, Usd) {
-        let used = if resumes { self.owed } else { Usd::ZERO };
-        let rest = self.budget.phase_cap() - used;
-        let rest = slug.and_then(|slug| self.problem_left(slug)).map_or(rest, |left| left.min(rest));
-        (used + rest, rest)
+    /// The part of a phase's cap that is still to be reserved. One that `resumes` has used some already.
+    pub fn reserve(&self, slug: Option<&str>, resumes: bool) -> Usd {
+        let rest = self.budget.phase_cap() - if resumes { self.owed } else { Usd::ZERO };
+        slug.and_then(|slug| self.problem_left(slug)).map_or(rest, |left| left.min(rest))
     }
 
     pub fn short_of(&self, needed: Usd) -> Option<Short> {
         let limits = [
-            ("total_usd", self.budget.total_usd, self.tally.total_usd, "raise it"),
+            ("total_usd", self.budget.total_usd, self.tally.total_usd, "raise it, or lower `phase_usd`,"),
             (
                 "day_usd",
                 Some(self.budget.day_usd),
@@ -81,9 +79,9 @@ mod tests {
             promised: Usd::ZERO,
             owed: Usd::whole(2),
         };
-        assert_eq!(funds.cap(None, true), (Usd::whole(5), Usd::whole(3)));
+        assert_eq!(funds.reserve(None, true), Usd::whole(3));
         assert!(funds.short_of(Usd::whole(3)).is_none());
-        assert!(matches!(funds.short_of(funds.cap(None, false).1), Some(Short::Spent("day_usd", _))));
+        assert!(matches!(funds.short_of(funds.reserve(None, false)), Some(Short::Spent("day_usd", _))));
         assert!(matches!(
             Funds { promised: Usd::whole(1), ..funds }.short_of(Usd::whole(3)),
             Some(Short::ForNow(_))

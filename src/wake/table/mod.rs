@@ -19,7 +19,7 @@ use crate::lab::money::Usd;
 use crate::lab::problem;
 use crate::lab::record::{Phase, Spend};
 use crate::lab::tally::{Tally, UNREADABLE};
-use crate::modes::{self, Step};
+use crate::modes::{self, Moment, Step};
 use crate::text::{self, count};
 
 const MAX_STALLS: u32 = 3;
@@ -77,7 +77,7 @@ pub struct Situation<'a> {
     pub tally: &'a Tally,
     pub claims: &'a [Held],
     pub deferred: &'a BTreeMap<String, Deferral>,
-    pub now: OffsetDateTime,
+    pub moment: Moment,
     /// The one problem to consider, if the wake is limited to it.
     pub only: Option<&'a str>,
     pub uncommitted: &'a [String],
@@ -92,7 +92,6 @@ pub struct Pick {
     /// Of a block or a pause.
     pub cause: Option<&'static str>,
     pub step: Option<Step>,
-    pub cap: Usd,
     /// The part of the cap that no earlier wake has used.
     pub reserved: Usd,
     /// A hash of what the phase works from.
@@ -111,7 +110,6 @@ impl Pick {
             reason: reason.into(),
             cause: None,
             step: None,
-            cap: Usd::ZERO,
             reserved: Usd::ZERO,
             inputs: String::new(),
             heir_to: None,
@@ -136,7 +134,7 @@ impl Pick {
                 "The runner of {phase} vanished and its journal is not here, so all that it had reserved, {owed}, counts as spent."
             ),
             _ if held.deaths() >= MAX_DEATHS => format!(
-                "{MAX_DEATHS} wakes in a row died in {phase} without getting further, after spending {owed}; see the runner's log."
+                "{MAX_DEATHS} wakes in a row ended in {phase} without landing or getting further, after spending {owed}; see the runner's log."
             ),
             _ => format!(
                 "A wake died in {phase} after spending {owed}, and that phase is not the one to run now."
@@ -148,7 +146,7 @@ impl Pick {
 
     /// Whether it calls models, and so needs a claim.
     pub fn is_work(&self) -> bool {
-        !modes::roles(self.phase).is_empty()
+        !modes::roles(self.phase).is_empty() && self.step.as_ref().is_none_or(|step| !step.is_free)
     }
 
     pub fn subject(&self) -> &str {
@@ -195,14 +193,19 @@ pub fn pick(situation: &Situation) -> Pick {
         let landed = (tally.problems.get(slug).map_or(0, |account| account.last_wake), 0);
         deferred.get(slug).map_or(landed, |deferral| deferral.place.max(landed))
     });
-    let mut standings: Vec<(String, Standing)> =
-        slugs.into_iter().map(|slug| (slug.clone(), standing(files, tally, &slug))).collect();
+    let mut standings: Vec<(String, Standing)> = slugs
+        .into_iter()
+        .map(|slug| (slug.clone(), standing(files, tally, &slug, &situation.moment)))
+        .collect();
 
     let edited = uncommitted
         .iter()
         .filter_map(|path| path.strip_prefix(problem::FOLDER)?.strip_prefix('/')?.split_once('/'));
     let waits = |&(slug, file): &(&str, &str)| match standings.iter().find(|(known, _)| known == slug) {
-        Some((_, standing)) => !matches!(standing, Standing::Resting(_)),
+        Some((_, standing)) => {
+            !matches!(standing, Standing::Resting(_))
+                && (only.is_some() || !matches!(standing, Standing::Waiting))
+        }
         None => file == problem::BRIEF && only.is_none() && !slug.starts_with(['_', '.']),
     };
     let mut skipped: Vec<String> = edited.filter(waits).map(|(slug, _)| slug.to_owned()).collect();
@@ -242,8 +245,12 @@ impl Situation<'_> {
         for (slug, standing) in standings {
             match standing {
                 Standing::Unreadable(flaw) => return Pick::block(slug, UNREADABLE, flaw.to_string(), None),
+                Standing::Ready(step) if step.is_free => {
+                    let (problem, idle) = (Some(slug.clone()), Pick::idle(&step.reason));
+                    return Pick { phase: step.phase, problem, step: Some((**step).clone()), ..idle };
+                }
                 Standing::Ready(step) => steps.push(step),
-                Standing::Resting(_) | Standing::Blocked(_) => {}
+                Standing::Resting(_) | Standing::Waiting | Standing::Blocked(_) => {}
             }
         }
         if let Some(block) = steps.iter().find_map(|step| self.exhausted(step)) {
@@ -281,12 +288,15 @@ impl Situation<'_> {
                 Pick::idle(format!("{} has uncommitted edits; commit them to go on", skipped.join(", ")))
             }
             (Some((slug, Standing::Resting(status))), _) => Pick::idle(format!("{slug} is {status}")),
+            (Some((slug, Standing::Waiting)), _) => {
+                Pick::idle(format!("{slug} runs on demand: `unstuck hunt round {slug}`"))
+            }
             (Some((slug, Standing::Blocked(why))), _) => Pick::idle(format!("{slug} is blocked: {why}")),
             _ if !self.config.scout => Pick::idle(format!("{quiet}, and `scout = false`")),
             _ if self.config.max_blocked.is_some_and(|most| blocked >= most) => {
                 Pick::idle(format!("{quiet}, and `max_blocked` is reached"))
             }
-            (_, Some(due)) if self.now < due => Pick::idle(format!(
+            (_, Some(due)) if self.moment.now < due => Pick::idle(format!(
                 "{quiet}, and the last search gave no brief; the scout waits until {}",
                 text::minute(due)
             )),
@@ -303,7 +313,7 @@ impl Situation<'_> {
         Funds {
             budget: &self.config.budget,
             tally: self.tally,
-            today: self.now.date(),
+            today: self.moment.now.date(),
             promised: others.fold(Usd::ZERO, |sum, held| sum + held.owed().cost_usd),
             owed: self.dead(subject).map_or(Usd::ZERO, |dead| dead.owed().cost_usd),
         }
@@ -343,7 +353,7 @@ impl Situation<'_> {
             modes::inputs(phase, slug, self.files).into_iter().filter(|path| Some(path) != state.as_ref());
         let ids: Vec<_> = paths.map(|path| (self.files.id(&path), path)).collect();
         // A search that finds nothing changes no file, and the next must not be a replay of it.
-        let searched = slug.map_or(self.tally.last_search(), |_| None).map(OffsetDateTime::unix_timestamp);
+        let searched = slug.is_none().then(|| self.tally.searches());
         text::sha256(serde_json::json!([phase, ids, searched]).to_string().as_bytes())
     }
 
@@ -352,7 +362,7 @@ impl Situation<'_> {
         let slug = step.map(|step| step.problem.slug.as_str());
         let (inputs, dead) = (self.inputs(phase, slug), self.dead(control::subject(slug)));
         let funds = self.funds(control::subject(slug));
-        let (cap, reserved) = funds.cap(slug, dead.is_some_and(|dead| dead.claim.inputs == inputs));
+        let reserved = funds.reserve(slug, dead.is_some_and(|dead| dead.claim.inputs == inputs));
         let free = Pick {
             phase,
             problem: slug.map(str::to_owned),
@@ -364,7 +374,7 @@ impl Situation<'_> {
         match ((self.price)(phase), funds.short_of(reserved).filter(|_| !chaos::is_set("no-budget"))) {
             // Without money, so that a paid model further down the tier cannot be reached either.
             (Price::Free, _) | (Price::FreeFirst, Some(_)) => free,
-            (_, None) => Pick { cap, reserved, ..free },
+            (_, None) => Pick { reserved, ..free },
             (_, Some(Short::ForNow(reason))) => Pick::idle(reason),
             (_, Some(Short::Spent(key, reason))) if self.tally.paused.as_deref() == Some(key) => {
                 Pick::idle(format!("paused: {reason}"))

@@ -5,21 +5,26 @@ use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
 use crate::lab::state::Status;
 use crate::lab::tally::{Tally, UNREADABLE};
-use crate::modes::{self, Step};
+use crate::modes::{self, Moment, Step};
 
 pub enum Standing {
     Resting(Status),
+    /// A hunt on demand.
+    Waiting,
     Blocked(String),
     /// Its files cannot be read, and the log does not say so yet.
     Unreadable(Flaw),
     Ready(Box<Step>),
 }
 
-pub fn standing(files: &dyn Files, tally: &Tally, slug: &str) -> Standing {
-    if let Some(state) = problem::state(files, slug).ok().filter(|state| state.status.is_at_rest()) {
-        return Standing::Resting(state.status);
+pub fn standing(files: &dyn Files, tally: &Tally, slug: &str, moment: &Moment) -> Standing {
+    let rest =
+        problem::state(files, slug).ok().map(|state| state.status).filter(|status| status.is_at_rest());
+    if let Some(status) = rest.filter(|status| !modes::stirs(files, slug, *status, moment)) {
+        return Standing::Resting(status);
     }
     let block = tally.problems.get(slug).and_then(|account| account.block.as_ref());
+    let block = block.filter(|block| rest.is_none() || block.cause == UNREADABLE);
     let edited =
         block.map(|block| problem::changed(&block.inputs, &problem::inputs(files, slug))).unwrap_or_default();
     let was_unreadable = block.is_some_and(|block| block.cause == UNREADABLE);
@@ -29,20 +34,20 @@ pub fn standing(files: &dyn Files, tally: &Tally, slug: &str) -> Standing {
     let step = Problem::load(files, slug).and_then(|mut problem| {
         let state = &mut problem.state;
         if state.status != Status::Blocked && (block.is_none() || was_unreadable) {
-            return modes::next(files, problem, &[]);
+            return modes::next(files, problem, &[], moment);
         }
         if state.status == Status::Blocked {
             state.status = state.resume_as.take().unwrap_or(Status::InProgress);
         }
         state.attempt = 0;
-        let step = modes::next(files, problem, &edited)?;
-        Ok(Step {
+        let step = modes::next(files, problem, &edited, moment)?;
+        Ok(step.map(|step| Step {
             reason: format!("unblocked by a change to {}; {}", edited.join(", "), step.reason),
             ..step
-        })
+        }))
     });
     match step {
-        Ok(step) => Standing::Ready(Box::new(step)),
+        Ok(step) => step.map_or(Standing::Waiting, |step| Standing::Ready(Box::new(step))),
         Err(flaw) if was_unreadable && !edited.iter().any(|path| path.starts_with(problem::FOLDER)) => {
             Standing::Blocked(flaw.to_string())
         }

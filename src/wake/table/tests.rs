@@ -25,7 +25,7 @@ fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) 
         files,
         config: &config,
         tally,
-        now: NOW,
+        moment: Moment { now: NOW, is_asked: false },
         only: None,
         uncommitted: &[],
         price: &|_| Price::Paid,

@@ -1,5 +1,6 @@
 //! A lab in a temporary folder, and the binary run in it with a cleared environment.
 
+pub mod crew;
 pub mod github;
 pub mod http;
 pub mod model;

@@ -1,0 +1,40 @@
+//! An editable list that agents take turns with, such as a hunt's lenses.
+
+use super::defaults;
+use super::files::Files;
+use crate::error::Flaw;
+use crate::text::markdown;
+
+pub const LENSES: &str = "agents/lenses.md";
+
+/// The outermost list items of the lab's file, or of the default.
+pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, Flaw> {
+    let file = files.text(path)?.unwrap_or_else(|| defaults::text(path).to_owned());
+    let mut items: Vec<String> = Vec::new();
+    let mut outermost = None;
+    for (_, line) in markdown::prose(&file) {
+        match (markdown::item(line), items.last_mut()) {
+            (Some((indent, words)), _) if indent <= *outermost.get_or_insert(indent) => {
+                items.push(words.to_owned())
+            }
+            (_, Some(last)) if markdown::indent(line) > 0 => *last = format!("{last} {}", line.trim()),
+            _ => {}
+        }
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    items = items
+        .iter()
+        .map(|item| markdown::plain(item))
+        .filter(|item| !item.is_empty() && seen.insert(item.clone()))
+        .collect();
+    match items.is_empty() {
+        true => Err(Flaw::at(1, "the list is empty", "add an item, or delete the file to use the default")
+            .in_file(path)),
+        false => Ok(items),
+    }
+}
+
+/// The words before an item's colon.
+pub fn name(item: &str) -> String {
+    crate::text::clip(item.split(':').next().unwrap_or(item), 60)
+}

@@ -1,0 +1,225 @@
+//! What a hunt's brief settles: the criterion, how it is checked, and the search budget.
+
+use crate::error::Flaw;
+use crate::lab::brief::CORRECTIONS;
+use crate::lab::fields::{self, Field};
+use crate::lab::files::Files;
+use crate::lab::problem::{BRIEF, Problem, SOURCES};
+use crate::text::{self, markdown, re};
+
+pub const ASSUMED: &str = "(assumed)";
+/// Each limit's name as it is written, the other keys that it goes by, and its default.
+pub const LIMITS: [(&str, &[&str], u32); 3] = [
+    ("rounds a day", &["rounds_a_day", "rounds_per_day", "daily_rounds"], 24),
+    ("rounds in all", &["rounds_in_all", "total_rounds", "max_rounds"], 100),
+    ("silence hours", &["silence_hours", "hours_of_silence"], 24),
+];
+
+#[derive(Debug, Clone)]
+pub struct Charter {
+    pub check: Option<String>,
+    pub lower_is_better: bool,
+    /// The score that a candidate must reach.
+    pub target: Option<f64>,
+    pub hypotheses_only: bool,
+    is_checkable: bool,
+    pub rounds_a_day: u32,
+    pub rounds_in_all: u32,
+    pub silence_hours: u32,
+    pub ideators: usize,
+    pub critics: usize,
+    pub timebox_minutes: u32,
+    /// What nobody said, and so was taken for granted.
+    pub assumed: Vec<String>,
+    /// The user's corrections, oldest first, without their dates.
+    pub messages: Vec<String>,
+}
+
+struct Lines<'a>(Vec<(usize, Field<'a>)>);
+
+impl Lines<'_> {
+    fn get(&self, keys: &[&str]) -> Option<(usize, &str)> {
+        let found =
+            self.0.iter().find(|(_, field)| keys.contains(&field.key.as_str()) && !field.value.is_empty());
+        found.map(|(line, field)| (*line, field.value))
+    }
+
+    fn count(&self, keys: &[&str], range: std::ops::RangeInclusive<u32>) -> Result<Option<u32>, Flaw> {
+        let parse = |(line, value): (usize, &str)| {
+            let number = re!(r"^[*_`]*(\d+)(?:[*_`,;]|\.?$|\s)")
+                .captures(value)
+                .and_then(|found| found[1].parse().ok());
+            number.filter(|number| range.contains(number)).ok_or_else(|| {
+                let fix = format!("write a whole number from {} to {}", range.start(), range.end());
+                Flaw::at(line, format!("`{value}` cannot be `{}`", keys[0].replace('_', " ")), fix)
+            })
+        };
+        self.get(keys).map(parse).transpose()
+    }
+}
+
+/// A command as people write one: in backticks, in quotes, or bare.
+pub fn command(value: &str) -> String {
+    let quoted = re!(r#"^(?:``\s*(.+?)\s*``|`([^`]+)`|"([^"]+)"$|'([^']+)'$)"#).captures(value.trim());
+    quoted
+        .and_then(|found| found.iter().skip(1).flatten().next())
+        .map_or(value.trim(), |inner| inner.as_str())
+        .to_owned()
+}
+
+impl Charter {
+    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
+        let path = problem.path(BRIEF);
+        let has_sources = files.exists(&problem.path(SOURCES));
+        Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources).map_err(|flaw| flaw.in_file(&path))
+    }
+
+    pub fn parse(file: &str, has_sources: bool) -> Result<Self, Flaw> {
+        let prose = markdown::prose(file);
+        let lines =
+            Lines(prose.iter().filter_map(|(number, line)| Some((*number, fields::field(line)?))).collect());
+        let section = |names: &[&str]| {
+            markdown::section_text(file, |title| names.iter().any(|name| title.contains(name)))
+                .filter(|text| !text.is_empty())
+        };
+        let marked = prose.iter().filter(|(_, line)| line.to_lowercase().contains(ASSUMED));
+        let mut assumed: Vec<String> = marked
+            .map(|(_, line)| markdown::item(line).map_or(*line, |(_, words)| words))
+            .map(|words| markdown::plain(&re!(r"(?i)\s*\(assumed\)").replace_all(words, "")))
+            .collect();
+        let mut limits = [0; 3];
+        for (limit, (name, keys, default)) in limits.iter_mut().zip(LIMITS) {
+            *limit = lines.count(keys, 1..=1_000_000)?.unwrap_or_else(|| {
+                assumed.push(format!("{name}: {default}"));
+                default
+            });
+        }
+        let check = lines.get(&["check"]).map(|(_, value)| command(value));
+        let has_criterion = section(&["criteri", "критери"]).is_some()
+            || lines.get(&["criterion", "success_criterion"]).is_some();
+        let has_evidence = check.is_some()
+            || has_sources
+            || section(&["evidence"]).is_some()
+            || lines.get(&["evidence"]).is_some();
+        match (has_criterion, has_evidence) {
+            (true, false) => assumed.push("evidence: calculation, and search where it can be reached".into()),
+            (false, _) if check.is_some() => assumed.push("success criterion: the check exits 0".into()),
+            (false, _) => assumed.push("success criterion: the goal, as it is written".into()),
+            (true, true) => {}
+        }
+        let target = lines.get(&["target"]).filter(|_| check.is_some()).map(|(line, value)| {
+            super::score::last_number(value).ok_or_else(|| {
+                Flaw::at(line, format!("`{value}` holds no number"), "write it like `target: 20`")
+            })
+        });
+        let is_off =
+            |value: &str| matches!(fields::key(fields::bare(value)).as_str(), "no" | "false" | "off");
+        let corrections =
+            markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
+        let message = |line: &str| {
+            re!(r"^\d{4}-\d\d-\d\d:\s*")
+                .replace(markdown::item(line).map_or(line.trim(), |(_, words)| words), "")
+                .into_owned()
+        };
+        Ok(Self {
+            lower_is_better: lines
+                .get(&["score"])
+                .is_some_and(|(_, value)| re!(r"(?i)low|less|small|min|меньше|ниже").is_match(value)),
+            target: target.transpose()?,
+            hypotheses_only: lines.get(&["hypotheses_only"]).is_some_and(|(_, value)| !is_off(value)),
+            is_checkable: has_criterion || has_evidence,
+            check,
+            rounds_a_day: limits[0],
+            rounds_in_all: limits[1],
+            silence_hours: limits[2],
+            ideators: lines.count(&["ideators"], 1..=4)?.unwrap_or(4) as usize,
+            critics: lines.count(&["critics"], 1..=3)?.unwrap_or(3) as usize,
+            timebox_minutes: lines.count(&["timebox_minutes"], 1..=40)?.unwrap_or(5),
+            assumed,
+            messages: corrections
+                .iter()
+                .flat_map(|text| text.lines())
+                .map(message)
+                .filter(|text| !text.is_empty())
+                .collect(),
+        })
+    }
+
+    /// Refuses a hunt that could only ever collect opinions, unless the brief says that it will.
+    pub fn vet(&self) -> Result<(), Flaw> {
+        match self.is_checkable || self.hypotheses_only {
+            true => Ok(()),
+            false => Err(Flaw::at(
+                1,
+                "nothing here can check whether an idea reaches the goal",
+                "add a line such as check: `sh sources/check.sh`, put data under sources/, write a proxy that search or \
+                 calculation can check under `## Success criterion`, or add `hypotheses only: yes`",
+            )),
+        }
+    }
+
+    /// Whether one of the messages after the first `read` is just "stop".
+    pub fn is_told_to_stop(&self, read: usize) -> bool {
+        let is_stop = |message: &String| {
+            matches!(text::words(message).collect::<Vec<_>>().join(" ").as_str(), "stop" | "стоп")
+        };
+        self.messages.iter().skip(read).any(is_stop)
+    }
+
+    /// What every report must repeat.
+    pub fn caveats(&self) -> Vec<String> {
+        let only =
+            "Hypotheses only: nothing can check the success criterion, so no idea becomes a candidate.";
+        let assumed = (!self.assumed.is_empty()).then(|| {
+            format!(
+                "Assumed: {}.",
+                self.assumed.iter().map(|item| item.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
+            )
+        });
+        self.hypotheses_only.then(|| only.to_owned()).into_iter().chain(assumed).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_written_by_hand_is_read_and_its_gaps_are_marked() {
+        let file = "---\nMode: hunt\nCHECK: \"sh a.sh 'x'\"\n---\n# Цель\n* **Rounds per day:** 6, no more\n- Score: Lower is better\n\
+            - target: at most 1,200.5\n- No new hardware (Assumed)\n## Corrections\n- 2026-01-02: check: other\n- 2026-01-03: СТОП!";
+        let charter = Charter::parse(file, false).unwrap();
+        assert_eq!((charter.check.as_deref(), charter.rounds_a_day), (Some("sh a.sh 'x'"), 6));
+        assert_eq!((charter.lower_is_better, charter.target), (true, Some(1200.5)));
+        assert_eq!(
+            charter.assumed,
+            [
+                "No new hardware",
+                "rounds in all: 100",
+                "silence hours: 24",
+                "success criterion: the check exits 0"
+            ]
+        );
+        assert_eq!([0, 1, 2].map(|read| charter.is_told_to_stop(read)), [true, true, false]);
+    }
+
+    #[test]
+    fn only_a_message_that_is_just_stop_stops() {
+        let told = |message| {
+            Charter::parse(&format!("G\n## Corrections\n- {message}"), false).unwrap().is_told_to_stop(0)
+        };
+        assert_eq!(["Stop.", "stop using caches", "don't stop"].map(told), [true, false, false]);
+    }
+
+    #[test]
+    fn a_bare_goal_is_refused_and_a_bad_limit_is_named_by_line() {
+        let is_fit = |file| Charter::parse(file, false).unwrap().vet().is_ok();
+        assert_eq!(
+            ["G", "G\nhypotheses only: no", "G\nHypotheses-only: yes", "G\ncriterion: 5%"].map(is_fit),
+            [false, false, true, true]
+        );
+        for bad in ["G\n\nrounds a day: many", "G\n\nideators: 9", "G\n\nsilence hours: 1.5"] {
+            assert_eq!(Charter::parse(bad, false).unwrap_err().line, 3);
+        }
+    }
+}

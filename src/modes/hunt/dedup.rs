@@ -1,0 +1,118 @@
+//! Telling new ideas from known ones: by code where the words are the same, and by a model where they are not.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::ledger::Row;
+use super::round::Round;
+use crate::model::object_of;
+use crate::modes::Context;
+use crate::prompt::embed;
+use crate::text;
+
+/// Above this many ideas, the cheap tier gives way to the standard one.
+pub const MANY: usize = 200;
+
+/// What a new idea repeats.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Twin {
+    Known(String),
+    /// An earlier one of the same round.
+    New(usize),
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    same_as: BTreeMap<String, Option<String>>,
+}
+
+/// A line without its case, punctuation, articles and plurals. Order, figures and negations still count.
+pub fn canonical(line: &str) -> String {
+    let tokens =
+        text::re!(r"\d+(?:[.,]\d+)*|\pL+|[<>+=%]").find_iter(line).map(|word| word.as_str().to_lowercase());
+    let words = tokens.filter(|word| !matches!(word.as_str(), "a" | "an" | "the"));
+    words
+        .map(|word| word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(&word).replace('ё', "е"))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn by_code(known: &[Row], new: &[&str]) -> Vec<Option<Twin>> {
+    let mut seen: HashMap<String, Twin> =
+        known.iter().map(|row| (canonical(&row.line), Twin::Known(row.id.clone()))).collect();
+    let twin = |(at, line): (usize, &&str)| {
+        Some(seen.entry(canonical(line)).or_insert(Twin::New(at)).clone())
+            .filter(|twin| *twin != Twin::New(at))
+    };
+    new.iter().enumerate().map(twin).collect()
+}
+
+impl Round<'_> {
+    /// For each of the lines at `open`, what it repeats.
+    pub async fn dedup(
+        &self,
+        seat: &Context<'_>,
+        lines: &[&str],
+        open: &[usize],
+    ) -> Result<Vec<(usize, Twin)>> {
+        let known = self.index.near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), seat.is_small());
+        if open.is_empty() || known.len() + open.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let name = |at: usize| format!("new_{}", at + 1);
+        let earlier = |at: usize| {
+            let new = open
+                .iter()
+                .take_while(move |other| **other < at)
+                .map(move |other| (name(*other), Twin::New(*other)));
+            known.iter().map(|row| (row.id.clone(), Twin::Known(row.id.clone()))).chain(new)
+        };
+        let choice = |at: usize| match seat.is_small() {
+            true => {
+                json!({ "type": "string", "enum": std::iter::once("none".to_owned()).chain(earlier(at).map(|(id, _)| id)).collect::<Vec<_>>() })
+            }
+            false => json!({ "type": "string" }),
+        };
+        let schema =
+            object_of([("same_as".to_owned(), object_of(open.iter().map(|at| (name(*at), choice(*at)))))]);
+        let vars = json!({
+            "known": known.iter().map(|row| format!("{}: {}", row.id, text::clip(&row.line, 200))).collect::<Vec<_>>(),
+            "new": open.iter().map(|at| format!("{}: {}", name(*at), lines[*at])).collect::<Vec<_>>(),
+        });
+        // An id that was not on offer drops nothing: a repeat costs less than a lost idea.
+        let accept = async |answer: Answer, _| {
+            let twin = |at: &usize| {
+                let said = answer.same_as.get(&name(*at))?.as_deref()?.trim();
+                earlier(*at).find(|(id, _)| id.eq_ignore_ascii_case(said)).map(|(_, twin)| (*at, twin))
+            };
+            Ok(open.iter().filter_map(twin).collect())
+        };
+        seat.task(None, embed!("hunt/dedup"), vars).ask(schema, accept).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_catches_the_same_words_and_leaves_small_differences_that_matter() {
+        let lines = [
+            "Cache the builds.",
+            "cache  build",
+            "Ещё кеш!",
+            "еще КЕШ",
+            "Use 4 shards",
+            "Use 8 shards",
+            "Do not cache builds",
+            "A before B",
+            "B before A",
+        ];
+        let twins: Vec<_> =
+            by_code(&[], &lines).into_iter().enumerate().filter_map(|(at, twin)| Some((at, twin?))).collect();
+        assert_eq!(twins, [(1, Twin::New(0)), (3, Twin::New(2))]);
+    }
+}

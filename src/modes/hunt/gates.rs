@@ -1,0 +1,195 @@
+//! The four gates between a hunt on demand and an autonomous one. They test the set-up, not the problem.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::charter::Charter;
+use super::memory::{Memory, Trial};
+use crate::lab::agent::Agent;
+use crate::lab::config::Budget;
+use crate::lab::files::Files;
+use crate::lab::problem::{self, Problem};
+use crate::lab::record::Phase;
+use crate::model::Roster;
+use crate::{modes, text};
+
+const LONGEST_ROUND_SECONDS: u64 = 15 * 60;
+
+#[derive(Serialize)]
+pub struct Gate {
+    pub name: &'static str,
+    pub pass: bool,
+    pub detail: String,
+}
+
+pub struct Gates {
+    pub gates: [Gate; 4],
+    /// The hunt whose rounds they were passed on, if not this one.
+    pub carried_from: Option<String>,
+    /// This hunt's memory with the acceptance and any collapse to one critic in it.
+    pub memory: Memory,
+}
+
+/// A hash of the agents and of the models that they run on.
+pub fn setup(files: &dyn Files, roster: &Roster) -> Result<String> {
+    let describe = |role: &_| {
+        let agent = Agent::load(files, *role)?;
+        Ok(serde_json::json!([agent.prompt, agent.tools, roster.names(&agent.model)?]))
+    };
+    let agents: Vec<_> = modes::roles(Phase::Round).iter().map(describe).collect::<Result<_>>()?;
+    Ok(format!("{:.16}", text::sha256(serde_json::json!(agents).to_string().as_bytes())))
+}
+
+/// One lucky catch after many misses is not enough.
+pub fn catches(trial: &Trial) -> bool {
+    trial.planted.last() == Some(&true)
+        && trial.planted.iter().filter(|caught| **caught).count() * 2 > trial.planted.len()
+}
+
+fn is_echo(trial: &Trial) -> bool {
+    trial.compared > 0 && trial.agreed * 5 >= trial.compared * 4
+}
+
+fn cost(trial: &Trial, charter: &Charter, budget: &Budget) -> Gate {
+    let Some(last) = trial.last else {
+        return Gate {
+            name: "cost",
+            pass: false,
+            detail: "No round has run with these models and agents.".into(),
+        };
+    };
+    let mut detail = format!("A round took {} tokens, {} and {} s.", last.tokens, last.usd, last.seconds);
+    let affordable = (budget.day_usd - budget.phase_cap()).millionths() / last.usd.millionths() + 1.0;
+    let is_dear = affordable < f64::from(charter.rounds_a_day);
+    if is_dear || last.seconds > LONGEST_ROUND_SECONDS {
+        let (why, rounds) = match is_dear {
+            true => (format!("{} a day do not fit in `day_usd`", charter.rounds_a_day), affordable as u32),
+            false => ("That is over 15 minutes".to_owned(), (charter.rounds_a_day / 2).max(1)),
+        };
+        detail += &format!(
+            " {why}: in the brief, write `ideators: 3` and `critics: 1` for a smaller profile, or `rounds a day: {rounds}` for a slower cadence."
+        );
+    }
+    detail += if trial.accepted { " You have accepted that." } else { " Accept that with `--accept-cost`." };
+    Gate { name: "cost", pass: trial.accepted, detail }
+}
+
+fn measure(trial: &Trial, charter: &Charter, budget: &Budget) -> [Gate; 4] {
+    let Trial { verdicts, decisive, without_test, compared, agreed, .. } = *trial;
+    let caught = trial.planted.iter().filter(|caught| **caught).count();
+    let agreement = format!("The critics agreed on {agreed} of {}", text::count(compared, "idea"));
+    [
+        cost(trial, charter, budget),
+        Gate {
+            name: "evidence",
+            pass: verdicts > 0 && decisive * 5 >= verdicts * 2 && without_test == 0,
+            detail: format!(
+                "{decisive} of {} confirmed or refuted, and 40% must. {} came without a test, and none may.",
+                text::count(verdicts, "verdict"),
+                text::count(without_test, "idea")
+            ),
+        },
+        Gate {
+            name: "dedup",
+            pass: catches(trial),
+            detail: match trial.planted.len() {
+                0 => "Not tried yet: a paraphrase is planted in the round after an idea is refuted.".into(),
+                n => format!(
+                    "It caught {caught} of {}; most, and the last, must be.",
+                    text::count(n, "planted paraphrase")
+                ),
+            },
+        },
+        Gate {
+            name: "critics",
+            pass: trial.one_critic
+                || (compared > 0 && !is_echo(trial))
+                || (charter.critics == 1 && verdicts > 0),
+            detail: match trial.one_critic || charter.critics == 1 {
+                true => format!("{agreement}. One critic has all three lenses."),
+                false => format!("{agreement}; from 80% on, the hunt collapses to one critic."),
+            },
+        },
+    ]
+}
+
+pub fn gates(files: &dyn Files, problem: &Problem, roster: &Roster, accept_cost: bool) -> Result<Gates> {
+    let (charter, setup, budget) =
+        (Charter::load(files, problem)?, setup(files, roster)?, &roster.config.budget);
+    let mut memory = Memory::load(files, &problem.slug)?;
+    let mut trial = Some(memory.trial.clone()).filter(|trial| trial.setup == setup).unwrap_or_default();
+    trial.accepted |= accept_cost && trial.last.is_some();
+    trial.one_critic |= is_echo(&trial);
+    let (mut gates, mut carried_from) = (measure(&trial, &charter, budget), None);
+    let passed_elsewhere = |slug: String| {
+        let theirs = Memory::load(files, &slug)
+            .ok()
+            .map(|memory| memory.trial)
+            .filter(|trial| trial.setup == setup)?;
+        let is_checkable = !Charter::load(files, &Problem::load(files, &slug).ok()?).ok()?.hypotheses_only;
+        let gates = measure(&theirs, &charter, budget);
+        (is_checkable && gates.iter().all(|gate| gate.pass)).then_some((slug, gates, theirs.one_critic))
+    };
+    if !gates.iter().all(|gate| gate.pass)
+        && let Some((slug, theirs, one_critic)) = problem::slugs(files).into_iter().find_map(passed_elsewhere)
+    {
+        (gates, carried_from) = (theirs, Some(slug));
+        trial.one_critic |= one_critic;
+    }
+    // Rounds on another set-up stay on record: this command may merely lack the runner's keys.
+    if trial.setup == setup || carried_from.is_some() {
+        memory.trial = Trial { setup, ..trial };
+    }
+    Ok(Gates { gates, carried_from, memory })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::memory::Cost;
+    use super::*;
+    use crate::lab::money::Usd;
+
+    fn measured(trial: Trial) -> [Gate; 4] {
+        measure(&trial, &Charter::parse("G", false).unwrap(), &Budget::default())
+    }
+
+    #[test]
+    fn each_gate_turns_at_its_threshold() {
+        let sound = || Trial {
+            verdicts: 10,
+            decisive: 4,
+            compared: 10,
+            agreed: 7,
+            planted: vec![true],
+            accepted: true,
+            last: Some(Cost::default()),
+            ..Trial::default()
+        };
+        let cases = [
+            (sound(), [true; 4]),
+            (Trial::default(), [false; 4]),
+            (Trial { accepted: false, ..sound() }, [false, true, true, true]),
+            (Trial { decisive: 3, ..sound() }, [true, false, true, true]),
+            (Trial { without_test: 1, ..sound() }, [true, false, true, true]),
+            (Trial { planted: vec![false, true], ..sound() }, [true, true, false, true]),
+            (Trial { agreed: 8, ..sound() }, [true, true, true, false]),
+            (Trial { agreed: 8, one_critic: true, ..sound() }, [true; 4]),
+        ];
+        for (trial, passes) in cases {
+            assert_eq!(measured(trial.clone()).map(|gate| gate.pass), passes, "{trial:?}");
+        }
+    }
+
+    #[test]
+    fn a_dear_or_slow_round_gets_a_proposal() {
+        let detail = |dollars, seconds| {
+            let [cost, ..] = measured(Trial {
+                last: Some(Cost { tokens: 1, usd: Usd::whole(dollars), seconds }),
+                ..Trial::default()
+            });
+            cost.detail
+        };
+        assert!(detail(2, 1).contains("`rounds a day: 11`") && detail(0, 901).contains("`critics: 1`"));
+        assert!(!detail(0, 900).contains("critics"));
+    }
+}

@@ -1,0 +1,249 @@
+//! The pages that a hunt writes for people: cards, the rounds, the dashboard, the candidates and the report.
+
+use time::Date;
+
+use super::charter::Charter;
+use super::ideate::Idea;
+use super::ledger::{Ledger, Row, Stage};
+use super::memory::Memory;
+use super::synthesize::{Delta, Tested};
+use super::weigh::Finding;
+use crate::agent::Entry;
+use crate::lab::agent::Tool;
+use crate::lab::problem::{LEDGER, Problem};
+use crate::text::markdown::{self, escape, fenced};
+use crate::text::{self, count};
+
+pub const ROUNDS: &str = "ROUNDS.md";
+pub const STATUS: &str = "STATUS.md";
+pub const CANDIDATES: &str = "CANDIDATES.md";
+pub const REPORT: &str = "report.md";
+const NO_PROOF: &str = "A candidate held up under a test that really ran, and met the criterion. That is no proof: read its card.";
+const STAGES: [Stage; 6] =
+    [Stage::Candidate, Stage::Confirmed, Stage::Refuted, Stage::Inconclusive, Stage::Combined, Stage::Raw];
+
+fn page(parts: impl IntoIterator<Item = String>) -> String {
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .map(|part| part.trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n\n")
+        + "\n"
+}
+
+/// A heading with a list under it, or nothing if the list is empty.
+fn listed(title: &str, items: impl IntoIterator<Item = String>) -> String {
+    let items: String = items.into_iter().map(|item| format!("- {item}\n")).collect();
+    if items.is_empty() { items } else { format!("{title}\n\n{items}") }
+}
+
+fn item(row: &Row) -> String {
+    let score = row.score.map(|score| format!(", score {score}")).unwrap_or_default();
+    format!("{} ({}{score}): **{}** {}", row.link(), row.stage, escape(&row.line), escape(&row.why))
+}
+
+fn caveats(charter: &Charter) -> String {
+    charter.caveats().iter().map(|caveat| escape(caveat)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Such as "1 candidate, 3 refuted".
+pub fn counts(ledger: &Ledger) -> String {
+    let counts = STAGES.iter().map(|stage| (ledger.count(*stage), stage)).filter(|(n, _)| *n > 0);
+    let counts =
+        counts.map(
+            |(n, stage)| {
+                if *stage == Stage::Candidate { count(n, "candidate") } else { format!("{n} {stage}") }
+            },
+        );
+    Some(counts.collect::<Vec<_>>().join(", "))
+        .filter(|counts| !counts.is_empty())
+        .unwrap_or("no ideas".into())
+}
+
+/// The head of a card, which is written once. Each round that tests the idea adds a section.
+pub fn card(Tested { row, idea, .. }: &Tested) -> String {
+    let parents = row.parents.iter().map(|id| format!(" [{id}]({id}.md)")).collect::<String>();
+    let part = |title: &str, text: &str| {
+        if text.is_empty() { String::new() } else { format!("## {title}\n\n{}", fenced(text)) }
+    };
+    page([
+        format!("# {}: {}", row.id, escape(&row.line)),
+        if idea.lens.is_empty() {
+            "Added by hand.".into()
+        } else {
+            format!("From round {}. Lens: {}.{parents}", row.round, escape(&idea.lens))
+        },
+        part("Why", &idea.why),
+        part("Test", &idea.test),
+        part("Solution", &idea.solution),
+    ])
+}
+
+pub fn read_card(card: &str) -> Idea {
+    let part = |name: &str| {
+        markdown::section_text(card, |title| title == name)
+            .map(|text| markdown::unfenced(&text))
+            .unwrap_or_default()
+    };
+    Idea { why: part("why"), test: part("test"), solution: part("solution"), ..Idea::default() }
+}
+
+fn transcript(entry: &Entry) -> String {
+    let input = text::clip(&entry.input, 20_000);
+    if entry.tool == Tool::Run { format!("$ {input}") } else { format!("{} {input}", entry.tool) }
+}
+
+/// The output around the quotation. A whole page is somebody else's to keep.
+fn excerpt(output: &str, quote: &str) -> String {
+    let start = quote
+        .split_whitespace()
+        .next()
+        .and_then(|first| output.find(quote).or(output.find(first)))
+        .unwrap_or(0);
+    let from = output.floor_char_boundary(start.saturating_sub(400));
+    format!("{}{}", if from > 0 { "…" } else { "" }, text::clip(output[from..].trim(), 1_400))
+}
+
+fn finding(Finding { critic, report, evidence }: &Finding) -> String {
+    let said = format!(
+        "### The {critic}: it {}\n\n{}",
+        if report.pass { "holds" } else { "fails" },
+        escape(&report.reason)
+    );
+    page(match evidence {
+        Err(why) if report.cost_to_verify.trim().is_empty() => [said, format!("This does not count: {why}.")],
+        Err(why) => {
+            [said, format!("This does not count: {why}. Cost to verify: {}", escape(&report.cost_to_verify))]
+        }
+        Ok(evidence) => {
+            let calls: Vec<String> = evidence.setup.iter().chain([&evidence.call]).map(transcript).collect();
+            let output = excerpt(evidence.call.output.as_deref().unwrap_or_default(), report.quote.trim());
+            [
+                said,
+                format!(
+                    "It quotes “{}”.\n\n{}",
+                    escape(&report.quote),
+                    fenced(&format!("{}\n{output}", calls.join("\n")))
+                ),
+            ]
+        }
+    })
+}
+
+pub fn verdict(tested: &Tested, charter: &Charter, round: usize) -> String {
+    if tested.findings.is_empty() {
+        return String::new();
+    }
+    let checked = tested.checked.iter().zip(&charter.check).map(|(checked, command)| {
+        let lines: Vec<&str> = checked.output.trim_end().lines().collect();
+        let tail = text::clip(&lines[lines.len().saturating_sub(20)..].join("\n"), 4_000);
+        let result = if checked.passed { "meets the criterion" } else { "does not meet the criterion" };
+        format!(
+            "### The brief's check: {}, {result}\n\n{}",
+            escape(&checked.ending),
+            fenced(&format!("$ {command}\n{tail}"))
+        )
+    });
+    let head = [format!("\n## Round {round}: {}", tested.row.stage), tested.weighing.clone()];
+    let caveats = (tested.row.stage == Stage::Candidate || charter.hypotheses_only).then(|| caveats(charter));
+    page(head.into_iter().chain(caveats).chain(tested.findings.iter().map(finding)).chain(checked))
+}
+
+pub fn round(delta: &Delta, memory: &Memory, today: Date) -> String {
+    let dropped = delta.repeats.iter().map(|(line, id)| format!("Repeats {id}: {}", escape(line)));
+    let rejected =
+        delta.without_test.iter().map(|line| format!("Rejected, since it has no test: {}", escape(line)));
+    let tested = delta
+        .tested
+        .iter()
+        .map(|Tested { row, .. }| format!("{} {}: {}", row.link(), row.stage, escape(&row.line)));
+    let items =
+        tested.chain(dropped).chain(rejected).chain(delta.failures.iter().map(|failure| escape(failure)));
+    page([
+        format!("## Round {}, {today}{}", memory.rounds, if delta.is_dry { ": dry" } else { "" }),
+        format!("Lenses: {}", escape(&delta.lenses.join("; "))),
+        memory
+            .assumption
+            .as_ref()
+            .map(|assumption| format!("Hidden assumption: {}", escape(assumption)))
+            .unwrap_or_default(),
+        items.map(|item| format!("- {item}\n")).collect(),
+    ])
+}
+
+fn ranked<'l>(ledger: &'l Ledger, charter: &Charter, stage: Stage) -> impl Iterator<Item = &'l Row> {
+    ledger.ranked(charter.lower_is_better).into_iter().filter(move |row| row.stage == stage)
+}
+
+pub fn candidates(charter: &Charter, ledger: &Ledger) -> String {
+    let list: String = ranked(ledger, charter, Stage::Candidate)
+        .zip(1..)
+        .map(|(row, n)| format!("{n}. {}\n", item(row)))
+        .collect();
+    page([
+        "# Candidates".into(),
+        NO_PROOF.into(),
+        caveats(charter),
+        if list.is_empty() { "None so far.".into() } else { list },
+    ])
+}
+
+pub fn status(
+    problem: &Problem,
+    charter: &Charter,
+    ledger: &Ledger,
+    memory: &Memory,
+    next: &str,
+    failures: &[String],
+) -> String {
+    let last =
+        memory.trial.last.map(|last| format!("{} tokens, {}, {} s", last.tokens, last.usd, last.seconds));
+    let facts = [
+        ("Rounds", Some(memory.rounds.to_string())),
+        ("Runs", Some(if memory.autonomous { "autonomously" } else { "on demand" }.into())),
+        ("Ideas", Some(counts(ledger))),
+        ("Dry rounds in a row", Some(memory.dry.to_string())),
+        ("Last round", last),
+    ];
+    let asked = memory.question.iter().map(|question| {
+        format!("For you: {} Answer with `unstuck say {} \"…\"`.", escape(question), problem.slug)
+    });
+    let anew = memory
+        .reformulation
+        .iter()
+        .map(|task| format!("Until you answer, the task is read as: {}", escape(task)));
+    page([
+        format!("# Status: {}", escape(&problem.brief.title)),
+        format!("{next} This page is rewritten every round."),
+        caveats(charter),
+        facts.into_iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", value?))).collect(),
+        listed("## Best so far", ranked(ledger, charter, Stage::Candidate).take(3).map(item)),
+        listed(
+            "## Open questions",
+            asked.chain(anew).chain(ranked(ledger, charter, Stage::Inconclusive).take(5).map(item)),
+        ),
+        listed("## Trouble in the last round", failures.iter().map(|failure| escape(failure))),
+    ])
+}
+
+pub fn report(problem: &Problem, charter: &Charter, ledger: &Ledger, memory: &Memory, today: Date) -> String {
+    let of = |title, stage| listed(title, ranked(ledger, charter, stage).map(item));
+    let dead = ledger.rows.iter().filter(|row| row.stage == Stage::Refuted);
+    page([
+        format!("# {}", escape(&problem.brief.title)),
+        format!(
+            "This hunt was stopped on {today}, after {}: {}. [The ledger]({LEDGER}) has them all.",
+            count(memory.rounds, "round"),
+            counts(ledger)
+        ),
+        if ledger.count(Stage::Candidate) == 0 { "No idea became a candidate." } else { NO_PROOF }.into(),
+        caveats(charter),
+        of("## Candidates", Stage::Candidate),
+        of("## Confirmed, but short of the criterion", Stage::Confirmed),
+        of("## Inconclusive", Stage::Inconclusive),
+        listed("## Never tested", ledger.rows.iter().filter(|row| row.is_untested()).map(item)),
+        listed("## Refuted", dead.map(item)),
+        listed("## Facts", ledger.facts.iter().map(|fact| escape(fact))),
+    ])
+}

@@ -1,0 +1,109 @@
+//! The brief's `check:` command, which the engine runs itself.
+
+use anyhow::{Result, bail};
+
+use super::charter::Charter;
+use crate::agent::{Workspace, ending};
+use crate::error::Fault;
+use crate::lab::config::Config;
+use crate::lab::files::Files;
+use crate::lab::problem::{Problem, SOURCES};
+use crate::sandbox::End;
+use crate::text::{self, re};
+
+pub struct Checked {
+    pub passed: bool,
+    pub score: Option<f64>,
+    /// How it ended, in words.
+    pub ending: String,
+    pub output: String,
+    can_start: bool,
+}
+
+/// The last number of a line, if it is finite and stands apart from any word before it.
+pub fn last_number(line: &str) -> Option<f64> {
+    let number = re!(
+        r"(?i)(?:^|[^\w.,+-])([+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)\b)"
+    );
+    let last = number.captures_iter(line).last()?;
+    last[1].replace(',', "").parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// Runs the check in a new workspace, where all that an idea brings is the text of two files.
+pub async fn run(
+    command: &str,
+    charter: &Charter,
+    (line, solution): (&str, &str),
+    problem: &Problem,
+    files: &dyn Files,
+    config: &Config,
+) -> Result<Checked> {
+    let (workspace, sources) = (Workspace::new(&config.sandbox)?, problem.path(SOURCES));
+    workspace.copy(files, &sources, &format!("{SOURCES}/"))?;
+    workspace.put("idea.txt", format!("{line}\n").as_bytes())?;
+    workspace.put("solution.txt", format!("{}\n", solution.trim_end()).as_bytes())?;
+    let ran = workspace.run(command).await?;
+    // A check may run the solution as a program, which could then rewrite the data that it is scored on.
+    let is_changed = |path: &String| {
+        !path[sources.len()..].contains("/.")
+            && workspace.get(&format!("{SOURCES}{}", &path[sources.len()..]), u64::MAX) != files.bytes(path)
+    };
+    let changed = files.walk(&sources).into_iter().find(is_changed);
+    let score = ran.output.trim_end().lines().last().and_then(last_number);
+    let score = score.filter(|_| changed.is_none() && matches!(ran.end, End::Exited(..126)));
+    let reaches = |target| {
+        score.is_some_and(|score| if charter.lower_is_better { score <= target } else { score >= target })
+    };
+    Ok(Checked {
+        passed: ran.end == End::Exited(0) && changed.is_none() && charter.target.is_none_or(reaches),
+        score,
+        ending: changed.map_or(ending(&ran), |path| format!("void, since it changed {path}")),
+        can_start: !matches!(ran.end, End::Exited(126 | 127)),
+        output: ran.output,
+    })
+}
+
+/// Finds out, before any money is spent, that commands can be confined and that the check starts.
+pub async fn rehearse(
+    charter: &Charter,
+    problem: &Problem,
+    files: &dyn Files,
+    config: &Config,
+) -> Result<Checked> {
+    let command = charter.check.as_deref().unwrap_or("true");
+    let checked = run(command, charter, ("", ""), problem, files, config).await?;
+    if !checked.can_start {
+        bail!(Fault::outside(
+            "check",
+            format!(
+                "`{command}` cannot start ({}): {}",
+                checked.ending,
+                text::clip(&text::one_line(&checked.output), 240)
+            ),
+            "install the program, put the script under sources/, or correct the command in the brief",
+        ));
+    }
+    Ok(checked)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_score_is_a_finite_number() {
+        let cases = [
+            ("12", Some(12.0)),
+            ("3 runs, mean: -1.5e2 s", Some(-150.0)),
+            ("took 1,200.5s.", Some(1200.5)),
+            ("score=.5", Some(0.5)),
+            ("5 runs: NaN", None),
+            ("-inf", None),
+            ("1e999", None),
+            ("sha256 ok", None),
+        ];
+        for (line, score) in cases {
+            assert_eq!(last_number(line), score, "{line}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! From what a round found to its commit. No model has a part in this.
+
+use time::Date;
+
+use super::charter::Charter;
+use super::ideate::Idea;
+use super::ledger::{Ledger, Row, Stage, card};
+use super::memory::Memory;
+use super::score::Checked;
+use super::weigh::Finding;
+use super::{cursor, pages};
+use crate::lab::problem::{LEDGER, Problem};
+use crate::lab::record::{DIGEST, ESCALATION, Tag};
+use crate::lab::state::Status;
+use crate::modes::Outcome;
+use crate::text::{self, count};
+
+const DIGEST_EVERY: usize = 10;
+
+pub struct Tested {
+    pub row: Row,
+    pub idea: Idea,
+    /// Empty for an idea that still waits.
+    pub findings: Vec<Finding>,
+    pub weighing: String,
+    pub checked: Option<Checked>,
+}
+
+/// What one round changed.
+#[derive(Default)]
+pub struct Delta {
+    pub lenses: Vec<String>,
+    pub new: usize,
+    pub tested: Vec<Tested>,
+    /// Each line that was dropped, with the id of the idea that it repeats.
+    pub repeats: Vec<(String, String)>,
+    pub without_test: Vec<String>,
+    pub failures: Vec<String>,
+    pub is_dry: bool,
+    pub escalates: bool,
+}
+
+/// `memory` has counted the round already.
+pub fn synthesize(
+    problem: &Problem,
+    charter: &Charter,
+    before: &Ledger,
+    memory: &Memory,
+    delta: &Delta,
+    today: Date,
+) -> Outcome {
+    let rows: Vec<Row> = delta.tested.iter().map(|tested| tested.row.clone()).collect();
+    let is_decided = |row: &&Row| matches!(row.stage, Stage::Confirmed | Stage::Refuted | Stage::Candidate);
+    let facts: Vec<String> =
+        rows.iter().filter(is_decided).map(|row| format!("{}: {}", row.id, row.why)).collect();
+    let mut ledger = before.clone();
+    for row in &rows {
+        match ledger.rows.iter_mut().find(|known| known.id == row.id) {
+            Some(known) => *known = row.clone(),
+            None => ledger.rows.push(row.clone()),
+        }
+    }
+    let this = Ledger { rows: rows.clone(), facts: Vec::new() };
+    let best =
+        this.ranked(charter.lower_is_better).first().copied().filter(|row| row.stage == Stage::Candidate);
+    let (number, slug) = (memory.rounds, problem.slug.as_str());
+    let summary = format!(
+        "round {number}, {}{}",
+        count(delta.new, "new idea"),
+        if delta.is_dry { ", dry" } else { "" }
+    );
+    let why = [
+        best.map(|row| format!("{} is a candidate, not a proof: {}", row.id, text::clip(&row.line, 140))),
+        best.and_then(|row| row.score).map(|score| format!("Score: {score}.")),
+        memory.question.as_ref().filter(|_| delta.escalates).map(|question| {
+            format!(
+                "{} in a row were dry. {} Answer with `unstuck say {slug}`; the hunt goes on.",
+                count(memory.dry, "round"),
+                text::clip(question, 240)
+            )
+        }),
+        Some(charter.caveats().join(" ")).filter(|_| best.is_some() || charter.hypotheses_only),
+        Some(format!("This round: {}. In all: {}.", pages::counts(&this), pages::counts(&ledger))),
+        delta.failures.first().map(|failure| text::clip(failure, 200)),
+    ];
+    let why = why.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    let mut outcome =
+        Outcome::new(if best.is_some() { Tag::Candidate } else { Tag::Round }, Some(slug), summary, why);
+    let event = [(ESCALATION, delta.escalates), (DIGEST, number.is_multiple_of(DIGEST_EVERY))];
+    outcome.cause = event.into_iter().find_map(|(cause, is_due)| is_due.then(|| cause.to_owned()));
+
+    let changes = &mut outcome.changes;
+    changes.edit(problem.path(LEDGER), move |file| Ledger::write(file, &rows, &facts));
+    for tested in &delta.tested {
+        let (head, verdict) = (pages::card(tested), pages::verdict(tested, charter, number));
+        changes.edit(problem.path(&card(&tested.row.id)), move |file| {
+            format!("{}\n{verdict}", if file.trim().is_empty() { head.trim_end() } else { file.trim_end() })
+        });
+    }
+    let entry = pages::round(delta, memory, today);
+    changes.edit(problem.path(pages::ROUNDS), move |file| {
+        format!("{}\n\n{entry}", Some(file.trim_end()).filter(|file| !file.is_empty()).unwrap_or("# Rounds"))
+    });
+    changes.write(problem.path(pages::CANDIDATES), pages::candidates(charter, &ledger));
+    let next = if memory.autonomous {
+        "The next wake runs a round.".to_owned()
+    } else {
+        format!("`unstuck hunt round {slug}` runs a round.")
+    };
+    changes.write(
+        problem.path(pages::STATUS),
+        pages::status(problem, charter, &ledger, memory, &next, &delta.failures),
+    );
+    memory.write(slug, changes);
+    outcome.with_state(cursor(Status::InProgress, memory), today, next)
+}

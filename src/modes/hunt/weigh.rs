@@ -1,0 +1,281 @@
+//! From what critics report to a verdict. Only a quotation from a call that really ran counts.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::ledger::Stage;
+use crate::agent::Entry;
+use crate::lab::agent::Tool;
+use crate::lab::vocabulary;
+use crate::text::{self, re};
+
+vocabulary!(Stance { Sceptic = "sceptic", PreMortem = "pre_mortem", Data = "data" });
+
+/// A longer quotation is a dump, and points to nothing.
+const LONGEST_QUOTE: usize = 600;
+
+/// One critic's word on one idea.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct Report {
+    pub record: Option<usize>,
+    #[serde(default)]
+    pub quote: String,
+    #[schemars(length(max = 240))]
+    pub reason: String,
+    #[serde(default)]
+    pub cost_to_verify: String,
+    #[serde(default)]
+    pub criterion: Met,
+    pub pass: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+pub struct Met {
+    pub pass: bool,
+}
+
+/// From the weakest up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Quality {
+    Passage,
+    QuotedNumber,
+    Executed,
+    ExecutedNumber,
+}
+
+impl Quality {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Passage => "a passage",
+            Self::QuotedNumber => "a number in a source",
+            Self::Executed => "a command's output",
+            Self::ExecutedNumber => "an executed number",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Evidence {
+    pub quality: Quality,
+    pub call: Entry,
+    /// The earlier calls that put files in its workspace.
+    pub setup: Vec<Entry>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub critic: String,
+    pub report: Report,
+    /// `Err` says why the report does not count.
+    pub evidence: Result<Evidence, &'static str>,
+}
+
+fn tokens(text: &str) -> BTreeSet<String> {
+    re!(r"\d+(?:\.\d+)?|\pL+").find_iter(text).map(|token| token.as_str().to_lowercase()).collect()
+}
+
+fn squashed(text: &str) -> String {
+    text::words(text).collect()
+}
+
+/// The evidence behind a report. `given` is the text of the idea itself, which the critic also had as a file.
+pub fn evidence(report: &Report, log: &[Entry], given: &str) -> Result<Evidence, &'static str> {
+    let number = report.record.ok_or("it ran nothing")?;
+    let call = log.get(number.wrapping_sub(1)).ok_or("it points to a call that it never made")?;
+    let output = call.output.as_deref().ok_or("that call failed, or could not start or finish")?;
+    let quote = text::one_line(&report.quote);
+    let is_whole = |output: &str| {
+        let joins = |a: Option<char>, b: Option<char>| {
+            a.zip(b).is_some_and(|(a, b)| a.is_ascii_digit() && b.is_ascii_digit())
+        };
+        output.match_indices(&quote).any(|(at, _)| {
+            !joins(output[..at].chars().last(), quote.chars().next())
+                && !joins(quote.chars().last(), output[at + quote.len()..].chars().next())
+        })
+    };
+    if squashed(&quote).is_empty()
+        || quote.chars().count() > LONGEST_QUOTE
+        || !is_whole(&text::one_line(output))
+    {
+        return Err("the quotation is empty, too long, or not in that call's output");
+    }
+    let leaves_files = |entry: &&Entry| match entry.tool {
+        Tool::Run => re!(r"[^2]>|\b(?:tee|cp|mv|sed|write|open)\b").is_match(&entry.input),
+        tool => tool == Tool::Write || (tool == Tool::Fetch && entry.output.is_none()),
+    };
+    let setup: Vec<Entry> =
+        log[..number - 1].iter().filter(leaves_files).filter(|_| call.tool == Tool::Run).cloned().collect();
+    let typed: String = setup.iter().chain([call]).map(|entry| format!("{}\n", entry.input)).collect();
+    let (own, quoted) = (tokens(&typed), tokens(&quote));
+    let is_number = |token: &&String| token.starts_with(|c: char| c.is_ascii_digit());
+    let has_number = quoted.iter().any(|token| is_number(&token));
+    let is_new = quoted.difference(&own).any(|token| !has_number || is_number(&token));
+    // A short number is in any long text once the gaps are taken out.
+    let stands_in = |text: &str| squashed(&quote).len() > 3 && squashed(text).contains(&squashed(&quote));
+    if !is_new || stands_in(&typed) {
+        return Err("the quotation stands in what the critic typed itself");
+    } else if stands_in(given) && call.input.contains("solution") {
+        return Err("the quotation is the idea's own claim");
+    }
+    let quality = match (call.tool, has_number) {
+        (Tool::Run, true) => Quality::ExecutedNumber,
+        (Tool::Run, false) => Quality::Executed,
+        (_, true) => Quality::QuotedNumber,
+        (_, false) => Quality::Passage,
+    };
+    Ok(Evidence { quality, call: call.clone(), setup })
+}
+
+impl Finding {
+    /// What it comes to on its own.
+    pub fn stage(&self) -> Stage {
+        match (&self.evidence, self.report.pass) {
+            (Err(_), _) => Stage::Inconclusive,
+            (Ok(_), true) => Stage::Confirmed,
+            (Ok(_), false) => Stage::Refuted,
+        }
+    }
+
+    fn quality(&self) -> Option<Quality> {
+        self.evidence.as_ref().ok().map(|evidence| evidence.quality)
+    }
+
+    /// Its reason, with the words that bear it out.
+    pub fn gist(&self) -> String {
+        let quote = text::clip(&text::one_line(&self.report.quote), 120);
+        format!("{} (“{quote}”)", text::clip(&text::one_line(&self.report.reason), 200))
+    }
+}
+
+pub struct Ruling {
+    pub stage: Stage,
+    /// Whether the evidence that decided it shows the criterion to be met.
+    pub meets_criterion: bool,
+    /// One line for the ledger.
+    pub why: String,
+    /// How the findings were weighed, for the card.
+    pub weighing: String,
+}
+
+/// The best evidence decides, however many stand against it. Equally good evidence both ways decides nothing.
+pub fn rule(findings: &[Finding]) -> Ruling {
+    let open = |why: String, weighing: String| Ruling {
+        stage: Stage::Inconclusive,
+        meets_criterion: false,
+        why,
+        weighing,
+    };
+    let Some(best) = findings.iter().filter_map(Finding::quality).max() else {
+        let mut costs = findings.iter().map(|finding| text::one_line(&finding.report.cost_to_verify));
+        let cost = costs.find(|cost| !cost.is_empty()).unwrap_or("not stated".into());
+        return open(
+            format!("No evidence. Cost to verify: {}", text::clip(&cost, 200)),
+            "No critic's report rests on a call that ran.".into(),
+        );
+    };
+    let (top, rest): (Vec<&Finding>, Vec<&Finding>) =
+        findings.iter().partition(|finding| finding.quality() == Some(best));
+    let winner = top[0];
+    if let Some(rival) = top.iter().find(|rival| rival.report.pass != winner.report.pass) {
+        let weighing =
+            format!("The {} and the {} disagree, each with {}.", winner.critic, rival.critic, best.name());
+        return open(
+            "The evidence conflicts. Cost to verify: one check that tells the two on its card apart".into(),
+            weighing,
+        );
+    }
+    let beaten = rest.iter().filter(|other| other.report.pass != winner.report.pass).map(|other| {
+        format!(
+            " That outweighs the {}, who has {}.",
+            other.critic,
+            other.quality().map_or("an opinion", Quality::name)
+        )
+    });
+    Ruling {
+        stage: winner.stage(),
+        meets_criterion: top.iter().all(|finding| finding.report.criterion.pass),
+        why: winner.gist(),
+        weighing: format!(
+            "The {} decides it, with {}.{}",
+            winner.critic,
+            best.name(),
+            beaten.collect::<String>()
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn call(tool: Tool, input: &str, output: &str) -> Entry {
+        Entry { tool, input: input.into(), output: Some(output.into()) }
+    }
+
+    fn quality(log: &[Entry], quote: &str) -> Option<Quality> {
+        let report = Report { record: Some(log.len()), quote: quote.into(), ..Report::default() };
+        evidence(&report, log, "saves 55 minutes").ok().map(|evidence| evidence.quality)
+    }
+
+    #[test]
+    fn what_a_critic_typed_is_no_evidence() {
+        let run = |command, output| call(Tool::Run, command, output);
+        let cases = [
+            (vec![run("echo it saves 42", "it saves 42")], "saves 42"),
+            (vec![run(r#"echo "con""firmed""#, "confirmed")], "confirmed"),
+            (vec![run("x=42; echo $USER saves $x", "root saves 42")], "root saves 42"),
+            (
+                vec![call(Tool::Write, "a.py\nprint('time', 42)", ""), run("python3 a.py", "time 42")],
+                "time 42",
+            ),
+            (vec![run("echo 42 >f", ""), run("cat f", "42")], "42"),
+            (vec![run("cat solutions/I1.txt", "saves 55 minutes")], "saves 55"),
+            (
+                vec![call(Tool::Search, "saves 42 minutes", "No hits for saves 42 minutes")],
+                "saves 42 minutes",
+            ),
+            (vec![run("wc -l sources/a", "142")], "42"),
+            (vec![run("wc -l sources/a", "42")], "43"),
+            (vec![run("ls", "a - b")], "-"),
+            (vec![Entry { output: None, ..run("nope", "") }], "not found"),
+            (vec![], "42"),
+        ];
+        for (log, quote) in cases {
+            assert_eq!(quality(&log, quote), None, "{log:?}");
+        }
+    }
+
+    #[test]
+    fn what_came_out_is_evidence_in_any_language() {
+        assert_eq!(
+            quality(&[call(Tool::Run, "echo итого $((6 * 7))", "итого  42\n")], "итого 42"),
+            Some(Quality::ExecutedNumber)
+        );
+        assert_eq!(
+            quality(&[call(Tool::Fetch, "http://a/b", "Кеш не помогает.")], "не помогает"),
+            Some(Quality::Passage)
+        );
+    }
+
+    #[test]
+    fn quality_beats_a_majority_and_a_tie_decides_nothing() {
+        let finding = |quality: Option<Quality>, pass| Finding {
+            critic: "critic".into(),
+            report: Report { pass, ..Report::default() },
+            evidence: quality
+                .map(|quality| Evidence { quality, call: call(Tool::Run, "", ""), setup: Vec::new() })
+                .ok_or(""),
+        };
+        let (number, passage) = (Some(Quality::ExecutedNumber), Some(Quality::Passage));
+        let ruling = rule(&[finding(passage, true), finding(None, true), finding(number, false)]);
+        assert_eq!(ruling.stage, Stage::Refuted);
+        assert!(ruling.weighing.contains("an executed number") && ruling.weighing.contains("an opinion"));
+        assert_eq!(
+            rule(&[finding(number, true), finding(number, true), finding(number, false)]).stage,
+            Stage::Inconclusive
+        );
+        assert_eq!(rule(&[finding(None, false), finding(None, false)]).stage, Stage::Inconclusive);
+    }
+}

@@ -1,0 +1,5 @@
+//! Hunt mode.
+
+mod autonomy;
+mod intake;
+mod rounds;
