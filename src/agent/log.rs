@@ -12,8 +12,16 @@ pub struct Entry {
     pub tool: Tool,
     /// All that the model gave: a command, a query, an address, or a path and a file's content.
     pub input: String,
-    /// What came from outside the model. `None` if the call failed, or a command did not start or finish.
+    /// What came from outside the model. `None` if the call failed, or a command was broken or did not finish.
     pub output: Option<String>,
+}
+
+/// Whether a shell or an interpreter complains of the command itself, which says nothing of what it was to test.
+fn is_broken(output: &str) -> bool {
+    let complaints = re!(
+        r"(?mi)^(?:\S*(?:sh|awk|python[\d.]*|cat|cp|grep|sed|ls|wc|head|tail|cut|sort|bc|expr)): .*(?:syntax error|not found|no such file|can(?:no|')t open|permission denied|invalid option|bad substitution)|^(?:Syntax|Indentation|Name|Reference|ModuleNotFound|Import|FileNotFound|Permission)Error\b"
+    );
+    complaints.is_match(output)
 }
 
 impl Entry {
@@ -29,6 +37,7 @@ impl Entry {
         let has_ended =
             tool != Tool::Run || re!(r"^exit (?:\d\d?|1[01]\d|12[0-5])\n").is_match(&result.content);
         let output = (!result.is_error && has_ended && !parts.is_empty()).then(|| parts.join("\n"));
+        let output = output.filter(|output| tool != Tool::Run || !is_broken(output));
         Self { tool, input: given.collect::<Vec<_>>().join("\n"), output }
     }
 }

@@ -1,5 +1,6 @@
 //! Agents: one loop for every role, its tools, and its typed replies.
 
+mod edit;
 mod library;
 mod log;
 mod schema;
@@ -55,9 +56,28 @@ pub struct Task<'a> {
     pub vars: Value,
     /// When it is told to finish with what it has.
     pub until: Option<std::time::Instant>,
+    /// What it is told before the template, word for word as other agents are.
+    pub shared: Option<String>,
+    pub temperature: Option<f64>,
+    /// A lower limit on output than the config's.
+    pub max_tokens: Option<u64>,
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    pub fn new(agent: &'a Agent, models: &'a Models<'a>, template: &'static str, vars: Value) -> Self {
+        Self {
+            agent,
+            models,
+            tools: None,
+            template,
+            vars,
+            until: None,
+            shared: None,
+            temperature: None,
+            max_tokens: None,
+        }
+    }
+
     /// Runs the agent to its final message, which is Markdown.
     pub async fn write<T>(&self, accept: impl AsyncFn(String, Tries) -> Result<T, Objection>) -> Result<T> {
         talk::run(self, None, async |message: &str, tries| accept(unfenced(message), tries).await).await

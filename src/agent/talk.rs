@@ -130,7 +130,12 @@ impl<'a> Talk<'a> {
             system: system(task, typed, !tools.is_empty())?,
             tools,
             schema,
-            max_tokens: task.models.roster.config.limits.output_tokens.get().into(),
+            max_tokens: task
+                .max_tokens
+                .unwrap_or(u64::MAX)
+                .min(task.models.roster.config.limits.output_tokens.get().into()),
+            temperature: task.temperature,
+            shares_opening: task.shared.is_some(),
             ..Request::default()
         };
         let mut talk =
@@ -146,7 +151,13 @@ impl<'a> Talk<'a> {
         vars["room"] =
             (if self.small { SMALL_ROOM >> self.shrinks } else { ROOM >> (2 * self.shrinks) }).into();
         vars["tools"] = json!(self.granted);
-        self.request.turns.clear();
+        let room = if self.shrinks == 0 { usize::MAX } else { ROOM >> (2 * self.shrinks) };
+        let shared = self
+            .task
+            .shared
+            .iter()
+            .map(|text| text::clip(&self.task.models.roster.env.scrub_secrets(text), room));
+        self.request.turns = shared.map(Turn::User).collect();
         self.say(self.task.template, vars)?;
         if !notes.is_empty() {
             self.say(embed!("engine/resume"), json!({ "notes": notes }))?;

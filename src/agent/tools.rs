@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::edit::{self, Edit};
 use super::library::Excerpt;
 use super::log::Entry;
 use super::schema::arguments_for;
@@ -91,6 +92,15 @@ impl<'a> Toolbox<'a> {
             downloads: RefCell::default(),
             log: None,
         }
+    }
+
+    /// Tools that work on a copy of a project.
+    pub fn within(self, workspace: Workspace) -> Self {
+        Self { workspace: workspace.into(), ..self }
+    }
+
+    fn project(&self) -> Option<&Workspace> {
+        self.workspace.get().filter(|workspace| workspace.is_project())
     }
 
     pub fn numbered(self) -> Self {
@@ -180,7 +190,7 @@ impl<'a> Toolbox<'a> {
     }
 
     fn put(&self, path: &str, bytes: &[u8]) -> Result<String, String> {
-        let path = path.trim().trim_start_matches("./");
+        let path = edit::relative(path);
         self.workspace()
             .and_then(|workspace| workspace.put(path, bytes))
             .map_err(|error| format!("{error:#}"))?;
@@ -219,6 +229,9 @@ impl<'a> Toolbox<'a> {
         let (description, schema) = match tool {
             Tool::Search => (embed!("tools/search"), arguments_for::<Query>()),
             Tool::Fetch => (embed!("tools/fetch"), arguments_for::<Fetch>()),
+            Tool::Read if self.project().is_some() => (embed!("tools/read-project"), arguments_for::<Read>()),
+            Tool::Run if self.project().is_some() => (embed!("tools/run-project"), arguments_for::<Run>()),
+            Tool::Edit => (embed!("tools/edit"), arguments_for::<Edit>()),
             Tool::Read if self.search.problem.is_some() => (embed!("tools/read"), arguments_for::<Read>()),
             Tool::Write => (embed!("tools/write"), arguments_for::<Write>()),
             Tool::Run => (embed!("tools/run"), arguments_for::<Run>()),
@@ -235,6 +248,9 @@ impl<'a> Toolbox<'a> {
             Tool::Fetch => self.fetch(parse(arguments)?).await,
             Tool::Write => self.write(parse(arguments)?),
             Tool::Run => self.command(parse(arguments)?).await,
+            Tool::Edit => {
+                edit::edit(self.workspace().map_err(|error| format!("{error:#}"))?, &parse(arguments)?)
+            }
             _ => self.read(parse(arguments)?),
         }
     }
@@ -278,6 +294,9 @@ impl<'a> Toolbox<'a> {
 
     /// Reads within the problem's folder, but never its verdicts: an evaluator must not see an earlier one.
     fn read(&self, Read { path, part }: Read) -> Output {
+        if let Some(workspace) = self.project() {
+            return edit::read(workspace, &path, &part);
+        }
         let (files, Some(problem)) = (self.search.files, self.search.problem) else {
             return Err("there are no files".into());
         };

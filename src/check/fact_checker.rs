@@ -59,14 +59,8 @@ pub async fn rule(checked: &mut Checked, files: &dyn Files, models: &Models<'_>)
             .zip(1..)
             .map(|(at, n)| (format!("claim_{n}"), &checked.receipt.claims[*at]))
             .collect();
-        let task = Task {
-            until: None,
-            agent: &agent,
-            models,
-            tools: None,
-            template: embed!("check/claims"),
-            vars: json!({ "claims": Value::from_iter(keyed.iter().map(shown)) }),
-        };
+        let vars = json!({ "claims": Value::from_iter(keyed.iter().map(shown)) });
+        let task = Task::new(&agent, models, embed!("check/claims"), vars);
         let accept = async |mut rulings: Rulings, tries: Tries| {
             let ruled: Vec<Option<Ruling>> =
                 keyed.iter().map(|(key, _)| rulings.claims.remove(key)).collect();

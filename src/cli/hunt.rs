@@ -9,7 +9,7 @@ use super::init::Place;
 use super::run::Series;
 use super::word::{self, Word};
 use super::{Session, intake};
-use crate::error::Fault;
+use crate::error::{Fault, Kind};
 use crate::lab::brief::Mode;
 use crate::lab::defaults::WORKFLOW;
 use crate::lab::files::{Changes, Files, Overlay};
@@ -119,7 +119,8 @@ async fn start(args: Args, session: &Session) -> Result<()> {
             "allow one under [web], give `--check` or `--source`, or pass `--hypotheses-only`",
         ));
     }
-    let rehearsal = hunt::rehearse(&charter, &problem, &files, &view.config).await?;
+    let rehearsal = hunt::rehearse(&charter, &problem, &files, &view.config).await;
+    let rehearsal = rehearsal.map_err(|error| Fault { kind: Kind::Usage, ..Fault::of(&error) })?;
     if !args.place.no_push {
         lab.try_push()?;
     }

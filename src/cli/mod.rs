@@ -2,6 +2,7 @@
 
 mod accept;
 mod add;
+mod deliver;
 mod disk;
 mod hunt;
 mod init;
@@ -11,6 +12,7 @@ mod next;
 mod research;
 mod run;
 mod screen;
+mod solve;
 mod sources;
 mod status;
 mod summary;
@@ -49,6 +51,8 @@ enum Command {
     Research(research::Args),
     /// Search for solutions round by round, where only evidence that was executed counts
     Hunt(hunt::Args),
+    /// Have several solutions compete in this directory, and hand over the best; needs no lab
+    Solve(solve::Args),
     /// Check every citation, figure and sum of a Markdown file; needs no lab
     Verify(verify::Args),
     /// Make a lab and commit it, keeping any files that exist
@@ -145,6 +149,7 @@ async fn dispatch(command: Command, session: &Session) -> Result<()> {
     match command {
         Command::Research(args) => research::run(args, session).await,
         Command::Hunt(args) => hunt::run(args, session).await,
+        Command::Solve(args) => solve::run(args, session).await,
         Command::Verify(args) => verify::run(args, session).await,
         Command::Accept(args) => accept::run(args, session),
         Command::Init(args) => init::run(args, session),

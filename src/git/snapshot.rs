@@ -70,7 +70,8 @@ impl Files for Snapshot<'_> {
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
-        let Some(tree) = self.entry(folder).and_then(|id| self.git.find_tree(id).ok()) else {
+        let id = if folder.is_empty() { Some(self.tree.id()) } else { self.entry(folder) };
+        let Some(tree) = id.and_then(|id| self.git.find_tree(id).ok()) else {
             return Vec::new();
         };
         let names = tree
@@ -80,6 +81,12 @@ impl Files for Snapshot<'_> {
         let mut names: Vec<String> = names.collect();
         names.sort();
         names
+    }
+
+    fn is_executable(&self, path: &str) -> bool {
+        self.tree
+            .get_path(Path::new(path))
+            .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable))
     }
 
     fn id(&self, path: &str) -> Option<String> {

@@ -19,6 +19,9 @@ vocabulary!(Role {
     Combiner = "combiner",
     Deduper = "deduper",
     Critic = "critic",
+    Analyst = "analyst",
+    Worker = "worker",
+    Judge = "judge",
 });
 
 vocabulary!(Tool {

@@ -29,6 +29,10 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("agents/deduper.md"),
     embed!("agents/critic.md"),
     embed!("agents/lenses.md"),
+    embed!("agents/analyst.md"),
+    embed!("agents/worker.md"),
+    embed!("agents/judge.md"),
+    embed!("agents/strategies.md"),
     embed!("rubrics/default.md"),
     embed!(".github/workflows/unstuck.yml"),
 ];

@@ -36,6 +36,60 @@ pub fn bare(value: &str) -> &str {
     value[..end].trim_matches(|c: char| c.is_whitespace() || "*_`'\"“”‘’.".contains(c))
 }
 
+/// The `key: value` lines of a file, in its front matter or anywhere in its prose.
+pub struct Lines<'a>(Vec<(usize, Field<'a>)>);
+
+impl<'a> Lines<'a> {
+    pub fn of(file: &'a str) -> Self {
+        Self(
+            markdown::prose(file)
+                .into_iter()
+                .filter_map(|(number, line)| Some((number, field(line)?)))
+                .collect(),
+        )
+    }
+
+    pub fn all(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(_, field)| field.key == key).map(|(_, field)| field.value)
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(&[name])
+            .is_some_and(|(_, value)| !matches!(key(bare(value)).as_str(), "no" | "false" | "off"))
+    }
+
+    pub fn get(&self, keys: &[&str]) -> Option<(usize, &str)> {
+        let found =
+            self.0.iter().find(|(_, field)| keys.contains(&field.key.as_str()) && !field.value.is_empty());
+        found.map(|(line, field)| (*line, field.value))
+    }
+
+    pub fn count(&self, keys: &[&str], range: std::ops::RangeInclusive<u32>) -> Result<Option<u32>, Flaw> {
+        let parse = |(line, value): (usize, &str)| {
+            let number = re!(r"^[*_`]*(\d+)(?:[*_`,;]|\.?$|\s)")
+                .captures(value)
+                .and_then(|found| found[1].parse().ok());
+            number.filter(|number| range.contains(number)).ok_or_else(|| {
+                let fix = format!("write a whole number from {} to {}", range.start(), range.end());
+                Flaw::at(line, format!("`{value}` cannot be `{}`", keys[0].replace('_', " ")), fix)
+            })
+        };
+        self.get(keys).map(parse).transpose()
+    }
+}
+
+/// A command as people write one: in backticks, in quotes, or bare.
+pub fn command(value: &str) -> String {
+    if let Ok(text) = serde_json::from_str(value) {
+        return text;
+    }
+    let quoted = re!(r#"^(?:``\s*(.+?)\s*``|`([^`]+)`|"([^"]+)"$|'([^']+)'$)"#).captures(value.trim());
+    quoted
+        .and_then(|found| found.iter().skip(1).flatten().next())
+        .map_or(value.trim(), |inner| inner.as_str())
+        .to_owned()
+}
+
 /// A Markdown file split into its front matter and the rest.
 #[derive(Default)]
 pub struct Front {

@@ -20,10 +20,14 @@ pub trait Files {
         self.id(path).is_some()
     }
 
+    fn is_executable(&self, _path: &str) -> bool {
+        false
+    }
+
     /// The paths of all files below a folder.
     fn walk(&self, folder: &str) -> Vec<String> {
         let below = |name: String| {
-            let path = format!("{folder}/{name}");
+            let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
             Some(self.walk(&path)).filter(|deeper| !deeper.is_empty()).unwrap_or_else(|| vec![path])
         };
         self.list(folder).into_iter().flat_map(below).collect()

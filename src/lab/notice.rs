@@ -165,7 +165,7 @@ impl Outbox {
             }
             let is_watched = match entry.issue {
                 Issue::None => entry.notice.is(Tag::Error) && !entry.is_over,
-                _ => !(is_old && entry.notice.is(Tag::Published)),
+                _ => !(is_old && (entry.notice.is(Tag::Published) || entry.notice.is(Tag::Winner))),
             };
             entry.webhook_due || is_watched
         });

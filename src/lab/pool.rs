@@ -6,6 +6,7 @@ use crate::error::Flaw;
 use crate::text::markdown;
 
 pub const LENSES: &str = "agents/lenses.md";
+pub const STRATEGIES: &str = "agents/strategies.md";
 
 /// The outermost list items of the lab's file, or of the default.
 pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, Flaw> {

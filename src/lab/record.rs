@@ -17,6 +17,9 @@ vocabulary!(Tag {
     Round = "round",
     Candidate = "candidate",
     Stopped = "stopped",
+    Intel = "intel",
+    Gate = "gate",
+    Winner = "winner",
     Paused = "paused",
     Error = "error",
 });
@@ -33,6 +36,9 @@ vocabulary!(Phase {
     Publish = "publish",
     Round = "round",
     Report = "report",
+    Intel = "intel",
+    Work = "work",
+    Tournament = "tournament",
 });
 
 /// The phase ran out of money.
@@ -112,7 +118,9 @@ impl Record {
 
     /// Whether it calls for a notice.
     pub fn is_notable(&self) -> bool {
-        [Tag::Blocked, Tag::Published, Tag::Paused, Tag::Candidate].into_iter().any(|tag| self.is(tag))
+        [Tag::Blocked, Tag::Published, Tag::Paused, Tag::Candidate, Tag::Winner]
+            .into_iter()
+            .any(|tag| self.is(tag))
             || (self.is(Tag::Round) && self.cause.is_some())
             || (self.is(Tag::Error) && self.needs_person())
     }

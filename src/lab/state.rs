@@ -1,8 +1,11 @@
 //! `state.md`: a problem's cursor. A write changes only the engine's own lines.
 
+use std::str::FromStr;
+
 use time::Date;
 
 use super::fields::{self, Field};
+use super::record::Phase;
 use super::vocabulary;
 use crate::error::Flaw;
 use crate::text::{markdown, re};
@@ -38,11 +41,13 @@ pub struct State {
     pub attempt: usize,
     /// The status that was interrupted by a pause, a stop or a block that was not a verdict.
     pub resume_as: Option<Status>,
+    /// Of a solve problem.
+    pub next_phase: Option<Phase>,
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self { status: Status::NoSpec, milestone: 0, attempt: 0, resume_as: None }
+        Self { status: Status::NoSpec, milestone: 0, attempt: 0, resume_as: None, next_phase: None }
     }
 }
 
@@ -58,9 +63,9 @@ fn find<'a>(file: &'a str, keys: &[&str]) -> Option<(usize, Field<'a>)> {
         .find(|(_, field)| keys.contains(&field.key.as_str()))
 }
 
-fn status(file: &str, key: &str) -> Result<Option<Status>, Flaw> {
+fn word<T: FromStr<Err = String>>(file: &str, key: &str, what: &str) -> Result<Option<T>, Flaw> {
     let parse = |(line, field): (usize, Field)| {
-        let flaw = |fix| Flaw::at(line, format!("`{}` is not a status", field.value), fix);
+        let flaw = |fix| Flaw::at(line, format!("`{}` is not a {what}", field.value), fix);
         fields::bare(field.value).parse().map_err(flaw)
     };
     find(file, &[key]).map(parse).transpose()
@@ -87,10 +92,11 @@ impl State {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let missing = || Flaw::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
         Ok(Self {
-            status: status(file, "status")?.ok_or_else(missing)?,
+            status: word(file, "status", "status")?.ok_or_else(missing)?,
             milestone: number(file, &MILESTONE_KEYS)?,
             attempt: number(file, &ATTEMPT_KEYS)?,
-            resume_as: status(file, "resume_as")?,
+            resume_as: word(file, "resume_as", "status")?,
+            next_phase: word(file, "next_phase", "phase")?,
         })
     }
 
@@ -108,6 +114,7 @@ impl State {
         };
         file = set(&file, &["status"], Some(self.status.to_string()));
         file = set(&file, &["resume_as"], self.resume_as.map(|status| status.to_string()));
+        file = set(&file, &["next_phase"], self.next_phase.map(|phase| phase.to_string()));
         file = set(&file, &ATTEMPT_KEYS, Some(self.attempt.to_string()));
         file = set(&file, &MILESTONE_KEYS, Some(self.milestone.to_string()));
         file = markdown::edit_section(&file, "Next action", |lines| {
@@ -161,7 +168,13 @@ mod tests {
 
     #[test]
     fn a_write_keeps_what_a_person_added_and_reads_back() {
-        let state = State { status: Status::AwaitingReview, milestone: 3, attempt: 1, resume_as: None };
+        let state = State {
+            status: Status::AwaitingReview,
+            milestone: 3,
+            attempt: 1,
+            resume_as: None,
+            next_phase: None,
+        };
         let paused = state.suspended(Status::Paused);
         let once = paused.render(BY_HAND, "x", date!(2026 - 01 - 02), "first", "wait");
         assert_eq!(State::parse(&once).unwrap(), paused);

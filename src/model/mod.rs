@@ -71,6 +71,12 @@ impl Roster<'_> {
         Ok(routes::chain(choice, self.config, self.env, false)?.iter().map(ModelName::to_string).collect())
     }
 
+    /// Those of the model that would be tried first.
+    pub fn rates(&self, choice: &Choice) -> Result<Rates, Fault> {
+        let first = self.usable(choice)?.into_iter().next().map(|(name, _)| Rates::of(&name, self.config));
+        first.ok_or_else(|| Fault::usage("no model is configured", "name one under [models]"))
+    }
+
     fn is_small(&self, name: &ModelName) -> bool {
         name.provider == "local" || self.config.models.small.contains(name)
     }
@@ -218,8 +224,9 @@ impl<'a> Models<'a> {
         loop {
             let ticket = self.meter.admit(name, Rates::of(name, config), dearest).await?;
             request.max_tokens = ticket.max_tokens;
+            let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
             let failure = match self
-                .call(name, route, &request, &ticket)
+                .call((name, route), &request, &quirks, &ticket)
                 .await
                 .and_then(|reply| vet(reply, name, &request))
             {
@@ -227,12 +234,11 @@ impl<'a> Models<'a> {
                 Err(failure) => failure,
             };
             drop(ticket);
+            // An agent beside this one may have learned the same from its own request meanwhile.
             let adapt = || {
-                self.quirks
-                    .borrow_mut()
-                    .entry(name.to_string())
-                    .or_default()
-                    .adapt(&failure.said, request.max_tokens)
+                let mut known = self.quirks.borrow_mut();
+                let known = known.entry(name.to_string()).or_default();
+                *known != quirks || known.adapt(&failure.said, request.max_tokens)
             };
             match failure.kind {
                 Kind::Request if adapt() => {}
@@ -257,9 +263,9 @@ impl<'a> Models<'a> {
 
     async fn call(
         &self,
-        name: &ModelName,
-        route: &Route,
+        (name, route): (&ModelName, &Route),
         request: &Request,
+        quirks: &Quirks,
         ticket: &Ticket<'_>,
     ) -> Result<Reply, Failure> {
         let Roster { config, env, .. } = self.roster;
@@ -272,7 +278,6 @@ impl<'a> Models<'a> {
                         http::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(silence);
                     builder.build().map_err(|error| Failure::new(Kind::Request, http::reason(&error)))
                 });
-                let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
                 let mut request = request.clone();
                 if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes("schema")) {
                     request.system +=
@@ -282,7 +287,7 @@ impl<'a> Models<'a> {
                     client.as_ref().map_err(Failure::clone)?,
                     (name, server),
                     &request,
-                    &quirks,
+                    quirks,
                     ticket,
                 )
                 .await

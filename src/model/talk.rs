@@ -19,6 +19,10 @@ pub struct Request {
     pub max_tokens: u64,
     /// Whether to offer the provider's own web search.
     pub hosted_search: bool,
+    /// Sent only in the one format whose servers mostly take it.
+    pub temperature: Option<f64>,
+    /// Whether other agents' requests open with the same first turn, so that it is worth caching by itself.
+    pub shares_opening: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]

@@ -2,6 +2,7 @@
 
 pub mod hunt;
 pub mod research;
+pub mod solve;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -14,7 +15,7 @@ use crate::lab::brief::Mode;
 use crate::lab::config::Config;
 use crate::lab::defaults::PREFERENCES;
 use crate::lab::files::{Changes, Files};
-use crate::lab::problem::{self, BRIEF, Problem, STATE};
+use crate::lab::problem::{self, Problem, STATE};
 use crate::lab::record::{Phase, Tag};
 use crate::lab::rubric;
 use crate::lab::state::{State, Status};
@@ -97,6 +98,8 @@ impl Outcome {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub files: &'a dyn Files,
+    /// Where the lab is on disk, for what is installed there and never committed.
+    pub root: &'a std::path::Path,
     pub config: &'a Config,
     pub tally: &'a Tally,
     pub now: OffsetDateTime,
@@ -117,7 +120,7 @@ impl<'a> Context<'a> {
     fn task(&self, tools: Option<&'a Toolbox<'a>>, template: &'static str, mut vars: Value) -> Task<'a> {
         vars["today"] = self.began.to_string().into();
         vars["small"] = self.is_small().into();
-        Task { agent: self.agent, models: self.models, tools, template, vars, until: None }
+        Task { tools, ..Task::new(self.agent, self.models, template, vars) }
     }
 
     fn is_small(&self) -> bool {
@@ -152,6 +155,9 @@ pub fn roles(phase: Phase) -> &'static [Role] {
         Phase::Evaluate => &[Role::Evaluator, Role::FactChecker],
         Phase::Publish => &[Role::Publisher],
         Phase::Round => &[Role::Ideator, Role::Combiner, Role::Deduper, Role::Critic],
+        Phase::Intel => &[Role::Analyst],
+        Phase::Work => &[Role::Worker],
+        Phase::Tournament => &[Role::Judge],
         Phase::Report | Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
     }
 }
@@ -187,10 +193,7 @@ pub fn next(
     match problem.brief.mode {
         Mode::Research => research::next(files, problem, edited).map(Some),
         Mode::Hunt => hunt::next(files, problem, moment),
-        mode => {
-            let flaw = Flaw::at(1, format!("this version has no {mode} mode"), "write `mode: research`");
-            Err(flaw.in_file(&problem.path(BRIEF)))
-        }
+        Mode::Solve => solve::next(files, problem).map(Some),
     }
 }
 
@@ -203,6 +206,7 @@ pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<O
 pub async fn run(step: Option<&Step>, context: &Context<'_>) -> Result<Outcome> {
     match step {
         Some(step) if step.phase == Phase::Round => hunt::run(&step.problem, step.is_asked, context).await,
+        Some(step) if step.problem.brief.mode == Mode::Solve => solve::run(step, context).await,
         Some(step) => context.apart(context.agent, async |seat| research::run(step, seat).await).await,
         None => context.apart(context.agent, async |seat| research::scout(seat).await).await,
     }

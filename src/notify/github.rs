@@ -107,7 +107,10 @@ impl Issues {
             let folder = notice.problem.as_ref().map(|slug| link_target(&problem::folder(slug)));
             links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
         }
-        let end = match [Tag::Published, Tag::Candidate, Tag::Round].into_iter().any(|tag| notice.is(tag)) {
+        let end = match [Tag::Published, Tag::Winner, Tag::Candidate, Tag::Round]
+            .into_iter()
+            .any(|tag| notice.is(tag))
+        {
             true => "Close this when you have read it.",
             false => "This closes by itself once its cause is gone.",
         };

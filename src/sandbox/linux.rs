@@ -11,7 +11,7 @@ use landlock::{
 };
 use tokio::process::Command;
 
-use super::seccomp;
+use super::{Project, metadata, seccomp};
 
 pub const LAUNCHER: &str = super::SHELL;
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -50,10 +50,11 @@ pub fn system_folders() -> Vec<PathBuf> {
     ["/", "/usr", "/usr/local"].iter().flat_map(|root| names.map(|name| Path::new(root).join(name))).collect()
 }
 
-pub fn confine(shell: &mut Command, workspace: &Path) -> Result<()> {
+pub fn confine(shell: &mut Command, workspace: &Path, project: Option<&Project>) -> Result<()> {
     let scoped =
         Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
-    let mut ruleset = Some(ruleset(workspace)?);
+    let mut ruleset = Some(ruleset(workspace, project)?);
+    let handover = metadata::supervise(workspace)?;
     let filters = seccomp::filters(scoped).context("cannot build the seccomp filter")?;
     let apply = move || {
         drop_capabilities()?;
@@ -62,6 +63,7 @@ pub fn confine(shell: &mut Command, workspace: &Path) -> Result<()> {
         if status.ruleset == RulesetStatus::NotEnforced || !status.no_new_privs {
             return Err(io::Error::from_raw_os_error(libc::ENOTSUP));
         }
+        handover.install()?;
         filters.iter().try_for_each(|f| seccompiler::apply_filter(f).map_err(|_| io::Error::last_os_error()))
     };
     // SAFETY: all was built before the fork. The closure only makes system calls; it neither allocates nor locks.
@@ -69,17 +71,15 @@ pub fn confine(shell: &mut Command, workspace: &Path) -> Result<()> {
     Ok(())
 }
 
-fn ruleset(workspace: &Path) -> Result<RulesetCreated> {
+fn ruleset(workspace: &Path, project: Option<&Project>) -> Result<RulesetCreated> {
     let versioned = fs::read_dir("/etc").into_iter().flatten().flatten().filter(|entry| {
         VERSIONED.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix))
     });
     let read = AccessFs::ReadFile | AccessFs::ReadDir;
-    // A link or a named pipe would be a trap for whoever reads the workspace afterwards, unconfined.
-    let special = AccessFs::MakeSym
-        | AccessFs::MakeFifo
-        | AccessFs::MakeSock
-        | AccessFs::MakeChar
-        | AccessFs::MakeBlock;
+    // A link or a named pipe is a trap for whoever reads the workspace afterwards, so only a project may make them.
+    let mut special = AccessFs::MakeSock | AccessFs::MakeChar | AccessFs::MakeBlock;
+    special.set(AccessFs::MakeSym | AccessFs::MakeFifo, project.is_none());
+    let lent = project.iter().flat_map(|project| &project.readable);
     Ok(Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(ABI::V1))
@@ -90,6 +90,7 @@ fn ruleset(workspace: &Path) -> Result<RulesetCreated> {
         .scope(Scope::Signal)?
         .create()?
         .add_rules(path_beneath_rules(system_folders(), read | AccessFs::Execute))?
+        .add_rules(path_beneath_rules(lent, read | AccessFs::Execute))?
         .add_rules(path_beneath_rules(READABLE, read))?
         .add_rules(path_beneath_rules(versioned.map(|entry| entry.path()), read))?
         .add_rules(path_beneath_rules(["/dev/null"], AccessFs::ReadFile | AccessFs::WriteFile))?

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
-use super::SHELL;
+use super::{Project, SHELL};
 
 pub const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 pub const PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin";
@@ -37,9 +37,11 @@ pub fn system_folders() -> Vec<PathBuf> {
     system.iter().chain(&tools).map(PathBuf::from).chain(packages).collect()
 }
 
-pub fn confine(launcher: &mut Command, workspace: &Path) -> Result<()> {
+pub fn confine(launcher: &mut Command, workspace: &Path, project: Option<&Project>) -> Result<()> {
     let mut profile = PROFILE.to_owned();
-    for folder in system_folders() {
+    let lent =
+        project.iter().flat_map(|project| &project.readable).filter_map(|path| path.canonicalize().ok());
+    for folder in system_folders().into_iter().chain(lent) {
         profile += &format!("(allow file-read* file-map-executable process-exec (subpath {folder:?}))\n");
     }
     let mut parameter = OsString::from("WORKSPACE=");

@@ -4,6 +4,8 @@
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg(target_os = "linux")]
+mod metadata;
 mod output;
 mod process;
 #[cfg(target_os = "linux")]
@@ -11,10 +13,11 @@ mod seccomp;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
+mod toolchain;
 
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -28,6 +31,7 @@ use self::linux as platform;
 use self::macos as platform;
 use self::output::Capture;
 use self::process::Group;
+pub use self::toolchain::Toolchains;
 
 const SHELL: &str = "/bin/sh";
 /// How long the pipe may stay open after the kill. Only a process that left the group can hold it.
@@ -56,8 +60,27 @@ pub struct Ran {
     pub output: String,
 }
 
+/// What is different for a copy of a real project: it has toolchains, a lasting home, and may make links.
+pub struct Project {
+    /// Where commands start, inside the workspace.
+    pub folder: PathBuf,
+    readable: Vec<PathBuf>,
+    vars: Vec<(String, PathBuf)>,
+}
+
+impl Project {
+    pub fn new(workspace: &Path, toolchains: &Toolchains) -> Result<Self> {
+        let folder = workspace.join("project");
+        std::fs::create_dir(&folder)?;
+        let mut vars = toolchains.settle(&workspace.join("home"), &folder)?;
+        let path = toolchains.path.iter().cloned().chain(std::env::split_paths(platform::PATH));
+        vars.push(("PATH".into(), std::env::join_paths(path)?.into()));
+        Ok(Self { folder, readable: toolchains.readable.clone(), vars })
+    }
+}
+
 /// Runs `sh -c command` in `workspace`. An error means that it could not be confined or started.
-pub async fn run(command: &str, workspace: &Path, limits: &Limits) -> Result<Ran> {
+pub async fn run(command: &str, workspace: &Path, limits: &Limits, project: Option<&Project>) -> Result<Ran> {
     let workspace = workspace
         .canonicalize()
         .with_context(|| format!("cannot open the workspace {}", workspace.display()))?;
@@ -66,7 +89,7 @@ pub async fn run(command: &str, workspace: &Path, limits: &Limits) -> Result<Ran
     process::limit(&mut shell, limits.memory_bytes);
     if limits.confine {
         check_exposure(&workspace, std::env::home_dir().as_deref())
-            .and_then(|()| platform::confine(&mut shell, &workspace))
+            .and_then(|()| platform::confine(&mut shell, &workspace, project))
             .context("cannot confine the command")?;
     }
     let home = tempfile::Builder::new().prefix(".home-").tempdir_in(&workspace);
@@ -76,10 +99,11 @@ pub async fn run(command: &str, workspace: &Path, limits: &Limits) -> Result<Ran
     let mut pipe = ChildStdout::from_std(OwnedFd::from(reader).into())?;
     shell
         .args(["-c", "--", command])
-        .current_dir(&workspace)
+        .current_dir(project.map_or(&workspace, |project| &project.folder))
         .env_clear()
         .envs([("PATH", platform::PATH), ("LANG", platform::LANG)])
         .envs([("HOME", home.path()), ("TMPDIR", home.path())])
+        .envs(project.iter().flat_map(|project| project.vars.iter().cloned()))
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
         .stderr(writer)

@@ -32,20 +32,14 @@ const DENIED: &[c_long] = &[
 ];
 
 /// Landlock does not cover these, and seccomp cannot see paths, so they are off in the workspace too.
-/// They report success, or `touch`, `tar` and Python's `shutil.copy` would fail.
+/// They report success, or `tar` would fail. `metadata` has the ones that work there.
 #[rustfmt::skip]
 const IGNORED: &[c_long] = &[
-    libc::SYS_fchmod, libc::SYS_fchmodat, libc::SYS_fchown, libc::SYS_fchownat, libc::SYS_utimensat,
+    libc::SYS_fchown, libc::SYS_fchownat,
 ];
 #[cfg(target_arch = "x86_64")]
-const IGNORED_LEGACY: &[c_long] = &[
-    libc::SYS_chmod,
-    libc::SYS_chown,
-    libc::SYS_lchown,
-    libc::SYS_utime,
-    libc::SYS_utimes,
-    libc::SYS_futimesat,
-];
+const IGNORED_LEGACY: &[c_long] =
+    &[libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
 #[cfg(not(target_arch = "x86_64"))]
 const IGNORED_LEGACY: &[c_long] = &[];
 

@@ -13,7 +13,7 @@ const LIMITS: Limits =
     Limits { time: Duration::from_secs(30), memory_bytes: 512 << 20, output_bytes: 10_000, confine: true };
 
 async fn sh_with(command: &str, limits: &Limits) -> Ran {
-    run(command, tempdir().unwrap().path(), limits).await.unwrap()
+    run(command, tempdir().unwrap().path(), limits, None).await.unwrap()
 }
 
 async fn sh(command: &str) -> Ran {
@@ -88,7 +88,7 @@ async fn ordinary_tools_work() {
 #[tokio::test]
 async fn only_what_the_command_wrote_is_left() {
     let workspace = tempdir().unwrap();
-    run("echo 1 >a; echo 2 >~/b; mktemp", workspace.path(), &LIMITS).await.unwrap();
+    run("echo 1 >a; echo 2 >~/b; mktemp", workspace.path(), &LIMITS, None).await.unwrap();
     let names: Vec<_> = fs::read_dir(&workspace).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert_eq!(names, ["a"]);
 }
@@ -109,7 +109,7 @@ async fn files_outside_are_out_of_reach() {
 
     let workspace = tempdir().unwrap();
     std::os::unix::fs::symlink(&file, workspace.path().join("link")).unwrap();
-    assert_eq!(run("cat link", workspace.path(), &LIMITS).await.unwrap().end, End::Exited(1));
+    assert_eq!(run("cat link", workspace.path(), &LIMITS, None).await.unwrap().end, End::Exited(1));
 }
 
 #[tokio::test]
@@ -131,9 +131,9 @@ async fn a_workspace_that_would_expose_something_is_refused() {
     assert!(check_exposure(&root, Some(&home)).is_err());
     assert!(check_exposure(&root.join("home/work"), Some(&home)).is_ok());
     fs::create_dir(root.join(".git")).unwrap();
-    assert!(format!("{:#}", run("true", &root, &LIMITS).await.unwrap_err()).contains(".git"));
-    assert!(run("true", &root.join("missing"), &LIMITS).await.is_err());
-    let ran = run("ls ../../.git || ls ..", &home.join("work"), &LIMITS).await.unwrap();
+    assert!(format!("{:#}", run("true", &root, &LIMITS, None).await.unwrap_err()).contains(".git"));
+    assert!(run("true", &root.join("missing"), &LIMITS, None).await.is_err());
+    let ran = run("ls ../../.git || ls ..", &home.join("work"), &LIMITS, None).await.unwrap();
     assert_eq!(ran.output.matches("Permission denied").count(), 2);
 }
 
@@ -152,7 +152,7 @@ fn a_kernel_without_landlock_is_refused() {
             );
             seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(run("true", tempdir().unwrap().path(), &LIMITS))
+            runtime.block_on(run("true", tempdir().unwrap().path(), &LIMITS, None))
         });
         assert!(attempt.join().unwrap().unwrap_err().to_string().contains("cannot confine"));
     }
@@ -250,7 +250,7 @@ async fn dropping_the_future_leaves_nothing() {
         }
     };
     tokio::select! {
-        ran = run("sleep 99 & echo $! $$ >a; mv a ids; wait", workspace.path(), &LIMITS) => panic!("{ran:?}"),
+        ran = run("sleep 99 & echo $! $$ >a; mv a ids; wait", workspace.path(), &LIMITS, None) => panic!("{ran:?}"),
         () = started => {}
     }
     assert_gone(&fs::read_to_string(ids).unwrap()).await;
@@ -277,4 +277,39 @@ async fn long_output_keeps_both_ends() {
     assert_eq!(ran.output, "head\n[... 1000000 bytes left out ...]\ntail");
     let endless = sh_with("yes", &Limits { time: Duration::from_millis(200), ..limits }).await;
     assert!(endless.end == End::TimedOut && endless.output.len() < 60);
+}
+
+#[tokio::test]
+async fn modes_and_times_change_inside_the_workspace() {
+    prints(
+        "echo 'echo ran' >s; chmod +x s; touch -d @5 s; ./s; stat -c %Y s; chmod 4700 s; stat -c %a s",
+        "ran\n5\n700",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_project_reads_its_toolchains_but_neither_changes_them_nor_sees_their_credentials() {
+    let (home, workspace) = (tempdir().unwrap(), tempdir().unwrap());
+    for (path, text) in [
+        ("registry/cache/x", "crate"),
+        ("credentials.toml", "SECRET"),
+        ("config.toml", "registry.token = 'SECRET'"),
+    ] {
+        let path = home.path().join(".cargo").join(path);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    }
+    let real = home.path().to_str().unwrap();
+    let toolchains = Toolchains::find(&crate::env::Env::of(&[("HOME", real), ("PATH", real)]), &[]);
+    let project = Project::new(workspace.path(), &toolchains).unwrap();
+    let command = format!(
+        "x=~/.cargo/registry/cache/x; cat $x; ln -s $x link; chmod 0 link; echo more >>link; cat ~/.cargo/*.toml {real}/.cargo/*.toml {real}/.cargo/credentials.toml"
+    );
+    let output = run(&command, workspace.path(), &LIMITS, Some(&project)).await.unwrap().output;
+    assert!(output.starts_with("crate") && !output.contains("SECRET"), "{output}");
+    let cached = home.path().join(".cargo/registry/cache/x");
+    assert_eq!(
+        (fs::read_to_string(&cached).unwrap().as_str(), cached.metadata().unwrap().mode() & 0o400),
+        ("crate", 0o400)
+    );
 }

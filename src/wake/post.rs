@@ -154,7 +154,9 @@ impl Round<'_> {
                     notice.problem.as_ref().is_some_and(|slug| problem::slugs(files).contains(slug));
                 !(is_there && matches!(standing, Standing::Blocked(_) | Standing::Unreadable(_)))
             }
-            (Ok(Tag::Published), Some(standing)) => !matches!(standing, Standing::Resting(Status::Published)),
+            (Ok(Tag::Published | Tag::Winner), Some(standing)) => {
+                !matches!(standing, Standing::Resting(Status::Published))
+            }
             (Ok(Tag::Paused), Some(standing)) => !matches!(standing, Standing::Resting(Status::Paused)),
             (_, Some(standing)) => matches!(standing, Standing::Resting(Status::Stopped | Status::Dropped)),
             _ => false,

@@ -79,6 +79,7 @@ impl<'v> Crew<'v> {
         let now = lab.env.now()?;
         let context = Context {
             files,
+            root: lab.repo.root(),
             config,
             tally,
             now,

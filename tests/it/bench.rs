@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::claims::crowded;
+use crate::solve::{FIX, crew, project};
 use crate::support::crew::Hunt;
 use crate::support::{Act, Lab, Model};
 
@@ -52,5 +53,27 @@ fn a_round_against_its_longest_chain_of_calls() {
         few.0,
         many.0,
         many.1 / few.1
+    );
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn eight_workers_against_one() {
+    // Eight that differ need a round of judging, which one does not. Eight that agree show the workers alone.
+    let [one, agreeing, differing] = [("1", 0), ("8", 0), ("8", 1)].map(|(workers, spread)| {
+        let (model, crew) =
+            (Model::start(), crew(move |worker, _| format!("{FIX}; echo '# {}' >>add.sh", worker * spread)));
+        model.steer(move |asked| {
+            std::thread::sleep(Duration::from_secs(2));
+            crew(asked)
+        });
+        let (lab, started) = (project(&model), Instant::now());
+        lab.run(&["solve", "Mend it", "--test-cmd", "sh check.sh", "--workers", workers]).ok();
+        started.elapsed().as_secs_f64()
+    });
+    println!(
+        "one worker {one:.1} s; eight take {:.2} times that, and {:.2} times with 56 judgements",
+        agreeing / one,
+        differing / one
     );
 }

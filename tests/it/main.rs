@@ -17,6 +17,7 @@ mod landing;
 #[cfg(feature = "local")]
 mod local_model;
 mod notices;
+mod packages;
 mod providers;
 mod replies;
 mod research_loop;
@@ -24,6 +25,7 @@ mod research_loop;
 mod scripts;
 mod secrets;
 mod simulation;
+mod solve;
 mod support;
 mod tools;
 mod verify;

@@ -106,7 +106,8 @@ fn job(request: &Request) -> Job {
         }
     }
     // The likeliest reply comes first. Asked again, the model would only repeat it.
-    let temperature = if request.turns.len() > 1 { 0.6 } else { 0.0 };
+    let is_repeat = request.turns.len() > 1 + usize::from(request.shares_opening);
+    let temperature = request.temperature.unwrap_or(if is_repeat { 0.6 } else { 0.0 }) as f32;
     let max_tokens = request.max_tokens.min(MAX_OUTPUT_TOKENS) as usize;
     Job {
         messages,

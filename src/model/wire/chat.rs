@@ -51,6 +51,9 @@ impl Format for Chat {
                 json!({ "name": "reply", "strict": quirks.takes("strict"), "schema": portable(schema) });
             body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
         }
+        if let Some(temperature) = request.temperature.filter(|_| quirks.takes("temperature")) {
+            body["temperature"] = temperature.into();
+        }
         if !quirks.takes("reasoning") {
             body["reasoning_effort"] = "none".into();
         }

@@ -55,6 +55,9 @@ impl Format for Messages {
         }
         if quirks.takes("cache_control") && !request.hosted_search {
             body["cache_control"] = json!({ "type": "ephemeral" });
+            if request.shares_opening {
+                body["messages"][0]["content"][0]["cache_control"] = body["cache_control"].clone();
+            }
         }
         body
     }

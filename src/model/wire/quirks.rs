@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::text::re;
 
 /// Optional parts of a request, each with the words by which an error names it.
-const OPTIONAL: [(&str, &[&str]); 9] = [
+const OPTIONAL: [(&str, &[&str]); 10] = [
+    ("temperature", &["temperature"]),
     ("version", &["anthropic-version"]),
     ("reasoning", &["reasoning_effort"]),
     ("stream_options", &["stream_options"]),
@@ -20,7 +21,7 @@ const OPTIONAL: [(&str, &[&str]); 9] = [
     ("stream", &["stream"]),
 ];
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Quirks {
     refused: BTreeSet<&'static str>,
     /// Whether the limit on output goes by its other name.

@@ -2,7 +2,7 @@
 
 use crate::error::Flaw;
 use crate::lab::brief::CORRECTIONS;
-use crate::lab::fields::{self, Field};
+use crate::lab::fields::{Lines, command};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem, SOURCES};
 use crate::text::{self, markdown, re};
@@ -18,6 +18,8 @@ pub const LIMITS: [(&str, &[&str], u32); 3] = [
 #[derive(Debug, Clone)]
 pub struct Charter {
     pub check: Option<String>,
+    /// What form a solution takes, in words.
+    pub form: Option<String>,
     pub lower_is_better: bool,
     /// The score that a candidate must reach.
     pub target: Option<f64>,
@@ -35,38 +37,6 @@ pub struct Charter {
     pub messages: Vec<String>,
 }
 
-struct Lines<'a>(Vec<(usize, Field<'a>)>);
-
-impl Lines<'_> {
-    fn get(&self, keys: &[&str]) -> Option<(usize, &str)> {
-        let found =
-            self.0.iter().find(|(_, field)| keys.contains(&field.key.as_str()) && !field.value.is_empty());
-        found.map(|(line, field)| (*line, field.value))
-    }
-
-    fn count(&self, keys: &[&str], range: std::ops::RangeInclusive<u32>) -> Result<Option<u32>, Flaw> {
-        let parse = |(line, value): (usize, &str)| {
-            let number = re!(r"^[*_`]*(\d+)(?:[*_`,;]|\.?$|\s)")
-                .captures(value)
-                .and_then(|found| found[1].parse().ok());
-            number.filter(|number| range.contains(number)).ok_or_else(|| {
-                let fix = format!("write a whole number from {} to {}", range.start(), range.end());
-                Flaw::at(line, format!("`{value}` cannot be `{}`", keys[0].replace('_', " ")), fix)
-            })
-        };
-        self.get(keys).map(parse).transpose()
-    }
-}
-
-/// A command as people write one: in backticks, in quotes, or bare.
-pub fn command(value: &str) -> String {
-    let quoted = re!(r#"^(?:``\s*(.+?)\s*``|`([^`]+)`|"([^"]+)"$|'([^']+)'$)"#).captures(value.trim());
-    quoted
-        .and_then(|found| found.iter().skip(1).flatten().next())
-        .map_or(value.trim(), |inner| inner.as_str())
-        .to_owned()
-}
-
 impl Charter {
     pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
         let path = problem.path(BRIEF);
@@ -76,8 +46,7 @@ impl Charter {
 
     pub fn parse(file: &str, has_sources: bool) -> Result<Self, Flaw> {
         let prose = markdown::prose(file);
-        let lines =
-            Lines(prose.iter().filter_map(|(number, line)| Some((*number, fields::field(line)?))).collect());
+        let lines = Lines::of(file);
         let section = |names: &[&str]| {
             markdown::section_text(file, |title| names.iter().any(|name| title.contains(name)))
                 .filter(|text| !text.is_empty())
@@ -112,8 +81,6 @@ impl Charter {
                 Flaw::at(line, format!("`{value}` holds no number"), "write it like `target: 20`")
             })
         });
-        let is_off =
-            |value: &str| matches!(fields::key(fields::bare(value)).as_str(), "no" | "false" | "off");
         let corrections =
             markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
         let message = |line: &str| {
@@ -126,9 +93,10 @@ impl Charter {
                 .get(&["score"])
                 .is_some_and(|(_, value)| re!(r"(?i)low|less|small|min|меньше|ниже").is_match(value)),
             target: target.transpose()?,
-            hypotheses_only: lines.get(&["hypotheses_only"]).is_some_and(|(_, value)| !is_off(value)),
+            hypotheses_only: lines.is_on("hypotheses_only"),
             is_checkable: has_criterion || has_evidence,
             check,
+            form: lines.get(&["solution"]).map(|(_, form)| form.to_owned()),
             rounds_a_day: limits[0],
             rounds_in_all: limits[1],
             silence_hours: limits[2],

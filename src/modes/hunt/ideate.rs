@@ -116,6 +116,7 @@ impl Round<'_> {
     ) -> Result<Vec<Idea>> {
         vars["ground"] = self.ground(seat)?.into();
         vars["check"] = json!(self.charter.check);
+        vars["form"] = json!(self.charter.form);
         let tools = seat.toolbox(Some(self.problem));
         let idea = |proposal: Proposal| {
             let named =

@@ -80,7 +80,7 @@ impl Round<'_> {
             subjects.iter().filter_map(finding).collect()
         };
         if seat.is_small() {
-            return Ok(findings(guided(seat, &tools, subjects, vars).await?));
+            return Ok(findings(guided(seat, &tools, subjects, self.charter.check.as_deref(), vars).await?));
         }
         let accept = async |Reports { reports }: Reports, tries: Tries| {
             let found = findings(reports);
@@ -106,11 +106,13 @@ impl Round<'_> {
     }
 }
 
-/// A small model cannot use tools. It names a command for each idea, the engine runs it, and it picks a line.
+/// A small model cannot use tools. The engine runs the check on each idea, or else a command that the model
+/// names, and the model picks a line.
 async fn guided(
     seat: &Context<'_>,
     tools: &Toolbox<'_>,
     subjects: &[Subject],
+    check: Option<&str>,
     mut vars: Value,
 ) -> Result<BTreeMap<String, Report>> {
     vars["commands"] = true.into();
@@ -121,7 +123,15 @@ async fn guided(
             .map(|subject| (subject.row.id.clone(), json!({ "type": "string", "maxLength": 200 }))),
     );
     let task = seat.task(None, embed!("hunt/refute"), vars.clone());
-    let commands = task.ask(schema, async |reply: Commands, _| Ok(reply.commands)).await?;
+    let commands = match check {
+        Some(check) => subjects
+            .iter()
+            .map(|Subject { row, .. }| {
+                (row.id.clone(), format!("cp solutions/{}.txt solution.txt; {check}", row.id))
+            })
+            .collect(),
+        None => task.ask(schema, async |reply: Commands, _| Ok(reply.commands)).await?,
+    };
 
     let (mut reports, mut outputs, mut fields) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (id, command) in subjects.iter().filter_map(|subject| commands.get_key_value(&subject.row.id)) {

@@ -84,7 +84,7 @@ fn squashed(text: &str) -> String {
 pub fn evidence(report: &Report, log: &[Entry], given: &str) -> Result<Evidence, &'static str> {
     let number = report.record.ok_or("it ran nothing")?;
     let call = log.get(number.wrapping_sub(1)).ok_or("it points to a call that it never made")?;
-    let output = call.output.as_deref().ok_or("that call failed, or could not start or finish")?;
+    let output = call.output.as_deref().ok_or("that call failed, was broken, or did not finish")?;
     let quote = text::one_line(&report.quote);
     let is_whole = |output: &str| {
         let joins = |a: Option<char>, b: Option<char>| {

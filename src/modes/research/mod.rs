@@ -87,5 +87,5 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
 
 /// The state in which a milestone is to be worked on or reviewed.
 fn working(status: Status, milestone: usize, attempt: usize) -> State {
-    State { status, milestone, attempt, resume_as: None }
+    State { status, milestone, attempt, ..State::default() }
 }

@@ -14,7 +14,7 @@ fn a_goal_that_nothing_can_check_never_starts_in_silence() {
         .fails(2, &["nothing available can check", "proxy", "--hypotheses-only"]);
     assert!(lab.list("").is_empty());
     lab.run(&["hunt", "goal", "--evidence", "search"]).fails(2, &["no search service"]);
-    lab.run(&["hunt", "goal", "--check", "no-such-program"]).fails(3, &["no-such-program", "cannot start"]);
+    lab.run(&["hunt", "goal", "--check", "no-such-program"]).fails(2, &["no-such-program", "cannot start"]);
     lab.run(&["add", "goal", "--mode", "hunt"]).ok();
     lab.run(&["hunt", "round", "goal"]).fails(2, &["problems/goal/problem.md:1", "hypotheses only: yes"]);
     assert_eq!(lab.run(&["hunt"]).code, 2);

@@ -60,7 +60,9 @@ fn a_round_is_one_commit_whose_agents_run_side_by_side_and_learn_from_the_last()
 #[test]
 fn critics_that_confirm_everything_and_run_nothing_yield_no_candidate() {
     type Cheat = fn(&crate::support::model::Asked) -> Act;
-    let cheats: [Cheat; 6] = [
+    let cheats: [Cheat; 8] = [
+        |asked| critic(asked, ("run", "echo 'unclosed"), "Syntax error", true),
+        |asked| critic(asked, ("run", "cat timings; echo $?"), "1", true),
         |asked| reports(asked, None, "3", true),
         |asked| reports(asked, Some(1), "3", true),
         |asked| critic(asked, ("run", "echo saves 42 seconds"), "saves 42 seconds", true),

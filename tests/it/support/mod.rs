@@ -110,6 +110,15 @@ impl Lab {
         self
     }
 
+    /// Lets the binary find this machine's Rust, though its home directory is a new one.
+    pub fn with_toolchains(self) -> Self {
+        let place = |name, default| {
+            std::env::var(name).unwrap_or_else(|_| format!("{}/{default}", std::env::var("HOME").unwrap()))
+        };
+        self.with("RUSTUP_HOME", &place("RUSTUP_HOME", ".rustup"))
+            .with("CARGO_HOME", &place("CARGO_HOME", ".cargo"))
+    }
+
     pub fn using(self, model: &Model) -> Self {
         let url = model.server.url("");
         match model.wire {

@@ -57,7 +57,7 @@ pub fn read(wire: Wire, request: &Request) -> Result<Asked, String> {
         }
         Wire::Chat => (
             "/v1/chat/completions",
-            "model max_tokens max_completion_tokens stream stream_options messages tools response_format",
+            "model max_tokens max_completion_tokens stream stream_options messages tools response_format temperature",
         ),
     };
     require!(

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Runs `solve`, with scripted workers, on one real package from each of crates.io, PyPI and npm.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+PACKAGES=$(mktemp -d)
+export PACKAGES
+trap 'rm -rf "$PACKAGES"' EXIT
+(
+  cd "$PACKAGES"
+  cargo new --quiet --vcs none fetcher
+  (cd fetcher && cargo add --quiet semver@=1.0.26 && cargo vendor --quiet >/dev/null)
+  mv fetcher/vendor/semver semver
+  (cd semver && cargo fetch --quiet)
+
+  python3 -m venv tools
+  tools/bin/pip download --quiet --no-deps --no-binary inflection inflection==0.5.1
+  tar xf inflection-0.5.1.tar.gz && mv inflection-0.5.1 inflection
+  python3 -m venv inflection/.venv
+  inflection/.venv/bin/pip install --quiet pytest ruff --editable ./inflection
+
+  npm pack --silent minimist@1.2.8 >/dev/null
+  tar xf minimist-1.2.8.tgz && mv package minimist
+  # Its `posttest` asks the registry for advisories, and the sandbox has no network.
+  (cd minimist && npm pkg delete scripts.posttest && npm install --silent --ignore-scripts)
+)
+cargo test --test it packages -- --ignored --nocapture --test-threads 1

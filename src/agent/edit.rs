@@ -1,0 +1,93 @@
+//! Reading and changing the files of a workspace.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::view::{Part, view};
+use super::workspace::Workspace;
+use crate::prompt::data;
+use crate::web::Document;
+
+const MAX_BYTES: u64 = 4 << 20;
+const MAX_LISTED: usize = 300;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Edit {
+    path: String,
+    /// The exact text to replace. It must occur once.
+    old: String,
+    new: String,
+}
+
+pub fn relative(path: &str) -> &str {
+    path.trim().trim_start_matches("./").trim_end_matches('/')
+}
+
+fn text(workspace: &Workspace, path: &str) -> Result<String, String> {
+    let bytes = workspace
+        .get(path, MAX_BYTES)
+        .ok_or(format!("`{path}` is not a plain file of at most 4 MiB in the workspace"))?;
+    String::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'))
+        .ok_or(format!("`{path}` is not UTF-8 text"))
+}
+
+/// A file as it is, a page at a time, or the names in a folder.
+pub fn read(workspace: &Workspace, path: &str, part: &Part) -> Result<String, String> {
+    let path = relative(path);
+    let place =
+        if matches!(path, "" | ".") { Ok(workspace.root().to_owned()) } else { workspace.place(path) };
+    let Some(entries) =
+        place.ok().filter(|place| !place.is_symlink()).and_then(|place| place.read_dir().ok())
+    else {
+        let text = text(workspace, path)?;
+        return match text.trim() {
+            "" => Ok(format!("{path} is empty.")),
+            _ => view(&Document { title: path.into(), text, ..Document::default() }, path, part, |_| None),
+        };
+    };
+    let name = |entry: std::fs::DirEntry| {
+        format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+    };
+    let mut names: Vec<String> = entries.flatten().map(name).collect();
+    names.sort();
+    Ok(format!("{} entries:\n{}", names.len(), data(&names[..names.len().min(MAX_LISTED)].join("\n"), path)))
+}
+
+/// The text with the edit made. A model writes LF whatever the file has.
+fn replaced(text: &str, Edit { old, new, .. }: &Edit) -> Result<String, String> {
+    let is_crlf = text.contains("\r\n") && !old.contains('\r') && !new.contains('\r');
+    let [old, new] = [old, new].map(|part| if is_crlf { part.replace('\n', "\r\n") } else { part.clone() });
+    match text.matches(&old).count() {
+        1 => Ok(text.replacen(&old, &new, 1)),
+        0 => Err("`old` is not in the file; read it again and copy the text exactly".into()),
+        n => Err(format!("`old` is in the file {n} times; give more of the text around it")),
+    }
+}
+
+pub fn edit(workspace: &Workspace, edit: &Edit) -> Result<String, String> {
+    let path = relative(&edit.path);
+    workspace
+        .put(path, replaced(&text(workspace, path)?, edit)?.as_bytes())
+        .map_err(|error| format!("{error:#}"))?;
+    Ok(format!("Edited {path}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_needs_one_match_and_keeps_the_line_endings() {
+        let edit = |text, old: &str| {
+            replaced(text, &Edit { path: String::new(), old: old.into(), new: "x\ny".into() })
+        };
+        assert_eq!(edit("a\r\nb\r\nc", "a\nb").unwrap(), "x\r\ny\r\nc");
+        assert!(
+            edit("a a", "a").unwrap_err().contains("2 times")
+                && edit("a", "b").is_err()
+                && edit("a", "").is_err()
+        );
+    }
+}

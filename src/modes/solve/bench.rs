@@ -1,0 +1,128 @@
+//! The workbench: a project with all that is needed to run commands in copies of it.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::job::Job;
+use super::languages;
+use super::patch::Solution;
+use super::project::Project;
+use super::protect::Guard;
+use crate::agent::{Workspace, ending};
+use crate::env::Env;
+use crate::error::Fault;
+use crate::lab::config::{self, Config};
+use crate::sandbox::{End, Toolchains};
+use crate::text::{self, re};
+
+/// For the first run of the tests, which may have everything to build.
+const FIRST_RUN: Duration = Duration::from_secs(600);
+/// Enough to hold the summary of every test binary.
+const OUTPUT_BYTES: usize = 1 << 20;
+
+pub struct Bench {
+    pub job: Job,
+    pub project: Project,
+    pub guard: Guard,
+    toolchains: Toolchains,
+    sandbox: config::Sandbox,
+    env: Env,
+}
+
+/// One run of a command.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trial {
+    /// `None` if it was killed or ran out of time.
+    pub code: Option<i32>,
+    pub ending: String,
+    pub seconds: f64,
+    pub tests: Option<u64>,
+    #[serde(skip)]
+    pub output: String,
+    pub tail: String,
+}
+
+impl Trial {
+    pub fn passed(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    pub fn cannot_start(&self) -> bool {
+        matches!(self.code, Some(126 | 127))
+    }
+}
+
+impl Bench {
+    pub fn new(job: Job, project: Project, root: &Path, config: &Config, env: &Env) -> Result<Self> {
+        let lent: Vec<PathBuf> =
+            project.lent.values().cloned().chain(job.read.iter().map(|path| root.join(path))).collect();
+        if let Some(missing) = lent.iter().find(|path| !path.exists()) {
+            bail!(Fault::usage(
+                format!("{} does not exist, so it cannot be read", missing.display()),
+                "correct the path"
+            ));
+        }
+        let (guard, toolchains) = (Guard::new(&job, &project)?, Toolchains::find(env, &lent));
+        Ok(Self { job, project, guard, toolchains, sandbox: config.sandbox.clone(), env: env.clone() })
+    }
+
+    /// How long one command may take, given the first run of the tests. Workers share the processor.
+    pub fn time_limit(&self, baseline: Option<&Trial>) -> Duration {
+        let first = baseline.filter(|trial| trial.code.is_some()).map_or(0.0, |trial| trial.seconds);
+        let scaled = (first * (2 * self.job.workers).max(5) as f64)
+            .clamp(f64::from(self.sandbox.seconds.get()).min(1200.0), 1200.0);
+        Duration::from_secs_f64(self.job.timeout_seconds.map_or(scaled, f64::from))
+    }
+
+    /// A new copy with a solution in it.
+    pub fn copy(&self, solution: &Solution, time: Duration) -> Result<Workspace> {
+        let mut workspace = Workspace::for_project(&self.sandbox, &self.toolchains)?;
+        workspace.limits.time = time;
+        self.project.lay_out(&workspace, solution)?;
+        Ok(workspace)
+    }
+
+    pub async fn run(&self, workspace: &mut Workspace, command: &str) -> Result<Trial> {
+        workspace.limits.output_bytes = OUTPUT_BYTES;
+        let (started, ran) = (Instant::now(), workspace.run(command).await?);
+        let output =
+            self.env.scrub_secrets(&text::printable(&re!(r"\x1b\[[0-9;]*m").replace_all(&ran.output, "")));
+        let output = output.replace(&format!("{}/", workspace.root().display()), "");
+        let tail = output.trim_end();
+        Ok(Trial {
+            code: if let End::Exited(code) = ran.end { Some(code) } else { None },
+            ending: ending(&ran),
+            seconds: started.elapsed().as_secs_f64(),
+            tests: languages::tests_run(&output),
+            tail: tail[tail.ceil_char_boundary(tail.len().saturating_sub(3_000))..].to_owned(),
+            output,
+        })
+    }
+
+    /// The tests on the untouched project. It fails if they, or any command, cannot be started.
+    pub async fn baseline(&self) -> Result<Option<Trial>> {
+        let time = self.job.timeout_seconds.map_or(FIRST_RUN, |seconds| Duration::from_secs(seconds.into()));
+        let command = self.job.test_cmd.as_deref().unwrap_or("true");
+        let trial = self.run(&mut self.copy(&Solution::new(), time)?, command).await?;
+        // In an empty directory, it may start the very program that is to be written.
+        let is_to_come = self.project.files.is_empty() && re!(r"(?:^|\s)\./|^(?:ba)?sh ").is_match(command);
+        if !trial.passed()
+            && ((trial.cannot_start() && !is_to_come)
+                || (trial.tests.is_none() && languages::lacks_its_tools(command, &trial.output)))
+        {
+            bail!(Fault::outside(
+                "check",
+                format!(
+                    "`{command}` cannot start in the sandbox ({}): {}",
+                    trial.ending,
+                    text::clip(&text::one_line(&trial.tail), 400)
+                ),
+                "correct it, or install its tools and dependencies first, since it has no network; `--read` opens a folder to it",
+            ));
+        }
+        Ok(self.job.test_cmd.as_ref().map(|_| trial))
+    }
+}

@@ -1,0 +1,52 @@
+//! What a run is likely to cost, before it has spent anything.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::bench::Bench;
+use super::{intel, rating, work};
+use crate::lab::agent::{Agent, Role};
+use crate::lab::files::Files;
+use crate::lab::money::Usd;
+use crate::meter::Usage;
+use crate::model::Roster;
+
+/// For an analyst, a worker and a judge's answer: its calls, and the new tokens in and out of each. Guesses.
+const TYPICAL: [(u64, u64, u64); 3] = [(3, 2_000, 500), (12, 1_500, 700), (1, 1_500, 600)];
+
+#[derive(Serialize)]
+pub struct Estimate {
+    pub calls: u64,
+    pub usd: Usd,
+}
+
+/// For one try in which every worker gives a stable solution of its own.
+pub fn estimate(bench: &Bench, files: &dyn Files, roster: &Roster) -> Result<Estimate> {
+    let job = &bench.job;
+    let shown: usize = intel::relevant(bench, None, 16_000).iter().map(|(_, text)| text.len()).sum();
+    let prefix = 1_500 + (job.task.len() + intel::listing(bench).len() + shown) as u64 / 4;
+    let crew = [
+        (
+            Agent::load(files, Role::Analyst)?,
+            if bench.project.files.is_empty() { 0 } else { job.analysts },
+            prefix,
+        ),
+        (work::worker(files, job.is_cheap)?, job.workers, prefix),
+        (Agent::load(files, Role::Judge)?, 2 * rating::most_matches(job.workers), 1_500),
+    ];
+    let mut total = Estimate { calls: 0, usd: Usd::ZERO };
+    for ((agent, seats, prefix), (calls, input, output)) in crew.into_iter().zip(TYPICAL) {
+        let rates = roster.rates(&agent.model)?;
+        for turn in (0..calls).cycle().take(calls as usize * seats) {
+            let (new, cached) = if turn == 0 {
+                (prefix + input, 0)
+            } else {
+                (input + output, prefix + turn * (input + output))
+            };
+            total.usd +=
+                rates.cost(&Usage { cache_write: new, cache_read: cached, output, ..Usage::default() });
+            total.calls += 1;
+        }
+    }
+    Ok(total)
+}

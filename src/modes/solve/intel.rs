@@ -1,0 +1,151 @@
+//! Intelligence: what code can tell about the project, and what the analysts make of it, as one manifest.
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::bench::{Bench, Trial};
+use super::patch::Solution;
+use super::{languages, survivors};
+use crate::agent::schema_for;
+use crate::evidence::passages::Index;
+use crate::lab::agent::{Agent, Role};
+use crate::modes::Context;
+use crate::prompt::embed;
+use crate::text::markdown::{code, escape, fenced};
+use crate::text::{self, count};
+
+const LISTED: usize = 300;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Analysis {
+    #[schemars(length(max = 2), inner(length(max = 120)))]
+    dependencies: Vec<String>,
+    #[schemars(length(max = 2), inner(length(max = 120)))]
+    constraints: Vec<String>,
+    #[schemars(length(max = 2), inner(length(max = 120)))]
+    parameters: Vec<String>,
+    #[schemars(length(max = 2), inner(length(max = 120)))]
+    risks: Vec<String>,
+}
+
+/// The whole files that best match the task and the failing tests, as many as fit.
+pub fn relevant<'b>(bench: &'b Bench, baseline: Option<&Trial>, mut room: usize) -> Vec<(&'b str, &'b str)> {
+    let texts = bench.project.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)));
+    let texts: Vec<(&str, &str)> = texts.filter(|(_, text)| text.len() <= room).collect();
+    let mut index = Index::default();
+    texts.iter().take(2_000).for_each(|(path, text)| index.add(&format!("{path} {path} {text}")));
+    let failure = baseline.filter(|trial| !trial.passed()).map_or("", |trial| &trial.tail);
+    let mut order: Vec<usize> =
+        index.rank(&format!("{} {failure}", bench.job.task), 12).into_iter().map(|(at, _)| at).collect();
+    order.extend(
+        (0..texts.len().min(12)).filter(|at| texts.len() <= 12 && !order.contains(at)).collect::<Vec<_>>(),
+    );
+    order
+        .into_iter()
+        .map(|at| texts[at])
+        .filter(|(_, text)| room.checked_sub(text.len()).map(|left| room = left).is_some())
+        .collect()
+}
+
+pub fn shown(files: &[(&str, &str)]) -> Value {
+    files.iter().map(|(path, text)| json!({ "path": path, "text": text })).collect()
+}
+
+/// The part of the manifest that needs no model.
+fn facts(bench: &Bench, baseline: Option<&Trial>) -> String {
+    let Bench { job, project, guard, .. } = bench;
+    let languages: Vec<String> = languages::detect(project)
+        .iter()
+        .map(|(language, files)| format!("{} ({files})", language.name))
+        .collect();
+    let some = |paths: Vec<&String>| {
+        let more = if paths.len() > 12 { format!(" and {} more", paths.len() - 12) } else { String::new() };
+        Some(paths.iter().take(12).map(|path| escape(path)).collect::<Vec<_>>().join(", ") + &more)
+            .filter(|list| !list.is_empty())
+    };
+    let lines = [
+        ("Files", Some(project.files.len().to_string())),
+        ("Languages", Some(languages.join(", ")).filter(|list| !list.is_empty())),
+        ("Installed dependencies, read-only", some(project.lent.keys().collect())),
+        (
+            "Tests",
+            Some(job.test_cmd.as_ref().map_or("none given".into(), |command| code(&text::one_line(command)))),
+        ),
+        (
+            "Before any change",
+            baseline.map(|trial| {
+                format!("they {} ({})", if trial.passed() { "pass" } else { "fail" }, trial.ending)
+            }),
+        ),
+        ("Lint", job.lint_cmd.as_ref().map(|command| code(&text::one_line(command)))),
+        ("Benchmark", job.bench_cmd.as_ref().map(|command| code(&text::one_line(command)))),
+        ("Protected", some(project.files.keys().filter(|path| guard.covers(path)).collect())),
+        ("Left out of the copies", some(project.left_out.iter().collect())),
+    ];
+    let lines: String =
+        lines.into_iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", value?))).collect();
+    let failure = baseline
+        .filter(|trial| !trial.passed() && !trial.tail.is_empty())
+        .map(|trial| format!("\n{}\n", fenced(&trial.tail)));
+    format!("## The project\n\n{lines}{}", failure.unwrap_or_default())
+}
+
+pub fn listing(bench: &Bench) -> String {
+    let mut paths: Vec<&str> = bench.project.files.keys().map(String::as_str).collect();
+    paths.sort_by_key(|path| path.matches('/').count());
+    let more =
+        paths.len().checked_sub(LISTED + 1).map(|more| format!("\nand {}", count(more + 1, "more file")));
+    paths.truncate(LISTED);
+    paths.sort_unstable();
+    paths.join("\n") + &more.unwrap_or_default()
+}
+
+pub async fn manifest(bench: &Bench, baseline: Option<&Trial>, context: &Context<'_>) -> Result<String> {
+    let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(bench, baseline));
+    let analyse = async |seat: &Context<'_>, number: usize| {
+        let tools = seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
+        let files = shown(&relevant(bench, baseline, if seat.is_small() { 2_000 } else { 16_000 }));
+        let vars = json!({ "task": bench.job.task, "facts": facts, "listing": listing(bench), "files": files, "number": number });
+        seat.task(Some(&tools), embed!("solve/analyse"), vars)
+            .ask(schema_for::<Analysis>(), async |found: Analysis, _| Ok(found))
+            .await
+    };
+    let analysts = if bench.project.files.is_empty() { 0 } else { bench.job.analysts };
+    let found = survivors(
+        join_all(
+            (0..analysts)
+                .map(|number| context.apart(&analyst, async move |seat| analyse(seat, number).await)),
+        )
+        .await,
+    )?;
+    let section = |title: &str, part: fn(&Analysis) -> &Vec<String>| {
+        let mut seen = std::collections::BTreeSet::new();
+        let items = found
+            .iter()
+            .flatten()
+            .flat_map(|analysis| part(analysis).iter().take(12))
+            .map(|item| escape(&text::clip(item, 500)));
+        let items: String = items
+            .filter(|item| !item.is_empty() && seen.insert(item.to_lowercase()))
+            .map(|item| format!("- {item}\n"))
+            .collect();
+        format!("\n## {title}\n\n{}", if items.is_empty() { "None noted.\n" } else { &items })
+    };
+    let sections = [
+        section("Dependencies", |it| &it.dependencies),
+        section("Constraints", |it| &it.constraints),
+        section("Parameters", |it| &it.parameters),
+        section("Risks", |it| &it.risks),
+    ];
+    let failures: String = found
+        .iter()
+        .filter_map(|result| {
+            Some(format!("\nOne analyst failed: {}\n", escape(&result.as_ref().err()?.message)))
+        })
+        .collect();
+    Ok(format!("# Manifest\n\n{}\n\n{facts}{}{failures}", fenced(&bench.job.task), sections.concat()))
+}

@@ -1,0 +1,74 @@
+//! What a brief with `mode: solve` asks for.
+
+use serde::Serialize;
+
+use crate::error::Flaw;
+use crate::lab::fields::{Lines, command};
+use crate::lab::files::Files;
+use crate::lab::problem::{BRIEF, Problem};
+use crate::text::re;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Job {
+    pub task: String,
+    pub dir: String,
+    pub test_cmd: Option<String>,
+    pub lint_cmd: Option<String>,
+    pub bench_cmd: Option<String>,
+    /// Patterns as in `.gitignore`.
+    pub protect: Vec<String>,
+    /// More folders that commands may read.
+    pub read: Vec<String>,
+    pub workers: usize,
+    pub analysts: usize,
+    pub reruns: usize,
+    pub is_cheap: bool,
+    pub timeout_seconds: Option<u32>,
+}
+
+pub const MAX_WORKERS: u32 = 32;
+pub const MAX_ANALYSTS: u32 = 4;
+pub const MAX_RERUNS: u32 = 5;
+
+/// A task without the word that called for it in a chat.
+pub fn bare_task(text: &str) -> String {
+    re!(r"(?i)^(\s*#*\s*)(?:solve|реши)\s*:\s*").replace(text, "$1").trim().to_owned()
+}
+
+impl Job {
+    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
+        let path = problem.path(BRIEF);
+        Self::parse(&files.text(&path)?.unwrap_or_default(), &problem.brief.text)
+            .map_err(|flaw| flaw.in_file(&path))
+    }
+
+    fn parse(file: &str, task: &str) -> Result<Self, Flaw> {
+        let lines = Lines::of(file);
+        let text = |key| lines.get(&[key]).map(|(_, value)| command(value));
+        let list = |key| {
+            let items = lines.all(key).flat_map(|value| value.trim_matches(['[', ']']).split(','));
+            items.map(command).filter(|item| !item.is_empty()).collect()
+        };
+        let missing = || {
+            Flaw::at(
+                1,
+                "the brief names no `dir`",
+                "add `dir:` with a folder of this lab, and `test_cmd:`, to its front matter",
+            )
+        };
+        Ok(Self {
+            task: bare_task(task),
+            dir: text("dir").ok_or_else(missing)?,
+            test_cmd: text("test_cmd"),
+            lint_cmd: text("lint_cmd"),
+            bench_cmd: text("bench_cmd"),
+            protect: list("protect"),
+            read: list("read"),
+            workers: lines.count(&["workers"], 1..=MAX_WORKERS)?.unwrap_or(4) as usize,
+            analysts: lines.count(&["intel"], 0..=MAX_ANALYSTS)?.unwrap_or(2) as usize,
+            reruns: lines.count(&["reruns"], 0..=MAX_RERUNS)?.unwrap_or(1) as usize,
+            is_cheap: lines.is_on("cheap"),
+            timeout_seconds: lines.count(&["timeout"], 1..=3_000)?,
+        })
+    }
+}

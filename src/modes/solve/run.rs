@@ -1,0 +1,76 @@
+//! One run's record, which each phase adds to. In a lab it is `runs/<id>/run.json`.
+
+use serde::{Deserialize, Serialize};
+
+use super::bench::Trial;
+use super::gate::Measures;
+use super::patch::Solution;
+use crate::lab::pool;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    /// A hash of the job and the project. If either changes, a new run starts.
+    pub inputs: String,
+    pub baseline: Option<Trial>,
+    /// How often the workers have run.
+    pub attempts: usize,
+    pub entries: Vec<Entry>,
+    /// The stable entries, best first, once the tournament is over.
+    pub places: Vec<Place>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    /// The worker's number, from 1.
+    pub worker: usize,
+    pub attempt: usize,
+    pub strategy: String,
+    pub solution: Solution,
+    pub patch: String,
+    /// What was taken out of it: protected files, and changes that are not text.
+    pub restored: Vec<String>,
+    pub rewrote_tests: bool,
+    pub measures: Measures,
+    /// The benchmark's time, if it was asked for and it ran.
+    pub bench_seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Place {
+    /// An index into the entries.
+    pub entry: usize,
+    /// The others that made the same change.
+    pub twins: Vec<usize>,
+    pub rating: f64,
+    /// Wins, draws and losses.
+    pub record: [usize; 3],
+    pub score: f64,
+}
+
+impl Entry {
+    pub fn name(&self) -> String {
+        let again = if self.attempt > 1 { format!(", try {}", self.attempt) } else { String::new() };
+        format!("worker {} ({}{again})", self.worker, pool::name(&self.strategy).to_lowercase())
+    }
+
+    pub fn is_stable(&self) -> bool {
+        self.measures.fault.is_none()
+    }
+}
+
+impl Run {
+    pub fn stable(&self) -> usize {
+        self.entries.iter().filter(|entry| entry.is_stable()).count()
+    }
+
+    pub fn needs_rerun(&self, workers: usize, reruns: usize) -> bool {
+        self.stable() * 2 < workers && self.attempts <= reruns
+    }
+
+    pub fn winner(&self) -> Option<&Entry> {
+        self.entries.get(self.places.first()?.entry)
+    }
+}

@@ -1,0 +1,189 @@
+//! Execution: each worker changes its own copy, and each result goes through the gate.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures_util::future::{join_all, try_join_all};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use super::bench::Bench;
+use super::gate::{self, Measures};
+use super::patch::{self, Solution};
+use super::run::{Entry, Run};
+use super::{intel, survivors};
+use crate::agent::{Task, Toolbox, UNUSABLE};
+use crate::error::Fault;
+use crate::lab::agent::{Agent, Choice, Role};
+use crate::lab::config::Tier;
+use crate::lab::files::Files;
+use crate::lab::pool::{self, STRATEGIES};
+use crate::lab::record::CAP;
+use crate::meter::Journal;
+use crate::model::object_of;
+use crate::modes::Context;
+use crate::prompt::{self, embed};
+use crate::{progress, text};
+
+/// After this, a worker is told to finish with what it has.
+const TIMEBOX: Duration = Duration::from_secs(20 * 60);
+
+#[derive(Default, Serialize, Deserialize)]
+struct Made {
+    solution: Solution,
+    dropped: Vec<String>,
+    fault: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Rewrite {
+    path: String,
+    content: String,
+}
+
+pub fn worker(files: &dyn Files, is_cheap: bool) -> Result<Agent> {
+    let agent = Agent::load(files, Role::Worker)?;
+    Ok(if is_cheap { Agent { model: Choice::Tier(Tier::Cheap), ..agent } } else { agent })
+}
+
+/// One for each worker, and no two alike: past the end of the pool, they come in pairs.
+pub fn strategies(files: &dyn Files, workers: usize) -> Result<Vec<String>> {
+    let pool = pool::load(files, STRATEGIES)?;
+    let pairs = (1..pool.len()).flat_map(|gap| (0..pool.len()).map(move |at| (at, gap)));
+    let pairs = pairs.map(|(at, gap)| (&pool[at], &pool[(at + gap) % pool.len()]));
+    let pairs = pairs.map(|(first, second)| {
+        format!(
+            "{}, then {}: {first} Where that leaves a choice: {second}",
+            pool::name(first),
+            pool::name(second)
+        )
+    });
+    let all: Vec<String> = pool.iter().cloned().chain(pairs).take(workers).collect();
+    let fault = || {
+        Fault::usage(
+            format!("{STRATEGIES} has too few strategies for {workers} workers"),
+            "add some, or use fewer workers",
+        )
+    };
+    Ok(Some(all).filter(|all| all.len() == workers).ok_or_else(fault)?)
+}
+
+/// Runs every worker that has no stable entry yet, and adds what they made to the run.
+pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
+    let (agent, strategies) =
+        (worker(context.files, bench.job.is_cheap)?, strategies(context.files, bench.job.workers)?);
+    let is_done = |worker: usize| run.entries.iter().any(|entry| entry.worker == worker && entry.is_stable());
+    let blank = |(strategy, worker): (String, usize)| Entry {
+        worker,
+        attempt: run.attempts + 1,
+        strategy,
+        ..Entry::default()
+    };
+    let blanks: Vec<Entry> =
+        strategies.into_iter().zip(1..).filter(|(_, worker)| !is_done(*worker)).map(blank).collect();
+    let (journal, earlier) = (&context.models.meter.journal, &*run);
+    let make = async |entry: &Entry| {
+        let key = Journal::key("solution", &(entry.worker, entry.attempt));
+        journal
+            .recall(
+                &key,
+                context.apart(&agent, async |seat| solve(bench, manifest, earlier, entry, seat).await),
+            )
+            .await
+    };
+    let made = survivors(join_all(blanks.iter().map(make)).await)?;
+
+    let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
+    let judge = async |(mut entry, made): (Entry, Result<Made, Fault>)| {
+        let Made { mut solution, dropped, fault } = made
+            .unwrap_or_else(|fault| Made { fault: Some(format!("it failed: {fault}")), ..Made::default() });
+        let restored = bench.guard.restore(&bench.project, &mut solution);
+        let _core = cores.acquire().await?;
+
+        entry.measures = match fault {
+            Some(fault) => Measures::failed(fault),
+            None if solution.is_empty() && !restored.paths.is_empty() => {
+                Measures::failed("it changes only tests or their configuration")
+            }
+            // Saved, because the judge's prompts hold the times, and must be the same when they are replayed.
+            None => {
+                journal
+                    .recall(
+                        &Journal::key("gate", &solution),
+                        gate::measure(bench, &solution, earlier.baseline.as_ref()),
+                    )
+                    .await?
+            }
+        };
+        (entry.restored, entry.rewrote_tests) = ([restored.paths, dropped].concat(), restored.was_rewritten);
+        (entry.patch, entry.solution) = (patch::render(&bench.project, &solution), solution);
+        progress::step(format!("{}: {}", entry.name(), entry.measures.fault.as_deref().unwrap_or("stable")));
+        anyhow::Ok(entry)
+    };
+    let mut entries = try_join_all(blanks.into_iter().zip(made).map(judge)).await?;
+    // One at a time, with nothing else running.
+    for entry in entries.iter_mut().filter(|entry| entry.is_stable()) {
+        if let Some(command) = &bench.job.bench_cmd {
+            let time = gate::time(bench, command, &entry.solution, earlier.baseline.as_ref());
+            entry.bench_seconds = journal.recall(&Journal::key("bench", &entry.solution), time).await?;
+        }
+    }
+    run.entries.extend(entries);
+    run.attempts += 1;
+    Ok(())
+}
+
+async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &Context<'_>) -> Result<Made> {
+    let tools =
+        seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
+    let files = intel::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
+    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": intel::listing(bench), "files": intel::shown(&files), "small": seat.is_small(), "room": 40_000 });
+    let shared = prompt::render(embed!("solve/shared"), &vars)?;
+    // A worker learns from its own last try only: it sees nothing of the others.
+    let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {
+        json!({ "fault": old.measures.fault, "detail": old.measures.detail, "patch": old.patch, "restored": old.restored })
+    });
+    let vars = json!({ "strategy": entry.strategy, "failed": failed, "test_cmd": bench.job.test_cmd });
+    let task = Task {
+        shared: Some(shared),
+        until: Some(Instant::now() + TIMEBOX),
+        temperature: Some(
+            ((0.2 + 0.8 * (entry.worker - 1) as f64 / bench.job.workers as f64) * 100.0).round() / 100.0,
+        ),
+        ..seat.task(Some(&tools), embed!("solve/work"), vars)
+    };
+    let ended = match seat.is_small() {
+        true => rewrite(bench, &task, &tools, &files).await,
+        false => task.write(async |_, _| Ok(())).await,
+    };
+    // One that ran out of turns or money may have got it right all the same.
+    let stop = match ended.map_err(|error| Fault::of(&error)) {
+        Err(fault) if ![UNUSABLE, CAP].contains(&fault.cause.as_str()) => return Err(fault.into()),
+        ended => ended.err(),
+    };
+    let compared = tools.made().map(|(workspace, ..)| bench.project.compare(workspace)).transpose();
+    Ok(match (compared.map(Option::unwrap_or_default), stop) {
+        (Ok((solution, _)), Some(stop)) if solution.is_empty() => return Err(stop.into()),
+        (Ok((solution, dropped)), _) => Made { solution, dropped, fault: None },
+        (Err(error), _) => Made { fault: Some(text::one_line(&error.to_string())), ..Made::default() },
+    })
+}
+
+/// A small model cannot use tools, and writes one whole file.
+async fn rewrite(bench: &Bench, task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -> Result<()> {
+    let open: Vec<&str> =
+        files.iter().map(|(path, _)| *path).filter(|path| !bench.guard.covers(path)).collect();
+    let path: Value = if open.is_empty() {
+        json!({ "type": "string", "maxLength": 60 })
+    } else {
+        json!({ "type": "string", "enum": open })
+    };
+    let schema = object_of([("path".to_owned(), path), ("content".to_owned(), json!({ "type": "string" }))]);
+    let accept = async |Rewrite { path, content }: Rewrite, _| {
+        tools
+            .provide(&path, &format!("{}\n", text::markdown::unfenced(&content).trim_end()))
+            .map_err(|error| error.to_string())
+    };
+    task.ask(schema, accept).await
+}
