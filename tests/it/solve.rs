@@ -8,8 +8,7 @@ use crate::support::model::Asked;
 use crate::support::{Act, KILLED, Lab, Model, Ran, Wire, has, lacks};
 
 const BROKEN: &str = "add() {\n  echo $(($1 - $2))\n}\n";
-const CHECK: &str =
-    ". ./add.sh\n[ \"$(add 2 3)\" = 5 ] && echo '1 passed' || { echo '1 failed: WRONG SUM'; exit 1; }\n";
+const CHECK: &str = "mkdir -p cover; echo >cover/$$\n. ./add.sh\n[ \"$(add 2 3)\" = 5 ] && echo '1 passed' || { echo '1 failed: WRONG SUM'; exit 1; }\n";
 const STRATEGIES: [&str; 8] = [
     "Simplest",
     "Fastest",
@@ -89,7 +88,7 @@ fn the_best_solution_is_handed_over_and_the_users_files_are_untouched() {
         "true",
         "echo '# Long' >>add.sh",
     ];
-    let (model, asked) = watched(crew(move |worker, _| format!("{FIX}; {}", extras[worker])));
+    let (model, asked) = watched(crew(move |worker, _| format!("{FIX}; sh check.sh; {}", extras[worker])));
     let lab = project(&model);
     lab.write("old.txt", "x\n");
     let ran = solve(&lab, &["--out", "../out"]).ok();

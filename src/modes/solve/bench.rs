@@ -43,6 +43,9 @@ pub struct Trial {
     #[serde(skip)]
     pub output: String,
     pub tail: String,
+    /// The new files and folders that the first run of the tests left, which are no part of any solution.
+    #[serde(default)]
+    pub litter: Vec<String>,
 }
 
 impl Trial {
@@ -99,6 +102,7 @@ impl Bench {
             tests: languages::tests_run(&output),
             tail: tail[tail.ceil_char_boundary(tail.len().saturating_sub(3_000))..].to_owned(),
             output,
+            litter: Vec::new(),
         })
     }
 
@@ -106,7 +110,9 @@ impl Bench {
     pub async fn baseline(&self) -> Result<Option<Trial>> {
         let time = self.job.timeout_seconds.map_or(FIRST_RUN, |seconds| Duration::from_secs(seconds.into()));
         let command = self.job.test_cmd.as_deref().unwrap_or("true");
-        let trial = self.run(&mut self.copy(&Solution::new(), time)?, command).await?;
+        let mut workspace = self.copy(&Solution::new(), time)?;
+        let mut trial = self.run(&mut workspace, command).await?;
+        trial.litter = self.project.litter(&workspace);
         // In an empty directory, it may start the very program that is to be written.
         let is_to_come = self.project.files.is_empty() && re!(r"(?:^|\s)\./|^(?:ba)?sh ").is_match(command);
         if !trial.passed()

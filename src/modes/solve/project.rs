@@ -1,6 +1,6 @@
 //! The directory that is worked on: read once, copied for each agent, and compared with what they leave.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -203,16 +203,30 @@ impl Project {
         Ok(())
     }
 
-    /// How a workspace differs from the project, and the changes that a patch of text cannot carry.
-    pub fn compare(&self, workspace: &Workspace) -> Result<(Solution, Vec<String>)> {
-        ensure!(!workspace.root().is_symlink(), "it replaced its copy with a link");
-        let new =
+    fn new_files(&self, workspace: &Workspace) -> impl Iterator<Item = String> {
+        let files =
             walk(workspace.root(), true).take(MAX_FILES * 2).flatten().filter(|(_, path)| path.is_file());
-        let new = new
-            .map(|(name, _)| name)
-            .filter(|name| !self.files.contains_key(name) && !holds_credentials(name));
-        // Cargo writes one whenever it runs, so it is no worker's doing.
-        let new = new.filter(|name| !name.ends_with("Cargo.lock"));
+        files.map(|(name, _)| name).filter(|name| !self.files.contains_key(name) && !holds_credentials(name))
+    }
+
+    /// The new files of a workspace, each by the outermost folder that is new too.
+    pub fn litter(&self, workspace: &Workspace) -> Vec<String> {
+        let is_new = |folder: &&str| {
+            self.files.range(folder.to_string()..).next().is_none_or(|(path, _)| !path.starts_with(folder))
+        };
+        let outermost = |name: String| {
+            name.match_indices('/').map(|(at, _)| &name[..=at]).find(is_new).unwrap_or(&name).to_owned()
+        };
+        BTreeSet::from_iter(self.new_files(workspace).map(outermost)).into_iter().collect()
+    }
+
+    /// How a workspace differs from the project, and the changes that a patch of text cannot carry.
+    pub fn compare(&self, workspace: &Workspace, litter: &[String]) -> Result<(Solution, Vec<String>)> {
+        ensure!(!workspace.root().is_symlink(), "it replaced its copy with a link");
+        let is_litter = |name: &String| {
+            litter.iter().any(|left| name == left || (left.ends_with('/') && name.starts_with(left)))
+        };
+        let new = self.new_files(workspace).filter(|name| !is_litter(name));
         let (mut solution, mut dropped, mut bytes) = (Solution::new(), Vec::new(), 0);
         for name in self.files.keys().cloned().chain(new) {
             let Ok(place) = workspace.place(&name) else { continue };

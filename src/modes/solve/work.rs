@@ -162,7 +162,8 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
         Err(fault) if ![UNUSABLE, CAP].contains(&fault.cause.as_str()) => return Err(fault.into()),
         ended => ended.err(),
     };
-    let compared = tools.made().map(|(workspace, ..)| bench.project.compare(workspace)).transpose();
+    let litter = run.baseline.as_ref().map_or(&[][..], |trial| &trial.litter);
+    let compared = tools.made().map(|(workspace, ..)| bench.project.compare(workspace, litter)).transpose();
     Ok(match (compared.map(Option::unwrap_or_default), stop) {
         (Ok((solution, _)), Some(stop)) if solution.is_empty() => return Err(stop.into()),
         (Ok((solution, dropped)), _) => Made { solution, dropped, fault: None },

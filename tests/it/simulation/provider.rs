@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::support::http::{End, Response};
-use crate::support::model::{Asked, plan, scouting, sound};
+use crate::support::model::{Asked, REPORT, plan, scouting, sound};
 use crate::support::{Act, KEY};
 
 /// In millionths of a dollar, as all money here.
@@ -108,7 +108,11 @@ impl Provider {
                 self.failed_reviews += 1;
                 Act::Fail
             }
-            (None, _) if !asked.text.contains("Write the report") => {
+            // No two problems' reports are alike, or one's thread would look like a repeat of the other's.
+            (None, _) if asked.text.contains("Write the report") => {
+                Act::Text(REPORT.replace("Ask.", &format!("Ask {}.", subject(asked))))
+            }
+            (None, _) => {
                 let word = String::from_iter([(); 8].map(|()| self.rng.lowercase()));
                 Act::Text(sound(asked, &format!("A draft, {word}, with the key {KEY}.")))
             }
