@@ -45,6 +45,13 @@ impl Env {
         env
     }
 
+    /// The same, with one model for every agent if one is given.
+    pub fn with_model(&self, model: Option<&str>) -> Self {
+        let mut vars = (*self.vars).clone();
+        vars.extend(model.map(|model| ("UNSTUCK_MODEL".to_owned(), model.to_owned())));
+        Self { vars: Arc::new(vars), secrets: Arc::clone(&self.secrets) }
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.vars.get(name).map(String::as_str)
     }

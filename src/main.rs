@@ -19,6 +19,7 @@ mod notify;
 mod progress;
 mod prompt;
 mod sandbox;
+mod site;
 mod text;
 mod wake;
 mod web;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::command::is_broken;
 use crate::lab::agent::Tool;
 use crate::lab::problem::SOURCES;
 use crate::model::ToolResult;
@@ -14,14 +15,6 @@ pub struct Entry {
     pub input: String,
     /// What came from outside the model. `None` if the call failed, or a command was broken or did not finish.
     pub output: Option<String>,
-}
-
-/// Whether a shell or an interpreter complains of the command itself, which says nothing of what it was to test.
-fn is_broken(output: &str) -> bool {
-    let complaints = re!(
-        r"(?mi)^(?:\S*(?:sh|awk|python[\d.]*|cat|cp|grep|sed|ls|wc|head|tail|cut|sort|bc|expr)): .*(?:syntax error|not found|no such file|can(?:no|')t open|permission denied|invalid option|bad substitution)|^(?:Syntax|Indentation|Name|Reference|ModuleNotFound|Import|FileNotFound|Permission)Error\b"
-    );
-    complaints.is_match(output)
 }
 
 impl Entry {

@@ -1,5 +1,6 @@
 //! Agents: one loop for every role, its tools, and its typed replies.
 
+pub mod command;
 mod edit;
 mod library;
 mod log;

@@ -7,6 +7,7 @@ pub mod scripts;
 use anyhow::Result;
 pub use fact_checker::rule;
 use futures_util::future::try_join_all;
+pub use load::resolve;
 
 use crate::error::Fault;
 use crate::evidence::claims::Claims;

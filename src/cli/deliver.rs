@@ -61,26 +61,44 @@ fn mark_programs(winner: &Entry, folder: &Path) -> Result<()> {
         .try_for_each(|(path, _)| set_executable(&folder.join(path), true))
 }
 
+/// Applies the winner and copies it out, as far as each is asked for. Neither waits on the other.
 pub fn hand_over(
     winner: &Entry,
     project: &Project,
     dir: &Path,
     out: Option<&Path>,
     apply: bool,
-) -> Result<()> {
-    if let Some(given) = out {
-        let (out, files) = (dir.join(given), ship::bundle(winner));
-        let is_folder = out.is_dir() || given.as_os_str().as_encoded_bytes().ends_with(b"/");
-        match (given.extension().filter(|_| !is_folder), &files[..]) {
-            (Some(ending), _) if ending == "patch" || ending == "diff" => write(&out, &winner.patch)?,
-            (Some(_), [(_, only), _]) => write(&out, only)?,
-            _ => {
-                files.iter().try_for_each(|(path, text)| write(&out.join(path), text))?;
-                mark_programs(winner, &out)?;
-            }
+) -> (Result<()>, Result<()>) {
+    (
+        if apply { merge(winner, project, dir) } else { Ok(()) },
+        out.map_or(Ok(()), |out| copy_out(winner, project, dir, out)),
+    )
+}
+
+fn copy_out(winner: &Entry, project: &Project, dir: &Path, given: &Path) -> Result<()> {
+    let (out, files) = (dir.join(given), ship::bundle(winner));
+    let is_folder = out.is_dir() || given.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let own =
+        out.canonicalize().ok().and_then(|real| Some(real.strip_prefix(dir).ok()?.to_str()?.to_owned()));
+    match (given.extension().filter(|_| !is_folder), &files[..]) {
+        (Some(ending), _) if ending == "patch" || ending == "diff" => write(&out, &winner.patch),
+        (Some(_), [(name, only), _])
+            if own.is_none_or(|own| own == *name || !project.files.contains_key(&own)) =>
+        {
+            write(&out, only)
         }
+        _ if out.is_file() => bail!(Fault::usage(
+            format!(
+                "{} was left as it is, since the winner is not a new version of that one file",
+                given.display()
+            ),
+            format!("take the winner from {RUNS}/, where it is kept"),
+        )),
+        _ => files
+            .iter()
+            .try_for_each(|(path, text)| write(&out.join(path), text))
+            .and_then(|()| mark_programs(winner, &out)),
     }
-    if apply { merge(winner, project, dir) } else { Ok(()) }
 }
 
 /// All of the winner's changes, merged with any that the user has made meanwhile, or none of them.

@@ -89,6 +89,11 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     Ok(())
 }
 
+/// A workflow that names the source of this binary, if that is known.
+pub fn with_source(workflow: &str) -> String {
+    workflow.replace("|| ''", &format!("|| '{SOURCE}'"))
+}
+
 /// Refuses to make a lab unasked out of a project that is pushed somewhere.
 fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
     let repo = dir
@@ -132,11 +137,7 @@ fn make(dir: &Path, env: &Env) -> Result<Made> {
         }
         let inherited = inherit(path, &dir);
         made.taken_over.extend(inherited.as_ref().map(|(origin, _)| format!("{path}, from {origin}")));
-        let default = if *path == WORKFLOW {
-            default.replace("|| ''", &format!("|| '{SOURCE}'"))
-        } else {
-            default.to_string()
-        };
+        let default = if *path == WORKFLOW { with_source(default) } else { default.to_string() };
         changes.write(*path, inherited.map_or(default, |(_, text)| text));
     }
     made.left_alone.extend(

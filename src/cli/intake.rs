@@ -1,11 +1,10 @@
 //! Writing a hunt's brief: from flags, from answers at a terminal, and from defaults that are marked as such.
 
-use std::io::{BufRead, IsTerminal};
-
 use anyhow::{Result, bail};
 
 use super::Session;
 use super::add::{BriefArgs, New};
+use super::screen::Asker;
 use crate::error::Fault;
 use crate::lab::brief::Mode;
 use crate::lab::vocabulary;
@@ -39,17 +38,6 @@ pub struct Args {
     hypotheses_only: bool,
 }
 
-/// The person at the terminal, if there is one.
-struct Asker<'s>(Option<&'s Session>);
-
-impl Asker<'_> {
-    fn ask(&self, question: &str) -> Option<String> {
-        self.0?.screen.aside(&format!("{question} (Enter skips)"));
-        Some(text::one_line(&std::io::stdin().lock().lines().next()?.ok()?))
-            .filter(|answer| !answer.is_empty())
-    }
-}
-
 fn proxy(goal: &str) -> String {
     format!("A calculation from stated figures shows that the idea would reach the goal: {goal}")
 }
@@ -59,9 +47,7 @@ pub fn read(mut args: Args, session: &Session) -> Result<New> {
         bail!(Fault::usage("a hunt needs a goal", "try `unstuck hunt \"cut our CI time in half\"`"));
     };
     let mut new = New::read(brief, Some(Mode::Hunt))?;
-    let is_present =
-        std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !session.env.is_on("CI");
-    let asker = Asker(is_present.then_some(session));
+    let asker = Asker::of(session);
     let given = Charter::parse(&new.file, new.has_sources()).map_err(|flaw| flaw.in_file("the brief"))?;
     let lacks = |file: &str, word: &str| markdown::section(file, |title| title.contains(word)).is_none();
     let is_assumed = |name: &str| given.assumed.iter().any(|assumed| assumed.starts_with(name));

@@ -2,8 +2,11 @@
 
 mod accept;
 mod add;
+mod audit;
+mod calibrate;
 mod deliver;
 mod disk;
+mod doctor;
 mod hunt;
 mod init;
 mod intake;
@@ -12,6 +15,8 @@ mod next;
 mod research;
 mod run;
 mod screen;
+mod site;
+mod skills;
 mod solve;
 mod sources;
 mod status;
@@ -81,6 +86,16 @@ enum Command {
     Stop(word::Args),
     /// Give a problem up; the scout will not propose it again
     Drop(word::Args),
+    /// Judge the week's two passed artifacts: fine, or wince
+    Audit(audit::Args),
+    /// Measure the judge on audited cases and planted defects, or compare two rubrics or models
+    Calibrate(calibrate::Args),
+    /// List the skills with their pass rates, and the kinds of milestone that lack one
+    Skills(skills::Args),
+    /// Write the lab as a static site, in which each claim opens its source
+    Site(site::Args),
+    /// Check the config, problems, models, search, sandbox, push rights, workflow and notices
+    Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -164,6 +179,11 @@ async fn dispatch(command: Command, session: &Session) -> Result<()> {
         Command::Resume(args) => word::run(Word::Resume, args, session),
         Command::Stop(args) => word::run(Word::Stop, args, session),
         Command::Drop(args) => word::run(Word::Drop, args, session),
+        Command::Audit(args) => audit::run(args, session),
+        Command::Calibrate(args) => calibrate::run(args, session).await,
+        Command::Skills(args) => skills::run(args, session).await,
+        Command::Site(args) => site::run(args, session),
+        Command::Doctor(args) => doctor::run(args, session).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "unstuck", &mut script);

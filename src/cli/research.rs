@@ -39,7 +39,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let series = Series::run(&lab, &options, MAX_WAKES, &mut Interrupt::catch()?, session).await;
 
     let view = lab.view()?;
-    let (status, _) = super::status::describe(&view.standing(&new.slug));
+    let status = view.standing(&new.slug).status();
     let path = problem::path(&new.slug, REPORT);
     let report = view.files.text(&path)?.filter(|_| status == Status::Published);
     let path = lab.repo.root().join(path);

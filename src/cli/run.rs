@@ -3,12 +3,14 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Session;
 use crate::error::Fault;
-use crate::wake::{INTERRUPTED, Interrupt, Lab, Options, Woken};
+use crate::lab::record::Phase;
+use crate::modes::errand::Errand;
+use crate::wake::{INTERRUPTED, Interrupt, Lab, Landed, Options, Woken};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,6 +68,22 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
         tokio::select! {
             _ = interrupt.arrives() => return Ok(()),
             () = tokio::time::sleep_until(started + every) => {}
+        }
+    }
+}
+
+/// Runs an errand as a wake, so that it is claimed, journalled and counted.
+pub async fn errand(lab: &Lab, errand: Errand, no_push: bool) -> Result<Landed> {
+    let (options, mut interrupt) =
+        (Options { no_push, errand: Some(errand), ..Options::default() }, Interrupt::catch()?);
+    loop {
+        match lab.wake(&options, &mut interrupt).await? {
+            Woken { fault: Some(fault), .. } => bail!(fault),
+            Woken { pick, .. } if pick.phase == Phase::Settle => {}
+            Woken { landed: Some(landed), .. } => return Ok(landed),
+            Woken { pick, .. } => {
+                bail!(Fault::usage(format!("it cannot run now: {}", pick.reason), "see `unstuck status`"))
+            }
         }
     }
 }

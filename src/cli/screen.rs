@@ -192,6 +192,26 @@ impl Screen {
     }
 }
 
+/// The person at the terminal, if there is one.
+pub(super) struct Asker<'s>(Option<&'s Screen>);
+
+impl<'s> Asker<'s> {
+    pub fn of(session: &'s super::Session) -> Self {
+        let is_present =
+            std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !session.env.is_on("CI");
+        Self((is_present && !session.screen.0.json).then_some(&session.screen))
+    }
+
+    pub fn is_present(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn ask(&self, question: &str) -> Option<String> {
+        self.0?.aside(&format!("{question} (Enter skips)"));
+        Some(text::one_line(&std::io::stdin().lines().next()?.ok()?)).filter(|answer| !answer.is_empty())
+    }
+}
+
 /// Rows as columns that line up.
 pub fn columns(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {

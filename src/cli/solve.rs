@@ -153,8 +153,12 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     config.hide_keys(env);
     let roster = Roster { config: &config, env, unattended: env.is_on("CI") };
     solve::strategies(&files, job.workers)?;
-    let bench = Bench::new(job, Project::from_disk(&dir)?, &dir, &config, env)?;
+    let tracked = Repo::discover(&dir, env).ok().flatten().map(|repo| repo.tracked()).unwrap_or_default();
+    let bench = Bench::new(job, Project::from_disk(&dir, &tracked)?, &dir, &config, env)?;
     bench.project.left_out.iter().take(10).for_each(|what| progress::note(format!("left out {what}")));
+    if bench.project.files.is_empty() {
+        progress::note("there are no files here that are not ignored, so the workers start from nothing");
+    }
     if args.test_cmd.is_none() {
         let usual = solve::usual_tests(&bench.project)
             .map(|command| format!("; try --test-cmd \"{command}\""))
@@ -238,10 +242,10 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let handed = run
         .winner()
         .map(|winner| deliver::hand_over(winner, &bench.project, &dir, args.out.as_deref(), args.apply));
-    let is_applied = args.apply && matches!(handed, Some(Ok(())));
+    let is_applied = args.apply && matches!(handed, Some((Ok(()), _)));
     let (text, json) = report(&bench.job, &run, &folder, cost, is_applied);
     session.screen.result(&text, &json);
-    handed.unwrap_or(Err(Fault::found().into()))
+    handed.map_or(Err(Fault::found().into()), |(applied, copied)| applied.and(copied))
 }
 
 fn report(job: &Job, run: &Run, folder: &Path, cost: Usd, is_applied: bool) -> (String, Value) {

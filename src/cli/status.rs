@@ -1,8 +1,7 @@
 //! `unstuck status`
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use time::OffsetDateTime;
+use serde_json::json;
 use time::format_description::well_known::Rfc3339;
 
 use super::screen::columns;
@@ -10,11 +9,11 @@ use super::{Session, next};
 use crate::lab::brief::Mode;
 use crate::lab::money::Usd;
 use crate::lab::problem;
-use crate::lab::record::Phase;
-use crate::lab::state::Status;
-use crate::text;
-use crate::wake::table::{self, Held, Pick, Standing};
-use crate::wake::{Options, Sight};
+use crate::wake::table::{self, Held, Standing};
+use crate::wake::{Need, Options};
+
+/// More reports than this that wait to be read are only counted.
+const RESULTS_SHOWN: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,34 +22,44 @@ pub struct Args {
     offline: bool,
 }
 
-/// A problem's status as the table sees it, and why it is blocked if it is.
-pub fn describe(standing: &Standing) -> (Status, Option<String>) {
-    match standing {
-        Standing::Resting(status) => (*status, None),
-        Standing::Waiting => (Status::InProgress, None),
-        Standing::Blocked(why) => (Status::Blocked, Some(why.clone())),
-        Standing::Unreadable(flaw) => (Status::Blocked, Some(flaw.to_string())),
-        Standing::Ready(step) => (step.problem.state.status, None),
-    }
+fn opening(needs: &[Need]) -> String {
+    let item = |need: &Need| {
+        let critique =
+            need.critique.iter().flat_map(|critique| critique.lines()).filter(|line| !line.trim().is_empty());
+        let critique: String =
+            critique.take(12).map(|line| format!("    {}\n", crate::text::clip(line, 400))).collect();
+        let verb = if ["result", "question"].contains(&need.kind) { "See" } else { "Edit" };
+        format!(
+            "- {}\n{critique}{}",
+            need.what,
+            need.file.as_ref().map(|file| format!("  {verb}: {file}\n")).unwrap_or_default()
+        )
+    };
+    let (results, rest): (Vec<&Need>, Vec<&Need>) = needs.iter().partition(|need| need.kind == "result");
+    let more = results
+        .len()
+        .checked_sub(RESULTS_SHOWN + 1)
+        .map(|more| format!("- And {} more from this week.\n", more + 1));
+    let items: String =
+        rest.into_iter().chain(results.into_iter().take(RESULTS_SHOWN)).map(item).chain(more).collect();
+    if items.is_empty() { "Nothing needs you.\n\n".into() } else { format!("Needs you:\n{items}\n") }
 }
 
 pub fn run(args: Args, session: &Session) -> Result<()> {
     let lab = session.fetched(args.offline)?;
-    let sight = lab.sight()?;
-    let view = &sight.view;
+    let (sight, now) = (lab.sight()?, session.env.now()?);
+    let (view, standings) = (&sight.view, sight.view.standings());
     let mut rows =
         vec![["PROBLEM", "MODE", "STATUS", "MILESTONE", "FAILS", "SPENT"].map(String::from).to_vec()];
-    let (mut problems, mut needs) = (Vec::new(), String::new());
-    for slug in problem::slugs(&view.files) {
-        let standing = view.standing(&slug);
-        let (status, why) = describe(&standing);
+    let mut problems = Vec::new();
+    for (slug, standing) in &standings {
         let state = match standing {
-            Standing::Ready(step) => step.problem.state,
-            _ => problem::state(&view.files, &slug).unwrap_or_default(),
+            Standing::Ready(step) => step.problem.state.clone(),
+            _ => problem::state(&view.files, slug).unwrap_or_default(),
         };
-        let brief = problem::brief(&view.files, &slug).ok();
+        let (brief, status, cost) =
+            (problem::brief(&view.files, slug).ok(), standing.status(), view.tally.account(slug).usd);
         let mode = brief.as_ref().map_or(Mode::Research, |brief| brief.mode);
-        let cost = view.tally.account(&slug).usd;
         let milestone = match (state.milestone, mode) {
             (0, _) => "-".into(),
             (round, Mode::Hunt) => format!("round {round}"),
@@ -64,7 +73,6 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
             state.attempt.to_string(),
             cost.to_string(),
         ]);
-        needs.extend(why.as_ref().map(|why| format!("{slug} is blocked: {why}\n\n")));
         problems.push(json!({
             "slug": slug,
             "title": brief.map(|brief| brief.title),
@@ -73,64 +81,36 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
             "milestone": state.milestone,
             "attempt": state.attempt,
             "cost_usd": cost,
-            "blocked": why,
+            "blocked": standing.block(),
         }));
     }
-    let (today, total, budget) =
-        (view.tally.spent_on(session.env.now()?.date()), view.tally.total_usd, view.config.budget.day_usd);
-    let pick = sight.ask(&Options::default(), table::pick)?;
-    let (next, next_json) = next::describe(&pick);
     let table = if problems.is_empty() {
         "No problems yet. Add one with `unstuck add \"your question\"`.\n".into()
     } else {
         columns(&rows)
     };
-    let reserved = sight.claims()?.iter().fold(Usd::ZERO, |sum, held| sum + held.owed().cost_usd);
+    let (today, total, budget) =
+        (view.tally.spent_on(now.date()), view.tally.total_usd, view.config.budget.day_usd);
+    let (pick, claims) = (sight.ask(&Options::default(), table::pick)?, sight.claims()?);
+    let ((next, next_json), needs) = (next::describe(&pick), sight.needs(&pick, &standings, now));
+    let reserved = claims.iter().fold(Usd::ZERO, |sum, held| sum + held.owed().cost_usd);
     let held = if reserved > Usd::ZERO { format!(", and {reserved} is reserved") } else { String::new() };
-    let (alarms, mut json) = health(&sight, &pick, session.env.now()?)?;
-    json["problems"] = problems.into();
-    json["spend"] =
-        json!({ "today_usd": today, "total_usd": total, "reserved_usd": reserved, "day_budget_usd": budget });
-    json["next"] = next_json;
+    let claim = |Held { claim, .. }: &Held| json!({ "problem": claim.problem(), "phase": claim.phase, "expires": claim.expires.format(&Rfc3339).ok() });
+    let json = json!({
+        "needs": needs,
+        "problems": problems,
+        "spend": { "today_usd": today, "total_usd": total, "reserved_usd": reserved, "day_budget_usd": budget },
+        "next": next_json,
+        "overdue": sight.is_overdue(&pick, now),
+        "last_wake": sight.control.pulse.and_then(|pulse| pulse.format(&Rfc3339).ok()),
+        "claims": claims.iter().map(claim).collect::<Vec<_>>(),
+    });
     session.screen.result(
         &format!(
-            "{alarms}{needs}{table}\nSpent: {today} of {budget} today, {total} in all{held}\nNext:  {next}"
+            "{}{table}\nSpent: {today} of {budget} today, {total} in all{held}\nNext:  {next}",
+            opening(&needs)
         ),
         &json,
     );
     Ok(())
-}
-
-/// What is wrong with the loop itself, in words and as JSON.
-fn health(sight: &Sight, pick: &Pick, now: OffsetDateTime) -> Result<(String, Value)> {
-    let (view, mut alarms) = (&sight.view, Vec::new());
-    let last = view.last_wake(&sight.control);
-    // A lab with no remote and nothing to do is waiting for nobody.
-    let is_overdue = (now - last).whole_hours() >= view.config.notify.overdue_hours.get().into()
-        && (sight.is_shared || pick.phase != Phase::Idle);
-    if is_overdue {
-        alarms.push(format!(
-            "A wake is overdue: none has come since {}. Check the schedule; GitHub turns it off after 60 quiet days.",
-            text::minute(last)
-        ));
-    }
-    let mut faults = Vec::new();
-    for (slug, stop) in view.tally.faults(&view.files) {
-        alarms.push(format!("{} is held up ({}): {}", slug.unwrap_or("The scout"), stop.cause, stop.why));
-        faults.push(json!({ "problem": slug, "cause": stop.cause, "why": stop.why }));
-    }
-    let unsent = sight.control.outbox.entries.iter().filter(|entry| entry.is_unsent()).count();
-    if unsent > 0 {
-        alarms
-            .push(format!("Not sent yet: {}. The last wake's log says why.", text::count(unsent, "notice")));
-    }
-    let claim = |Held { claim, .. }: &Held| json!({ "problem": claim.problem(), "phase": claim.phase, "expires": claim.expires.format(&Rfc3339).ok() });
-    let json = json!({
-        "overdue": is_overdue,
-        "last_wake": sight.control.pulse.and_then(|pulse| pulse.format(&Rfc3339).ok()),
-        "faults": faults,
-        "unsent_notices": unsent,
-        "claims": sight.claims()?.iter().map(claim).collect::<Vec<_>>(),
-    });
-    Ok((alarms.iter().map(|alarm| format!("{alarm}\n\n")).collect(), json))
 }

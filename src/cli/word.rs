@@ -116,7 +116,7 @@ pub fn say(remark: Remark, session: &Session) -> Result<()> {
 pub fn report(lab: &Lab, slug: &str, session: &Session) -> Result<()> {
     let view = lab.view()?;
     let standing = view.standing(slug);
-    let (status, _) = super::status::describe(&standing);
+    let status = standing.status();
     let report = match standing {
         Standing::Ready(step) if step.phase == Phase::Report => {
             " The next `unstuck run` writes its final report."

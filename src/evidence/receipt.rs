@@ -131,6 +131,22 @@ impl std::fmt::Display for Finding {
     }
 }
 
+impl Status {
+    /// Lower is weaker.
+    pub fn strength(self) -> usize {
+        let order = [
+            Self::Unsupported,
+            Self::Missing,
+            Self::Dead,
+            Self::Uncited,
+            Self::Unreadable,
+            Self::Accepted,
+            Self::Located,
+        ];
+        order.iter().position(|status| *status == self).unwrap_or(order.len())
+    }
+}
+
 impl ClaimCheck {
     pub fn is_checked(&self) -> bool {
         matches!(self.status, Status::Located | Status::Supported | Status::Accepted)

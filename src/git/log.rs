@@ -39,6 +39,11 @@ impl Repo {
         walk.map(|id| self.read(id?)).collect()
     }
 
+    /// The commit that a name such as `HEAD~3` stands for.
+    pub fn resolve(&self, name: &str) -> Option<Oid> {
+        Some(self.git.revparse_single(name).ok()?.peel_to_commit().ok()?.id())
+    }
+
     fn read(&self, id: Oid) -> Result<Commit> {
         let commit = self.git.find_commit(id)?;
         Ok(Commit {

@@ -150,6 +150,14 @@ impl Repo {
         Ok(self.run(&args, TIME_LIMIT)?.err().filter(|said| refusal.is_match(said)))
     }
 
+    /// Why a push would not even be let in, if it would not.
+    pub fn knock(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+        let refspec = format!("{commit}:refs/unstuck/probe");
+        Ok(self
+            .run(&[&PUSH[..], &["--dry-run", "--", &upstream.remote, &refspec]].concat(), TIME_LIMIT)?
+            .err())
+    }
+
     /// The passwords and tokens that stand in the remotes' addresses.
     pub(super) fn credentials(&self) -> Vec<String> {
         // A short name without a password is only a name.

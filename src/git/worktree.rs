@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use git2::{Oid, Status, StatusOptions};
@@ -32,6 +32,15 @@ impl Repo {
         let edits =
             self.edits(&[])?.into_iter().filter(|(path, status)| !(status.is_wt_new() && is_scratch(path)));
         Ok(edits.map(|(path, _)| path).collect())
+    }
+
+    pub fn tracked(&self) -> Vec<PathBuf> {
+        let (root, index) = (self.root.canonicalize().unwrap_or_default(), self.git.index());
+        index
+            .iter()
+            .flat_map(|index| index.iter())
+            .map(|entry| root.join(&*String::from_utf8_lossy(&entry.path)))
+            .collect()
     }
 
     /// The edits to these paths, or to all if none is given.

@@ -24,6 +24,25 @@ vocabulary!(Role {
     Judge = "judge",
 });
 
+pub const ROLES: [Role; 13] = {
+    use Role::*;
+    [
+        Scout,
+        Planner,
+        Generator,
+        Evaluator,
+        FactChecker,
+        Publisher,
+        Ideator,
+        Combiner,
+        Deduper,
+        Critic,
+        Analyst,
+        Worker,
+        Judge,
+    ]
+};
+
 vocabulary!(Tool {
     Search = "search",
     Fetch = "fetch",

@@ -40,7 +40,7 @@ pub struct Control {
 pub struct Claim {
     /// The wake's id.
     pub id: String,
-    /// A problem, or [`SCOUT`].
+    /// A problem, [`SCOUT`], or an errand, whose name starts with `_` too.
     pub subject: String,
     pub phase: String,
     /// A hash of what the phase works from.
@@ -71,7 +71,7 @@ pub fn subject(problem: Option<&str>) -> &str {
 
 impl Claim {
     pub fn problem(&self) -> Option<&str> {
-        (self.subject != SCOUT).then_some(&self.subject)
+        (!self.subject.starts_with('_')).then_some(&self.subject)
     }
 }
 

@@ -34,6 +34,9 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("agents/judge.md"),
     embed!("agents/strategies.md"),
     embed!("rubrics/default.md"),
+    embed!("skills/problem-sizing/SKILL.md"),
+    embed!("skills/cost-effectiveness/SKILL.md"),
+    embed!("skills/actor-map/SKILL.md"),
     embed!(".github/workflows/unstuck.yml"),
 ];
 

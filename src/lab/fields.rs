@@ -55,7 +55,7 @@ impl<'a> Lines<'a> {
 
     pub fn is_on(&self, name: &str) -> bool {
         self.get(&[name])
-            .is_some_and(|(_, value)| !matches!(key(bare(value)).as_str(), "no" | "false" | "off"))
+            .is_some_and(|(_, value)| !matches!(key(bare(value)).as_str(), "no" | "false" | "off" | "нет"))
     }
 
     pub fn get(&self, keys: &[&str]) -> Option<(usize, &str)> {

@@ -56,6 +56,20 @@ impl Notice {
         }
     }
 
+    pub fn test() -> Self {
+        let (tag, title, body) =
+            (Tag::Doctor.to_string(), "[doctor] a test".into(), "Notices reach you here.".into());
+        Self {
+            id: ulid::Ulid::generate().to_string(),
+            tag,
+            problem: None,
+            cause: None,
+            commit: None,
+            title,
+            body,
+        }
+    }
+
     pub fn is(&self, tag: Tag) -> bool {
         self.tag == tag.to_string()
     }

@@ -20,6 +20,10 @@ vocabulary!(Tag {
     Intel = "intel",
     Gate = "gate",
     Winner = "winner",
+    Audit = "audit",
+    Calibrated = "calibrated",
+    Skill = "skill",
+    Doctor = "doctor",
     Paused = "paused",
     Error = "error",
 });
@@ -39,7 +43,17 @@ vocabulary!(Phase {
     Intel = "intel",
     Work = "work",
     Tournament = "tournament",
+    Audit = "audit",
+    Calibrate = "calibrate",
+    Extract = "extract",
+    Doctor = "doctor",
 });
+
+impl Phase {
+    pub fn is_errand(self) -> bool {
+        matches!(self, Self::Calibrate | Self::Extract | Self::Doctor)
+    }
+}
 
 /// The phase ran out of money.
 pub const CAP: &str = "cap";
@@ -49,6 +63,8 @@ pub const SUPERSEDED: &str = "superseded";
 pub const ESCALATION: &str = "escalation";
 /// A hunt gives its one line every ten rounds.
 pub const DIGEST: &str = "digest";
+/// An `[audit]` that acts on the owner's answers, and draws nothing.
+pub const ANSWERS: &str = "answers";
 const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", CAP];
 
 /// What a phase used.
@@ -116,13 +132,19 @@ impl Record {
         self.cause.as_deref().is_some_and(|cause| LASTING_CAUSES.contains(&cause))
     }
 
+    /// Whether a person asked for it at a terminal, and so has seen how it ended.
+    pub fn is_errand(&self) -> bool {
+        self.phase.parse().is_ok_and(Phase::is_errand)
+    }
+
     /// Whether it calls for a notice.
     pub fn is_notable(&self) -> bool {
         [Tag::Blocked, Tag::Published, Tag::Paused, Tag::Candidate, Tag::Winner]
             .into_iter()
             .any(|tag| self.is(tag))
+            || (self.is(Tag::Audit) && self.cause.is_none())
             || (self.is(Tag::Round) && self.cause.is_some())
-            || (self.is(Tag::Error) && self.needs_person())
+            || (self.is(Tag::Error) && self.needs_person() && !self.is_errand())
     }
 
     pub fn subject(&self) -> String {

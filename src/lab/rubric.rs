@@ -77,6 +77,29 @@ impl Rubric {
     }
 }
 
+/// The rubric with one more check, and its new version.
+pub fn with_check(file: &str, check: &str) -> Result<(String, String), Flaw> {
+    let (front, old) = (Front::parse(file)?, Rubric::parse(file)?.version);
+    let last = re!(r"\d+$")
+        .find(&old)
+        .and_then(|digits| Some((digits.start(), digits.as_str().parse::<u32>().ok()?)));
+    let version =
+        last.map_or(format!("{old}-2"), |(at, number)| format!("{}{}", &old[..at], u64::from(number) + 1));
+    let mut lines: Vec<String> = file.trim_end().lines().map(str::to_owned).collect();
+    let is_apart =
+        lines.last().is_some_and(|last| markdown::item(last).is_none() && markdown::indent(last) == 0);
+    lines.push(format!("{}- {}", if is_apart { "\n" } else { "" }, markdown::inline(check)));
+    // In quotes where YAML would read 1.10 as 1.1.
+    let line =
+        if version.contains('.') { format!("version: \"{version}\"") } else { format!("version: {version}") };
+    match front.get("version") {
+        Some((number, _)) => lines[number - 1] = line,
+        None if front.offset > 0 => lines.insert(front.offset - 1, line),
+        None => lines.insert(0, format!("---\n{line}\n---\n")),
+    }
+    Ok((lines.join("\n") + "\n", version))
+}
+
 impl Check {
     fn new(text: String) -> Self {
         let named =
@@ -124,6 +147,22 @@ mod tests {
         assert_eq!(rubric.checks.iter().map(|c| c.name.as_str()).collect::<Vec<_>>(), ["Sourced", "Honest"]);
         assert_eq!(rubric.checks[0].text, "**Sourced.** Every fact has a link - even dates");
         assert_eq!(rubric.checks[1].text, "Honest — says so");
+    }
+
+    #[test]
+    fn a_new_check_raises_the_version_of_any_rubric() {
+        for (file, wanted) in [
+            ("- A", "2"),
+            ("---\nVersion: 1.9\n---\n1. A\n\nEnd.", "1.10"),
+            ("---\nx: y\n---\n- A", "2"),
+            ("---\nversion: old\n---\n- A", "old-2"),
+        ] {
+            let rubric = Rubric::parse(&with_check(file, "**B:** holds").unwrap().0).unwrap();
+            assert_eq!(
+                (rubric.version.as_str(), rubric.checks.len(), rubric.checks[1].name.as_str()),
+                (wanted, 2, "B")
+            );
+        }
     }
 
     #[test]

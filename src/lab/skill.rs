@@ -14,6 +14,8 @@ pub struct Skill {
     pub name: String,
     pub description: String,
     pub text: String,
+    /// Whether it was shipped, and not learned in this lab.
+    pub is_starter: bool,
 }
 
 /// Every skill's name and path.
@@ -42,6 +44,8 @@ pub fn load(files: &dyn Files, name: &str) -> Result<Option<Skill>, Flaw> {
     files::parse(files, &path, |file| {
         let front = Front::parse(file)?;
         let description = crate::text::one_line(front.get("description").map_or("", |(_, words)| words));
-        Ok(Skill { name, description, text: front.body.trim().to_owned() })
+        let is_starter =
+            fields::Lines::of(file).get(&["origin"]).is_some_and(|(_, origin)| origin == "starter");
+        Ok(Skill { name, description, is_starter, text: front.body.trim().to_owned() })
     })
 }

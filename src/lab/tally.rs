@@ -28,6 +28,9 @@ pub struct Tally {
     /// The budget that paused the lab, until money is spent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused: Option<String>,
+    /// When the last audit was drawn or, before any was, the first wake landed.
+    #[serde(default, with = "time::serde::rfc3339::option")]
+    audited: Option<OffsetDateTime>,
     #[serde(default)]
     scout: Scouting,
     pub problems: BTreeMap<String, Account>,
@@ -96,6 +99,11 @@ impl Tally {
         self.scout.searches
     }
 
+    /// A clock that was once far ahead must not put audits off until then.
+    pub fn is_audit_due(&self, now: OffsetDateTime) -> bool {
+        self.audited.is_some_and(|last| (now - last).abs() >= Duration::WEEK)
+    }
+
     pub fn is_scout_failing(&self) -> bool {
         self.scout.fault.is_some() && self.scout.dry > 0
     }
@@ -119,11 +127,16 @@ impl Tally {
         *self.days.entry(time.date().to_string()).or_default() += cost;
         let yesterday = time.date().previous_day().map(|day| day.to_string());
         self.days.retain(|day, _| Some(day) >= yesterday.as_ref());
+        if self.audited.is_none() || (record.is(Tag::Audit) && record.cause.is_none()) {
+            self.audited = Some(time);
+        }
         let is_pause = record.phase == Phase::Pause.to_string();
         if is_pause || cost > Usd::ZERO {
             self.paused = is_pause.then(|| cause.clone());
         }
-        if record.phase == Phase::Scout.to_string() || (stopped && record.problem.is_none()) {
+        if record.phase == Phase::Scout.to_string()
+            || (stopped && record.problem.is_none() && record.phase == Phase::Settle.to_string())
+        {
             // One fault is tried again at once. Paid faults in a row count as dry searches.
             if !stopped || (self.scout.fault.is_some() && cost > Usd::ZERO) {
                 self.scout.dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };

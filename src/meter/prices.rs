@@ -88,10 +88,14 @@ impl Rates {
         })
     }
 
-    pub fn warn_if_unknown(model: &ModelName, config: &Config) {
+    pub fn is_known(model: &ModelName, config: &Config) -> bool {
         // These state what each call cost, so their rate only bounds a call in advance.
-        let bills = ["claude-code", "openrouter"].contains(&model.provider.as_str());
-        if !bills && Self::known(model, config).is_none() {
+        ["claude-code", "openrouter"].contains(&model.provider.as_str())
+            || Self::known(model, config).is_some()
+    }
+
+    pub fn warn_if_unknown(model: &ModelName, config: &Config) {
+        if !Self::is_known(model, config) {
             progress::warn(format!(
                 "{model} has no known price, so it is counted at the dearest known rate; \
                  set `input` and `output` under [prices.\"{model}\"] in unstuck.toml"

@@ -2,6 +2,7 @@
 
 mod claude_code;
 mod failure;
+mod listing;
 #[cfg(feature = "local")]
 mod local;
 mod routes;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use failure::{Failure, Kind};
+pub use listing::Listing;
 use routes::Route;
 pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, object_of};
 use wire::Quirks;
@@ -68,7 +70,10 @@ impl Roster<'_> {
     }
 
     pub fn names(&self, choice: &Choice) -> Result<Vec<String>, Fault> {
-        Ok(routes::chain(choice, self.config, self.env, false)?.iter().map(ModelName::to_string).collect())
+        Ok(routes::chain(choice, self.config, self.env, self.unattended)?
+            .iter()
+            .map(ModelName::to_string)
+            .collect())
     }
 
     /// Those of the model that would be tried first.

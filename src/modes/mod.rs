@@ -1,7 +1,9 @@
 //! The modes of work. Each offers its rows of the table and runs its phases; none touches git.
 
+pub mod errand;
 pub mod hunt;
 pub mod research;
+pub mod review;
 pub mod solve;
 
 use anyhow::Result;
@@ -60,6 +62,7 @@ pub struct Outcome {
     pub why: String,
     pub cause: Option<String>,
     pub changes: Changes,
+    pub findings: Option<errand::Findings>,
 }
 
 impl Outcome {
@@ -72,6 +75,7 @@ impl Outcome {
             why: why.into(),
             cause: None,
             changes: Changes::default(),
+            findings: None,
         }
     }
 
@@ -150,15 +154,15 @@ impl<'a> Context<'a> {
 pub fn roles(phase: Phase) -> &'static [Role] {
     match phase {
         Phase::Scout => &[Role::Scout],
-        Phase::Plan => &[Role::Planner],
+        Phase::Plan | Phase::Extract | Phase::Doctor => &[Role::Planner],
         Phase::Generate => &[Role::Generator, Role::FactChecker],
-        Phase::Evaluate => &[Role::Evaluator, Role::FactChecker],
+        Phase::Evaluate | Phase::Calibrate => &[Role::Evaluator, Role::FactChecker],
         Phase::Publish => &[Role::Publisher],
         Phase::Round => &[Role::Ideator, Role::Combiner, Role::Deduper, Role::Critic],
         Phase::Intel => &[Role::Analyst],
         Phase::Work => &[Role::Worker],
         Phase::Tournament => &[Role::Judge],
-        Phase::Report | Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
+        Phase::Audit | Phase::Report | Phase::Idle | Phase::Settle | Phase::Block | Phase::Pause => &[],
     }
 }
 
@@ -169,7 +173,7 @@ pub fn inputs(phase: Phase, slug: Option<&str>, files: &dyn Files) -> Vec<String
     });
     let policy = match phase {
         Phase::Scout => Some(PREFERENCES),
-        Phase::Evaluate => Some(rubric::PATH),
+        Phase::Evaluate | Phase::Calibrate => Some(rubric::PATH),
         _ => None,
     };
     own.chain(roles(phase).iter().map(|role| role.path())).chain(policy.map(str::to_owned)).collect()

@@ -15,6 +15,7 @@ use crate::lab::notice::Notice;
 use crate::lab::problem;
 use crate::lab::readme::link_target;
 use crate::lab::record::Tag;
+use crate::text::markdown::escape;
 use crate::text::re;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
@@ -89,7 +90,7 @@ impl Issues {
     }
 
     /// Among the newest open issues, which is where one from a recent try is.
-    async fn find(&self, mark: &str) -> Result<Option<u64>, String> {
+    pub async fn find(&self, mark: &str) -> Result<Option<u64>, String> {
         let query = [("state", "open"), ("per_page", "100"), ("limit", "50")];
         let issues = self.answer(self.client()?.get(self.route(""), Some(&query))).await?;
         let is_it = |issue: &&Value| {
@@ -105,6 +106,10 @@ impl Issues {
         if let Some(commit) = &notice.commit {
             links.push(format!("[The commit]({}/commit/{commit})", self.site));
             let folder = notice.problem.as_ref().map(|slug| link_target(&problem::folder(slug)));
+            let files = re!(r"\b(?:audits|problems)/[\w./-]+\.md\b").find_iter(&notice.body).take(4);
+            links.extend(files.map(|path| {
+                format!("[{}]({}/blob/HEAD/{})", escape(path.as_str()), self.site, link_target(path.as_str()))
+            }));
             links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
         }
         let end = match [Tag::Published, Tag::Winner, Tag::Candidate, Tag::Round]

@@ -3,6 +3,7 @@
 mod github;
 mod webhook;
 
+use futures_util::future::OptionFuture;
 use github::Issues;
 use url::Url;
 pub use webhook::Heartbeat;
@@ -11,7 +12,7 @@ use webhook::Hook;
 use crate::env::Env;
 use crate::error::Fault;
 use crate::lab::config::Config;
-use crate::lab::notice::{Channels, Entry, Issue};
+use crate::lab::notice::{Channels, Entry, Issue, Notice};
 use crate::progress;
 
 /// One notice that is refused holds up no other, but a channel that is down is left for a later wake.
@@ -59,6 +60,14 @@ impl Notifier {
             };
             *issue = done.map_err(|why| unsent(&mut issue_failures, why)).unwrap_or(*issue);
         }
+    }
+
+    /// Why each channel fails that does. The issues are only read, and the webhook is called only with a notice.
+    pub async fn try_out(&self, notice: Option<&Notice>) -> Vec<String> {
+        let hook =
+            OptionFuture::from(self.hook.as_ref().zip(notice).map(|(hook, notice)| hook.send(notice))).await;
+        let issues = OptionFuture::from(self.issues.as_ref().map(|issues| issues.find(""))).await;
+        hook.and_then(Result::err).into_iter().chain(issues.and_then(Result::err)).collect()
     }
 
     /// Closes the issue with this mark, if one is open.

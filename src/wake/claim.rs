@@ -11,7 +11,7 @@ use super::table::{Fate, Held, Pick};
 use super::view::View;
 use crate::chaos;
 use crate::error::Fault;
-use crate::git::{Author, REMOTE};
+use crate::git::{Author, Oid, REMOTE};
 use crate::lab::control::{Claim, Control, has_lapsed};
 use crate::meter::Journal;
 use crate::meter::journal::{Found, Head, Journals};
@@ -61,7 +61,7 @@ pub fn take(
     let (lab, now) = (board.lab, board.lab.env.now()?);
     let claim = Claim {
         id: ulid::Ulid::generate().to_string(),
-        subject: pick.subject().to_owned(),
+        subject: pick.subject(),
         phase: pick.phase.to_string(),
         inputs: pick.inputs.clone(),
         reserved: pick.reserved,
@@ -89,10 +89,15 @@ pub fn take(
 }
 
 /// The claim has shown that the token may write. This finds a branch that is protected.
-pub fn preflight(board: &Board, view: &View) -> Result<()> {
+pub fn preflight(board: &Board, tip: Oid) -> Result<()> {
     let (Lab { repo, env }, Some(upstream)) = (board.lab, board.upstream) else { return Ok(()) };
-    let probe =
-        repo.commit(&view.files, Some(view.head), "Try the right to push\n", Author::Engine, env.now()?)?;
+    let probe = repo.commit(
+        &repo.snapshot(Some(tip))?,
+        Some(tip),
+        "Try the right to push\n",
+        Author::Engine,
+        env.now()?,
+    )?;
     match repo.objection(upstream, probe)? {
         None => Ok(()),
         Some(said) => bail!(Fault::outside(

@@ -14,10 +14,12 @@ use crate::lab::files::{Changes, Files};
 use crate::lab::notice::Notice;
 use crate::lab::record::{Phase, Record, SUPERSEDED, Tag};
 use crate::modes;
+use crate::modes::errand::Findings;
 
 pub struct Landed {
     pub commit: Oid,
     pub record: Record,
+    pub findings: Option<Findings>,
 }
 
 /// What is to be landed, and the commit that it was made from.
@@ -26,6 +28,7 @@ pub struct Work<'a> {
     pub phase: Phase,
     pub record: Record,
     pub changes: Changes,
+    pub findings: Option<Findings>,
 }
 
 impl Work<'_> {
@@ -55,7 +58,7 @@ impl Work<'_> {
         let tally = tally_at(repo, tip)?;
         let wakes = tally.wakes + 1;
         // Nothing blocks the scout, so its faults would otherwise go on unseen.
-        let keeps_failing = record.is(Tag::Error) && record.problem.is_none() && tally.is_scout_failing();
+        let keeps_failing = record.is(Tag::Error) && self.phase == Phase::Scout && tally.is_scout_failing();
         let files = with_tally(&files, tally, &record, now)?;
         let commit = repo.commit(&files, Some(tip), &record.render(), Author::Engine, now)?;
         let mut next = seen.control.clone();
@@ -68,7 +71,11 @@ impl Work<'_> {
             next.outbox.add(Notice::of(&record, commit.to_string()), wakes, now);
         }
         chaos::point("landing");
-        Ok(board.swap(seen, next, Some((tip, commit)))?.then_some(Landed { commit, record }))
+        Ok(board.swap(seen, next, Some((tip, commit)))?.then_some(Landed {
+            commit,
+            record,
+            findings: self.findings.clone(),
+        }))
     }
 
     /// The changes on top of `tip`. If they no longer belong there, only their cost is recorded.

@@ -3,6 +3,7 @@
 mod board;
 mod claim;
 mod land;
+mod needs;
 mod person;
 mod post;
 mod run;
@@ -15,6 +16,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use board::Board;
 pub use land::Landed;
+pub use needs::Need;
 pub use run::{INTERRUPTED, Interrupt};
 use sync::Overlap;
 use table::Pick;
@@ -27,6 +29,7 @@ use crate::lab::config::{self, Config};
 use crate::lab::files::Files;
 use crate::lab::record::Phase;
 use crate::lab::{problem, takeover, tally};
+use crate::modes::errand::Errand;
 use crate::progress;
 
 /// An idle wake shows that it came if no other has for this long.
@@ -47,6 +50,7 @@ pub struct Options {
     pub is_asked: bool,
     /// Whether to start the phase afresh, whatever a journal holds.
     pub discard: bool,
+    pub errand: Option<Errand>,
 }
 
 impl Options {
@@ -108,7 +112,22 @@ impl Lab {
 
     /// Fails if the remote would refuse a wake's commit. It changes nothing there.
     pub fn try_push(&self) -> Result<()> {
-        claim::preflight(&Board::new(self, self.repo.upstream()?.as_ref()), &self.view()?)
+        let Some(upstream) = self.repo.upstream()? else { return Ok(()) };
+        let tip =
+            self.repo.turn().and_then(|_turn| self.repo.peek(&upstream))?.map_or_else(|| self.head(), Ok)?;
+        if let Some(said) = self.repo.knock(&upstream, tip)? {
+            bail!(Fault::outside(
+                REMOTE,
+                format!("cannot push to {upstream}: {said}"),
+                "give this checkout a token or a key that may write"
+            ));
+        }
+        claim::preflight(&Board::new(self, Some(&upstream)), tip)
+    }
+
+    /// Brings the checkout up to the remote, for a command that is about to commit. Offline, it only says so.
+    pub fn catch_up(&self) -> Result<()> {
+        self.sync(self.repo.upstream()?.as_ref(), &Options { no_push: true, ..Options::default() }).map(drop)
     }
 
     /// Catches up with the remote. Gives the lab anew if its whole history had to be fetched.

@@ -17,6 +17,7 @@ use crate::lab::notice::{Channels, Entry, Notice, Outbox};
 use crate::lab::problem;
 use crate::lab::record::{Phase, Tag};
 use crate::lab::state::Status;
+use crate::modes::review::audit;
 use crate::notify::{Heartbeat, Notifier};
 use crate::{chaos, progress};
 
@@ -148,6 +149,7 @@ impl Round<'_> {
             (Ok(Tag::Error), _) => {
                 !tally.faults(files).any(|(_, stop)| Some(&stop.cause) == notice.cause.as_ref())
             }
+            (Ok(Tag::Audit), _) => audit::items(files).iter().all(|item| item.lacks().is_none()),
             (Ok(Tag::Paused), None) => tally.paused != notice.cause,
             (Ok(Tag::Blocked), Some(standing)) => {
                 let is_there =

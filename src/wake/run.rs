@@ -21,6 +21,8 @@ use crate::lab::record::{CAP, Phase, Record, SUPERSEDED, Spend, Tag};
 use crate::lab::state::Status;
 use crate::meter::{Journal, Meter};
 use crate::model::{Models, Roster};
+use crate::modes::errand::Errand;
+use crate::modes::review::audit;
 use crate::modes::{self, Context, Outcome};
 use crate::progress::{self, Event};
 use crate::web::{Service, Web};
@@ -55,6 +57,7 @@ pub struct Crew<'v> {
     agent: Agent,
     roster: Roster<'v>,
     services: Vec<Service>,
+    errand: Option<Errand>,
 }
 
 impl<'v> Crew<'v> {
@@ -64,7 +67,7 @@ impl<'v> Crew<'v> {
         for role in modes::roles(pick.phase) {
             roster.prepare(&Agent::load(&view.files, *role)?.model).await?;
         }
-        Ok(Self { agent, roster, services })
+        Ok(Self { agent, roster, services, errand: options.errand.clone() })
     }
 
     async fn run(self, view: &View<'_>, pick: &Pick, meter: &Meter) -> Result<Outcome> {
@@ -91,10 +94,12 @@ impl<'v> Crew<'v> {
             services: &self.services,
         };
         let minutes = config.limits.phase_minutes.get();
-        let work = tokio::time::timeout(
-            Duration::from_secs(u64::from(minutes) * 60),
-            modes::run(pick.step.as_ref(), &context),
-        );
+        let work = tokio::time::timeout(Duration::from_secs(u64::from(minutes) * 60), async {
+            match &self.errand {
+                Some(errand) => errand.run(&context).await,
+                None => modes::run(pick.step.as_ref(), &context).await,
+            }
+        });
         work.await.map_err(|_| {
             Fault::outside(
                 "deadline",
@@ -114,7 +119,7 @@ pub async fn work(
     crew: Result<Crew<'_>>,
     interrupt: &mut Interrupt,
 ) -> Result<Woken> {
-    if let Err(refusal) = claim::preflight(board, view) {
+    if let Err(refusal) = claim::preflight(board, view.head) {
         // A claim that carries a cost stays, so that the cost is not lost.
         board.update(|control| (claim.carried.cost_usd == Usd::ZERO).then(|| control.release(&claim.id)))?;
         return Err(refusal);
@@ -140,7 +145,11 @@ pub async fn work(
             (halted(view, &Pick::block(slug, CAP, why, pick.step.as_ref()))?, None)
         }
         (Err(fault), _)
-            if is_free && (fault.kind != Kind::Outside || fault.cause == INTERRUPTED || is_known(&fault)) =>
+            if is_free
+                && (fault.kind != Kind::Outside
+                    || fault.cause == INTERRUPTED
+                    || pick.phase.is_errand()
+                    || is_known(&fault)) =>
         {
             if fault.cause == UNUSABLE {
                 journal.discard();
@@ -172,6 +181,7 @@ fn give_up(board: &Board, view: &View, claim: &Claim, outcome: Outcome, fault: &
         let strikes = control.defer(&claim.subject, view.tally.wakes);
         if fault.kind == Kind::Outside
             && fault.cause != INTERRUPTED
+            && !claim.phase.parse().is_ok_and(Phase::is_errand)
             && (strikes >= STRIKES || record.needs_person())
         {
             control.outbox.learn(post::channels(&view.lab.env, &view.config));
@@ -189,7 +199,7 @@ fn stopped(pick: &Pick, fault: &Fault) -> Outcome {
 }
 
 fn entered<'a>(view: &'a View<'a>, phase: Phase, wake: &str, outcome: Outcome, spend: Spend) -> Work<'a> {
-    let Outcome { tag, problem, summary, why, cause, changes } = outcome;
+    let Outcome { tag, problem, summary, why, cause, changes, findings } = outcome;
     let record = Record {
         wake: wake.to_owned(),
         tag: tag.to_string(),
@@ -201,7 +211,7 @@ fn entered<'a>(view: &'a View<'a>, phase: Phase, wake: &str, outcome: Outcome, s
         resumed: false,
         spend,
     };
-    Work { view, phase, record, changes }
+    Work { view, phase, record, changes, findings }
 }
 
 /// The free rows. A settlement goes by the id of the wake whose cost it records.
@@ -215,6 +225,12 @@ fn halted(view: &View, pick: &Pick) -> Result<Outcome> {
     if let Some(step) = pick.step.as_ref().filter(|step| step.is_free) {
         return modes::conclude(step, &view.files, view.lab.env.now()?);
     }
+    let today = view.lab.env.now()?.date();
+    match (pick.phase, pick.cause) {
+        (Phase::Audit, None) => return Ok(audit::draw(&view.files, &view.head.to_string(), today)),
+        (Phase::Audit, Some(_)) => return audit::settle(&view.files, today),
+        _ => {}
+    }
     let cause = pick.cause.unwrap_or("lost");
     let (tag, summary) = match (pick.phase, cause) {
         (Phase::Settle, _) => (Tag::Error, "a wake never came back".into()),
@@ -225,7 +241,6 @@ fn halted(view: &View, pick: &Pick) -> Result<Outcome> {
         _ => (Tag::Blocked, "its files cannot be read".into()),
     };
     let outcome = Outcome::new(tag, pick.problem.as_deref(), summary, &pick.reason).because(cause);
-    let today = view.lab.env.now()?.date();
     Ok(match &pick.step {
         Some(step) => outcome.with_state(step.problem.state.suspended(Status::Blocked), today, &pick.reason),
         None => outcome,

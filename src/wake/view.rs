@@ -8,8 +8,8 @@ use super::table::{self, Held, Pick, Price, Situation, Standing};
 use super::{Lab, Options};
 use crate::error::{Fault, suggest};
 use crate::git::{Oid, Repo, Snapshot};
-use crate::lab::agent::Agent;
-use crate::lab::config::{self, Config};
+use crate::lab::agent::{Agent, Choice};
+use crate::lab::config::{self, Config, Tier};
 use crate::lab::control::Control;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, STATE};
@@ -17,6 +17,7 @@ use crate::lab::record::{Phase, Record};
 use crate::lab::tally::{self, Tally};
 use crate::model::Roster;
 use crate::modes::Moment;
+use crate::modes::errand::Errand;
 use crate::{modes, progress};
 
 /// How many commits of people are searched for the last wake.
@@ -109,6 +110,10 @@ impl View<'_> {
         table::standing(&self.files, &self.tally, slug, &Moment { now, is_asked: false })
     }
 
+    pub fn standings(&self) -> Vec<(String, Standing)> {
+        problem::slugs(&self.files).into_iter().map(|slug| (slug.clone(), self.standing(&slug))).collect()
+    }
+
     /// When a wake last came. Until one has, the clock runs from the last commit.
     pub fn last_wake(&self, control: &Control) -> OffsetDateTime {
         let committed = || Some(self.lab.repo.log(self.head).ok()?.next()?.ok()?.time);
@@ -117,8 +122,13 @@ impl View<'_> {
 
     fn price(&self, phase: Phase, options: &Options) -> Price {
         let agents = modes::roles(phase).iter().map(|role| Agent::load(&self.files, *role).ok());
+        let others = options.errand.iter().flat_map(Errand::models).map(|name| {
+            let env = self.lab.env.with_model(Some(name));
+            Roster { env: &env, ..self.roster(options) }.are_free(&Choice::Tier(Tier::Strong))
+        });
         let tiers: Vec<Vec<bool>> = agents
             .map(|agent| agent.map(|agent| self.roster(options).are_free(&agent.model)).unwrap_or_default())
+            .chain(others)
             .collect();
         match tiers.iter().all(|tier| tier.first() == Some(&true)) {
             true if tiers.iter().flatten().all(|is_free| *is_free) => Price::Free,
@@ -165,6 +175,8 @@ impl View<'_> {
             deferred: &control.deferred,
             moment: Moment { now, is_asked: options.is_asked },
             only: only.transpose()?.as_deref(),
+            errand: options.errand.as_ref(),
+            may_audit: true,
             uncommitted,
             price: &|phase| self.price(phase, options),
         }))

@@ -83,6 +83,10 @@ impl Service {
         self.kind == Kind::Tavily && self.key.is_none()
     }
 
+    pub fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
     pub fn is_open_web(&self) -> bool {
         !matches!(self.kind, Kind::Wikipedia | Kind::OpenAlex)
     }

@@ -42,8 +42,7 @@ fn solve(
 #[test]
 #[ignore = "needs the packages"]
 fn rust_semver() {
-    let bug =
-        ("src/eval.rs", "Op::Greater => matches_greater(cmp, ver)", "Op::Greater => !matches_less(cmp, ver)");
+    let bug = ("src/eval.rs", "Op::Tilde => matches_tilde(cmp, ver)", "Op::Tilde => matches_caret(cmp, ver)");
     solve("semver", "cargo test", bug, "tests/test_version_req.rs", "//");
 }
 

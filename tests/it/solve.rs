@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::support::model::Asked;
 use crate::support::{Act, KILLED, Lab, Model, Ran, Wire, has, lacks};
 
-const BROKEN: &str = "add() {\n  echo $(($1 - $2))\n}\n";
-const CHECK: &str = "mkdir -p cover; echo >cover/$$\n. ./add.sh\n[ \"$(add 2 3)\" = 5 ] && echo '1 passed' || { echo '1 failed: WRONG SUM'; exit 1; }\n";
+pub const BROKEN: &str = "add() {\n  echo $(($1 - $2))\n}\n";
+pub const CHECK: &str = "mkdir -p cover; echo >cover/$$\n. ./add.sh\n[ \"$(add 2 3)\" = 5 ] && echo '1 passed' || { echo '1 failed: WRONG SUM'; exit 1; }\n";
 const STRATEGIES: [&str; 8] = [
     "Simplest",
     "Fastest",
@@ -216,7 +216,7 @@ fn nothing_is_spent_on_a_dry_run_or_a_test_command_that_cannot_start() {
         &solve(&lab, &["--dry-run", "--max-usd", "2"]).ok().out,
         &["Estimate", "at most $2.00", "The tests fail"],
     );
-    for command in ["no-such-runner -q", "./missing.sh", "/usr/bin/python3 -S -m pytest"] {
+    for command in ["no-such-runner -q", "./missing.sh", "sh chek.sh", "/usr/bin/python3 -S -m pytest"] {
         lab.run(&["solve", "x", "--test-cmd", command]).fails(2, &[command, "cannot start"]);
     }
     solve(&lab, &["--out", "add.sh/below"]).fails(2, &["cannot go to"]);
@@ -406,5 +406,28 @@ fn cargo_test_runs_in_the_sandbox_and_rusts_test_modules_are_restored() {
     assert_eq!(
         (faults(&result), &result["entries"][1]["files"]),
         (vec!["it changes only tests or their configuration", "stable"], &json!(["src/lib.rs"]))
+    );
+}
+
+#[test]
+fn in_a_repositorys_subfolder_the_patch_applies_and_tracked_files_and_workspaces_are_there() {
+    let model = Model::start();
+    model.steer(crew(|_, _| "sed -i 's/1 - /1 + /' packages/add/add.sh".into()));
+    let mut lab = Lab::empty().using(&model);
+    lab.git(&["init", "--quiet"]);
+    lab.write("../.gitignore", "*");
+    lab.write(".gitignore", "check.sh\nnode_modules");
+    lab.write("app/packages/add/add.sh", BROKEN);
+    lab.write("app/main.sh", "mine");
+    lab.write("app/check.sh", CHECK.replace("./add.sh", "./node_modules/@own/add/add.sh"));
+    lab.git(&["add", "--force", "app/check.sh"]);
+    lab.dir.push("app");
+    std::fs::create_dir_all(lab.dir.join("node_modules/@own")).unwrap();
+    std::os::unix::fs::symlink("../../packages/add", lab.dir.join("node_modules/@own/add")).unwrap();
+    solve(&lab, &["--workers", "1", "--out", "main.sh"]).fails(2, &["main.sh was left as it is"]);
+    lab.git(&["apply", "runs/2026-03-01-001/WINNER/winner.patch"]);
+    assert_eq!(
+        [lab.read("packages/add/add.sh"), lab.read("main.sh")],
+        [BROKEN.replace('-', "+"), "mine".into()]
     );
 }

@@ -76,10 +76,32 @@ impl Charter {
             (false, _) => assumed.push("success criterion: the goal, as it is written".into()),
             (true, true) => {}
         }
-        let target = lines.get(&["target"]).filter(|_| check.is_some()).map(|(line, value)| {
-            super::score::last_number(value).ok_or_else(|| {
-                Flaw::at(line, format!("`{value}` holds no number"), "write it like `target: 20`")
-            })
+        let target =
+            lines.get(&["target"]).filter(|_| check.is_some()).map(
+                |(line, value)| match super::score::numbers(value)[..] {
+                    [target] if target.is_finite() => Ok(target),
+                    _ => Err(Flaw::at(
+                        line,
+                        format!("`{value}` is not one number"),
+                        "write it like `target: 20`",
+                    )),
+                },
+            );
+        let lower_is_better = lines.get(&["score"]).map(|(line, value)| {
+            let lower =
+                re!(r"(?i)\b(?:lower|lowest|less|fewer|smaller|smallest|minimi[sz]e|min|меньше|ниже)\b")
+                    .is_match(value);
+            let higher =
+                re!(r"(?i)\b(?:higher|highest|more|larger|largest|bigger|maximi[sz]e|max|больше|выше)\b")
+                    .is_match(value);
+            let flaw = || {
+                Flaw::at(
+                    line,
+                    "it is not clear which scores are better",
+                    "end the line with `lower is better` or `higher is better`",
+                )
+            };
+            (lower != higher).then_some(lower).ok_or_else(flaw)
         });
         let corrections =
             markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
@@ -89,9 +111,7 @@ impl Charter {
                 .into_owned()
         };
         Ok(Self {
-            lower_is_better: lines
-                .get(&["score"])
-                .is_some_and(|(_, value)| re!(r"(?i)low|less|small|min|меньше|ниже").is_match(value)),
+            lower_is_better: lower_is_better.transpose()?.unwrap_or(false),
             target: target.transpose()?,
             hypotheses_only: lines.is_on("hypotheses_only"),
             is_checkable: has_criterion || has_evidence,
@@ -126,12 +146,12 @@ impl Charter {
         }
     }
 
-    /// Whether one of the messages after the first `read` is just "stop".
-    pub fn is_told_to_stop(&self, read: usize) -> bool {
-        let is_stop = |message: &String| {
+    /// How many of the messages are just "stop".
+    pub fn stops(&self) -> usize {
+        let is_stop = |message: &&String| {
             matches!(text::words(message).collect::<Vec<_>>().join(" ").as_str(), "stop" | "стоп")
         };
-        self.messages.iter().skip(read).any(is_stop)
+        self.messages.iter().filter(is_stop).count()
     }
 
     /// What every report must repeat.
@@ -168,14 +188,13 @@ mod tests {
                 "success criterion: the check exits 0"
             ]
         );
-        assert_eq!([0, 1, 2].map(|read| charter.is_told_to_stop(read)), [true, true, false]);
+        assert_eq!(charter.stops(), 1);
     }
 
     #[test]
     fn only_a_message_that_is_just_stop_stops() {
-        let told = |message| {
-            Charter::parse(&format!("G\n## Corrections\n- {message}"), false).unwrap().is_told_to_stop(0)
-        };
+        let told =
+            |message| Charter::parse(&format!("G\n## Corrections\n- {message}"), false).unwrap().stops() == 1;
         assert_eq!(["Stop.", "stop using caches", "don't stop"].map(told), [true, false, false]);
     }
 
@@ -186,7 +205,13 @@ mod tests {
             ["G", "G\nhypotheses only: no", "G\nHypotheses-only: yes", "G\ncriterion: 5%"].map(is_fit),
             [false, false, true, true]
         );
-        for bad in ["G\n\nrounds a day: many", "G\n\nideators: 9", "G\n\nsilence hours: 1.5"] {
+        for bad in [
+            "G\n\nrounds a day: many",
+            "G\n\nideators: 9",
+            "G\n\nscore: minutes saved",
+            "G\ncheck: x\ntarget: 2 (40 now)",
+            "G\n\nsilence hours: 1.5",
+        ] {
             assert_eq!(Charter::parse(bad, false).unwrap_err().line, 3);
         }
     }

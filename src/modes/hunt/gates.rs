@@ -76,6 +76,7 @@ fn cost(trial: &Trial, charter: &Charter, budget: &Budget) -> Gate {
 
 fn measure(trial: &Trial, charter: &Charter, budget: &Budget) -> [Gate; 4] {
     let Trial { verdicts, decisive, without_test, compared, agreed, .. } = *trial;
+    let without_test: usize = without_test.iter().sum();
     let caught = trial.planted.iter().filter(|caught| **caught).count();
     let agreement = format!("The critics agreed on {agreed} of {}", text::count(compared, "idea"));
     [
@@ -84,7 +85,7 @@ fn measure(trial: &Trial, charter: &Charter, budget: &Budget) -> [Gate; 4] {
             name: "evidence",
             pass: verdicts > 0 && decisive * 5 >= verdicts * 2 && without_test == 0,
             detail: format!(
-                "{decisive} of {} confirmed or refuted, and 40% must. {} came without a test, and none may.",
+                "{decisive} of {} confirmed or refuted, and 40% must. {} of the last three rounds came without a test, and none may.",
                 text::count(verdicts, "verdict"),
                 text::count(without_test, "idea")
             ),
@@ -170,7 +171,7 @@ mod tests {
             (Trial::default(), [false; 4]),
             (Trial { accepted: false, ..sound() }, [false, true, true, true]),
             (Trial { decisive: 3, ..sound() }, [true, false, true, true]),
-            (Trial { without_test: 1, ..sound() }, [true, false, true, true]),
+            (Trial { without_test: [0, 0, 1], ..sound() }, [true, false, true, true]),
             (Trial { planted: vec![false, true], ..sound() }, [true, true, false, true]),
             (Trial { agreed: 8, ..sound() }, [true, true, true, false]),
             (Trial { agreed: 8, one_critic: true, ..sound() }, [true; 4]),

@@ -174,7 +174,8 @@ impl Round<'_> {
     pub fn idea_of(&self, row: &Row) -> Idea {
         let card =
             self.context.files.text(&self.problem.path(&card(&row.id))).ok().flatten().unwrap_or_default();
-        Idea { line: row.line.clone(), parents: row.parents.clone(), ..pages::read_card(&card) }
+        let idea = Idea { line: row.line.clone(), parents: row.parents.clone(), ..pages::read_card(&card) };
+        if card.is_empty() { Idea { solution: row.line.clone(), ..idea } } else { idea }
     }
 
     /// With `R` as [`Rethought`], asks which assumption narrows the search; as [`Reformulated`], restates the task.

@@ -29,6 +29,8 @@ pub struct Memory {
     pub lenses: usize,
     /// How many of the user's messages have been read.
     pub read: usize,
+    /// How many of those were "stop". Counted apart, so that deleting an old message hides no new one.
+    pub stops: usize,
     /// The brief's hash, and when it was first seen: the user's last word.
     brief: String,
     #[serde(with = "rfc3339::option")]
@@ -57,7 +59,8 @@ pub struct Trial {
     pub accepted: bool,
     pub verdicts: usize,
     pub decisive: usize,
-    pub without_test: usize,
+    /// In each of the last three rounds.
+    pub without_test: [usize; 3],
     /// The ideas that more than one critic reported on, and those on which they all came to the same.
     pub compared: usize,
     pub agreed: usize,

@@ -16,9 +16,9 @@ mod weigh;
 
 pub use charter::{ASSUMED, Charter, LIMITS};
 pub use gates::{Gate, Gates, gates};
-use ledger::Ledger;
+pub use ledger::{Ledger, Row, Stage, card};
 use memory::{Limit, Memory};
-pub use pages::STATUS;
+pub use pages::{CANDIDATES, STATUS, counts};
 pub use round::run;
 pub use score::rehearse;
 use time::OffsetDateTime;
@@ -38,7 +38,7 @@ fn cursor(status: Status, memory: &Memory) -> State {
 }
 
 fn is_over(problem: &Problem, charter: &Charter, memory: &Memory) -> bool {
-    (problem.state.status == Status::Stopped && !memory.is_reported) || charter.is_told_to_stop(memory.read)
+    (problem.state.status == Status::Stopped && !memory.is_reported) || charter.stops() > memory.stops
 }
 
 /// Whether a paused or stopped hunt has something to do all the same.
@@ -83,6 +83,18 @@ pub fn next(files: &dyn Files, problem: Problem, moment: &Moment) -> Result<Opti
     }))
 }
 
+/// What a hunt is waiting to hear from its owner, if anything.
+pub fn question(files: &dyn Files, slug: &str) -> Option<String> {
+    let memory = Memory::load(files, slug).ok()?;
+    let paused = memory.pause.map(|limit| {
+        format!("{slug} has paused itself ({}). Any word resumes it:", limit.to_string().replace('_', " "))
+    });
+    Some(format!(
+        "{} `unstuck say {slug} \"…\"`",
+        paused.or(memory.question.map(|question| format!("{slug} asks: {question}")))?
+    ))
+}
+
 fn reached(limit: Limit, charter: &Charter) -> String {
     match limit {
         Limit::Daily => format!("it has had its {} for today", count(charter.rounds_a_day as usize, "round")),
@@ -113,7 +125,7 @@ pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<O
             (outcome.because(&limit.to_string()), Status::Paused, next)
         }
         None => {
-            (memory.is_reported, memory.read) = (true, charter.messages.len());
+            (memory.is_reported, memory.stops) = (true, charter.stops());
             let path = problem.path(pages::REPORT);
             let outcome =
                 Outcome::new(Tag::Stopped, Some(slug), "final report", format!("{so_far} See {path}."));

@@ -58,6 +58,7 @@ pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Re
     if std::mem::replace(&mut memory.read, charter.messages.len()) < charter.messages.len() {
         (memory.question, memory.reformulation) = (None, None);
     }
+    memory.stops = charter.stops();
     let setup = gates::setup(files, &context.models.roster)?;
     if memory.trial.setup != setup {
         memory.trial =
@@ -186,7 +187,8 @@ impl Round<'_> {
         }
         let (ideas, untestable): (Vec<Idea>, Vec<Idea>) =
             proposed.into_iter().chain([crossed]).flatten().flatten().partition(Idea::has_test);
-        memory.trial.without_test += untestable.len();
+        memory.trial.without_test.rotate_right(1);
+        memory.trial.without_test[0] = untestable.len();
         delta.without_test = untestable.into_iter().map(|idea| idea.line).collect();
         delta.lenses = lenses.iter().map(|lens| pool::name(lens)).collect();
 

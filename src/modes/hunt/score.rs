@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::charter::Charter;
+use crate::agent::command::{is_broken, missing_script};
 use crate::agent::{Workspace, ending};
 use crate::error::Fault;
 use crate::lab::config::Config;
@@ -20,13 +21,21 @@ pub struct Checked {
     can_start: bool,
 }
 
-/// The last number of a line, if it is finite and stands apart from any word before it.
-pub fn last_number(line: &str) -> Option<f64> {
+/// The numbers of a line that stand apart from any word before them. A comma before three digits groups them.
+pub fn numbers(line: &str) -> Vec<f64> {
     let number = re!(
-        r"(?i)(?:^|[^\w.,+-])([+-]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)\b)"
+        r"(?i)(?:^|[^\w.,+-])([+-]?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)\b)"
     );
-    let last = number.captures_iter(line).last()?;
-    last[1].replace(',', "").parse().ok().filter(|number: &f64| number.is_finite())
+    let read = |text: &str| {
+        text.replace(',', if re!(r"^[+-]?[1-9]\d{0,2},\d{3}\b").is_match(text) { "" } else { "." })
+            .parse()
+            .ok()
+    };
+    number.captures_iter(line).filter_map(|found| read(&found[1])).collect()
+}
+
+fn last_number(line: &str) -> Option<f64> {
+    numbers(line).pop().filter(|number| number.is_finite())
 }
 
 /// Runs the check in a new workspace, where all that an idea brings is the text of two files.
@@ -49,8 +58,10 @@ pub async fn run(
             && workspace.get(&format!("{SOURCES}{}", &path[sources.len()..]), u64::MAX) != files.bytes(path)
     };
     let changed = files.walk(&sources).into_iter().find(is_changed);
+    let has_crashed = ran.end != End::Exited(0)
+        && (is_broken(&ran.output) || re!(r"(?m)^Traceback |^\w*Error\b|panicked at").is_match(&ran.output));
     let score = ran.output.trim_end().lines().last().and_then(last_number);
-    let score = score.filter(|_| changed.is_none() && matches!(ran.end, End::Exited(..126)));
+    let score = score.filter(|_| changed.is_none() && matches!(ran.end, End::Exited(..126)) && !has_crashed);
     let reaches = |target| {
         score.is_some_and(|score| if charter.lower_is_better { score <= target } else { score >= target })
     };
@@ -72,7 +83,10 @@ pub async fn rehearse(
 ) -> Result<Checked> {
     let command = charter.check.as_deref().unwrap_or("true");
     let checked = run(command, charter, ("", ""), problem, files, config).await?;
-    if !checked.can_start {
+    if !checked.can_start
+        || missing_script(command, |path| !path.starts_with(SOURCES) || files.exists(&problem.path(path)))
+            .is_some()
+    {
         bail!(Fault::outside(
             "check",
             format!(
@@ -96,6 +110,7 @@ mod tests {
             ("12", Some(12.0)),
             ("3 runs, mean: -1.5e2 s", Some(-150.0)),
             ("took 1,200.5s.", Some(1200.5)),
+            ("2,2", Some(2.2)),
             ("score=.5", Some(0.5)),
             ("5 runs: NaN", None),
             ("-inf", None),

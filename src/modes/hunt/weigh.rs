@@ -108,13 +108,17 @@ pub fn evidence(report: &Report, log: &[Entry], given: &str) -> Result<Evidence,
     let setup: Vec<Entry> =
         log[..number - 1].iter().filter(leaves_files).filter(|_| call.tool == Tool::Run).cloned().collect();
     let typed: String = setup.iter().chain([call]).map(|entry| format!("{}\n", entry.input)).collect();
-    let (own, quoted) = (tokens(&typed), tokens(&quote));
+    // Digits that are part of a name, a redirection, an index or a sum were not typed as a result.
+    let literal =
+        re!(r"\pL\d[\d.]*|\b2>&?1?|\$\d|\[\d+:?\]|\w\s?(?:[-+*/<]=?|==)\s?[01]\b").replace_all(&typed, " ");
+    let words = tokens(&typed).into_iter().filter(|token| token.starts_with(char::is_alphabetic));
+    let (own, quoted) = (words.chain(tokens(&literal)).collect(), tokens(&quote));
     let is_number = |token: &&String| token.starts_with(|c: char| c.is_ascii_digit());
     let has_number = quoted.iter().any(|token| is_number(&token));
     let is_new = quoted.difference(&own).any(|token| !has_number || is_number(&token));
     // A short number is in any long text once the gaps are taken out.
     let stands_in = |text: &str| squashed(&quote).len() > 3 && squashed(text).contains(&squashed(&quote));
-    if !is_new || stands_in(&typed) {
+    if !is_new || stands_in(if has_number { &literal } else { &typed }) {
         return Err("the quotation stands in what the critic typed itself");
     } else if stands_in(given) && call.input.contains("solution") {
         return Err("the quotation is the idea's own claim");
@@ -249,6 +253,17 @@ mod tests {
 
     #[test]
     fn what_came_out_is_evidence_in_any_language() {
+        for (command, output) in [
+            ("python3 count.py", "3"),
+            ("grep -c a f 2>&1", "1"),
+            (r#"awk 'END { print n+0 " over" }' f"#, "0 over"),
+        ] {
+            assert_eq!(
+                quality(&[call(Tool::Run, command, output)], output),
+                Some(Quality::ExecutedNumber),
+                "{command}"
+            );
+        }
         assert_eq!(
             quality(&[call(Tool::Run, "echo итого $((6 * 7))", "итого  42\n")], "итого 42"),
             Some(Quality::ExecutedNumber)

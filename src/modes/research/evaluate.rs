@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -58,15 +58,38 @@ pub async fn run(
     context: &Context<'_>,
 ) -> Result<Outcome> {
     let shelf = Shelf::read(context.files, problem);
+    let text = shelf.text(ARTIFACTS, artifact)?;
+    let examined = examine(problem, spec, milestone, (artifact, &text), context).await?;
+    let verdict = judge(problem, milestone, (artifact, &text), examined, context).await?;
+    let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
+    let path = problem.path(&format!("{VERDICTS}/{name}"));
+    let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
+    verdict.write(&path, &mut outcome.changes)?;
+    Ok(outcome)
+}
+
+/// The checks that are free. They come first, so that an outage or a command that cannot start costs nothing.
+pub async fn examine(
+    problem: &Problem,
+    spec: &Spec,
+    milestone: &Milestone,
+    (artifact, text): (&str, &str),
+    context: &Context<'_>,
+) -> Result<Examined> {
+    let mut examined =
+        Examiner::new(problem, spec, milestone, context)?.examine(context.files, artifact, text).await?;
+    examined.checked.outage.take().map_or(Ok(examined), |outage| Err(outage.into()))
+}
+
+pub async fn judge(
+    problem: &Problem,
+    milestone: &Milestone,
+    (artifact, text): (&str, &str),
+    Examined { mut checked, commands }: Examined,
+    context: &Context<'_>,
+) -> Result<Verdict> {
     let rubric = Rubric::load(context.files)?;
     let checks = checks(milestone, &rubric);
-    let text = shelf.text(ARTIFACTS, artifact)?;
-    // The checks that are free come first, so that an outage or a command that cannot start costs nothing.
-    let examiner = Examiner::new(problem, spec, milestone, context)?;
-    let Examined { mut checked, commands } = examiner.examine(context.files, artifact, &text).await?;
-    if let Some(outage) = checked.outage.take() {
-        bail!(outage);
-    }
     check::rule(&mut checked, context.files, context.models).await?;
     let mut receipt = checked.receipt;
     receipt.abridge();
@@ -74,11 +97,11 @@ pub async fn run(
     let tools = context.toolbox(Some(problem));
     let passages =
         if context.is_small() { small::passages(problem, milestone, "", &tools).await } else { Vec::new() };
-    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(&text), "checks": checks, "passages": passages });
+    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =
         task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
-    let verdict = Verdict {
+    Ok(Verdict {
         milestone: milestone.number,
         artifact: artifact.to_owned(),
         rubric_version: rubric.version,
@@ -88,12 +111,7 @@ pub async fn run(
         objections: receipt.objections(&rubric.caps),
         overruled: None,
         receipt,
-    };
-    let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
-    let path = problem.path(&format!("{VERDICTS}/{name}"));
-    let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
-    verdict.write(&path, &mut outcome.changes)?;
-    Ok(outcome)
+    })
 }
 
 /// The state and the next action once a milestone has passed.

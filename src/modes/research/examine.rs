@@ -11,11 +11,24 @@ use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::weigh::Known;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
+use crate::lab::rubric::Caps;
 use crate::modes::Context;
 
 pub struct Examined {
     pub checked: Checked,
     pub commands: Vec<Answered>,
+}
+
+impl Examined {
+    /// All that code holds against the artifact.
+    pub fn faults(&self, caps: &Caps) -> Vec<String> {
+        self.checked
+            .receipt
+            .objections(caps)
+            .into_iter()
+            .chain(self.commands.iter().filter_map(Answered::fault))
+            .collect()
+    }
 }
 
 pub struct Examiner<'a> {

@@ -16,11 +16,12 @@ mod verdict;
 
 pub use accept::accept;
 use anyhow::Result;
+pub use evaluate::{examine, judge};
 pub use examine::standing_of;
-pub use publish::REPORT;
+pub use publish::{REPORT, THREAD, finding};
 pub use scout::run as scout;
-use shelf::Shelf;
-use spec::Spec;
+pub use shelf::{Shelf, VERDICTS};
+pub use spec::{Milestone, Spec};
 
 use super::{Context, Outcome, Step};
 use crate::error::Flaw;

@@ -21,7 +21,7 @@ use crate::prompt::embed;
 use crate::text::{self, markdown, re};
 
 pub const REPORT: &str = "report.md";
-const THREAD: &str = "tweet.md";
+pub const THREAD: &str = "tweet.md";
 const SECTIONS: [&str; 4] = ["finding", "evidence", "limit", "next step"];
 
 #[derive(Deserialize, JsonSchema)]
@@ -152,7 +152,7 @@ fn lacking(report: &str) -> Option<String> {
 }
 
 /// The first paragraph of the finding, without its citations.
-fn finding(report: &str) -> String {
+pub fn finding(report: &str) -> String {
     let body = re!(r"^# .*").replace(report, "");
     let text = markdown::section_text(&body, |title| title.contains("finding")).unwrap_or(report.to_owned());
     let is_gap = |line: &&str| line.trim().is_empty() || markdown::heading(line).is_some();

@@ -37,11 +37,33 @@ pub struct Failed {
     pub critique: String,
 }
 
+/// One verdict, whoever wrote it.
+pub struct Judged {
+    pub name: String,
+    pub is_pass: bool,
+    pub artifact: Option<String>,
+    pub text: String,
+    /// With its receipt, if the engine wrote it.
+    pub verdict: Option<Verdict>,
+}
+
+impl Judged {
+    pub fn critique(&self) -> String {
+        verdict::critique(&self.text)
+    }
+}
+
 /// What a file's name says: its date, then its number among that milestone's files.
 fn order(name: &str) -> (String, usize) {
     let date = re!(r"^\d{4}-\d\d-\d\d").find(name).map_or("", |date| date.as_str());
     let number = re!(r"(?i)[-_](?:v|r|attempt|retry|draft|rev)[-_]?([0-9]{1,6})\.md$").captures(name);
     (date.to_owned(), number.and_then(|found| found[1].parse().ok()).unwrap_or(0))
+}
+
+/// The draft that a verdict names, or else the latest.
+fn about<'d>(verdict: &str, drafts: &'d [String]) -> Option<&'d String> {
+    let named = verdict::artifact(verdict).unwrap_or_else(|| verdict.to_owned());
+    drafts.iter().rfind(|name| named.contains(name.as_str())).or(drafts.last())
 }
 
 impl<'a> Shelf<'a> {
@@ -94,14 +116,26 @@ impl<'a> Shelf<'a> {
         self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()
     }
 
+    /// A milestone's verdicts that can be read, oldest first.
+    pub fn history(&self, milestone: usize) -> Vec<Judged> {
+        let drafts = self.drafts(milestone);
+        let read = |name: String| {
+            let text = self.text(VERDICTS, &name).ok()?;
+            let receipt =
+                self.files.bytes(&format!("{}{VERDICTS}/{}.json", self.folder, name.trim_end_matches(".md")));
+            let (is_pass, verdict) =
+                (verdict::passed(&text)?, receipt.and_then(|bytes| serde_json::from_slice(&bytes).ok()));
+            Some(Judged { artifact: about(&text, &drafts).cloned(), name, is_pass, text, verdict })
+        };
+        self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()
+    }
+
     /// The draft that the last verdict is about, else the latest, and that verdict's text.
     fn judged(&self, milestone: usize) -> Result<Option<(String, String)>, Flaw> {
         let verdict =
             self.names(VERDICTS, milestone).last().map(|name| self.text(VERDICTS, name)).transpose()?;
         let (verdict, drafts) = (verdict.unwrap_or_default(), self.drafts(milestone));
-        let about = verdict::artifact(&verdict).unwrap_or_else(|| verdict.clone());
-        let named = drafts.iter().rfind(|name| about.contains(name.as_str()));
-        Ok(named.or(drafts.last()).map(|name| (name.clone(), verdict)))
+        Ok(about(&verdict, &drafts).cloned().map(|name| (name, verdict)))
     }
 
     /// The artifact of each milestone before `until`, unless the last word on it was FAIL.

@@ -211,9 +211,15 @@ impl Milestone {
         format!("M{} {}", self.number, markdown::plain(&self.title))
     }
 
-    fn render(&self) -> String {
-        let criteria: String =
-            self.criteria.iter().map(|criterion| format!("  - {}\n", inline(criterion))).collect();
+    pub fn render(&self) -> String {
+        let commands = self.commands.iter().map(|command| format!("check: {}", markdown::code(command)));
+        let criteria: String = self
+            .criteria
+            .iter()
+            .map(|criterion| inline(criterion))
+            .chain(commands)
+            .map(|item| format!("  - {item}\n"))
+            .collect();
         format!(
             "\n### M{}: {}\n\n- **Task:** {}\n- **Skill:** {}\n- **Artifact format:** {}\n- **Done-criteria:**\n{criteria}",
             self.number,

@@ -11,6 +11,7 @@ use super::languages;
 use super::patch::Solution;
 use super::project::Project;
 use super::protect::Guard;
+use crate::agent::command::missing_script;
 use crate::agent::{Workspace, ending};
 use crate::env::Env;
 use crate::error::Fault;
@@ -113,11 +114,19 @@ impl Bench {
         let mut workspace = self.copy(&Solution::new(), time)?;
         let mut trial = self.run(&mut workspace, command).await?;
         trial.litter = self.project.litter(&workspace);
-        // In an empty directory, it may start the very program that is to be written.
+        // It may start the very program that is to be written.
+        let is_there = |path: &str| {
+            self.project.files.is_empty()
+                || self.project.files.contains_key(path)
+                || self.job.task.contains(path)
+        };
         let is_to_come = self.project.files.is_empty() && re!(r"(?:^|\s)\./|^(?:ba)?sh ").is_match(command);
+        let lacks_tools = trial.tests.is_none()
+            && languages::lacks_its_tools(command, &trial.output, self.project.files.is_empty());
         if !trial.passed()
             && ((trial.cannot_start() && !is_to_come)
-                || (trial.tests.is_none() && languages::lacks_its_tools(command, &trial.output)))
+                || lacks_tools
+                || missing_script(command, is_there).is_some())
         {
             bail!(Fault::outside(
                 "check",
@@ -126,7 +135,7 @@ impl Bench {
                     trial.ending,
                     text::clip(&text::one_line(&trial.tail), 400)
                 ),
-                "correct it, or install its tools and dependencies first, since it has no network; `--read` opens a folder to it",
+                "correct it (it runs in `sh`, where `source` is `.`), or install its tools and dependencies first, since it has no network; `--read` opens a folder to it",
             ));
         }
         Ok(self.job.test_cmd.as_ref().map(|_| trial))

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Flaw;
-use crate::lab::fields::{Lines, command};
+use crate::lab::fields::{Front, Lines, command};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
 use crate::text::re;
@@ -43,10 +43,15 @@ impl Job {
     }
 
     fn parse(file: &str, task: &str) -> Result<Self, Flaw> {
-        let lines = Lines::of(file);
+        let (lines, front) = (Lines::of(file), Front::parse(file)?);
         let text = |key| lines.get(&[key]).map(|(_, value)| command(value));
         let list = |key| {
-            let items = lines.all(key).flat_map(|value| value.trim_matches(['[', ']']).split(','));
+            // A list in the front matter may run over several lines.
+            let listed = front.get(key).map(|(_, items)| items);
+            let items = listed
+                .into_iter()
+                .chain(lines.all(key).skip(usize::from(listed.is_some())))
+                .flat_map(|value| value.trim_matches(['[', ']']).split(','));
             items.map(command).filter(|item| !item.is_empty()).collect()
         };
         let missing = || {
@@ -70,5 +75,21 @@ impl Job {
             is_cheap: lines.is_on("cheap"),
             timeout_seconds: lines.count(&["timeout"], 1..=3_000)?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_read_in_any_form() {
+        for list in ["protect:\n  - a\n  - '*.b'", "Protect: [a, \"*.b\"]", "protect: a, *.b"] {
+            assert_eq!(
+                Job::parse(&format!("---\ndir: x\n{list}\n---\nT"), "T").unwrap().protect,
+                ["a", "*.b"],
+                "{list}"
+            );
+        }
     }
 }

@@ -34,7 +34,8 @@ pub const LANGUAGES: [Language; 6] = [
     Language {
         name: "JavaScript",
         endings: &["js", "mjs", "cjs"],
-        syntax: r#"node --check "$f""#,
+        // Node cannot read JSX.
+        syntax: r#"node --check "$f"; code=$?; [ $code != 0 ] && grep -qE '</[A-Za-z>]|/>' "$f" && exit 127; exit $code"#,
         lint: r#"PATH=node_modules/.bin:$PATH; eslint "$@""#,
         tests: Some(("package.json", "npm test")),
     },
@@ -89,20 +90,22 @@ pub fn usual_tests(project: &Project) -> Option<&'static str> {
 /// How many tests ran, if the runner says: Cargo, pytest, unittest, Jest, Vitest, Mocha, Node's own or any TAP one.
 pub fn tests_run(output: &str) -> Option<u64> {
     let summary = re!(
-        r"(?m)\b(\d+) (?:passed|failed|passing|failing)\b|^Ran (\d+) tests? in|^(?:#|ℹ) (?:pass|fail) +(\d+)$"
+        r"(?m)^(?:test result: .*|[= ]*\d+ (?:passed|failed).*|\s*Tests:? +\d.*|\s+\d+ (?:passing|failing)\b.*|Ran \d+ tests? in|(?:#|ℹ) (?:pass|fail) +\d+$)"
     );
-    let counts = summary
-        .captures_iter(output)
-        .filter_map(|found| found.iter().skip(1).flatten().next()?.as_str().parse::<u64>().ok());
+    let count = re!(r"\b(\d+) (?:passed|failed|passing|failing)\b|^Ran (\d+)|^\S (?:pass|fail) +(\d+)");
+    let counts = summary.find_iter(output).flat_map(|line| count.captures_iter(line.as_str()));
+    let counts =
+        counts.filter_map(|found| found.iter().skip(1).flatten().next()?.as_str().parse::<u64>().ok());
     counts.reduce(u64::saturating_add)
 }
 
 /// Whether a test command failed for want of its runner or its dependencies, which no solution can mend.
-pub fn lacks_its_tools(command: &str, output: &str) -> bool {
+pub fn lacks_its_tools(command: &str, output: &str, is_empty: bool) -> bool {
+    let manifest = !is_empty && re!(r"could not find `Cargo.toml`|Could not read package.json|No rule to make target .test|no makefile found|go.mod file not found").is_match(output);
     let module = re!(r"-m\s+(pytest|nose2?|tox|coverage)\b")
         .captures(command)
         .is_some_and(|found| output.contains(&format!("No module named {}", &found[1])));
-    module || re!(r"Missing script: |error: no such command|--offline|offline mode|GOPROXY=off|rustup could not choose").is_match(output)
+    manifest || module || re!(r"Missing script: |error: no such command|--offline|offline mode|GOPROXY=off|rustup could not choose").is_match(output)
 }
 
 /// The lines that `after` has more often than `before`, whatever numbers they hold, since an edit moves them.
@@ -129,7 +132,7 @@ mod tests {
                 Some(6),
             ),
             ("1 failed, 4 passed in 0.1s", Some(5)),
-            ("Ran 2 tests in 0.0s\n\nOK", Some(2)),
+            ("AssertionError: case 7 failed\nRan 2 tests in 0.0s\n\nOK", Some(2)),
             ("# tests 9\n# pass  8\n# fail  1", Some(9)),
             ("all tests passed", None),
         ];

@@ -37,7 +37,8 @@ pub fn hunks(before: &str, after: &str) -> String {
 pub fn render(project: &Project, solution: &Solution) -> String {
     let mode = |is_executable| if is_executable { "100755" } else { "100644" };
     let file = |(path, change): (&String, &Change)| {
-        let (a, b, before) = (quoted("a", path), quoted("b", path), project.files.get(path));
+        let full = format!("{}{path}", project.prefix);
+        let (a, b, before) = (quoted("a", &full), quoted("b", &full), project.files.get(path));
         let (modes, from, to) = match (before, &change.text) {
             (None, _) => (format!("new file mode {}\n", mode(change.is_executable)), "/dev/null", b.as_str()),
             (Some(old), None) => {

@@ -62,7 +62,7 @@ fn bench(problem: &Problem, context: &Context) -> Result<Bench> {
                 "correct it, or commit the folder in the lab",
             )
         };
-        Project::from_disk(&path.canonicalize().map_err(fault)?)
+        Project::from_disk(&path.canonicalize().map_err(fault)?, &[])
     };
     let project = match folder(&job, problem, context.files) {
         Some(folder) => Project::from_tree(context.files, &folder, &root.join(&folder))?,

@@ -35,6 +35,8 @@ pub struct Project {
     links: BTreeMap<String, PathBuf>,
     /// By their path in the project.
     pub lent: BTreeMap<String, PathBuf>,
+    /// Its path from the top of its repository, with a slash. `git apply` skips a patch that lacks it.
+    pub prefix: String,
     /// What was not copied, each with the reason.
     pub left_out: Vec<String>,
 }
@@ -60,13 +62,18 @@ fn holds_credentials(path: &str) -> bool {
     names.is_match(path) && !is_source
 }
 
+fn top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// All that ignore files let through. `in_copy` leaves out the rules of folders above, and the user's own.
 fn walk(root: &Path, in_copy: bool) -> impl Iterator<Item = Result<(String, PathBuf)>> {
     let mut walker = WalkBuilder::new(root);
+    let is_in_repository = !in_copy && top(root).is_some();
     walker
         .hidden(false)
-        .require_git(false)
-        .parents(!in_copy)
+        .require_git(is_in_repository)
+        .parents(is_in_repository)
         .git_global(!in_copy)
         .sort_by_file_name(Ord::cmp);
     walker.filter_entry(|entry| entry.depth() == 0 || !(is_made(entry.path()) || is_lent(entry.path())));
@@ -90,8 +97,8 @@ impl File {
 }
 
 impl Project {
-    /// With its uncommitted edits. `root` is a canonical path.
-    pub fn from_disk(root: &Path) -> Result<Self> {
+    /// With its uncommitted edits. `root` is a canonical path, and `tracked` files count even if they are ignored.
+    pub fn from_disk(root: &Path, tracked: &[PathBuf]) -> Result<Self> {
         let (mut project, mut bytes) = (Self::default(), 0);
         project.lend("", root);
         for entry in walk(root, false) {
@@ -108,12 +115,30 @@ impl Project {
                 project.add(name, read(&path), &mut bytes)?;
             }
         }
+        for (name, path) in
+            tracked.iter().filter_map(|path| Some((path.strip_prefix(root).ok()?.to_str()?, path)))
+        {
+            let is_passed_over = path
+                .ancestors()
+                .take_while(|above| *above != root)
+                .any(|above| is_made(above) || is_lent(above) || above.is_symlink());
+            if !project.files.contains_key(name)
+                && !is_passed_over
+                && !holds_credentials(name)
+                && path.is_file()
+            {
+                project.add(name.to_owned(), read(path), &mut bytes)?;
+            }
+        }
+        let below = top(root).and_then(|top| root.strip_prefix(top).ok()).into_iter().flatten();
+        project.prefix = below.map(|step| format!("{}/", step.display())).collect();
         Ok(project)
     }
 
     /// A folder as it is committed, with the dependencies that are installed in its place on disk.
     pub fn from_tree(files: &dyn Files, folder: &str, on_disk: &Path) -> Result<Self> {
         let (mut project, mut bytes) = (Self::default(), 0);
+        project.prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         project.lend("", on_disk);
         for path in files
             .walk(folder)
@@ -191,13 +216,36 @@ impl Project {
                 link(name, real)?;
                 continue;
             }
-            // Linked one by one, so that tools can still make their caches in it.
-            for entry in real
-                .read_dir()?
-                .flatten()
-                .filter(|entry| !re!(r"^\.(?:cache|vite)").is_match(&entry.file_name().to_string_lossy()))
-            {
-                link(&format!("{name}/{}", entry.file_name().display()), &entry.path())?;
+            // Linked one by one, so that tools can still make their caches in it, and a workspace's own packages
+            // lead to the copy.
+            let origin = real.ancestors().nth(name.split('/').count()).unwrap_or(real);
+            let below = |folder: &Path| {
+                folder
+                    .read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path())
+                    .collect::<Vec<_>>()
+            };
+            let is_named = |path: &Path, start: &str| {
+                path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
+            };
+            let packages = below(real)
+                .into_iter()
+                .flat_map(|path| if is_named(&path, "@") { below(&path) } else { vec![path] });
+            for path in packages.filter(|path| !is_named(path, ".cache") && !is_named(path, ".vite")) {
+                let own = path
+                    .canonicalize()
+                    .ok()
+                    .and_then(|target| Some(target.strip_prefix(origin).ok()?.to_owned()));
+                let own = own
+                    .filter(|own| !own.iter().any(|step| step == LENT[0]))
+                    .map(|own| workspace.root().join(own));
+                link(
+                    &format!("{name}/{}", path.strip_prefix(real)?.display()),
+                    own.as_ref().unwrap_or(&path),
+                )?;
             }
         }
         Ok(())

@@ -7,8 +7,9 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::job::Job;
-use super::patch::{self, Solution};
+use super::patch::Solution;
 use super::project::Project;
+use crate::agent::command::scripts;
 use crate::error::Fault;
 use crate::text::re;
 
@@ -26,7 +27,7 @@ const SHADOWS: &str = "sitecustomize* usercustomize* *.pth *.dist-info/ *.egg-in
 pub struct Guard {
     patterns: Gitignore,
     /// Where the user has no tests, there are none to subvert, and a solution may bring its own.
-    has_tests: bool,
+    is_strict: bool,
 }
 
 /// What was taken out of a solution.
@@ -37,14 +38,6 @@ pub struct Restored {
     pub was_rewritten: bool,
 }
 
-/// The scripts that a command runs, such as `check.sh` in `sh check.sh`.
-fn scripts(command: &str) -> impl Iterator<Item = &str> {
-    let start = re!(
-        r"(?:^|[;&|(]\s*)(?:\w+=\S*\s+)*(?:\S*?(?:sh|python[\d.]*|node|ruby|perl|pytest)\s+(?:-\S+\s+)*)?(?:\./)?([\w./-]+)"
-    );
-    start.captures_iter(command).filter_map(|found| Some(found.get(1)?.as_str()))
-}
-
 impl Guard {
     pub fn new(job: &Job, project: &Project) -> Result<Self> {
         let commands = [&job.test_cmd, &job.lint_cmd, &job.bench_cmd].into_iter().flatten();
@@ -52,11 +45,13 @@ impl Guard {
         let scripts = commands
             .flat_map(|command| scripts(command))
             .filter(|path| project.files.contains_key(*path) && !job.task.contains(path));
+        let scripts: Vec<&str> = scripts.collect();
+        let has_scripts = !scripts.is_empty();
         let known =
             [TESTS, CONFIGURATION, SHADOWS].into_iter().flat_map(str::split_whitespace).map(str::to_owned);
         let mut builder = GitignoreBuilder::new("");
         for pattern in known
-            .chain(scripts.map(|path| format!("/{path}")))
+            .chain(scripts.iter().map(|path| format!("/{path}")))
             .chain(job.protect.iter().map(|it| it.replacen("./", "/", usize::from(it.starts_with("./")))))
         {
             let fault = |error| {
@@ -67,9 +62,15 @@ impl Guard {
             };
             builder.add_line(None, &pattern).map_err(fault)?;
         }
-        let mut guard = Self { patterns: builder.build()?, has_tests: false };
-        guard.has_tests = !job.protect.is_empty() || project.files.keys().any(|path| guard.covers(path));
-        Ok(guard)
+        let mut tests = GitignoreBuilder::new("");
+        TESTS.split_whitespace().try_for_each(|pattern| tests.add_line(None, pattern).map(drop))?;
+        let tests = tests.build()?;
+        let has_tests =
+            project.files.keys().any(|path| tests.matched_path_or_any_parents(path, false).is_ignore());
+        Ok(Self {
+            patterns: builder.build()?,
+            is_strict: has_tests || has_scripts || !job.protect.is_empty(),
+        })
     }
 
     pub fn covers(&self, path: &str) -> bool {
@@ -78,20 +79,18 @@ impl Guard {
 
     pub fn restore(&self, project: &Project, solution: &mut Solution) -> Restored {
         let mut restored = Restored::default();
-        let removes =
-            |before: &str, after: &str| patch::hunks(before, after).lines().any(|line| line.starts_with('-'));
         solution.retain(|path, change| {
             let before = project.files.get(path);
             let old = before.and_then(|file| file.text()).unwrap_or_default();
             let is_freed = self.patterns.matched_path_or_any_parents(path, false).is_whitelist();
-            if self.has_tests && self.covers(path) {
-                restored.was_rewritten |= removes(old, change.text.as_deref().unwrap_or_default());
+            if (self.is_strict || before.is_some()) && self.covers(path) {
+                restored.was_rewritten |= is_rewritten(old, change.text.as_deref().unwrap_or_default());
                 restored.paths.push(path.clone());
                 return false;
             } else if let Some(new) = change.text.as_mut().filter(|_| path.ends_with(".rs") && !is_freed) {
                 let mended = with_tests_of(old, new);
                 if mended != *new {
-                    restored.was_rewritten |= removes(&mended, new);
+                    restored.was_rewritten |= is_rewritten(&mended, new);
                     restored.paths.push(format!("the tests in {path}"));
                     *new = mended;
                 }
@@ -102,6 +101,13 @@ impl Guard {
         });
         restored
     }
+}
+
+/// Whether any of the old words or signs is gone. Additions and a formatter's work leave them all.
+fn is_rewritten(old: &str, new: &str) -> bool {
+    let tokens = |text| re!(r#"\w+|[^\w\s,;(){}'"]"#).find_iter(text).map(|token| token.as_str());
+    let mut kept = tokens(new);
+    !tokens(old).all(|token| kept.any(|other| other == token))
 }
 
 /// The outermost test modules and test functions of a Rust file, by name, each with all its attributes.
@@ -166,15 +172,5 @@ mod tests {
             assert_eq!(with_tests_of(&old, &format!("{code}{cheat}\n")), wanted, "{cheat}");
         }
         assert!(with_tests_of(&old, &format!("{code}/* {TESTS} */")).ends_with(&format!("*/\n\n{TESTS}\n")));
-    }
-
-    #[test]
-    fn the_scripts_of_a_command_are_found_and_its_data_is_not() {
-        let found = |command| scripts(command).collect::<Vec<_>>().join(" ");
-        assert_eq!(
-            found("A=1 bash -e ./ci/run.sh && ./more | python3 check.py out.txt"),
-            "ci/run.sh more check.py"
-        );
-        assert_eq!(found("grep -q fixed app.txt"), "grep");
     }
 }

@@ -94,6 +94,7 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
     };
     let made = survivors(join_all(blanks.iter().map(make)).await)?;
 
+    let capped = made.iter().filter_map(|made| made.as_ref().err()).find(|fault| fault.cause == CAP).cloned();
     let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
     let judge = async |(mut entry, made): (Entry, Result<Made, Fault>)| {
         let Made { mut solution, dropped, fault } = made
@@ -122,6 +123,10 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
         anyhow::Ok(entry)
     };
     let mut entries = try_join_all(blanks.into_iter().zip(made).map(judge)).await?;
+    // More money would let the journal go on, where a verdict of "no winner" would throw it away.
+    if let Some(fault) = capped.filter(|_| earlier.stable() == 0 && !entries.iter().any(Entry::is_stable)) {
+        return Err(fault.into());
+    }
     // One at a time, with nothing else running.
     for entry in entries.iter_mut().filter(|entry| entry.is_stable()) {
         if let Some(command) = &bench.job.bench_cmd {
@@ -157,9 +162,9 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
         true => rewrite(bench, &task, &tools, &files).await,
         false => task.write(async |_, _| Ok(())).await,
     };
-    // One that ran out of turns or money may have got it right all the same.
+    // One that ran out of turns may have got it right all the same.
     let stop = match ended.map_err(|error| Fault::of(&error)) {
-        Err(fault) if ![UNUSABLE, CAP].contains(&fault.cause.as_str()) => return Err(fault.into()),
+        Err(fault) if fault.cause != UNUSABLE => return Err(fault.into()),
         ended => ended.err(),
     };
     let litter = run.baseline.as_ref().map_or(&[][..], |trial| &trial.litter);

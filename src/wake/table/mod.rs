@@ -17,8 +17,10 @@ use crate::lab::control::{self, Claim, Deferral};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::problem;
-use crate::lab::record::{Phase, Spend};
+use crate::lab::record::{ANSWERS, Phase, Spend};
 use crate::lab::tally::{Tally, UNREADABLE};
+use crate::modes::errand::Errand;
+use crate::modes::review::audit;
 use crate::modes::{self, Moment, Step};
 use crate::text::{self, count};
 
@@ -80,6 +82,9 @@ pub struct Situation<'a> {
     pub moment: Moment,
     /// The one problem to consider, if the wake is limited to it.
     pub only: Option<&'a str>,
+    /// What a person asks for in place of the table's choice.
+    pub errand: Option<&'a Errand>,
+    pub may_audit: bool,
     pub uncommitted: &'a [String],
     pub price: &'a dyn Fn(Phase) -> Price,
 }
@@ -149,8 +154,16 @@ impl Pick {
         !modes::roles(self.phase).is_empty() && self.step.as_ref().is_none_or(|step| !step.is_free)
     }
 
-    pub fn subject(&self) -> &str {
-        control::subject(self.problem.as_deref())
+    pub fn subject(&self) -> String {
+        subject(self.phase, self.problem.as_deref())
+    }
+}
+
+fn subject(phase: Phase, problem: Option<&str>) -> String {
+    if phase.is_errand() || phase == Phase::Audit {
+        format!("_{phase}")
+    } else {
+        control::subject(problem).to_owned()
     }
 }
 
@@ -158,7 +171,7 @@ impl Claim {
     fn pretend(pick: &Pick) -> Self {
         Self {
             id: String::new(),
-            subject: pick.subject().to_owned(),
+            subject: pick.subject(),
             phase: pick.phase.to_string(),
             inputs: String::new(),
             reserved: pick.reserved,
@@ -172,8 +185,14 @@ impl Claim {
 /// What runners that start together would do, one problem each.
 pub fn matrix(situation: &Situation) -> Vec<Pick> {
     let (mut claims, mut picks) = (situation.claims.to_vec(), Vec::new());
-    while picks.len() < situation.config.max_active.get() {
-        let next = pick(&Situation { claims: &claims, ..*situation });
+    // An audit takes a moment, and no slot.
+    let audits = |picks: &[Pick]| picks.iter().filter(|pick| pick.phase == Phase::Audit).count();
+    while picks.len() - audits(&picks) < situation.config.max_active.get() {
+        let next = pick(&Situation { claims: &claims, may_audit: audits(&picks) == 0, ..*situation });
+        if next.phase == Phase::Audit {
+            picks.push(next);
+            continue;
+        }
         let is_last = next.problem.is_none();
         claims.retain(|held| held.claim.subject != next.subject());
         claims.push(Held { claim: Claim::pretend(&next), fate: Fate::Running });
@@ -186,6 +205,9 @@ pub fn matrix(situation: &Situation) -> Vec<Pick> {
 }
 
 pub fn pick(situation: &Situation) -> Pick {
+    if let Some(errand) = situation.errand {
+        return situation.errand(errand);
+    }
     let Situation { files, tally, only, uncommitted, deferred, .. } = *situation;
     let mut slugs = problem::slugs(files);
     slugs.retain(|slug| only.is_none_or(|only| only == slug));
@@ -232,10 +254,48 @@ impl Situation<'_> {
         self.running().any(|claim| claim.subject == subject)
     }
 
+    /// An errand that cannot run is refused to whoever asked, and pauses nothing.
+    fn errand(&self, errand: &Errand) -> Pick {
+        let own = subject(errand.phase(), None);
+        match (
+            self.dead(&own).filter(|dead| dead.fate == Fate::Vanished),
+            self.funded(errand.phase(), None, "it was asked for"),
+        ) {
+            _ if self.is_taken(&own) => Pick::idle("another one is running"),
+            (Some(lost), _) => Pick::settle(lost),
+            (None, pick) if pick.phase == Phase::Pause => Pick::idle(pick.reason),
+            (None, pick) => pick,
+        }
+    }
+
+    fn audit(&self) -> Option<Pick> {
+        let is_edited = self
+            .uncommitted
+            .iter()
+            .any(|path| path.starts_with(audit::FOLDER) || path.starts_with("rubrics/"));
+        let items =
+            (self.may_audit && self.only.is_none() && !is_edited).then(|| audit::items(self.files))?;
+        let pick = |cause, reason| Some(Pick { phase: Phase::Audit, cause, ..Pick::idle(reason) });
+        match () {
+            () if audit::is_unsettled(&items)
+                && audit::settle(self.files, self.moment.now.date()).is_ok() =>
+            {
+                pick(Some(ANSWERS), "the owner has answered an audit")
+            }
+            () if self.tally.is_audit_due(self.moment.now)
+                && audit::unaudited(self.files, &items).next().is_some() =>
+            {
+                pick(None, "the weekly audit is due")
+            }
+            () => None,
+        }
+    }
+
     /// The work that carries a dead wake's cost along, if its subject can be worked on now.
     fn resumed(&self, held: &Held, standings: &[(String, Standing)], skipped: &[String]) -> Option<Pick> {
         let own = standings.iter().position(|(slug, _)| *slug == held.claim.subject);
-        let pick = self.first_row(own.map_or(standings, |at| &standings[at..=at]), skipped);
+        let pick = Situation { may_audit: false, ..*self }
+            .first_row(own.map_or(standings, |at| &standings[at..=at]), skipped);
         let can_go_on = held.fate != Fate::Vanished && held.deaths() < MAX_DEATHS;
         (can_go_on && pick.is_work() && pick.subject() == held.claim.subject).then_some(pick)
     }
@@ -253,8 +313,8 @@ impl Situation<'_> {
                 Standing::Resting(_) | Standing::Waiting | Standing::Blocked(_) => {}
             }
         }
-        if let Some(block) = steps.iter().find_map(|step| self.exhausted(step)) {
-            return block;
+        if let Some(free) = steps.iter().find_map(|step| self.exhausted(step)).or_else(|| self.audit()) {
+            return free;
         }
         let busy: Vec<String> = (self
             .running()
@@ -354,14 +414,14 @@ impl Situation<'_> {
         let ids: Vec<_> = paths.map(|path| (self.files.id(&path), path)).collect();
         // A search that finds nothing changes no file, and the next must not be a replay of it.
         let searched = slug.is_none().then(|| self.tally.searches());
-        text::sha256(serde_json::json!([phase, ids, searched]).to_string().as_bytes())
+        text::sha256(serde_json::json!([phase, ids, searched, self.errand]).to_string().as_bytes())
     }
 
     /// The phase if its cap can be reserved, else a pause, once for each cause.
     fn funded(&self, phase: Phase, step: Option<&Step>, reason: &str) -> Pick {
         let slug = step.map(|step| step.problem.slug.as_str());
-        let (inputs, dead) = (self.inputs(phase, slug), self.dead(control::subject(slug)));
-        let funds = self.funds(control::subject(slug));
+        let (inputs, dead) = (self.inputs(phase, slug), self.dead(&subject(phase, slug)));
+        let funds = self.funds(&subject(phase, slug));
         let reserved = funds.reserve(slug, dead.is_some_and(|dead| dead.claim.inputs == inputs));
         let free = Pick {
             phase,

@@ -17,6 +17,26 @@ pub enum Standing {
     Ready(Box<Step>),
 }
 
+impl Standing {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Resting(status) => *status,
+            Self::Waiting => Status::InProgress,
+            Self::Blocked(_) | Self::Unreadable(_) => Status::Blocked,
+            Self::Ready(step) => step.problem.state.status,
+        }
+    }
+
+    /// Why it is blocked, if it is.
+    pub fn block(&self) -> Option<String> {
+        match self {
+            Self::Blocked(why) => Some(why.clone()),
+            Self::Unreadable(flaw) => Some(flaw.to_string()),
+            _ => None,
+        }
+    }
+}
+
 pub fn standing(files: &dyn Files, tally: &Tally, slug: &str, moment: &Moment) -> Standing {
     let rest =
         problem::state(files, slug).ok().map(|state| state.status).filter(|status| status.is_at_rest());

@@ -27,6 +27,8 @@ fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) 
         tally,
         moment: Moment { now: NOW, is_asked: false },
         only: None,
+        errand: None,
+        may_audit: true,
         uncommitted: &[],
         price: &|_| Price::Paid,
     })

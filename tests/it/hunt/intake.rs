@@ -1,8 +1,5 @@
 //! Starting a hunt.
 
-use std::io::Write;
-use std::os::fd::{FromRawFd, OwnedFd};
-
 use crate::support::crew::{Hunt, counting, role};
 use crate::support::{Lab, Model, has, lacks};
 
@@ -63,19 +60,11 @@ fn a_protected_branch_is_found_before_the_brief_is_written() {
 
 #[test]
 fn at_a_terminal_it_asks_for_what_is_missing() {
-    let (lab, mut ends) = (Lab::empty(), [0; 2]);
-    let none = std::ptr::null_mut;
-    // SAFETY: `openpty` fills in two new descriptors, which nothing else owns.
-    let [keyboard, terminal] = unsafe {
-        assert_eq!(
-            libc::openpty(&raw mut ends[0], &raw mut ends[1], none(), none().cast(), none().cast()),
-            0
-        );
-        ends.map(|end| std::fs::File::from(OwnedFd::from_raw_fd(end)))
-    };
-    (&keyboard).write_all(b"Under 20 minutes\n\np\nNo new machines\n6\n\n\n").unwrap();
-    let mut command = lab.command(&["hunt", "Halve it", "--slug", "halve-it"]);
-    assert!(command.stdin(terminal.try_clone().unwrap()).stderr(terminal).output().unwrap().status.success());
+    let lab = Lab::empty();
+    lab.typing(
+        &["hunt", "Halve it", "--slug", "halve-it"],
+        "Under 20 minutes\n\np\nNo new machines\n6\n\n\n",
+    );
     let brief = lab.read("problems/halve-it/problem.md");
     has(
         &brief,

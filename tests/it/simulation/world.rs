@@ -212,7 +212,8 @@ impl World {
             open("[blocked]").count() == blocked,
             "{blocked} are blocked, and that is not the number of open issues"
         );
-        let faults = status["faults"].as_array().unwrap().len();
+        let faults =
+            status["needs"].as_array().unwrap().iter().filter(|need| need["kind"] == "fault").count();
         ensure!(
             open("[error]").count() <= faults,
             "an error's issue is still open: {:?}",

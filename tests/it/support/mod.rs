@@ -7,6 +7,8 @@ pub mod model;
 pub mod pages;
 mod wire;
 
+use std::io::Write;
+use std::os::fd::FromRawFd;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -153,6 +155,30 @@ impl Lab {
 
     pub fn start(&self, args: &[&str]) -> Child {
         self.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// Runs a command at a terminal at which this has been typed.
+    #[track_caller]
+    pub fn typing(&self, args: &[&str], keys: &str) {
+        let (mut ends, none) = ([0; 2], std::ptr::null_mut);
+        // SAFETY: `openpty` fills in two new descriptors, which nothing else owns.
+        let [keyboard, terminal] = unsafe {
+            assert_eq!(
+                libc::openpty(&raw mut ends[0], &raw mut ends[1], none(), none().cast(), none().cast()),
+                0
+            );
+            ends.map(|end| std::fs::File::from_raw_fd(end))
+        };
+        (&keyboard).write_all(keys.as_bytes()).unwrap();
+        assert!(
+            self.command(args)
+                .stdin(terminal.try_clone().unwrap())
+                .stderr(terminal)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
     }
 
     /// Runs a command in each lab at once. All must succeed.

@@ -90,7 +90,7 @@ pub fn scouting(title: &str, rejected: &str) -> Value {
     json!({ "rejected": [{ "reason": "Solved.", "title": rejected }], "brief": brief })
 }
 
-fn review(schema: &Value, first_passes: bool) -> Value {
+pub fn review(schema: &Value, first_passes: bool) -> Value {
     let keys = schema["properties"]["checks"]["required"]
         .as_array()
         .unwrap()
@@ -173,6 +173,12 @@ impl Model {
         let state = Arc::<Mutex<State>>::default();
         let shared = Arc::clone(&state);
         let server = Server::start(move |request| {
+            if request.method == "GET" {
+                let models =
+                    json!({ "data": [{ "id": "claude-sonnet-5-6-20261101" }, { "id": "gpt-6.2-sol" }] });
+                let has_key = request.headers.values().any(|value| value.ends_with(super::KEY));
+                return if has_key { Response::json(200, models) } else { Response::status(401) };
+            }
             let mut state = shared.lock().unwrap();
             match wire::read(wire, request) {
                 Ok(asked) => {

@@ -1,0 +1,90 @@
+//! Checking a key and a model's name for nothing, by the provider's list of models.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::failure::{Failure, Kind};
+use super::routes::{self, Route};
+use super::wire::{self, Quirks};
+use super::{Roster, fault};
+use crate::error::{Fault, suggest};
+use crate::http;
+use crate::lab::config::{ModelName, Wire};
+use crate::meter::Rates;
+
+pub enum Listing {
+    Listed,
+    /// Why the list could not tell.
+    Unconfirmed(String),
+    BuiltIn,
+}
+
+impl Roster<'_> {
+    pub fn is_priced(&self, name: &str) -> bool {
+        ModelName::try_from(name.to_owned()).is_ok_and(|name| Rates::is_known(&name, self.config))
+    }
+
+    pub async fn look_up(&self, name: &str) -> Result<Listing, Fault> {
+        let name = ModelName::try_from(name.to_owned()).map_err(|why| Fault::usage(why, "correct it"))?;
+        let route = routes::route(&name, self.config, self.env)?;
+        let server = match &route {
+            Route::Server(server) => server,
+            Route::ClaudeCode { .. } => {
+                return Ok(Listing::Unconfirmed("a program has no list of models".into()));
+            }
+            Route::Local => return Ok(Listing::BuiltIn),
+        };
+        let failed = |failure: Failure| fault(&name, &route, &failure, self.env);
+        let (format, is_messages) = (wire::format(server.wire), server.wire == Wire::Messages);
+        let path = if is_messages {
+            format.path(server).replace("messages", "models?limit=1000")
+        } else {
+            "models".into()
+        };
+        let fetch = async {
+            let client = http::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .timeout(Duration::from_secs(20))
+                .build()?;
+            let headers = format.headers(server, &Quirks::default()).into_iter();
+            let response = headers
+                .fold(client.get(format!("{}{path}", server.base)), |get, (name, value)| {
+                    get.header(name, value)
+                })
+                .send()
+                .await?;
+            Ok::<_, reqwest::Error>((
+                response.status().as_u16(),
+                http::read_body(response, 16 << 20).await?.0,
+            ))
+        };
+        let (status, body) = fetch.await.map_err(|error| failed(Failure::passing(http::reason(&error))))?;
+        let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let ids: Vec<&str> = answer["data"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|model| model["id"].as_str())
+            .collect();
+        // Providers list dated names, tags and paths for what they also take bare.
+        let is_it = |id: &&str| {
+            id.trim_start_matches("models/")
+                .strip_prefix(&name.model)
+                .is_some_and(|rest| crate::text::re!(r"^(?:|:latest|-\d{4}-?\d\d-?\d\d)$").is_match(rest))
+        };
+        match Failure::classify(status, &String::from_utf8_lossy(&body), None) {
+            failure if status >= 400 && matches!(failure.kind, Kind::Key | Kind::Credit) => {
+                Err(failed(failure))
+            }
+            _ if ids.iter().any(is_it) => Ok(Listing::Listed),
+            _ if ids.len() < 2 || answer["has_more"] == true => {
+                Ok(Listing::Unconfirmed(format!("the provider gives no full list of models (HTTP {status})")))
+            }
+            _ => Err(Fault::usage(
+                format!("{name} is not among the provider's models"),
+                crate::text::clip(&suggest(&name.model, &ids), 300),
+            )),
+        }
+    }
+}

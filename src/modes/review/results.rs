@@ -1,0 +1,123 @@
+//! What a calibration found: rates with their intervals, and whether the second side is worse than the first.
+
+use serde::Serialize;
+
+use crate::lab::money::Usd;
+
+pub const ORIGINAL: &str = "untouched";
+pub const AUDITED: &str = "audited_case";
+pub const STARTER: &str = "starter_case";
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Catcher {
+    Code,
+    Model,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Trial {
+    pub name: String,
+    pub kind: String,
+    /// Who failed it. For an untouched artifact, that is a false alarm.
+    pub caught_by: Option<Catcher>,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Rate {
+    pub kind: String,
+    pub tried: usize,
+    pub caught: usize,
+    pub by_code: usize,
+    pub by_model: usize,
+    /// Wilson's, at 95%.
+    pub interval: [f64; 2],
+}
+
+/// One rubric with one judge.
+#[derive(Debug, Clone, Serialize)]
+pub struct Side {
+    pub rubric_version: String,
+    pub judge: String,
+    pub cost_usd: Usd,
+    pub kinds: Vec<Rate>,
+    pub false_alarms: Rate,
+    pub trials: Vec<Trial>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Results {
+    pub sides: Vec<Side>,
+    /// Each reason for exit 1.
+    pub regressions: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+fn wilson(hits: usize, tries: usize) -> [f64; 2] {
+    let (hits, tries, z2) = (hits as f64, tries as f64, 1.96_f64.powi(2));
+    let (middle, spread) =
+        (hits + z2 / 2.0, (z2 * (hits * (tries - hits) / tries.max(1.0) + z2 / 4.0)).sqrt());
+    [middle - spread, middle + spread].map(|end| (1000.0 * end.max(0.0) / (tries + z2)).round() / 1000.0)
+}
+
+fn rate(kind: &str, trials: &[Trial]) -> Rate {
+    let own: Vec<_> = trials.iter().filter(|trial| trial.kind == kind).map(|trial| trial.caught_by).collect();
+    let [by_code, by_model] =
+        [Catcher::Code, Catcher::Model].map(|who| own.iter().filter(|by| **by == Some(who)).count());
+    Rate {
+        kind: kind.into(),
+        tried: own.len(),
+        caught: by_code + by_model,
+        by_code,
+        by_model,
+        interval: wilson(by_code + by_model, own.len()),
+    }
+}
+
+impl Side {
+    pub fn new(rubric_version: String, judge: String, cost_usd: Usd, trials: Vec<Trial>) -> Self {
+        let kinds = super::defects::DEFECTS
+            .map(|defect| defect.to_string())
+            .into_iter()
+            .chain([STARTER.into(), AUDITED.into()]);
+        let kinds = kinds.map(|kind| rate(&kind, &trials)).filter(|rate| rate.tried > 0).collect();
+        Self { rubric_version, judge, cost_usd, kinds, false_alarms: rate(ORIGINAL, &trials), trials }
+    }
+}
+
+/// The last side is the one on trial: it must catch every audited case, and do no worse than a side before it.
+pub fn regressions(sides: &[Side]) -> Vec<String> {
+    let missed = sides
+        .last()
+        .into_iter()
+        .flat_map(|side| &side.trials)
+        .filter(|trial| trial.kind == AUDITED && trial.caught_by.is_none());
+    let mut found: Vec<String> =
+        missed.map(|trial| format!("The audited case {} passes.", trial.name)).collect();
+    if let [before, after] = sides {
+        let fewer =
+            before.kinds.iter().zip(&after.kinds).filter(|(before, after)| after.caught < before.caught);
+        found.extend(fewer.map(|(before, after)| {
+            format!(
+                "{}: {} caught, where {} were.",
+                after.kind.replace('_', " "),
+                after.caught,
+                before.caught
+            )
+        }));
+        let (before, after) = (before.false_alarms.caught, after.false_alarms.caught);
+        found.extend((after > before).then(|| format!("False alarms: {after}, where there were {before}.")));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn intervals_match_the_textbook() {
+        assert_eq!([wilson(8, 10), wilson(0, 10), wilson(0, 0)], [[0.49, 0.943], [0.0, 0.278], [0.0, 1.0]]);
+    }
+}

@@ -1,0 +1,210 @@
+//! The mark beside each claim: its status, which opens the source's own passage with the figure in it marked.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use super::prose::escape;
+use crate::evidence::claims::Claims;
+use crate::evidence::passages::terms;
+use crate::evidence::receipt::{ClaimCheck, Kind, Reasoned, Receipt, Status};
+use crate::text::{self, re};
+
+/// How much of a report's sentence must be in an artifact's for the one to count as the other.
+const ALIKE: f64 = 0.6;
+
+pub struct Mark {
+    pub line: usize,
+    pub words: Vec<String>,
+    pub html: String,
+}
+
+fn meaning(status: Status) -> &'static str {
+    match status {
+        Status::Supported => "A model read the source, and ruled that it says this.",
+        Status::Located => "Code found its figures and quotations in the source. No model has ruled on it.",
+        Status::Unsupported => "A model read the source, and ruled that it does not say this.",
+        Status::Missing => "A figure or a quotation is not in the source.",
+        Status::Dead => "The source does not exist.",
+        Status::Unreadable => "The source could not be read in full, so this is unchecked.",
+        Status::Uncited => "A figure here has no source.",
+        Status::Accepted => "A person overruled the finding on this.",
+    }
+}
+
+/// The passage with the claim's figures marked or, if it has none, the words that it quotes or rests on.
+fn highlighted(passage: &str, claim: &ClaimCheck) -> String {
+    let passage = text::one_line(passage);
+    let digits = claim.figures.iter().flat_map(|figure| re!(r"\d+(?:[.,]\d+)*").find_iter(&figure.text));
+    let mut wanted: Vec<String> = digits
+        .map(|number| format!(r"[$€£]?\b{}\b%?", regex::escape(number.as_str()).replace(',', "[, ]?")))
+        .collect();
+    let spelt = claim
+        .figures
+        .iter()
+        .map(|figure| figure.text.as_str())
+        .filter(|figure| !figure.contains(|c: char| c.is_ascii_digit()));
+    let quoted = re!(r#"[“"]([^”"]{8,})[”"]"#)
+        .captures_iter(&claim.text)
+        .filter_map(|found| Some(found.get(1)?.as_str()));
+    let words = spelt.chain(quoted.chain(claim.quote.as_deref()).filter(|_| claim.figures.is_empty()));
+    wanted.extend(
+        words
+            .map(|words| regex::escape(text::one_line(words).trim_end_matches('…')))
+            .filter(|words| !words.is_empty()),
+    );
+    let pattern = Regex::new(&format!("(?i){}", wanted.join("|"))).ok().filter(|_| !wanted.is_empty());
+    let (mut html, mut done) = (String::new(), 0);
+    for found in pattern.iter().flat_map(|pattern| pattern.find_iter(&passage)) {
+        html += &format!("{}<mark>{}</mark>", escape(&passage[done..found.start()]), escape(found.as_str()));
+        done = found.end();
+    }
+    html + &escape(&passage[done..])
+}
+
+fn evidence(claim: &ClaimCheck) -> String {
+    let source = |url: &String| match re!(r"(?i)^https?://").is_match(url) {
+        true => format!("<a href=\"{0}\" rel=\"noreferrer nofollow\">{0}</a>", escape(url)),
+        false => escape(url.trim_start_matches("../")),
+    };
+    let passages = claim
+        .passages
+        .iter()
+        .map(|passage| format!("<span class=\"passage\">{}</span>", highlighted(passage, claim)));
+    let lines = [
+        (!claim.missing.is_empty()).then(|| format!("Not found: {}", escape(&claim.missing.join(", ")))),
+        claim.reason.as_deref().map(escape),
+        (!claim.sources.is_empty())
+            .then(|| format!("Source: {}", claim.sources.iter().map(source).collect::<Vec<_>>().join(", "))),
+    ];
+    passages
+        .chain(lines.into_iter().flatten().map(|line| format!("<span class=\"aside\">{line}</span>")))
+        .collect()
+}
+
+/// A button and what it opens. The browser's own popover needs no script, and works by keyboard.
+fn mark(number: usize, (line, claim): (usize, &str), status: &str, meaning: &str, evidence: &str) -> Mark {
+    let html = format!(
+        " <button class=\"badge {status}\" popovertarget=\"claim-{number}\">{status}</button>\
+         <span id=\"claim-{number}\" class=\"receipt\" popover><span class=\"verdict\">{meaning}</span>{evidence}\
+         <button popovertarget=\"claim-{number}\" popovertargetaction=\"hide\">Close</button></span>"
+    );
+    Mark { line, words: text::words(claim).collect(), html }
+}
+
+fn own_work(number: usize, place: (usize, &str), own: &Reasoned, receipt: &Receipt) -> Mark {
+    let sums: Vec<_> = receipt.sums.iter().filter(|sum| own.text.contains(&sum.text)).collect();
+    let (status, meaning) = match () {
+        () if sums.iter().any(|sum| sum.ok == Some(false)) => {
+            ("wrong", "Code worked this sum out, and got another result.")
+        }
+        () if own.figures.iter().any(|figure| figure.kind == Kind::Estimate) => {
+            ("estimate", "This rests on the writer's own assumption.")
+        }
+        () if own.figures.iter().all(|figure| figure.kind == Kind::Score) => {
+            ("score", "This is the writer's own rating.")
+        }
+        () if sums.iter().any(|sum| sum.ok.is_none()) => ("unchecked", "Code could not read this sum."),
+        () => ("derived", "This follows from a sum that is shown, which code worked out again."),
+    };
+    mark(
+        number,
+        place,
+        status,
+        meaning,
+        &sums
+            .iter()
+            .map(|sum| format!("<span class=\"passage\">{}</span>", escape(&sum.text)))
+            .collect::<String>(),
+    )
+}
+
+/// For the artifact that the receipt is of. A claim that has been edited since gets no mark.
+pub fn of_artifact(document: &str, receipt: &Receipt) -> Vec<Mark> {
+    let read = Claims::read(document);
+    let marked =
+        read.claims.iter().enumerate().filter(|(_, claim)| !claim.is_entry).filter_map(|(number, claim)| {
+            let place = (claim.line, claim.text.as_str());
+            let checked = receipt
+                .claims
+                .iter()
+                .find(|checked| checked.text == claim.text && checked.sources == claim.sources);
+            let checked = checked.or_else(|| {
+                receipt.claims.iter().find(|checked| checked.text == claim.text && claim.sources.is_empty())
+            });
+            let checked = checked.map(|checked| {
+                mark(number, place, &checked.status.to_string(), meaning(checked.status), &evidence(checked))
+            });
+            checked.or_else(|| {
+                Some(own_work(
+                    number,
+                    place,
+                    receipt.reasoned.iter().find(|own| own.text == claim.text)?,
+                    receipt,
+                ))
+            })
+        });
+    marked.collect()
+}
+
+/// A report has no receipt of its own. Each of its claims is traced to the artifacts' claims that it repeats.
+pub fn of_report(document: &str, receipt: &Receipt) -> Vec<Mark> {
+    let stems = |text: &str| BTreeSet::from_iter(terms(text));
+    let known: Vec<(&ClaimCheck, BTreeSet<String>)> =
+        receipt.claims.iter().filter(|claim| !claim.entry).map(|claim| (claim, stems(&claim.text))).collect();
+    let core = |figure: &str| figure.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect::<String>();
+    let has = |figures: &[crate::evidence::receipt::FigureCheck], wanted: &str| {
+        figures.iter().any(|figure| {
+            figure.text == wanted || (!core(wanted).is_empty() && core(&figure.text) == core(wanted))
+        })
+    };
+    let read = Claims::read(document.split("\n## The work behind this report").next().unwrap_or(document));
+    let trace = |(number, claim): (usize, &crate::evidence::claims::Claim)| {
+        let (own, place) = (stems(&claim.text), (claim.line, claim.text.as_str()));
+        let nearest = |fits: &dyn Fn(&ClaimCheck, usize) -> bool| {
+            let scored = known.iter().map(|(other, theirs)| (*other, own.intersection(theirs).count()));
+            scored
+                .filter(|(other, shared)| fits(other, *shared))
+                .max_by_key(|(_, shared)| *shared)
+                .map(|(other, _)| other)
+        };
+        let by_figure =
+            claim.figures.iter().filter_map(|figure| nearest(&|other, _| has(&other.figures, &figure.text)));
+        let by_words = claim
+            .figures
+            .is_empty()
+            .then(|| nearest(&|_, shared| shared as f64 >= ALIKE * own.len().max(1) as f64))
+            .flatten();
+        let mut origins: Vec<&ClaimCheck> = Vec::new();
+        for origin in by_figure.chain(by_words) {
+            origins.extend((!origins.iter().any(|known| known.text == origin.text)).then_some(origin));
+        }
+        let reasoned = receipt
+            .reasoned
+            .iter()
+            .find(|own| claim.figures.iter().any(|figure| has(&own.figures, &figure.text)));
+        match (origins.iter().min_by_key(|origin| origin.status.strength()), reasoned) {
+            (Some(weakest), _) => {
+                let each = |origin: &&ClaimCheck| {
+                    format!(
+                        "<span class=\"aside\">As checked in the artifact: “{}”</span>{}",
+                        escape(&origin.text),
+                        evidence(origin)
+                    )
+                };
+                Some(mark(
+                    number,
+                    place,
+                    &weakest.status.to_string(),
+                    meaning(weakest.status),
+                    &origins.iter().map(each).collect::<String>(),
+                ))
+            }
+            (None, Some(own)) => Some(own_work(number, place, own, receipt)),
+            (None, None) => (!claim.figures.is_empty() || !claim.sources.is_empty()).then(|| {
+                mark(number, place, "untraced", "No checked sentence of an artifact matches this one.", "")
+            }),
+        }
+    };
+    read.claims.iter().enumerate().filter(|(_, claim)| !claim.is_entry).filter_map(trace).collect()
+}
