@@ -14,7 +14,10 @@ VIEWS: list[tuple[int, Literal["light", "dark"]]] = [(1100, "light"), (375, "dar
 def visit_all(page: Page, site: Path, shots: Path | None, width: int) -> int:
     """No page runs foreign code, loads anything from outside, or is wider than the screen."""
     trouble: list[str] = []
-    page.on("request", lambda it: trouble.extend([] if it.url.startswith("file:") else [it.url]))
+    page.on(
+        "request",
+        lambda it: trouble.extend([] if it.url.startswith("file:") else [it.url]),
+    )
     page.on("console", lambda it: trouble.append(it.text))
     page.on("pageerror", lambda it: trouble.append(it.message))
     paths = sorted(site.rglob("*.html"))
@@ -54,7 +57,10 @@ def copy_post(page: Page, site: Path) -> None:
 
 
 def main() -> None:
-    site, shots = Path(sys.argv[1]).resolve(), Path(sys.argv[2]) if sys.argv[2:] else None
+    site, shots = (
+        Path(sys.argv[1]).resolve(),
+        Path(sys.argv[2]) if sys.argv[2:] else None,
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         backgrounds = set()
@@ -67,7 +73,9 @@ def main() -> None:
             pages = visit_all(page, site, shots, width)
             open_claim_by_keyboard(page, site)
             copy_post(page, site)
-            backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            backgrounds.add(
+                page.evaluate("getComputedStyle(document.body).backgroundColor")
+            )
             print(f"{pages} pages pass at {width} pixels, {scheme}")
         assert len(backgrounds) == len(VIEWS), backgrounds
 

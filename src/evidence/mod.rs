@@ -4,6 +4,7 @@ mod additions;
 mod blocks;
 mod citations;
 pub mod claims;
+mod excerpt;
 mod figures;
 mod kinds;
 mod locate;

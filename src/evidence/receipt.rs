@@ -187,7 +187,7 @@ impl Receipt {
     /// Cuts the passages down for keeping, so that a lab never holds a copy of a page.
     pub fn abridge(&mut self) {
         for claim in &mut self.claims {
-            claim.passages = claim.passages.iter().take(2).map(|passage| text::clip(passage, 400)).collect();
+            claim.passages = super::excerpt::excerpts(claim);
         }
     }
 

@@ -86,8 +86,10 @@ fn evidence(claim: &ClaimCheck) -> String {
 fn mark(number: usize, (line, claim): (usize, &str), status: &str, meaning: &str, evidence: &str) -> Mark {
     let html = format!(
         " <button class=\"badge {status}\" popovertarget=\"claim-{number}\">{status}</button>\
-         <span id=\"claim-{number}\" class=\"receipt\" popover><span class=\"verdict\">{meaning}</span>{evidence}\
-         <button popovertarget=\"claim-{number}\" popovertargetaction=\"hide\">Close</button></span>"
+         <span id=\"claim-{number}\" class=\"receipt\" popover><span class=\"claim\">{}</span>\
+         <span class=\"verdict\">{meaning}</span>{evidence}\
+         <button popovertarget=\"claim-{number}\" popovertargetaction=\"hide\">Close</button></span>",
+        escape(claim)
     );
     Mark { line, words: text::words(claim).collect(), html }
 }

@@ -6,7 +6,7 @@ use crate::support::{Act, Lab, Model, SPEC, has, lacks};
 
 const HOSTILE: &str = "<script>document.title='owned'</script> <img src=x onerror=\"document.title='owned'\"> \
     [click](javascript:document.title='owned') ![pixel](http://127.0.0.1:9/pixel.png) \u{1b}[31m";
-const DRAFT: &str = "# Cost\n\nA pump costs $1,200 a year ([prices](../sources/prices.md)). Two come to 2 × $1,200 = $2,400.\n\n\
+const DRAFT: &str = "# Cost\n\nA pump costs $1,200 a year ([prices](../sources/prices.md)). Two come to 2 × $1,200 = $2,400.\n\nFour are 2 × $2,400 = $4,800.\n\n\
     | Part | Cost |\n|---|--:|\n| Valve ([prices](../sources/prices.md)) | $85 |\n";
 const REPORT: &str = "# Pumps are cheap\n\n## Finding\n\nOne pump is $1,200 a year.\n\n## Evidence\n\nSo say the prices.\n\n## Limits\n\nFew.\n\n## Next steps\n\nAsk.";
 
@@ -91,7 +91,7 @@ fn every_mode_is_shown_each_claim_opens_its_passage_and_text_stays_text() {
         &page("problems/pumps/report.html"),
         &["a year. <button class=\"badge supported\"", "<mark>$1,200</mark>"],
     );
-    has(&page("problems/h/index.html"), &["Candidates", "Graveyard", "from <a href=\"#I0001\">"]);
+    has(&page("problems/h/index.html"), &["Candidates", "Graveyard", "from <a href=\"#I0002\">I0002</a> <a href=\"#I0001\">"]);
     has(&page("problems/s/index.html"), &["Leaderboard", "worker 2 (fastest)", "class=\"added\""]);
 
     let link = regex::Regex::new(r##"(?:href|src)="([^"#]+)""##).unwrap();
