@@ -9,6 +9,10 @@ mod cli;
 mod env;
 mod error;
 mod evidence;
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod generated;
 mod git;
 mod http;
 mod lab;
@@ -29,6 +33,7 @@ fn main() -> std::process::ExitCode {
         return web::pdf::child_main();
     }
     let _points = chaos::arm();
+    git::tune();
     cli::main()
 }
 

@@ -22,7 +22,7 @@ jobs:
     env:
       # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes.
       UNSTUCK_SOURCE: ${{ vars.UNSTUCK_SOURCE || '' }}
-      UNSTUCK_REV: ${{ vars.UNSTUCK_REV }}
+      UNSTUCK_REV: ${{ vars.UNSTUCK_REV || '' }}
     outputs:
       binary: ${{ steps.restore.outputs.cache-primary-key }}
       matrix: ${{ steps.next.outputs.matrix }}
@@ -35,7 +35,7 @@ jobs:
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ~/.unstuck
-          key: unstuck-${{ runner.os }}-${{ env.UNSTUCK_SOURCE }}-${{ env.UNSTUCK_REV }}-${{ hashFiles('Cargo.lock', 'src/**', 'prompts/**') }}
+          key: unstuck-${{ runner.os }}-${{ env.UNSTUCK_SOURCE }}-${{ env.UNSTUCK_REV }}-${{ hashFiles('Cargo.lock', 'src/**', 'prompts/**', 'templates/**') }}
 
       - name: Build unstuck
         if: steps.restore.outputs.cache-hit != 'true'

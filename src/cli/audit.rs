@@ -65,7 +65,8 @@ impl Args {
 }
 
 /// An item with all that it is judged by, in words and as JSON.
-fn show(files: &dyn Files, item: &Item, number: usize) -> (String, Value) {
+fn show(files: &dyn Files, item: &Item) -> (String, Value) {
+    let number = item.number;
     let pass = passes_of(files, &item.slug).into_iter().find(|pass| pass.artifact == item.artifact);
     let judged =
         pass.as_ref().and_then(|pass| Shelf::read(files, &pass.problem).history(pass.milestone.number).pop());
@@ -157,9 +158,11 @@ fn interview(item: &Item, asker: &Asker) -> Answers {
     let Some(reason) = answer.filter(|answer| *answer == Answer::Wince).and_then(|_| reason()) else {
         return answers;
     };
-    let check = Some(item.get(CHECK).to_owned())
-        .filter(|check| !check.is_empty())
-        .unwrap_or_else(|| audit::proposal(&reason));
+    let check = if item.answer().is_some() && !item.reason().is_empty() {
+        item.check()
+    } else {
+        audit::proposal(&reason)
+    };
     answers.push((REASON, reason));
     match first(&format!(
         "Proposed check: {check}\nAdd it to the rubric, write your own, or add none? [a/w/n]"
@@ -188,24 +191,23 @@ fn record(lab: &Lab, item: &Item, answers: Answers) -> Result<String> {
         answered.into_iter().for_each(|(path, bytes)| settled.changes.write(path, bytes));
     }
     lab.commit(&settled.changes, &format!("Audit {}: {}", item.slug, item.artifact))?;
-    Ok(Some(settled.why).filter(|done| !done.is_empty()).unwrap_or(format!("{}: recorded.", item.slug)))
+    Ok(Some(settled.why)
+        .filter(|done| !done.is_empty())
+        .unwrap_or(format!("{}, {}: recorded.", item.slug, item.artifact)))
 }
 
 fn choose<'i>(args: &Args, open: &'i [Item], all: &'i [Item]) -> Result<&'i Item> {
-    let found = match args.item.as_deref() {
-        None => open.first().filter(|_| open.len() == 1),
-        Some(word) => match word.parse::<usize>() {
-            Ok(number) => open.get(number.wrapping_sub(1)),
-            Err(_) => {
-                let is_named = |item: &&Item| {
-                    [item.slug.clone(), item.path(), item.artifact.clone()].contains(&word.to_owned())
-                };
-                open.iter().find(is_named).or(all.iter().rfind(is_named))
-            }
-        },
+    let is_named = |item: &&Item| {
+        let names = [item.number.to_string(), item.slug.clone(), item.path(), item.artifact.clone()];
+        args.item.as_ref().is_none_or(|word| names.contains(word))
     };
-    let listed: Vec<String> = open.iter().zip(1..).map(|(item, n)| format!("{n} ({})", item.slug)).collect();
-    let hint = if open.is_empty() {
+    let is_open = args.item.is_none() || open.iter().any(|item| is_named(&item));
+    let named: Vec<&Item> = if is_open { open } else { all }.iter().filter(is_named).collect();
+    let found = named.first().copied().filter(|_| named.len() == 1);
+    let choices = if named.is_empty() { open.iter().collect() } else { named };
+    let listed: Vec<String> =
+        choices.iter().map(|item| format!("{} ({})", item.number, item.path())).collect();
+    let hint = if listed.is_empty() {
         "draw some with `unstuck audit --draw`".into()
     } else {
         format!("name one of: {}", listed.join(", "))
@@ -239,10 +241,16 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
                 "add `--wince \"what is wrong\"`"
             ));
         }
+        if let Some(objection) = item.objection(&answers) {
+            bail!(Fault::usage(
+                objection,
+                format!("edit those files yourself, and the answer in {}", item.file)
+            ));
+        }
         done.push(record(&lab, item, answers)?);
     } else {
-        for (item, number) in open.iter().zip(1..) {
-            session.screen.say(&format!("\n{}", show(&view.files, item, number).0));
+        for item in &open {
+            session.screen.say(&format!("\n{}", show(&view.files, item).0));
             let answers = interview(item, &asker);
             done.extend(
                 (asker.is_present() && !answers.is_empty())
@@ -256,9 +264,10 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let open: Vec<Item> =
         audit::items(&view.files).into_iter().filter(|item| item.lacks().is_some()).collect();
     let mut lines = done.clone();
-    for (item, n) in open.iter().zip(1..) {
+    for item in &open {
+        let n = item.number;
         let flags = match item.answer() == Some(Answer::Wince) && !item.reason().is_empty() {
-            true => format!("--accept | --check TEXT | --no-check\n   {}", item.get(CHECK)),
+            true => format!("--accept | --check TEXT | --no-check\n   {}", item.check()),
             false => "--fine | --wince REASON [--accept] [--reopen]".to_owned(),
         };
         lines.push(format!(
@@ -278,8 +287,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
         (!done.is_empty() && lab.repo.upstream()?.is_some())
             .then(|| "Push, so that scheduled wakes see it.".to_owned()),
     );
-    let items: Vec<Value> =
-        open.iter().zip(1..).map(|(item, number)| show(&view.files, item, number).1).collect();
+    let items: Vec<Value> = open.iter().map(|item| show(&view.files, item).1).collect();
     session.screen.result(&lines.join("\n"), &json!({ "items": items, "done": done }));
     Ok(())
 }

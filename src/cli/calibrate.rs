@@ -96,7 +96,12 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     );
     let quote =
         format!("Estimate: about {usd} to judge {}, and at most {cap}.", count(documents, "document"));
-    if args.dry_run {
+    if documents == 0 {
+        bail!(Fault::usage(
+            "there is nothing to judge",
+            "raise `--sample` or pass `--starter`; `unstuck doctor` checks the cases"
+        ));
+    } else if args.dry_run {
         session
             .screen
             .result(&quote, &json!({ "estimate": { "documents": documents, "usd": usd }, "max_usd": cap }));

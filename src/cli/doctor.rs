@@ -8,16 +8,18 @@ use serde_json::json;
 
 use super::{Session, run};
 use crate::agent::{Workspace, ending};
-use crate::error::Fault;
+use crate::error::{Fault, Flaw};
 use crate::lab::agent::{Agent, Choice, ROLES};
 use crate::lab::config::Config;
-use crate::lab::defaults::{self, WORKFLOW};
+use crate::lab::defaults::WORKFLOW;
 use crate::lab::files::Files;
 use crate::lab::notice::Notice;
 use crate::lab::rubric::Rubric;
-use crate::lab::{pool, problem, skill};
+use crate::lab::{origin, pool, problem, skill};
 use crate::model::{Listing, Roster};
 use crate::modes::errand::{Errand, Findings};
+use crate::modes::research::Spec;
+use crate::modes::review::cases;
 use crate::modes::{self, Moment};
 use crate::notify::{Heartbeat, Notifier};
 use crate::sandbox::End;
@@ -97,24 +99,34 @@ impl Doctor<'_> {
         skill::index(files)
             .into_iter()
             .for_each(|(name, _)| _ = self.pass("agents", skill::load(files, &name)));
-        let is_own = |(path, default): &&(&str, &str)| {
-            re!("^(?:agents|rubrics)/").is_match(path)
-                && files.text(path).is_ok_and(|own| own.is_some_and(|own| own != *default))
-        };
-        let own: Vec<&str> = defaults::FILES.iter().filter(is_own).map(|(path, _)| *path).collect();
-        self.close(
-            "agents",
-            if own.is_empty() {
-                "as this version's defaults".into()
+        cases::load(files, None).into_iter().for_each(|case| _ = self.pass("agents", case));
+        self.close("agents", "the prompts, rubric, cases and skills can be read");
+        for (path, is_edited) in origin::moved_on(files) {
+            let (more, merge) = if is_edited {
+                (", and you have edited yours", ", then merge yours from git")
             } else {
-                format!("these differ from this version's defaults: {}", own.join(", "))
-            },
-        );
+                ("", "")
+            };
+            let fix = format!("to take the new one, commit its deletion and run `unstuck init`{merge}");
+            self.warn("defaults", format!("the default of {path} has moved on{more}"), &fix);
+        }
 
         let (slugs, moment) = (problem::slugs(files), Moment { now: self.lab.env.now()?, is_asked: true });
         for slug in &slugs {
             let is_done = problem::state(files, slug).is_ok_and(|state| state.status.is_at_rest());
-            let step = |problem| if is_done { Ok(None) } else { modes::next(files, problem, &[], &moment) };
+            let step = |problem| match is_done {
+                true => Spec::find(files, &problem).map(drop),
+                false => modes::next(files, problem, &[], &moment).map(drop),
+            };
+            for path in files.walk(&problem::folder(slug)) {
+                let is_json = |text: &str| match serde_json::from_str::<serde_json::Value>(text) {
+                    Ok(_) => Ok(()),
+                    Err(error) => Err(Flaw::at(error.line(), "this is not JSON", "restore it from git")),
+                };
+                if re!(r"^problems/[^/]+/(?:verdicts/[^/]+|runs/[^/]+/[^/]+|[^/]+)\.json$").is_match(&path) {
+                    self.pass("problems", crate::lab::files::parse(files, &path, is_json));
+                }
+            }
             self.pass("problems", problem::Problem::load(files, slug).and_then(step));
         }
         self.close("problems", format!("{} can be read", count(slugs.len(), "problem")));

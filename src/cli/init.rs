@@ -12,13 +12,11 @@ use crate::git::Repo;
 use crate::lab::config::Config;
 use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
 use crate::lab::files::{self, Changes, Files};
+use crate::lab::origin::{self, Source};
 use crate::lab::rubric::{self, Rubric};
 use crate::lab::takeover;
 use crate::progress;
 use crate::wake::Lab;
-
-/// The git URL that this binary was built from, if it has one that a runner could use.
-const SOURCE: &str = env!("UNSTUCK_SOURCE");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +73,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     for (title, paths) in [("Took over", &made.taken_over), ("Left alone", &made.left_alone)] {
         paths.iter().for_each(|path| text += &format!("{title}: {path}\n"));
     }
-    let source = if SOURCE.is_empty() {
+    let source = if source().url.is_empty() {
         ", and the variable UNSTUCK_SOURCE with the git URL of unstuck's source"
     } else {
         ""
@@ -89,9 +87,13 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// A workflow that names the source of this binary, if that is known.
-pub fn with_source(workflow: &str) -> String {
-    workflow.replace("|| ''", &format!("|| '{SOURCE}'"))
+/// What this binary was built from: as `cargo install` noted it, or else the remote of the clone that it was built in.
+pub fn source() -> Source {
+    let crates = std::env::current_exe()
+        .ok()
+        .and_then(|program| std::fs::read_to_string(program.parent()?.with_file_name(".crates.toml")).ok());
+    let built = Source { url: env!("UNSTUCK_SOURCE").into(), commit: String::new() };
+    crates.and_then(|crates| Source::installed(&crates)).unwrap_or(built)
 }
 
 /// Refuses to make a lab unasked out of a project that is pushed somewhere.
@@ -137,7 +139,7 @@ fn make(dir: &Path, env: &Env) -> Result<Made> {
         }
         let inherited = inherit(path, &dir);
         made.taken_over.extend(inherited.as_ref().map(|(origin, _)| format!("{path}, from {origin}")));
-        let default = if *path == WORKFLOW { with_source(default) } else { default.to_string() };
+        let default = if *path == WORKFLOW { source().written_into(default) } else { default.to_string() };
         changes.write(*path, inherited.map_or(default, |(_, text)| text));
     }
     made.left_alone.extend(
@@ -147,6 +149,7 @@ fn make(dir: &Path, env: &Env) -> Result<Made> {
             .map(|path| path + " (not used; the prompts are in agents/)"),
     );
     drop(committed);
+    origin::record(&mut changes);
     made.lab.carry_tally(&mut changes)?;
     made.written = changes.paths().map(str::to_owned).collect();
     if !made.written.is_empty() {

@@ -11,6 +11,8 @@ mod hunt;
 mod init;
 mod intake;
 mod log;
+#[cfg(test)]
+mod manual;
 mod next;
 mod research;
 mod run;

@@ -35,7 +35,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let Some(out) = args.out else {
         if !lab.view()?.files.exists(WORKFLOW.0) {
             let mut changes = Changes::default();
-            changes.write(WORKFLOW.0, init::with_source(WORKFLOW.1));
+            changes.write(WORKFLOW.0, init::source().written_into(WORKFLOW.1));
             lab.commit(&changes, "Publish the site on GitHub Pages")?;
         }
         let text = format!(

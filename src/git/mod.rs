@@ -29,6 +29,15 @@ pub struct Repo {
     env: Env,
 }
 
+/// Call this before any repository is opened.
+pub fn tune() {
+    // Each path is looked up from the root, and by default a folder of over 100 names would be read anew each time.
+    // SAFETY: no other thread uses libgit2 yet.
+    _ = unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20) };
+    // As git itself does, trust an object that was checked when it was fetched.
+    git2::opts::strict_hash_verification(false);
+}
+
 impl Repo {
     /// The repository whose work tree holds `dir`.
     pub fn discover(dir: &Path, env: &Env) -> Result<Option<Self>> {

@@ -15,6 +15,8 @@ use crate::text::re;
 
 pub const PATH: &str = "unstuck.toml";
 const FORMAT: i64 = 1;
+/// What to do about a lab of a newer format.
+pub const UPGRADE: &str = "upgrade unstuck";
 
 vocabulary!(Tier { Strong = "strong", Standard = "standard", Cheap = "cheap" });
 vocabulary!(
@@ -282,7 +284,7 @@ impl Config {
             folded.parse::<toml::Table>().map_err(flaw)?.get("format").and_then(toml::Value::as_integer);
         if let Some(format) = format.filter(|format| *format != FORMAT) {
             let line = file.lines().position(|line| line.trim_start().starts_with("format")).unwrap_or(0);
-            let fix = if format > FORMAT { "upgrade unstuck" } else { "write `format = 1`" };
+            let fix = if format > FORMAT { UPGRADE } else { "write `format = 1`" };
             return Err(Flaw::at(
                 line + 1,
                 format!("the lab has format {format}, and this version reads {FORMAT}"),

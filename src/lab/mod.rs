@@ -9,6 +9,7 @@ pub mod fields;
 pub mod files;
 pub mod money;
 pub mod notice;
+pub mod origin;
 pub mod pool;
 pub mod problem;
 pub mod readme;

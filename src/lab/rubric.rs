@@ -80,6 +80,10 @@ impl Rubric {
 /// The rubric with one more check, and its new version.
 pub fn with_check(file: &str, check: &str) -> Result<(String, String), Flaw> {
     let (front, old) = (Front::parse(file)?, Rubric::parse(file)?.version);
+    if file.lines().any(|line| markdown::item(line).is_some_and(|(_, item)| item == markdown::inline(check)))
+    {
+        return Ok((file.to_owned(), old));
+    }
     let last = re!(r"\d+$")
         .find(&old)
         .and_then(|digits| Some((digits.start(), digits.as_str().parse::<u32>().ok()?)));

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::prose::escape;
-use crate::evidence::claims::Claims;
+use crate::evidence::claims::{Claim, Claims};
 use crate::evidence::passages::terms;
-use crate::evidence::receipt::{ClaimCheck, Kind, Reasoned, Receipt, Status};
+use crate::evidence::receipt::{ClaimCheck, FigureCheck, Kind, Reasoned, Receipt, Status};
 use crate::text::{self, re};
 
 /// How much of a report's sentence must be in an artifact's for the one to count as the other.
@@ -149,64 +149,99 @@ pub fn of_artifact(document: &str, receipt: &Receipt) -> Vec<Mark> {
     marked.collect()
 }
 
+fn stems(text: &str) -> BTreeSet<String> {
+    terms(text).into_iter().filter(|stem| stem.contains(char::is_alphabetic)).collect()
+}
+
+/// Whether one of the figures has the same digits, and a currency or a percent sign only if `wanted` has.
+fn has(figures: &[FigureCheck], wanted: &str) -> bool {
+    let core = |figure: &str| figure.replace(|c: char| !c.is_ascii_digit() && !".%$€£".contains(c), "");
+    figures.iter().any(|figure| {
+        figure.text == wanted || (!core(wanted).is_empty() && core(&figure.text) == core(wanted))
+    })
+}
+
+/// Only the very words that were checked get their status. A rewording may say something else.
+fn traced(number: usize, place: (usize, &str), origins: &[&ClaimCheck]) -> Option<Mark> {
+    let weakest = origins.iter().min_by_key(|origin| origin.status.strength())?;
+    let is_reworded = !text::words(&weakest.text).eq(text::words(place.1));
+    let (status, meaning) = match weakest.status {
+        Status::Supported | Status::Located if is_reworded => {
+            ("traced".to_owned(), "This draws on the checked claims below. Its own wording was not checked.")
+        }
+        status => (status.to_string(), meaning(status)),
+    };
+    let each = |origin: &&ClaimCheck| {
+        let quoted = escape(&origin.text);
+        format!(
+            "<span class=\"aside\">In the artifact, {}: “{quoted}”</span>{}",
+            origin.status,
+            evidence(origin)
+        )
+    };
+    Some(mark(number, place, &status, meaning, &origins.iter().map(each).collect::<String>()))
+}
+
 /// A report has no receipt of its own. Each of its claims is traced to the artifacts' claims that it repeats.
 pub fn of_report(document: &str, receipt: &Receipt) -> Vec<Mark> {
-    let stems = |text: &str| BTreeSet::from_iter(terms(text));
     let known: Vec<(&ClaimCheck, BTreeSet<String>)> =
         receipt.claims.iter().filter(|claim| !claim.entry).map(|claim| (claim, stems(&claim.text))).collect();
-    let core = |figure: &str| figure.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect::<String>();
-    let has = |figures: &[crate::evidence::receipt::FigureCheck], wanted: &str| {
-        figures.iter().any(|figure| {
-            figure.text == wanted || (!core(wanted).is_empty() && core(&figure.text) == core(wanted))
-        })
-    };
     let read = Claims::read(document.split("\n## The work behind this report").next().unwrap_or(document));
-    let trace = |(number, claim): (usize, &crate::evidence::claims::Claim)| {
+    let trace = |(number, claim): (usize, &Claim)| {
         let (own, place) = (stems(&claim.text), (claim.line, claim.text.as_str()));
         let nearest = |fits: &dyn Fn(&ClaimCheck, usize) -> bool| {
             let scored = known.iter().map(|(other, theirs)| (*other, own.intersection(theirs).count()));
-            scored
-                .filter(|(other, shared)| fits(other, *shared))
-                .max_by_key(|(_, shared)| *shared)
-                .map(|(other, _)| other)
+            let fitting = scored.filter(|(other, shared)| fits(other, *shared));
+            fitting.max_by_key(|(other, shared)| (*shared, other.text == claim.text)).map(|(other, _)| other)
         };
-        let by_figure =
-            claim.figures.iter().filter_map(|figure| nearest(&|other, _| has(&other.figures, &figure.text)));
-        let by_words = claim
-            .figures
-            .is_empty()
-            .then(|| nearest(&|_, shared| shared as f64 >= ALIKE * own.len().max(1) as f64))
-            .flatten();
-        let mut origins: Vec<&ClaimCheck> = Vec::new();
-        for origin in by_figure.chain(by_words) {
-            origins.extend((!origins.iter().any(|known| known.text == origin.text)).then_some(origin));
-        }
-        let reasoned = receipt
-            .reasoned
-            .iter()
-            .find(|own| claim.figures.iter().any(|figure| has(&own.figures, &figure.text)));
-        match (origins.iter().min_by_key(|origin| origin.status.strength()), reasoned) {
-            (Some(weakest), _) => {
-                let each = |origin: &&ClaimCheck| {
-                    format!(
-                        "<span class=\"aside\">As checked in the artifact: “{}”</span>{}",
-                        escape(&origin.text),
-                        evidence(origin)
-                    )
-                };
-                Some(mark(
-                    number,
-                    place,
-                    &weakest.status.to_string(),
-                    meaning(weakest.status),
-                    &origins.iter().map(each).collect::<String>(),
-                ))
+        let (mut origins, mut worked, mut lost) = (Vec::<&ClaimCheck>::new(), None, Vec::new());
+        for figure in &claim.figures {
+            let sourced = nearest(&|other, shared| shared > 0 && has(&other.figures, &figure.text));
+            match (sourced, receipt.reasoned.iter().find(|own| has(&own.figures, &figure.text))) {
+                (Some(origin), _) if origins.iter().any(|known| known.text == origin.text) => {}
+                (Some(origin), _) => origins.push(origin),
+                (None, Some(own)) => worked = Some(own),
+                (None, None) => lost.push(figure.text.as_str()),
             }
-            (None, Some(own)) => Some(own_work(number, place, own, receipt)),
-            (None, None) => (!claim.figures.is_empty() || !claim.sources.is_empty()).then(|| {
-                mark(number, place, "untraced", "No checked sentence of an artifact matches this one.", "")
-            }),
         }
+        if claim.figures.is_empty() {
+            origins.extend(nearest(&|_, shared| shared as f64 >= ALIKE * own.len().max(1) as f64));
+        }
+        let found =
+            traced(number, place, &origins).or_else(|| Some(own_work(number, place, worked?, receipt)));
+        found.filter(|_| lost.is_empty()).or_else(|| {
+            let what = if lost.is_empty() { "this sentence".into() } else { escape(&lost.join(", ")) };
+            let meaning = format!("No checked sentence of an artifact matches {what}.");
+            (!lost.is_empty() || !claim.sources.is_empty())
+                .then(|| mark(number, place, "untraced", &meaning, ""))
+        })
     };
     read.claims.iter().enumerate().filter(|(_, claim)| !claim.is_entry).filter_map(trace).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_reports_sentence_is_supported_only_in_the_words_that_were_checked() {
+        let checked = "Pipes leak 830 megalitres.";
+        let claim = json!({
+            "line": 1, "text": checked, "sources": [], "status": "supported", "missing": [], "passages": [],
+            "figures": [{ "text": "830", "kind": "sourced" }],
+        });
+        let receipt = Receipt { claims: vec![serde_json::from_value(claim).unwrap()], ..Receipt::default() };
+        let sentences = [
+            (checked, "supported"),
+            ("No pipe leaks 830 megalitres.", "traced"),
+            ("The mayor took 830 bribes.", "untraced"),
+            ("Pipes cost $830.", "untraced"),
+            ("Pipes leak 830 megalitres in 99% of towns.", "untraced"),
+        ];
+        for (sentence, status) in sentences {
+            assert!(of_report(sentence, &receipt)[0].html.contains(&format!("badge {status}")), "{sentence}");
+        }
+    }
 }

@@ -33,6 +33,8 @@ const TIMELINE: usize = 200;
 pub struct Site {
     templates: Environment<'static>,
     shared: Value,
+    /// The owner's reasons, by the artifact's path.
+    winces: BTreeMap<String, String>,
     /// By path.
     pub files: BTreeMap<String, String>,
 }
@@ -52,7 +54,7 @@ impl Site {
         sources.into_iter().try_for_each(|(name, source)| templates.add_template(name, source))?;
         let files = [("site.css", asset!("site.css")), ("site.js", asset!("site.js"))]
             .map(|(name, text)| (name.to_owned(), text.to_owned()));
-        Ok(Self { templates, shared, files: files.into() })
+        Ok(Self { templates, shared, winces: BTreeMap::new(), files: files.into() })
     }
 
     fn page(&mut self, path: &str, template: &str, mut vars: Value) -> Result<()> {
@@ -111,6 +113,7 @@ pub fn build(sight: &Sight, now: OffsetDateTime) -> Result<Site> {
     let mut site = Site::new(
         json!({ "name": name, "made": text::minute(now), "commit": format!("{:.7}", view.head.to_string()) }),
     )?;
+    site.winces = crate::modes::review::audit::winces(&view.files);
     let (mut history, pick) = (History::read(sight)?, sight.ask(&Options::default(), table::pick)?);
     let needs = sight.needs(&pick, &standings, now);
     let need = |need: &Need| {

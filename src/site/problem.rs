@@ -94,7 +94,14 @@ impl Pages<'_> {
                 let shown = judged.map(|judged| {
                     self.html(judged.text.split_once('\n').map_or("", |(_, rest)| rest), "verdicts", &[], 1)
                 });
-                let page = self.document(&path, &text, &marks, json!({ "word": word, "verdict": shown }))?;
+                let wince = self.site.winces.get(&self.problem.path(&path)).cloned();
+                let page = self.document(
+                    &path,
+                    &text,
+                    &marks,
+                    json!({ "word": word, "verdict": shown, "wince": wince }),
+                )?;
+                let word = if wince.is_some() { "wince" } else { word };
                 drafts.push(json!({ "name": name, "page": page, "word": word, "counts": verdict.map(|verdict| verdict.receipt.counts()) }));
             }
             let last = history.into_iter().next_back().filter(|last| last.is_pass);

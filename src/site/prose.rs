@@ -81,6 +81,13 @@ pub fn render(document: &str, marks: &[Mark], depth: usize, link: impl Fn(&str) 
             Event::End(TagEnd::Link | TagEnd::Image) => events.extend(closers.pop().map(raw)),
             Event::Start(Tag::Heading { level, .. }) => events.push(raw(&format!("<{}>", lower(level)))),
             Event::End(TagEnd::Heading(level)) => events.push(raw(&format!("</{}>", lower(level)))),
+            // A name that the text chose must not be an id of ours.
+            Event::FootnoteReference(name) => {
+                events.push(Event::FootnoteReference(format!("note-{name}").into()))
+            }
+            Event::Start(Tag::FootnoteDefinition(name)) => {
+                events.push(Event::Start(Tag::FootnoteDefinition(format!("note-{name}").into())))
+            }
             Event::Start(Tag::CodeBlock(_)) => {
                 events.push(raw("<pre tabindex=\"0\"><code>"));
                 closers.push("</code></pre>");
@@ -146,7 +153,7 @@ mod tests {
             text in r#"(<script>|<img src=x>|!\[a\]|\[a\]|\(javascript:x\)|\(http://a"onclick=x\)|<javascript:x>|\(//a\)|```|"|\n\n|\n|# |\x1b|\[\^"\]|: | ){0,14}"#
         ) {
             let page = render(&text, &[], 0, |_| None);
-            let tags = re!(r#"</?(?:p|h\d|ul|li|em|code|pre|a|span|sup|div|br /)>|<pre tabindex="0">|<span class="unlinked">|<a href="(?:http|#)[^"<]*"(?: rel="[a-z ]+")?>|<(?:sup|div) class="[\w -]+"(?: id="[^"<]*")?>"#);
+            let tags = re!(r#"</?(?:p|h\d|ul|li|em|code|pre|a|span|sup|div|br /)>|<pre tabindex="0">|<span class="unlinked">|<a href="(?:http|#)[^"<]*"(?: rel="[a-z ]+")?>|<(?:sup|div) class="[\w -]+"(?: id="note-[^"<]*")?>"#);
             prop_assert!(!tags.replace_all(&page, "").contains(['<', '\x1b']), "{page}");
         }
     }

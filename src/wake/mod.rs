@@ -73,8 +73,11 @@ impl Lab {
         let files = repo.snapshot(repo.head()?)?;
         let marks = [config::PATH, tally::PATH, takeover::EVALUATOR];
         let is_lab = marks.iter().any(|path| files.exists(path)) || !problem::slugs(&files).is_empty();
-        // Before the first `git` runs, which must not see them.
-        Config::load(&files).unwrap_or_default().hide_keys(env);
+        match Config::load(&files) {
+            Err(flaw) if flaw.fix == config::UPGRADE => bail!(flaw),
+            // Before the first `git` runs, which must not see them.
+            config => config.unwrap_or_default().hide_keys(env),
+        }
         drop(files);
         Ok(is_lab.then(|| Self { repo, env: env.clone() }))
     }

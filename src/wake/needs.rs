@@ -63,7 +63,12 @@ impl Sight<'_> {
             needs.push(need("paused", None, what, Some(config::PATH.into())));
         }
         needs.extend(standings.iter().filter_map(|(slug, standing)| self.of_problem(slug, standing)));
-        for item in review::audit::items(&view.files) {
+        let items = review::audit::items(&view.files);
+        for file in review::audit::with_strays(&view.files, &items) {
+            let what = "An audit has a verdict on no artifact. Restore its \"Artifact\" line from git.";
+            needs.push(need("audit", None, what.into(), Some(file)));
+        }
+        for item in items {
             let what = item
                 .lacks()
                 .map(|lacks| format!("The audit of {} needs {lacks}. Run `unstuck audit`.", item.slug));
@@ -119,7 +124,11 @@ impl Sight<'_> {
             else {
                 continue;
             };
+            let stands = || {
+                problem::state(&self.view.files, slug).is_ok_and(|state| state.status == Status::Published)
+            };
             let (what, file) = match record.tag.parse() {
+                Ok(Tag::Published | Tag::Winner) if !stands() => continue,
                 Ok(Tag::Published) => {
                     ("is published. Read it, and post its thread if you stand by it.", research::REPORT)
                 }

@@ -13,6 +13,7 @@ mod existing_labs;
 mod gitea;
 #[cfg(target_os = "linux")]
 mod hunt;
+mod install;
 mod journal;
 mod landing;
 #[cfg(feature = "local")]
@@ -23,6 +24,7 @@ mod providers;
 mod replies;
 mod research_loop;
 mod review;
+mod scale;
 #[cfg(target_os = "linux")]
 mod scripts;
 mod secrets;

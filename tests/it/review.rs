@@ -117,7 +117,7 @@ fn the_weekly_draw_is_reproducible_free_and_answered_from_a_browser() {
     let answered = lab
         .read(AUDIT)
         .replacen("verdict:\n", "verdict: Fine\n", 1)
-        .replace("verdict:\n- Reason:", "verdict: WINCE\n- Reason: Too thin.");
+        .replace("verdict:\n- Reason:", "verdict: WINCE\n- Reason:\n  - Too thin.");
     lab.push(&[(AUDIT, &answered.replace('\n', "\r\n"))]);
     has(&lab.wake(), &["[audit] the owner's answers"]);
     has(&lab.run(&["status"]).ok().out, &["yes or no to the new check"]);
@@ -149,6 +149,37 @@ fn an_unanswered_audit_holds_nothing_up_and_a_terminal_is_asked() {
     lab.typing(&["audit"], "f\nw\nToo thin.\nw\nIt is deep.\nn\n");
     has(&lab.read(AUDIT), &["verdict: fine", "verdict: wince", "Reason: Too thin.", "version 2"]);
     has(&lab.read("rubrics/default.md"), &["- It is deep."]);
+}
+
+#[test]
+fn answers_keep_their_numbers_and_a_wince_shows_everywhere() {
+    let lab = published(&Model::start(), &["a", "b", "c"]).at("2026-03-02T12:00");
+    lab.run(&["audit", "--draw"]).ok();
+    lab.run(&["audit", "1", "--wince", "Too thin.", "--accept"]).ok();
+    lab.run(&["audit", "2", "--wince", "Too thin.", "--accept", "--reopen"]).ok();
+    assert_eq!(lab.read("rubrics/default.md").matches("Not again").count(), 1);
+    for flags in [&["--fine"][..], &["--wince", "Other."], &["--check", "Other."]] {
+        lab.run(&[&["audit", "1"], flags].concat()).fails(2, &["acted on", "rubrics/cases/"]);
+    }
+    assert_eq!(lab.run(&["status"]).ok().out.matches("is published. Read it").count(), 2);
+    lab.run(&["site", "--out", "../site"]).ok();
+    let pages = ["a", "b", "c"]
+        .map(|slug| lab.read(&format!("../site/problems/{slug}/artifacts/2026-03-01-m1-cost-model-v2.html")));
+    assert_eq!(pages.concat().matches("should not have passed: Too thin.").count(), 2);
+
+    let (audit, case) = ("audits/2026-03-02.md", format!("rubrics/cases/{}", lab.list("rubrics/cases")[0]));
+    lab.commit(&[(audit, &lab.read(audit).replacen("- Artifact:", "", 1)), (&case, "?")]);
+    lab.commit(&[("problems/a/spec.md", "?"), ("problems/b/verdicts/x.json", "{")]);
+    has(&lab.run(&["status"]).ok().out, &["a verdict on no artifact"]);
+    has(&lab.run(&["doctor"]).out, &[&case, "problems/a/spec.md:1", "verdicts/x.json:1"]);
+}
+
+#[test]
+fn a_judge_that_gives_no_usable_reply_does_not_pass() {
+    let model = Model::start();
+    model.steer(|_| Act::text("I cannot say."));
+    let ran = Lab::new(&model).run(&["calibrate"]);
+    assert_eq!((ran.code, ran.out.contains("no usable reply on 13 documents")), (1, true), "{ran:#?}");
 }
 
 #[test]

@@ -89,9 +89,12 @@ fn every_mode_is_shown_each_claim_opens_its_passage_and_text_stays_text() {
     );
     has(
         &page("problems/pumps/report.html"),
-        &["a year. <button class=\"badge supported\"", "<mark>$1,200</mark>"],
+        &["a year. <button class=\"badge traced\"", "<mark>$1,200</mark>"],
     );
-    has(&page("problems/h/index.html"), &["Candidates", "Graveyard", "from <a href=\"#I0002\">I0002</a> <a href=\"#I0001\">"]);
+    has(
+        &page("problems/h/index.html"),
+        &["Candidates", "Graveyard", "from <a href=\"#I0002\">I0002</a> <a href=\"#I0001\">"],
+    );
     has(&page("problems/s/index.html"), &["Leaderboard", "worker 2 (fastest)", "class=\"added\""]);
 
     let link = regex::Regex::new(r##"(?:href|src)="([^"#]+)""##).unwrap();

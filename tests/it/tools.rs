@@ -14,6 +14,23 @@ fn results(model: &Model, lab: &Lab, tool: &'static str, calls: &[Value]) -> (Ve
 }
 
 #[test]
+fn four_fifths_of_a_ten_turn_tool_loop_repeat_an_earlier_request() {
+    let model = Model::start();
+    let lab = Lab::planned(&model);
+    lab.commit(&[("problems/p/sources/a.md", &"A line of the source, and what it says.\n".repeat(100))]);
+    results(&model, &lab, "read", &vec![json!({ "path": "sources/a.md" }); 9]);
+    // In the order in which a provider reads a request.
+    let prompt = |asked: &crate::support::model::Asked| {
+        ["tools", "system", "messages"].map(|part| asked.body[part].to_string()).concat()
+    };
+    let prompts: Vec<String> = model.asked().iter().map(prompt).collect();
+    let shared = |pair: &[String]| pair[0].bytes().zip(pair[1].bytes()).take_while(|(a, b)| a == b).count();
+    let (repeated, all) = (prompts.windows(2).map(shared).sum::<usize>(), prompts.concat().len());
+    println!("{repeated} of {all} bytes repeat");
+    assert!(prompts.len() == 10 && repeated * 5 >= all * 4);
+}
+
+#[test]
 fn fetch_decodes_pages_marks_them_as_data_and_keeps_within_its_limits() {
     let outside = Server::start(|_| Response::html("OFF LIMITS"));
     let away = outside.url("/").replace("127.0.0.1", "localhost");

@@ -2,7 +2,7 @@
 //!
 //! The file is the only form: `unstuck audit` fills it in just as a person with a browser does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -30,12 +30,15 @@ pub const CHECK: &str = "New check";
 pub const ADD: &str = "Add the check";
 pub const REOPEN: &str = "Reopen the milestone";
 const DONE: &str = "Done";
+const FIELDS: [&str; 6] = [VERDICT, REASON, CHECK, ADD, REOPEN, DONE];
 
 vocabulary!(Answer { Fine = "fine", Wince = "wince" });
 
 /// One artifact of one audit.
 #[derive(Debug, Clone)]
 pub struct Item {
+    /// Among all audits, so that it stays the same as others are answered.
+    pub number: usize,
     pub file: String,
     lines: Range<usize>,
     pub slug: String,
@@ -64,6 +67,24 @@ impl Item {
     pub fn reason(&self) -> String {
         let after = re!(r"^\W*\w+\W*").replace(self.get(VERDICT), "");
         Some(self.get(REASON)).filter(|reason| !reason.is_empty()).unwrap_or(&after).to_owned()
+    }
+
+    /// The owner's wording, or else the proposal.
+    pub fn check(&self) -> String {
+        Some(self.get(CHECK).to_owned())
+            .filter(|check| !check.is_empty())
+            .unwrap_or_else(|| proposal(&self.reason()))
+    }
+
+    /// What stands in the way of these answers, if they would take back what has been acted on.
+    pub fn objection(&self, answers: &[(&str, String)]) -> Option<String> {
+        let differs = |name, old: &str| {
+            answers.iter().any(|(given, new)| *given == name && !new.eq_ignore_ascii_case(old))
+        };
+        let is_filed =
+            self.has_done("case") && (differs(VERDICT, "wince") || differs(REASON, &self.reason()));
+        let is_added = self.has_done("rubric") && (differs(CHECK, &self.check()) || differs(ADD, "yes"));
+        (is_filed || is_added).then(|| format!("that answer has been acted on: {}", self.get(DONE)))
     }
 
     fn has_done(&self, what: &str) -> bool {
@@ -123,17 +144,20 @@ impl Item {
 }
 
 fn is_continued(line: &str) -> bool {
-    !line.trim().is_empty() && markdown::item(line).is_none() && markdown::heading(line).is_none()
+    let is_field = fields::field(line).is_some_and(|field| FIELDS.map(fields::key).contains(&field.key));
+    let is_below = markdown::item(line).is_none() || (markdown::indent(line) > 0 && !is_field);
+    !line.trim().is_empty() && is_below && markdown::heading(line).is_none()
 }
 
 /// An item runs from the line that links to its artifact up to the next such line.
 fn parse(path: &str, file: &str) -> Vec<Item> {
     let mut items: Vec<Item> = Vec::new();
-    let mut is_open = false;
+    let (mut is_open, known) = (false, FIELDS.map(fields::key));
     for (at, line) in file.lines().enumerate() {
         let link = re!(r"(?i)^\W*artifact\W.*\(\.\./problems/([^/]+)/artifacts/([^/]+)\)").captures(line);
         let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
         items.extend(link.map(|link| Item {
+            number: 0,
             file: path.into(),
             lines: at..at,
             slug: decoded(&link[1]),
@@ -146,11 +170,12 @@ fn parse(path: &str, file: &str) -> Vec<Item> {
             continue;
         };
         item.lines.end = at + 1;
-        let known = [VERDICT, REASON, CHECK, ADD, REOPEN, DONE].map(fields::key);
         match (fields::field(line).filter(|field| known.contains(&field.key)), item.values.last_mut()) {
             (Some(field), _) => (is_open, _) = (true, item.values.push((field.key, field.value.to_owned()))),
             (None, Some((_, value))) if is_open && is_continued(line) => {
-                *value = format!("{value} {}", line.trim()).trim().to_owned()
+                *value = format!("{value} {}", markdown::item(line).map_or(line.trim(), |(_, item)| item))
+                    .trim()
+                    .to_owned()
             }
             _ => is_open = false,
         }
@@ -158,14 +183,33 @@ fn parse(path: &str, file: &str) -> Vec<Item> {
     items
 }
 
-/// Oldest first.
+/// Each audit's path and text, oldest first.
+fn audits(files: &dyn Files) -> impl Iterator<Item = (String, String)> {
+    let mut names: Vec<String> =
+        files.list(FOLDER).into_iter().filter(|name| name.ends_with(".md")).collect();
+    names.sort_by_cached_key(|name| (name.chars().take("2026-01-31".len()).collect::<String>(), name.len()));
+    let paths = names.into_iter().map(|name| format!("{FOLDER}/{name}"));
+    paths.map(|path| (path.clone(), files.text(&path).ok().flatten().unwrap_or_default()))
+}
+
 pub fn items(files: &dyn Files) -> Vec<Item> {
-    let paths = files
-        .list(FOLDER)
-        .into_iter()
-        .filter(|name| name.ends_with(".md"))
-        .map(|name| format!("{FOLDER}/{name}"));
-    paths.flat_map(|path| parse(&path, &files.text(&path).ok().flatten().unwrap_or_default())).collect()
+    let all = audits(files).flat_map(|(path, file)| parse(&path, &file));
+    all.zip(1..).map(|(item, number)| Item { number, ..item }).collect()
+}
+
+/// The audits that hold a verdict on no artifact, since its link was edited away.
+pub fn with_strays(files: &dyn Files, items: &[Item]) -> Vec<String> {
+    let has_stray = |(path, file): &(String, String)| {
+        let verdicts = re!(r"(?im)^\W*your verdict\W*:").find_iter(file).count();
+        verdicts > items.iter().filter(|item| item.file == *path).count()
+    };
+    audits(files).filter(has_stray).map(|(path, _)| path).collect()
+}
+
+/// The owner's reasons, by the artifact's path.
+pub fn winces(files: &dyn Files) -> BTreeMap<String, String> {
+    let winced = items(files).into_iter().filter(|item| item.answer() == Some(Answer::Wince));
+    winced.map(|item| (item.path(), item.reason())).collect()
 }
 
 pub fn is_unsettled(items: &[Item]) -> bool {
@@ -239,7 +283,7 @@ pub fn settle(files: &dyn Files, today: Date) -> Result<Outcome> {
             written.retain(|(other, _)| *other != path);
             written.push((path, bytes));
         }
-        said.push(format!("{}: {done}.", item.slug));
+        said.push(format!("{}, {}: {done}.", item.slug, item.artifact));
     }
     let outcome = Outcome::new(Tag::Audit, None, "the owner's answers", said.join(" ")).because(ANSWERS);
     Ok(written.into_iter().fold(outcome, |outcome, (path, bytes)| outcome.with_file(path, bytes)))
@@ -248,9 +292,7 @@ pub fn settle(files: &dyn Files, today: Date) -> Result<Outcome> {
 fn act(files: &dyn Files, item: &Item, today: Date) -> Result<(Changes, String)> {
     let (mut changes, mut done, reason) = (Changes::default(), Vec::new(), item.reason());
     let pass = passes_of(files, &item.slug).into_iter().find(|pass| pass.artifact == item.artifact);
-    let check = Some(item.get(CHECK).to_owned())
-        .filter(|check| !check.is_empty())
-        .unwrap_or_else(|| proposal(&reason));
+    let check = item.check();
     if !item.has_done("case") {
         let case = pass.as_ref().map(|pass| cases::file(files, pass, &reason, today)).transpose()?;
         done.push(

@@ -1,7 +1,5 @@
 //! Measuring the judge: known cases and planted defects go through the same checks as any artifact.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
@@ -43,7 +41,7 @@ pub struct Plan {
 }
 
 /// One document to judge.
-struct Probe {
+pub struct Probe {
     case: Case,
     kind: String,
     /// The untouched one that it was made from.
@@ -54,15 +52,12 @@ fn starter_files() -> Vec<(String, Vec<u8>)> {
     STARTER.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect()
 }
 
-/// The documents to judge, and what a reader should know about them. `files` holds the starter set.
-fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Vec<String>) {
-    let winced: BTreeSet<String> = audit::items(files)
-        .iter()
-        .filter(|item| item.answer() == Some(audit::Answer::Wince))
-        .map(audit::Item::path)
-        .collect();
+/// The documents to judge, with the notes on them and the cases that cannot be read. `files` holds the starter set.
+pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
+    let winced = audit::winces(files);
     let mut passed: Vec<_> =
-        passes(files).filter(|pass| !plan.starter && !winced.contains(&pass.path())).collect();
+        passes(files).filter(|pass| !plan.starter && !winced.contains_key(&pass.path())).collect();
+    let has_passed = !passed.is_empty();
     passed.sort_by(|a, b| b.artifact.cmp(&a.artifact));
     let case = |pass: super::Pass| {
         let (name, text) = (pass.path(), files.text(&pass.path()).ok()??);
@@ -77,16 +72,15 @@ fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Vec<String>) {
     };
     let mut cases: Vec<_> = passed.into_iter().filter_map(case).take(plan.sample).collect();
     cases.extend(cases::load(files, None).into_iter().filter(|_| !plan.starter));
-    let (mut probes, mut notes) = (Vec::new(), Vec::new());
-    let is_starter = plan.starter || cases.is_empty();
+    let (mut probes, mut results) = (Vec::new(), Results::default());
+    let is_starter = plan.starter || (cases.is_empty() && !has_passed);
     if is_starter {
         cases = cases::load(files, Some(STARTER_CASES));
-        notes.push("This is the starter set: a made-up problem, with cases that are model-written and model-labelled.".into());
+        results.notes.push("This is the starter set: a made-up problem, with cases that are model-written and model-labelled.".into());
     }
-    for case in cases
-        .into_iter()
-        .filter_map(|case| case.map_err(|flaw| notes.push(format!("Left out: {flaw}."))).ok())
-    {
+    for case in cases.into_iter().filter_map(|case| {
+        case.map_err(|flaw| results.regressions.push(format!("A case cannot be replayed: {flaw}."))).ok()
+    }) {
         let original = probes.len();
         let kind = if case.should_pass {
             ORIGINAL
@@ -108,7 +102,7 @@ fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Vec<String>) {
             });
         }
     }
-    (probes, notes)
+    (probes, results)
 }
 
 /// The number of documents, and what judging them is likely to cost if code catches none.
@@ -201,21 +195,21 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
                 .apart(context.agent, async |seat| judge(&probe.case, |key| is_known(probe, key), seat).await)
                 .await
             {
-                // A judge that gives no usable answer has caught nothing.
-                Err(error) if Fault::of(&error).cause == UNUSABLE => Faults::default(),
+                Err(error) if Fault::of(&error).cause == UNUSABLE => return Ok((at, None)),
                 faults => faults?,
             };
             faults.0.retain(|fault| !is_known(probe, &fault.1));
-            anyhow::Ok((at, faults))
+            anyhow::Ok((at, Some(faults)))
         };
         let wave = probes.iter().enumerate().filter(|(_, probe)| probe.original.is_some() == is_planted);
         let judged: Vec<_> = stream::iter(wave.map(attempt))
             .buffered(if context.is_small() { 1 } else { AT_ONCE })
             .try_collect()
             .await?;
-        judged.into_iter().for_each(|(at, faults)| found[at] = Some(faults));
+        judged.into_iter().for_each(|(at, faults)| found[at] = faults);
     }
     let trial = |(probe, faults): (&Probe, Option<Faults>)| {
+        let answered = faults.is_some();
         let first = faults.and_then(|faults| faults.0.into_iter().next());
         let why = first.as_ref().map(|fault| crate::text::clip(&fault.2, 300)).unwrap_or_default();
         Trial {
@@ -223,6 +217,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
             kind: probe.kind.clone(),
             caught_by: first.map(|fault| fault.0),
             why,
+            answered,
         }
     };
     let judge = models.roster.names(&context.agent.model)?.into_iter().next().unwrap_or_default();
@@ -237,7 +232,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
 pub async fn run(plan: &Plan, context: &Context<'_>) -> Result<(Outcome, Results)> {
     let starter = starter_files();
     let files = Overlay(context.files, &starter);
-    let (probes, notes) = probes(plan, &files);
+    let (probes, Results { mut regressions, notes, .. }) = probes(plan, &files);
     let mut sides = Vec::new();
     for variant in &plan.sides {
         sides.push(side(variant, &probes, &Context { files: &files, ..*context }).await?);
@@ -251,7 +246,7 @@ pub async fn run(plan: &Plan, context: &Context<'_>) -> Result<(Outcome, Results
             side.rubric_version, side.judge, alarms.caught, alarms.tried
         )
     };
-    let regressions = results::regressions(&sides);
+    regressions.extend(results::regressions(&sides));
     let why = sides.iter().map(line).chain(regressions.iter().cloned()).collect::<Vec<_>>().join(" ");
     let outcome = Outcome::new(
         Tag::Calibrated,

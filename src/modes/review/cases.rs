@@ -63,7 +63,7 @@ pub fn file(files: &dyn Files, pass: &Pass, reason: &str, today: Date) -> Result
 fn parse(files: &dyn Files, path: &str, file: &str) -> Result<Case, Flaw> {
     let front = Front::parse(file)?;
     let missing = |what: &str| {
-        Flaw::at(1, format!("the case has no {what}"), "restore it from git, or delete the file")
+        Flaw::at(1, format!("the case lacks `{what}`"), "restore it from git, or delete the file")
     };
     let field = |name| front.get(name).map(|(_, value)| value).ok_or_else(|| missing(name));
     let part = |name| markdown::section_text(&front.body, |title| title == name).ok_or_else(|| missing(name));

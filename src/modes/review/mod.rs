@@ -2,7 +2,7 @@
 
 pub mod audit;
 pub mod calibrate;
-mod cases;
+pub mod cases;
 mod defects;
 pub mod results;
 pub mod skills;

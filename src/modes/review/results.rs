@@ -22,6 +22,8 @@ pub struct Trial {
     /// Who failed it. For an untouched artifact, that is a false alarm.
     pub caught_by: Option<Catcher>,
     pub why: String,
+    /// False if the judge gave no usable reply, which catches nothing.
+    pub answered: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -46,7 +48,7 @@ pub struct Side {
     pub trials: Vec<Trial>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Results {
     pub sides: Vec<Side>,
     /// Each reason for exit 1.
@@ -86,7 +88,7 @@ impl Side {
     }
 }
 
-/// The last side is the one on trial: it must catch every audited case, and do no worse than a side before it.
+/// The last side is the one on trial: it must answer, catch every audited case, and do no worse than a side before it.
 pub fn regressions(sides: &[Side]) -> Vec<String> {
     let missed = sides
         .last()
@@ -95,6 +97,12 @@ pub fn regressions(sides: &[Side]) -> Vec<String> {
         .filter(|trial| trial.kind == AUDITED && trial.caught_by.is_none());
     let mut found: Vec<String> =
         missed.map(|trial| format!("The audited case {} passes.", trial.name)).collect();
+    let silent = sides.last().map_or(0, |side| side.trials.iter().filter(|trial| !trial.answered).count());
+    found.extend(
+        (silent > 0).then(|| {
+            format!("The judge gave no usable reply on {}.", crate::text::count(silent, "document"))
+        }),
+    );
     if let [before, after] = sides {
         let fewer =
             before.kinds.iter().zip(&after.kinds).filter(|(before, after)| after.caught < before.caught);

@@ -1,6 +1,8 @@
 //! The table: from one commit's files, its tally, the claims and the time to the one thing that a wake does.
 
 mod funds;
+#[cfg(test)]
+mod manual;
 mod standing;
 #[cfg(test)]
 mod tests;

@@ -4,11 +4,11 @@ use super::*;
 use crate::lab::files::memory::Memory;
 use crate::lab::record::{Record, Tag};
 
-const NOW: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
+pub const NOW: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
 const SPEC: &str = "### M1: a\n- Criteria: x\n### M3: b\n- Criteria: y";
 const DRAFT: &str = "problems/a/artifacts/2026-01-01-m1-a.md";
 
-fn lab(state: &str) -> Memory {
+pub fn lab(state: &str) -> Memory {
     let files = Memory::default().with("problems/a/problem.md", "A").with("problems/a/spec.md", SPEC);
     files.with(DRAFT, "text").with("problems/a/state.md", state)
 }
@@ -17,7 +17,7 @@ fn picked(files: &Memory, tally: &Tally) -> Pick {
     asked(files, tally, &[], pick)
 }
 
-fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) -> T) -> T {
+pub fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) -> T) -> T {
     let config = Config::load(files).unwrap();
     ask(&Situation {
         claims,
@@ -34,7 +34,7 @@ fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) 
     })
 }
 
-fn after(files: &Memory, wakes: &[(Tag, Option<&str>, f64, &str)]) -> Tally {
+pub fn after(files: &Memory, wakes: &[(Tag, Option<&str>, f64, &str)]) -> Tally {
     let mut tally = Tally::default();
     for (tag, slug, usd, cause) in wakes {
         let phase = if *tag == Tag::Paused { "pause" } else { "generate" }.into();

@@ -1,0 +1,97 @@
+//! Spoils the files of a real lab at random, and runs every reader over the result. None may panic or hang.
+//!
+//! `FUZZ_CASES=1000000 cargo test --release fuzz` runs longer. A failure names its case, and `FUZZ_FROM` starts there.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
+
+use time::macros::datetime;
+
+use crate::evidence::claims::Claims;
+use crate::evidence::passages;
+use crate::lab::agent::{Agent, ROLES};
+use crate::lab::config::Config;
+use crate::lab::files::Files;
+use crate::lab::files::memory::Memory;
+use crate::lab::problem::{self, Problem};
+use crate::lab::record::Record;
+use crate::lab::rubric::{self, Rubric};
+use crate::lab::tally::Tally;
+use crate::lab::{brief, pool, readme, skill, takeover};
+use crate::modes::research::{self, Shelf};
+use crate::modes::review::{audit, calibrate, skills};
+use crate::modes::{Moment, hunt};
+use crate::wake::table;
+use crate::web::Document;
+
+/// What the formats give meaning to, and characters whose length changes with their case or form.
+const PIECES: &str = "\n¦\n\n¦---\n¦# ¦### M¦```¦|¦- ¦1. ¦**¦`¦: ¦[¦](¦)¦<¦>¦<!--¦&#¦\"¦“¦”¦\\¦\t¦=¦ × ¦ / 0¦^¦%¦$¦-¦,¦.¦0¦\
+    99999999999999999999999999999¦4294967295¦1e309¦ trillion¦İ¦ß¦ﬁ¦鉛¦😀¦\u{301}¦\u{a0}¦\u{2028}¦٣¦½¦[^1]¦http://¦yes¦wince";
+
+/// The fixture's files, and its commit messages.
+fn fixture() -> (Vec<(String, String)>, String) {
+    let dir = tempfile::tempdir().unwrap();
+    let script = r#"git init -qb main && git fast-import --quiet <"$0" && git log -3 --format=%B"#;
+    let stream = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.fast-export");
+    let log = Command::new("sh").args(["-c", script, stream]).current_dir(&dir).output().unwrap().stdout;
+    let repo = crate::git::Repo::discover(dir.path(), &crate::env::Env::default()).unwrap().unwrap();
+    let files = repo.snapshot(repo.head().unwrap()).unwrap();
+    let read = |path: String| (path.clone(), files.text(&path).unwrap().unwrap());
+    (files.walk("").into_iter().map(read).collect(), String::from_utf8(log).unwrap())
+}
+
+fn spoil(text: &str, random: &mut fastrand::Rng) -> String {
+    let (mut text, pieces) = (text.to_owned(), PIECES.split('¦').collect::<Vec<_>>());
+    for _ in 0..random.usize(1..12) {
+        let start = text.floor_char_boundary(random.usize(..=text.len()));
+        let reach = [1, 8, 200][random.usize(..3)];
+        let span = start..text.floor_char_boundary(start + random.usize(..=reach));
+        let piece = pieces[random.usize(..pieces.len())];
+        let new = match random.u8(..6) {
+            0 => String::new(),
+            1 => text[span.clone()].repeat(random.usize(2..5)),
+            2 => piece.repeat(random.usize(2..40)),
+            _ => piece.to_owned(),
+        };
+        text.replace_range(span, &new);
+    }
+    text
+}
+
+fn read_text(text: &str) {
+    let today = time::macros::date!(2026 - 03 - 04);
+    _ = (Claims::read(text), passages::split(text), passages::sentences(text), Record::parse(text));
+    _ = (research::finding(text), readme::listed(text), brief::correct(text, today, text));
+    _ = (takeover::rubric(text), takeover::preferences(text, "x"), rubric::with_check(text, "A: b"));
+    _ = ["a.html", "a.csv", "a.json"].map(|name| Document::read(name, None, text.as_bytes()));
+    _ = crate::evidence::additions(text, text);
+}
+
+fn read_lab(files: &Memory) {
+    let (now, tally) = (datetime!(2026-03-04 12:00 UTC), Tally::read(files).unwrap_or_default());
+    _ = (Config::load(files), Rubric::load(files), ROLES.map(|role| Agent::load(files, role)));
+    _ = ([pool::LENSES, pool::STRATEGIES].map(|path| pool::load(files, path)), skill::index(files));
+    _ = (audit::settle(files, now.date()), skills::uses(files), skills::kinds(files));
+    _ = calibrate::probes(&calibrate::Plan { sides: Vec::new(), sample: 3, starter: false }, files);
+    for slug in problem::slugs(files) {
+        _ = table::standing(files, &tally, &slug, &Moment { now, is_asked: true });
+        let Ok(problem) = Problem::load(files, &slug) else { continue };
+        _ = (Shelf::read(files, &problem).history(1), hunt::Ledger::load(files, &problem));
+        let state = files.text(&problem.path(problem::STATE)).ok().flatten().unwrap_or_default();
+        _ = problem.state.render(&state, &slug, now.date(), "Done", "Next");
+    }
+}
+
+#[test]
+fn no_spoilt_file_causes_a_panic() {
+    let number = |name, default| std::env::var(name).map_or(default, |number| number.parse::<u64>().unwrap());
+    let ((files, log), first) = (fixture(), number("FUZZ_FROM", 0));
+    let lab = files.iter().fold(Memory::default(), |lab, (path, text)| lab.with(path, text));
+    for case in first..first + number("FUZZ_CASES", 200) {
+        let random = &mut fastrand::Rng::with_seed(case);
+        let (path, text) = &files[random.usize(..files.len())];
+        let (text, message) = (spoil(text, random), spoil(&log, random));
+        let read = || (read_text(&text), Record::parse(&message), read_lab(&lab.clone().with(path, &text)));
+        assert!(catch_unwind(AssertUnwindSafe(read)).is_ok(), "case {case}, {path}: {text:?}");
+    }
+}

@@ -1,0 +1,94 @@
+//! The manual's table. Each row is an example lab, and its phase is what the real table picks for it.
+
+use super::tests::{NOW, after, asked, lab};
+use super::*;
+use crate::lab::files::memory::Memory;
+use crate::lab::record::Tag;
+
+fn tags(phase: Phase) -> &'static [Tag] {
+    match phase {
+        Phase::Idle => &[],
+        Phase::Settle => &[Tag::Error],
+        Phase::Block => &[Tag::Blocked],
+        Phase::Pause => &[Tag::Paused],
+        Phase::Scout => &[Tag::Scout],
+        Phase::Plan => &[Tag::Spec],
+        Phase::Generate => &[Tag::Draft],
+        Phase::Evaluate => &[Tag::Pass, Tag::Fail, Tag::Blocked],
+        Phase::Publish => &[Tag::Published],
+        Phase::Round => &[Tag::Round, Tag::Candidate, Tag::Paused],
+        Phase::Report => &[Tag::Stopped],
+        Phase::Intel => &[Tag::Intel, Tag::Blocked],
+        Phase::Work => &[Tag::Gate, Tag::Blocked],
+        Phase::Tournament => &[Tag::Winner],
+        Phase::Audit => &[Tag::Audit],
+        Phase::Calibrate => &[Tag::Calibrated],
+        Phase::Extract => &[Tag::Skill],
+        Phase::Doctor => &[Tag::Doctor],
+    }
+}
+
+#[test]
+fn the_table_is_up_to_date() {
+    let (working, fresh) = (lab("status: in_progress"), Tally::default());
+    let plain = |files: &Memory| asked(files, &fresh, &[], pick);
+    let after = |wakes: &[_]| asked(&working, &after(&working, wakes), &[], pick);
+    let brief = |text: &str| Memory::default().with("problems/a/problem.md", text);
+    let held =
+        |fate| asked(&working, &fresh, &[Held { claim: Claim::pretend(&plain(&working)), fate }], pick);
+    let hunt = brief("---\nmode: hunt\n---\n# A\n\n## Success criterion\n\nUnder a minute.")
+        .with("problems/a/sources/a.csv", "1");
+    let solve = |next: &str| {
+        let state = format!("status: in_progress\nnext_phase: {next}");
+        let files = brief("---\nmode: solve\ndir: app\ntest_cmd: true\n---\n# A").with("app/a.sh", "");
+        plain(&files.with("problems/a/state.md", &state))
+    };
+    let passed =
+        lab("status: published").with("problems/a/verdicts/2026-01-01-m1-attempt0.md", "VERDICT: PASS");
+    let mut week_old = Tally::default();
+    week_old.apply(
+        &crate::lab::record::Record::sample(Tag::Pass, Some("a"), 0.0),
+        NOW - time::Duration::WEEK,
+        &passed,
+    );
+    let rows = [
+        ("A wake never came back, and its phase cannot be resumed", held(Fate::Vanished)),
+        ("A problem's files cannot be read", plain(&lab("status: nonsense"))),
+        (
+            "A [hunt](hunt.md) was told to stop",
+            plain(&hunt.clone().with("problems/a/state.md", "status: stopped")),
+        ),
+        (
+            "Three paid wakes in a row made no progress, or `problem_usd` is spent",
+            after(&[(Tag::Error, Some("a"), 0.1, "reply"); 3]),
+        ),
+        ("An [audit](owner.md#audit) is due, or has new answers", asked(&passed, &week_old, &[], pick)),
+        ("Other wakes hold all that can run", held(Fate::Running)),
+        (
+            "The next phase costs money, and its cap does not fit in the budget",
+            after(&[(Tag::Draft, Some("a"), 25.0, "")]),
+        ),
+        ("A problem has no spec", plain(&brief("A"))),
+        ("`in_progress`", plain(&working)),
+        ("`awaiting_review`", plain(&lab("status: awaiting_review\nmilestone: 1"))),
+        ("`complete`", plain(&lab("status: complete"))),
+        (
+            "A hunt is autonomous, or a round is asked for",
+            asked(&hunt, &fresh, &[], |now| {
+                pick(&Situation { moment: Moment { is_asked: true, ..now.moment }, ..*now })
+            }),
+        ),
+        ("A [solve](solve.md) problem is new", solve("intel")),
+        ("It has its manifest", solve("work")),
+        ("Its solutions have passed the gate", solve("tournament")),
+        ("Nothing is active", plain(&Memory::default())),
+    ];
+    let row = |(when, pick): (&str, Pick)| {
+        let tags: Vec<String> = tags(pick.phase).iter().map(|tag| format!("`[{tag}]`")).collect();
+        format!("| {when} | `{}` | {} |\n", pick.phase, tags.join(", "))
+    };
+    crate::generated::check(
+        "research.md",
+        &format!("| When | Phase | Tag |\n|---|---|---|\n{}", rows.map(row).concat()),
+    );
+}

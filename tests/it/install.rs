@@ -1,0 +1,159 @@
+//! Getting the binary, and moving a lab from one version to the next.
+
+use std::path::Path;
+
+use crate::support::http::{Response, Server};
+use crate::support::{Lab, Model, Ran, has, lacks};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn script(lab: &Lab, name: &str, args: &[&str]) -> Ran {
+    // In place of the compiler, which shows that it was asked.
+    let line = format!("cargo() {{ echo \"cargo $*\"; }}; export -f cargo; {ROOT}/scripts/{name} \"$@\"");
+    let output = lab.program("bash").args(["-c", &line, "-"]).args(args).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+#[test]
+fn a_release_is_installed_only_with_its_checksum_and_a_missing_one_is_built() {
+    let lab = Lab::empty();
+    lab.write("built/unstuck", "BINARY");
+    script(&lab, "pack.sh", &["built/unstuck", "packed"]).ok();
+    let packed = lab.dir.join("packed");
+    let server = Server::start(move |request| {
+        let (release, name) = request.path[1..].split_once('/').unwrap();
+        match (release, name.ends_with(".sha256")) {
+            ("none", _) | ("unsummed", true) => Response::status(404),
+            ("spoilt", false) => Response::new(200, "application/gzip", "other bytes"),
+            _ => Response::new(200, "application/gzip", std::fs::read(packed.join(name)).unwrap()),
+        }
+    });
+    let install = |release: &str| script(&lab, "install.sh", &[&server.url(release), "root"]);
+    for release in ["/spoilt", "/unsummed"] {
+        let ran = install(release);
+        assert_eq!((ran.code, ran.err.contains("checksum"), lab.list("root").len()), (3, true, 0), "{ran:?}");
+    }
+    has(&install("/none").ok().out, &["cargo install --locked --root root --path"]);
+    install("/v1").ok();
+    assert_eq!(lab.read("root/bin/unstuck"), "BINARY");
+}
+
+#[test]
+fn a_binary_from_cargo_install_writes_its_source_into_the_workflow() {
+    let lab = Lab::empty();
+    let commit = "0123456789abcdef0123456789abcdef01234567";
+    lab.write("../root/bin/.keep", "");
+    lab.write(
+        "../root/.crates.toml",
+        format!(
+            "[v1]\n\"unstuck 0.1.0 (git+https://example.org/a/unstuck?tag=v1#{commit})\" = [\"unstuck\"]\n"
+        ),
+    );
+    assert!(
+        lab.program("cp").args([env!("CARGO_BIN_EXE_unstuck"), "../root/bin/"]).status().unwrap().success()
+    );
+    assert!(
+        lab.program(lab.dir.join("../root/bin/unstuck").to_str().unwrap())
+            .arg("init")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    has(
+        &lab.read(".github/workflows/unstuck.yml"),
+        &["UNSTUCK_SOURCE || 'https://example.org/a/unstuck'", &format!("UNSTUCK_REV || '{commit}'")],
+    );
+}
+
+#[test]
+fn an_upgrade_keeps_every_file_and_doctor_names_the_defaults_that_have_moved_on() {
+    let lab = Lab::new(&Model::start());
+    let doctor = || lab.run(&["doctor"]).out;
+    lab.commit(&[("agents/scout.md", "Mine.\n")]);
+    lacks(&doctor(), &["moved on"]);
+
+    // As an earlier version would have left them: `old` is the hash of "Old.\n".
+    let (record, old) =
+        (".unstuck/defaults.json", "7763c8ca8f464e6eb9f819d7c77f68ec682c592024646d3b239f449a2d86e1e2");
+    let mut hashes: serde_json::Value = serde_json::from_str(&lab.read(record)).unwrap();
+    (hashes["agents/scout.md"], hashes["agents/planner.md"]) = (old.into(), old.into());
+    lab.commit(&[(record, &hashes.to_string()), ("agents/planner.md", "Old.\n")]);
+    lab.run(&["init"]).ok();
+    assert_eq!([lab.read("agents/scout.md"), lab.read("agents/planner.md")], ["Mine.\n", "Old.\n"]);
+    has(
+        &doctor(),
+        &["agents/scout.md has moved on, and you have edited", "agents/planner.md has moved on\n"],
+    );
+
+    lab.git(&["rm", "--quiet", "agents/planner.md"]);
+    lab.commit(&[]);
+    lab.run(&["init"]).ok();
+    lacks(&doctor(), &["agents/planner.md"]);
+}
+
+#[test]
+fn a_lab_of_a_newer_format_is_refused_untouched() {
+    let lab = Lab::planned(&Model::start());
+    lab.commit(&[("unstuck.toml", "format = 2\nsomething_new = true")]);
+    let before = lab.git(&["for-each-ref"]);
+    let commands = [
+        "run",
+        "next",
+        "status",
+        "init",
+        "add x",
+        "research x",
+        "hunt x --hypotheses-only",
+        "say p x",
+        "pause p",
+        "drop p",
+        "audit --draw",
+        "calibrate",
+        "skills",
+        "site --workflow",
+        "log",
+    ];
+    for command in commands {
+        lab.run(&command.split(' ').collect::<Vec<_>>()).fails(2, &["format", "upgrade"]);
+    }
+    assert_eq!((lab.git(&["for-each-ref"]), lab.git(&["status", "--porcelain"])), (before, String::new()));
+}
+
+/// The fixture stands for labs that exist. It is never written again: a new format gets a new one.
+#[test]
+fn a_lab_of_format_1_opens_whole_and_goes_on() {
+    let model = Model::start();
+    let lab = Lab::empty().using(&model).at("2026-03-03T10:00");
+    lab.git(&["init", "--quiet", "--initial-branch=main"]);
+    let stream = std::fs::File::open(Path::new(ROOT).join("tests/fixtures/format-1.fast-export")).unwrap();
+    assert!(lab.program("git").args(["fast-import", "--quiet"]).stdin(stream).status().unwrap().success());
+    lab.git(&["reset", "--quiet", "--hard"]);
+
+    let ran = lab.run(&["status", "--json"]);
+    assert_eq!(ran.err, "");
+    let status = ran.json();
+    let row = |problem: &serde_json::Value| {
+        ["slug", "mode", "status"].map(|key| problem[key].as_str().unwrap()).join(" ")
+    };
+    assert_eq!(
+        status["problems"].as_array().unwrap().iter().map(row).collect::<Vec<_>>(),
+        [
+            "h hunt in_progress",
+            "open research awaiting_review",
+            "pumps research published",
+            "s solve published"
+        ]
+    );
+    assert_eq!(status["spend"]["total_usd"], lab.run(&["log", "--json"]).json()["cost_usd"]);
+    assert_eq!(status["spend"]["total_usd"], 0.1326);
+    lab.run(&["site", "--out", "../site"]).ok();
+    let page = |path: &str| lab.read(&format!("../site/problems/{path}"));
+    has(&page("pumps/report.html"), &["<mark>$1,200</mark>"]);
+    has(&page("h/index.html"), &["2 candidates, 1 refuted"]);
+    has(&page("s/index.html"), &["Won by worker 2"]);
+    has(&lab.run(&["calibrate", "--dry-run"]).ok().out, &["1 document"]);
+    has(&lab.wake(), &["[pass] open"]);
+    has(&lab.wake(), &["[published] open"]);
+}
