@@ -56,6 +56,13 @@ impl Env {
         self.vars.get(name).map(String::as_str)
     }
 
+    /// The user's folder for caches.
+    pub fn cache(&self) -> Option<std::path::PathBuf> {
+        self.get("XDG_CACHE_HOME")
+            .map(Into::into)
+            .or(self.get("HOME").map(|home| format!("{home}/.cache").into()))
+    }
+
     pub fn is_on(&self, name: &str) -> bool {
         self.get(name).is_some_and(|v| !matches!(v.to_lowercase().as_str(), "0" | "false" | "no" | "off"))
     }

@@ -15,6 +15,7 @@ use anyhow::Result;
 pub use library::Excerpt;
 pub use log::Entry;
 pub use schema::schema_for;
+pub use search::Search;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tools::Toolbox;

@@ -17,12 +17,11 @@ use super::search::Search;
 use super::view::{FOUND_BYTES, Part, show, view};
 use super::workspace::{Workspace, ending};
 use crate::lab::agent::Tool;
-use crate::lab::files::Files;
-use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES, SPEC};
+use crate::lab::problem::{self, ARTIFACTS, BRIEF, SOURCES, SPEC};
 use crate::lab::readme::link_target;
-use crate::model::{Models, ToolResult, ToolSpec};
+use crate::model::{ToolResult, ToolSpec};
 use crate::prompt::{data, embed};
-use crate::web::{Document, Service, Web};
+use crate::web::Document;
 use crate::{progress, text};
 
 const MAX_LISTED: usize = 200;
@@ -78,15 +77,9 @@ fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(
-        files: &'a dyn Files,
-        problem: Option<&'a Problem>,
-        web: &'a Web,
-        services: &[Service],
-        models: &'a Models,
-    ) -> Self {
+    pub fn new(search: Search<'a>) -> Self {
         Self {
-            search: Search::new(files, problem, web, services, models),
+            search,
             record: RefCell::default(),
             workspace: OnceCell::new(),
             downloads: RefCell::default(),

@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::{Session, run};
 use crate::agent::{Workspace, ending};
-use crate::error::{Fault, Flaw};
+use crate::error::Fault;
 use crate::lab::agent::{Agent, Choice, ROLES};
 use crate::lab::config::Config;
 use crate::lab::defaults::WORKFLOW;
-use crate::lab::files::Files;
+use crate::lab::files::{self, Files};
 use crate::lab::notice::Notice;
 use crate::lab::rubric::Rubric;
 use crate::lab::{origin, pool, problem, skill};
@@ -119,12 +119,8 @@ impl Doctor<'_> {
                 false => modes::next(files, problem, &[], &moment).map(drop),
             };
             for path in files.walk(&problem::folder(slug)) {
-                let is_json = |text: &str| match serde_json::from_str::<serde_json::Value>(text) {
-                    Ok(_) => Ok(()),
-                    Err(error) => Err(Flaw::at(error.line(), "this is not JSON", "restore it from git")),
-                };
                 if re!(r"^problems/[^/]+/(?:verdicts/[^/]+|runs/[^/]+/[^/]+|[^/]+)\.json$").is_match(&path) {
-                    self.pass("problems", crate::lab::files::parse(files, &path, is_json));
+                    self.pass("problems", files::parse(files, &path, files::json::<serde_json::Value>));
                 }
             }
             self.pass("problems", problem::Problem::load(files, slug).and_then(step));

@@ -128,8 +128,7 @@ fn settings(dir: &Path, session: &Session) -> Disk {
 }
 
 fn journals(session: &Session) -> Result<Journals> {
-    let under = |name, path| session.env.get(name).map(|base| Path::new(base).join(path));
-    let folder = under("XDG_CACHE_HOME", "unstuck/journal").or(under("HOME", ".cache/unstuck/journal"));
+    let folder = session.env.cache().map(|cache| cache.join("unstuck/journal"));
     Ok(Journals(
         folder.ok_or_else(|| {
             Fault::usage("there is nowhere to keep the journal", "set HOME or XDG_CACHE_HOME")

@@ -2,14 +2,10 @@
 
 use super::passages::sentences;
 use super::receipt::ClaimCheck;
-use crate::text::{self, re};
+use crate::text::{self, numbers};
 
 const CHARS: usize = 400;
 const PASSAGES: usize = 2;
-
-fn numbers(text: &str) -> Vec<String> {
-    re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|number| number.as_str().replace(',', "")).collect()
-}
 
 /// Two short passages at most. A long one keeps the sentences with the claim's figures and its ruling's quotation.
 pub fn excerpts(claim: &ClaimCheck) -> Vec<String> {

@@ -54,6 +54,12 @@ pub fn parse<T>(
     files.text(path)?.map(|text| parser(&text).map_err(|flaw| flaw.in_file(path))).transpose()
 }
 
+/// Parses one of the engine's own files.
+pub fn json<T: serde::de::DeserializeOwned>(file: &str) -> Result<T, Flaw> {
+    serde_json::from_str(file)
+        .map_err(|error| Flaw::at(error.line().max(1), error.to_string(), "restore the file from git"))
+}
+
 /// A tree with some files that are not committed yet.
 pub struct Overlay<'a>(pub &'a dyn Files, pub &'a [(String, Vec<u8>)]);
 

@@ -11,19 +11,8 @@ pub const STRATEGIES: &str = "agents/strategies.md";
 /// The outermost list items of the lab's file, or of the default.
 pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, Flaw> {
     let file = files.text(path)?.unwrap_or_else(|| defaults::text(path).to_owned());
-    let mut items: Vec<String> = Vec::new();
-    let mut outermost = None;
-    for (_, line) in markdown::prose(&file) {
-        match (markdown::item(line), items.last_mut()) {
-            (Some((indent, words)), _) if indent <= *outermost.get_or_insert(indent) => {
-                items.push(words.to_owned())
-            }
-            (_, Some(last)) if markdown::indent(line) > 0 => *last = format!("{last} {}", line.trim()),
-            _ => {}
-        }
-    }
     let mut seen = std::collections::BTreeSet::new();
-    items = items
+    let items: Vec<String> = markdown::items(&markdown::prose(&file))
         .iter()
         .map(|item| markdown::plain(item))
         .filter(|item| !item.is_empty() && seen.insert(item.clone()))

@@ -67,7 +67,8 @@ impl Rubric {
 
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let front = Front::parse(file)?;
-        let checks: Vec<Check> = items(&markdown::prose(&front.body)).into_iter().map(Check::new).collect();
+        let checks: Vec<Check> =
+            markdown::items(&markdown::prose(&front.body)).into_iter().map(Check::new).collect();
         if checks.is_empty() {
             let fix = "list them as `- **Name:** what must hold`, or delete the file to use the default";
             return Err(Flaw::at(front.offset + 1, "the rubric has no checks", fix));
@@ -111,32 +112,6 @@ impl Check {
         let name = named.and_then(|found| found.get(1).or(found.get(2))).map_or(&*text, |name| name.as_str());
         Self { name: text::clip(&markdown::plain(name), 48), text }
     }
-}
-
-/// The outermost list items, each with its wrapped and nested lines.
-pub fn items(lines: &[markdown::Line]) -> Vec<String> {
-    let mut items: Vec<String> = Vec::new();
-    let mut open: Option<usize> = None;
-    let mut after_blank = false;
-    for (_, line) in lines {
-        let inside = open.is_some_and(|outer| markdown::indent(line) > outer + 1);
-        match (markdown::item(line), items.last_mut()) {
-            _ if line.trim().is_empty() => {}
-            (Some((indent, words)), _) if !inside => {
-                open = Some(indent);
-                items.push(words.to_owned());
-            }
-            (_, Some(last))
-                if inside || (open.is_some() && !after_blank && markdown::heading(line).is_none()) =>
-            {
-                *last = format!("{last} {}", line.trim());
-            }
-            _ => open = None,
-        }
-        after_blank = line.trim().is_empty();
-    }
-    items.retain(|item| item.contains(char::is_alphanumeric));
-    items
 }
 
 #[cfg(test)]

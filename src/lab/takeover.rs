@@ -1,6 +1,5 @@
 //! What `init` carries over from a lab that was run by hand with a coding agent.
 
-use super::rubric;
 use crate::text::{markdown, re};
 
 pub const AGENTS: &str = ".claude/agents";
@@ -45,7 +44,7 @@ fn first_list(lines: &[markdown::Line]) -> Vec<String> {
         .skip_while(|(_, line)| markdown::item(line).is_none() && markdown::heading(line).is_none());
     let is_inside =
         |line: &str| markdown::item(line).is_some() || markdown::indent(line) > 0 || line.is_empty();
-    rubric::items(&from_list.take_while(|(_, line)| is_inside(line)).copied().collect::<Vec<_>>())
+    markdown::items(&from_list.take_while(|(_, line)| is_inside(line)).copied().collect::<Vec<_>>())
 }
 
 /// The lines between one like `**Rubric:**` and the next heading.

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::Value;
 use time::{Date, OffsetDateTime};
 
-use crate::agent::{Task, Toolbox};
+use crate::agent::{Search, Task, Toolbox};
 use crate::error::Flaw;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::brief::Mode;
@@ -118,7 +118,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn toolbox(&self, problem: Option<&'a Problem>) -> Toolbox<'a> {
-        Toolbox::new(self.files, problem, self.web, self.services, self.models)
+        Toolbox::new(Search::new(self.files, problem, self.web, self.services, self.models))
     }
 
     fn task(&self, tools: Option<&'a Toolbox<'a>>, template: &'static str, mut vars: Value) -> Task<'a> {

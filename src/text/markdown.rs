@@ -44,6 +44,30 @@ pub fn item(line: &str) -> Option<(usize, &str)> {
     Some((indent(&found[1]), found.get(2)?.as_str()))
 }
 
+/// The outermost list items, each with its wrapped and nested lines.
+pub fn items(lines: &[Line]) -> Vec<String> {
+    let mut items: Vec<String> = Vec::new();
+    let mut open: Option<usize> = None;
+    let mut after_blank = false;
+    for (_, line) in lines {
+        let inside = open.is_some_and(|outer| indent(line) > outer + 1);
+        match (item(line), items.last_mut()) {
+            _ if line.trim().is_empty() => {}
+            (Some((depth, words)), _) if !inside => {
+                open = Some(depth);
+                items.push(words.to_owned());
+            }
+            (_, Some(last)) if inside || (open.is_some() && !after_blank && heading(line).is_none()) => {
+                *last = format!("{last} {}", line.trim());
+            }
+            _ => open = None,
+        }
+        after_blank = line.trim().is_empty();
+    }
+    items.retain(|item| item.contains(char::is_alphanumeric));
+    items
+}
+
 pub fn indent(line: &str) -> usize {
     line.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }

@@ -40,6 +40,18 @@ pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
+/// The numbers in digits, without their commas.
+pub fn numbers(text: &str) -> std::collections::BTreeSet<String> {
+    re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|number| number.as_str().replace(',', "")).collect()
+}
+
+/// The first of `stem.md`, `stem-2.md` and so on that is not taken.
+pub fn free_name(stem: &str, ending: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names =
+        (1..).map(|n| if n == 1 { format!("{stem}{ending}") } else { format!("{stem}-{n}{ending}") });
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
 pub fn sha256(bytes: &[u8]) -> String {
     use sha2::Digest;
     sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()

@@ -139,3 +139,22 @@ fn bench_old_labs_against_git() {
         }
     }
 }
+
+#[test]
+#[ignore = "a benchmark"]
+fn bench_calls_and_prompts_of_each_phase() {
+    let model = Model::start();
+    let lab = Lab::new(&model);
+    for _ in 0..5 {
+        let before = model.asked().len();
+        lab.wake();
+        let sizes: Vec<usize> =
+            model.asked()[before..].iter().map(|asked| asked.body.to_string().len()).collect();
+        println!(
+            "{}: {} calls, {} bytes of requests",
+            lab.trailer("Phase"),
+            sizes.len(),
+            sizes.iter().sum::<usize>()
+        );
+    }
+}

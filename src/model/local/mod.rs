@@ -48,8 +48,7 @@ async fn download(name: &str, env: &Env) -> Result<PathBuf> {
     let under = |variable, path| env.get(variable).map(|base| Path::new(base).join(path));
     let cache = under("HF_HUB_CACHE", "")
         .or(under("HF_HOME", "hub"))
-        .or(under("XDG_CACHE_HOME", "huggingface/hub"))
-        .or(under("HOME", ".cache/huggingface/hub"))
+        .or(env.cache().map(|cache| cache.join("huggingface/hub")))
         .context("there is nowhere to keep the model: set HOME or HF_HOME")?;
     let hub = Hub {
         endpoint: env.get("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned(),

@@ -78,12 +78,7 @@ pub struct Cost {
 
 impl Memory {
     pub fn load(files: &dyn Files, slug: &str) -> Result<Self, Flaw> {
-        let parse = |file: &str| {
-            serde_json::from_str(file).map_err(|error| {
-                Flaw::at(error.line().max(1), error.to_string(), "restore the file from git")
-            })
-        };
-        Ok(files::parse(files, &problem::path(slug, FILE), parse)?.unwrap_or_default())
+        Ok(files::parse(files, &problem::path(slug, FILE), files::json)?.unwrap_or_default())
     }
 
     pub fn write(&self, slug: &str, changes: &mut Changes) {

@@ -123,12 +123,8 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             format!("{weighed} None was new, good enough and borne out by its sources."),
         ),
         Some(pitch) => {
-            let base = slug::from_title(&pitch.title);
-            let names = std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}")));
-            let slug = names
-                .into_iter()
-                .find(|slug| !context.files.exists(&problem::folder(slug)))
-                .unwrap_or_default();
+            let is_taken = |slug: &str| context.files.exists(&problem::folder(slug));
+            let slug = text::free_name(&slug::from_title(&pitch.title), "", is_taken);
             let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
             Outcome::new(Tag::Scout, Some(&slug), &pitch.title, why)
                 .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(), context))

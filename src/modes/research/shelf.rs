@@ -108,12 +108,9 @@ impl<'a> Shelf<'a> {
 
     /// The verdicts that have a receipt, oldest first, by their names without the ending.
     pub fn verdicts(&self, milestone: usize) -> Vec<(String, Verdict)> {
-        let read = |name: String| {
-            let stem = name.strip_suffix(".md")?;
-            let bytes = self.files.bytes(&format!("{}{VERDICTS}/{stem}.json", self.folder))?;
-            Some((stem.to_owned(), serde_json::from_slice(&bytes).ok()?))
-        };
-        self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()
+        let with_receipt =
+            |judged: Judged| Some((judged.name.strip_suffix(".md")?.to_owned(), judged.verdict?));
+        self.history(milestone).into_iter().filter_map(with_receipt).collect()
     }
 
     /// A milestone's verdicts that can be read, oldest first.

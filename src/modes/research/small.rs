@@ -159,13 +159,18 @@ impl Draft {
         let cited = |sentence: String| {
             let own = terms(&sentence);
             let nearest = |figure: &String| {
-                let holders = quotable.iter().rev().filter(|(offered, _)| figures(offered).contains(figure));
+                let holders = quotable
+                    .iter()
+                    .rev()
+                    .filter(|(offered, _)| crate::text::numbers(offered).contains(figure));
                 holders.max_by_key(|(offered, _)| {
                     terms(offered).iter().filter(|term| own.contains(term)).count()
                 })
             };
-            let mut links: BTreeSet<String> =
-                figures(&sentence).iter().filter_map(|figure| Some(cite(nearest(figure)?.1))).collect();
+            let mut links: BTreeSet<String> = crate::text::numbers(&sentence)
+                .iter()
+                .filter_map(|figure| Some(cite(nearest(figure)?.1)))
+                .collect();
             // A sentence without figures sums up, so it points to the passage that shares most of its words.
             let shared = |excerpt: &&Excerpt| {
                 let theirs: BTreeSet<String> =
@@ -197,10 +202,6 @@ fn is_whole(answer: &str) -> Result<(), Objection> {
         LONGEST_ANSWER => Err("the answer was cut off, so keep it to three short sentences".into()),
         _ => Ok(()),
     }
-}
-
-fn figures(text: &str) -> BTreeSet<String> {
-    re!(r"\d+(?:[.,]\d+)*").find_iter(text).map(|found| found.as_str().replace(',', "")).collect()
 }
 
 /// The report, and its gist for the thread. Evidence and limits are those of the artifacts, unchanged.

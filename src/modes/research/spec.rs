@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::error::Flaw;
+use crate::lab::fields;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{Problem, SPEC};
-use crate::lab::{fields, rubric};
 use crate::text::markdown::{self, Line, inline};
 use crate::text::{self, re};
 
@@ -182,7 +182,7 @@ impl Milestone {
             text::one_line(&lines.filter(|line| line.trim() != "---").collect::<Vec<_>>().join(" "))
         };
         let mut criteria: Vec<String> =
-            of(Part::Criteria).flat_map(|(_, _, below)| rubric::items(below)).collect();
+            of(Part::Criteria).flat_map(|(_, _, below)| markdown::items(below)).collect();
         if criteria.is_empty() {
             criteria.push(words(Part::Criteria));
         } else {

@@ -47,7 +47,6 @@ pub struct Case {
 pub fn file(files: &dyn Files, pass: &Pass, reason: &str, today: Date) -> Result<(String, String), Flaw> {
     let stem =
         format!("{FOLDER}/{today}-{}-m{}", slug::from_title(&pass.problem.slug), pass.milestone.number);
-    let paths = (1..).map(|n| if n == 1 { format!("{stem}.md") } else { format!("{stem}-{n}.md") });
     let quoted = |text: &str| serde_json::Value::from(text);
     let text = format!(
         "---\nexpect: fail\nproblem: {}\nartifact: {}\nlabelled_by: the owner, in an audit\n---\n\n## Why\n\n{}\n\n## Milestone\n{}\n## The document\n\n{}\n",
@@ -57,7 +56,7 @@ pub fn file(files: &dyn Files, pass: &Pass, reason: &str, today: Date) -> Result
         pass.milestone.render(),
         fenced(&files.text(&pass.path())?.unwrap_or_default()),
     );
-    Ok((paths.into_iter().find(|path| !files.exists(path)).unwrap_or_default(), text))
+    Ok((crate::text::free_name(&stem, ".md", |path| files.exists(path)), text))
 }
 
 fn parse(files: &dyn Files, path: &str, file: &str) -> Result<Case, Flaw> {

@@ -97,8 +97,7 @@ fn leaderboard(job: &Job, run: &Run) -> String {
 
 /// The name of the patch that lies beside a solution's files.
 pub fn patch_name(solution: &Solution) -> String {
-    let names = (1..).map(|n| if n == 1 { "winner.patch".to_owned() } else { format!("winner-{n}.patch") });
-    names.into_iter().find(|name| !solution.contains_key(name)).unwrap_or_default()
+    crate::text::free_name("winner", ".patch", |name| solution.contains_key(name))
 }
 
 /// The changed files at their paths, and the patch.

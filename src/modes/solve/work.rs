@@ -142,7 +142,10 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
 async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &Context<'_>) -> Result<Made> {
     let tools =
         seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
-    let files = intel::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
+    let mut files =
+        intel::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
+    // A small model copies whatever file it is shown into the one that it writes.
+    files.retain(|(path, _)| !seat.is_small() || !bench.guard.covers(path));
     let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": intel::listing(bench), "files": intel::shown(&files), "small": seat.is_small(), "room": 40_000 });
     let shared = prompt::render(embed!("solve/shared"), &vars)?;
     // A worker learns from its own last try only: it sees nothing of the others.
@@ -159,7 +162,7 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
         ..seat.task(Some(&tools), embed!("solve/work"), vars)
     };
     let ended = match seat.is_small() {
-        true => rewrite(bench, &task, &tools, &files).await,
+        true => rewrite(&task, &tools, &files).await,
         false => task.write(async |_, _| Ok(())).await,
     };
     // One that ran out of turns may have got it right all the same.
@@ -177,9 +180,8 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
 }
 
 /// A small model cannot use tools, and writes one whole file.
-async fn rewrite(bench: &Bench, task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -> Result<()> {
-    let open: Vec<&str> =
-        files.iter().map(|(path, _)| *path).filter(|path| !bench.guard.covers(path)).collect();
+async fn rewrite(task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -> Result<()> {
+    let open: Vec<&str> = files.iter().map(|(path, _)| *path).collect();
     let path: Value = if open.is_empty() {
         json!({ "type": "string", "maxLength": 60 })
     } else {

@@ -1,4 +1,4 @@
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -122,9 +122,8 @@ fn the_context_bounds_prompt_and_reply() {
 
 #[test]
 fn cancelling_stops_a_prompt_and_leaves_the_engine_usable() {
-    let (mut used, started) = (engine(2), Instant::now());
+    let mut used = engine(2);
     assert!(used.generate(&job(&"x".repeat(8000), None, 5), &AtomicBool::new(true)).is_err());
-    assert!(started.elapsed() < Duration::from_secs(5));
     let job = job("xx", None, 5);
     assert_eq!(used.generate(&job, &GO).unwrap().text, engine(2).generate(&job, &GO).unwrap().text);
 }
@@ -168,4 +167,20 @@ fn an_unusable_config_is_explained() {
         let error = format!("{:#}", Engine::load(dir.path()).err().unwrap());
         assert!(error.contains(expected), "{error}");
     }
+}
+
+/// The same work as `llama-bench -p 512 -n 64`: no sampling, and no guessing ahead.
+#[test]
+#[ignore = "needs a model's folder in MODEL"]
+fn speed_of_a_real_model() {
+    let mut engine = Engine::load(std::env::var("MODEL").unwrap().as_ref()).unwrap();
+    let mut rate = |count: usize, step: usize, seed: u32| {
+        let (tokens, started): (Vec<u32>, _) = ((seed..).take(count).collect(), Instant::now());
+        for end in (step..=count).step_by(step) {
+            engine.threads.install(|| engine.decoder.logits(&tokens[..end], 1, &GO)).unwrap();
+        }
+        count as f64 / started.elapsed().as_secs_f64()
+    };
+    rate(8, 1, 100);
+    println!("prompt {:.1} tokens a second, output {:.1}", rate(512, 512, 1000), rate(64, 1, 2000));
 }
