@@ -126,6 +126,8 @@ struct Reader {
 }
 
 pub fn read(document: &str) -> Vec<Block> {
+    // Word processors put a no-break space after a marker, which Markdown then does not take for one.
+    let document = &*re!(r"(?m)^([ \t]*(?:[-*+>]|#{1,6}|\d{1,3}[.)]))\u{a0}").replace_all(document, "$1 ");
     let starts: Vec<usize> = document.match_indices('\n').map(|(at, _)| at + 1).collect();
     let front = re!(r"(?s)^---\n\w+:.*?\n---\n").find(document).map_or(0, |front| front.end());
     let mut reader = Reader::default();

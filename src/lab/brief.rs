@@ -21,8 +21,7 @@ pub struct Brief {
 
 impl Brief {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
-        // Text that was pasted from a terminal brings its colour codes along.
-        let front = Front::parse(&re!(r"\x1b\[[0-9;]*m").replace_all(file, ""))?;
+        let front = Front::parse(&text::uncoloured(file))?;
         let mode = match front.get("mode") {
             Some((line, word)) if !word.is_empty() => fields::bare(word)
                 .parse()

@@ -314,6 +314,9 @@ fn explain(file: &str, error: &toml::de::Error) -> Flaw {
     }
     let fix = match text.contains(['“', '”', '‘', '’']) {
         true => "use straight quotes (\"), not curly ones".to_owned(),
+        false if text.contains('\u{a0}') => {
+            "type this line's spaces again: one is a no-break space".to_owned()
+        }
         false => format!("correct the line `{}`", crate::text::clip(text, 60)),
     };
     Flaw::at(line, message.replace("a nonzero u32", "a whole number above 0"), fix)

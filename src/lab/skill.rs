@@ -43,6 +43,13 @@ pub fn load(files: &dyn Files, name: &str) -> Result<Option<Skill>, Flaw> {
     };
     files::parse(files, &path, |file| {
         let front = Front::parse(file)?;
+        if front.body.trim().is_empty() {
+            return Err(Flaw::at(
+                front.offset + 1,
+                "the skill has no text",
+                "write its method, or delete it",
+            ));
+        }
         let description = crate::text::one_line(front.get("description").map_or("", |(_, words)| words));
         let is_starter =
             fields::Lines::of(file).get(&["origin"]).is_some_and(|(_, origin)| origin == "starter");

@@ -34,7 +34,9 @@ fn meaning(status: Status) -> &'static str {
 
 /// The passage with the claim's figures marked or, if it has none, the words that it quotes or rests on.
 fn highlighted(passage: &str, claim: &ClaimCheck) -> String {
-    let passage = text::one_line(passage);
+    // Headings run into the text around them.
+    let passage =
+        text::one_line(re!(r"(?:^| )#{1,6} ").replace_all(passage, " · ").trim_start_matches(" · "));
     let digits = claim.figures.iter().flat_map(|figure| re!(r"\d+(?:[.,]\d+)*").find_iter(&figure.text));
     let mut wanted: Vec<String> = digits
         .map(|number| format!(r"[$€£]?\b{}\b%?", regex::escape(number.as_str()).replace(',', "[, ]?")))
@@ -67,10 +69,12 @@ fn evidence(claim: &ClaimCheck) -> String {
         true => format!("<a href=\"{0}\" rel=\"noreferrer nofollow\">{0}</a>", escape(url)),
         false => escape(url.trim_start_matches("../")),
     };
-    let passages = claim
-        .passages
-        .iter()
-        .map(|passage| format!("<span class=\"passage\">{}</span>", highlighted(passage, claim)));
+    let mut passages: Vec<String> =
+        claim.passages.iter().map(|passage| highlighted(passage, claim)).collect();
+    if claim.missing.is_empty() && passages.iter().any(|passage| passage.contains("<mark>")) {
+        passages.retain(|passage| passage.contains("<mark>"));
+    }
+    let passages = passages.iter().map(|passage| format!("<span class=\"passage\">{passage}</span>"));
     let lines = [
         (!claim.missing.is_empty()).then(|| format!("Not found: {}", escape(&claim.missing.join(", ")))),
         claim.reason.as_deref().map(escape),

@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 pub fn decode(bytes: &[u8], declared: Option<&str>) -> Option<String> {
     let declared = declared.and_then(|label| Encoding::for_label(label.trim().as_bytes()));
     let (text, ..) = declared.unwrap_or_else(|| guess(bytes)).decode(bytes);
-    (!text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
+    (!text.contains('\0')).then(|| super::uncoloured(&text).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {

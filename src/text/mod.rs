@@ -21,6 +21,11 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !steers(c)).collect()
 }
 
+/// Without the colour codes that text from a terminal brings along.
+pub fn uncoloured(text: &str) -> std::borrow::Cow<'_, str> {
+    re!(r"\x1b\[[0-9;]*m").replace_all(text, "")
+}
+
 pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }

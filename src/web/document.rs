@@ -140,9 +140,13 @@ fn table(text: &str) -> String {
     let head = rows.iter().position(|row| filled(row) * 2 > widest).unwrap_or(0);
     let line = |(index, row): (usize, &csv::StringRecord)| {
         let cells = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()).map(|(column, cell)| {
+            // As spreadsheets export large and small numbers.
+            let is_scientific = re!(r"^-?\d(?:\.\d+)?[eE][-+]\d\d?$").is_match(cell);
+            let number = is_scientific.then(|| rust_decimal::Decimal::from_scientific(cell).ok()).flatten();
+            let cell = number.map_or(cell.to_owned(), |number| number.normalize().to_string());
             match rows[head].get(column).filter(|name| index > head && !name.is_empty()) {
                 Some(name) => format!("{name}: {cell}"),
-                None => cell.to_owned(),
+                None => cell,
             }
         });
         text::one_line(&cells.collect::<Vec<_>>().join("; ")) + "\n"

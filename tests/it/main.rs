@@ -24,6 +24,7 @@ mod providers;
 mod replies;
 mod research_loop;
 mod review;
+mod saved_files;
 mod scale;
 #[cfg(target_os = "linux")]
 mod scripts;

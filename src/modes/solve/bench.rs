@@ -92,8 +92,7 @@ impl Bench {
     pub async fn run(&self, workspace: &mut Workspace, command: &str) -> Result<Trial> {
         workspace.limits.output_bytes = OUTPUT_BYTES;
         let (started, ran) = (Instant::now(), workspace.run(command).await?);
-        let output =
-            self.env.scrub_secrets(&text::printable(&re!(r"\x1b\[[0-9;]*m").replace_all(&ran.output, "")));
+        let output = self.env.scrub_secrets(&text::printable(&text::uncoloured(&ran.output)));
         let output = output.replace(&format!("{}/", workspace.root().display()), "");
         let tail = output.trim_end();
         Ok(Trial {
