@@ -55,7 +55,7 @@ fn a_week() {
 }
 
 #[test]
-#[ignore = "takes about half an hour"]
+#[ignore = "takes most of an hour"]
 fn a_year() {
     survives(8_760);
 }
