@@ -61,8 +61,11 @@ fn aged(model: &Model, problems: usize, commits: usize) -> Lab {
     drop(stream);
     assert!(import.wait().unwrap().success());
     lab.git(&["reset", "--quiet", "--hard"]);
-    lab.commit(&[("problems/open/problem.md", "# Open"), ("unstuck.toml", "scout = false")]);
-    // These rebuild the tally, draw the audit that is due, and plan.
+    lab.commit(&[
+        ("problems/open/problem.md", "# What is still open here?"),
+        ("unstuck.toml", "scout = false"),
+    ]);
+    // The first of these rebuilds the tally.
     model.script([Act::Json(plan(8))]);
     lab.run(&["run", "--phases", "2"]).ok();
     let lab = lab.hosted();
