@@ -25,7 +25,7 @@ pub fn field(line: &str) -> Option<Field<'_>> {
     let shape = re!(
         r"^\s*(?:(?:[-*+•–—·▪◦]|\d{1,3}[.)])\s+)?[*_`]*(\pL[\pL\d\s_‐‑–-]{0,40}?)[*_`]*\s*[:：](?:[*_]{1,2}(?:\s|$))?\s*(.*?)\s*$"
     );
-    let found = shape.captures(line)?;
+    let found = shape.captures(Some(line).filter(|line| line.contains([':', '：']))?)?;
     let value = found.get(2)?;
     Some(Field { key: key(&found[1]), value: value.as_str(), span: value.range() })
 }

@@ -54,24 +54,28 @@ impl Default for State {
 const MILESTONE_KEYS: [&str; 2] = ["current_milestone", "milestone"];
 const ATTEMPT_KEYS: [&str; 2] = ["attempt", "attempts"];
 
-/// The first line that sets one of `keys`, above the run log, whose entries may look like fields.
-fn find<'a>(file: &'a str, keys: &[&str]) -> Option<(usize, Field<'a>)> {
+/// The lines that set a field, outside the run log, whose entries may look like fields.
+fn settings(file: &str) -> Vec<Setting<'_>> {
     let log = markdown::section(file, |title| title.starts_with("run log")).unwrap_or_default();
     let lines = file.lines().enumerate().filter(|(index, _)| !log.contains(index));
-    lines
-        .filter_map(|(index, line)| Some((index + 1, fields::field(line)?)))
-        .find(|(_, field)| keys.contains(&field.key.as_str()))
+    lines.filter_map(|(index, line)| Some((index + 1, fields::field(line)?))).collect()
 }
 
-fn word<T: FromStr<Err = String>>(file: &str, key: &str, what: &str) -> Result<Option<T>, Flaw> {
-    let parse = |(line, field): (usize, Field)| {
+type Setting<'a> = (usize, Field<'a>);
+
+fn find<'s, 'a>(settings: &'s [Setting<'a>], keys: &[&str]) -> Option<(usize, &'s Field<'a>)> {
+    settings.iter().find(|(_, field)| keys.contains(&field.key.as_str())).map(|(line, field)| (*line, field))
+}
+
+fn word<T: FromStr<Err = String>>(file: &[Setting], key: &str, what: &str) -> Result<Option<T>, Flaw> {
+    let parse = |(line, field): (usize, &Field)| {
         let flaw = |fix| Flaw::at(line, format!("`{}` is not a {what}", field.value), fix);
         fields::bare(field.value).parse().map_err(flaw)
     };
     find(file, &[key]).map(parse).transpose()
 }
 
-fn number(file: &str, keys: &[&str]) -> Result<usize, Flaw> {
+fn number(file: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
     let Some((line, field)) = find(file, keys) else { return Ok(0) };
     let value = fields::bare(field.value).to_lowercase();
     if ["", "none", "null", "n/a", "-", "—", "–"].contains(&value.as_str()) {
@@ -90,6 +94,7 @@ fn number(file: &str, keys: &[&str]) -> Result<usize, Flaw> {
 
 impl State {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
+        let file = &settings(file);
         let missing = || Flaw::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
         Ok(Self {
             status: word(file, "status", "status")?.ok_or_else(missing)?,
@@ -134,6 +139,7 @@ const NEXT: &str = "→ ";
 
 fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
     let mut lines: Vec<String> = file.lines().map(str::to_owned).collect();
+    let file = &settings(file);
     match (find(file, keys), value) {
         (Some((line, field)), Some(value)) => {
             let old = fields::bare(field.value);

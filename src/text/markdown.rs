@@ -18,6 +18,7 @@ pub fn prose(text: &str) -> Vec<Line<'_>> {
         match closer {
             Some(end) => closer = closer.filter(|_| !bare.starts_with(end) && !bare.ends_with(end)),
             None if bare.starts_with("<!--") => closer = (!bare.contains("-->")).then_some("-->"),
+            None if !bare.starts_with(['`', '~']) => lines.push((index + 1, line)),
             None => match re!(r"^(`{3,})[^`]*$|^(~{3,})[^~]*$")
                 .captures(bare)
                 .and_then(|found| found.get(1).or(found.get(2)))
@@ -32,6 +33,7 @@ pub fn prose(text: &str) -> Vec<Line<'_>> {
 
 /// A heading's level and words.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
+    line.trim_start().starts_with('#').then_some(())?;
     let found = re!(r"^\s*(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line)?;
     let title = found.get(2)?.as_str();
     let bold = title.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
