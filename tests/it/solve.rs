@@ -431,3 +431,21 @@ fn in_a_repositorys_subfolder_the_patch_applies_and_tracked_files_and_workspaces
         [BROKEN.replace('-', "+"), "mine".into()]
     );
 }
+
+#[test]
+fn a_small_worker_sees_no_test_and_writes_its_file_as_a_code_block() {
+    let model = Model::start();
+    let lab = project(&model);
+    lab.write("unstuck.toml", "models.small = 'anthropic/claude-sonnet-5-6'");
+    let mended = "add() { printf '%s\\n' $(($1 + $2)); }\n";
+    model.steer(move |asked| {
+        lacks(&asked.text, &[CHECK.trim()]);
+        match asked.schema {
+            Some(_) => Act::Json(json!({ "path": "add.sh" })),
+            None => Act::Text(format!("Here:\n\n```sh\n{mended}```\n")),
+        }
+    });
+    lab.run(&["solve", "Mend it", "--test-cmd", "sh check.sh", "--workers", "1", "--intel", "0", "--apply"])
+        .ok();
+    assert_eq!(lab.read("add.sh"), mended);
+}

@@ -37,9 +37,8 @@ struct Made {
 }
 
 #[derive(Deserialize)]
-struct Rewrite {
+struct Chosen {
     path: String,
-    content: String,
 }
 
 pub fn worker(files: &dyn Files, is_cheap: bool) -> Result<Agent> {
@@ -152,7 +151,8 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
     let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {
         json!({ "fault": old.measures.fault, "detail": old.measures.detail, "patch": old.patch, "restored": old.restored })
     });
-    let vars = json!({ "strategy": entry.strategy, "failed": failed, "test_cmd": bench.job.test_cmd });
+    let vars =
+        json!({ "strategy": entry.strategy, "failed": failed, "path": null, "test_cmd": bench.job.test_cmd });
     let task = Task {
         shared: Some(shared),
         until: Some(Instant::now() + TIMEBOX),
@@ -179,19 +179,22 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
     })
 }
 
-/// A small model cannot use tools, and writes one whole file.
+/// A small model cannot use tools, and writes one whole file: as a code block, since in JSON it garbles backslashes.
 async fn rewrite(task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -> Result<()> {
-    let open: Vec<&str> = files.iter().map(|(path, _)| *path).collect();
-    let path: Value = if open.is_empty() {
-        json!({ "type": "string", "maxLength": 60 })
-    } else {
-        json!({ "type": "string", "enum": open })
+    let choose = async |path: Value| {
+        task.ask(object_of([("path".to_owned(), path)]), async |choice: Chosen, _| Ok(choice.path)).await
     };
-    let schema = object_of([("path".to_owned(), path), ("content".to_owned(), json!({ "type": "string" }))]);
-    let accept = async |Rewrite { path, content }: Rewrite, _| {
-        tools
-            .provide(&path, &format!("{}\n", text::markdown::unfenced(&content).trim_end()))
-            .map_err(|error| error.to_string())
+    let path = match &Vec::from_iter(files.iter().map(|(path, _)| *path))[..] {
+        [] => choose(json!({ "type": "string", "maxLength": 60 })).await?,
+        [only] => only.to_string(),
+        open => choose(json!({ "type": "string", "enum": open })).await?,
     };
-    task.ask(schema, accept).await
+    let mut vars = task.vars.clone();
+    vars["path"] = path.as_str().into();
+    let accept = async |reply: String, _| {
+        let block =
+            text::re!(r"(?ms)^```[^\n]*\n(.*?)^```").captures(&reply).ok_or("it has no code block")?;
+        tools.provide(&path, &block[1]).map_err(|error| error.to_string())
+    };
+    Task { vars, shared: task.shared.clone(), ..*task }.write(accept).await
 }
