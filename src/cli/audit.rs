@@ -218,8 +218,7 @@ fn choose<'i>(args: &Args, open: &'i [Item], all: &'i [Item]) -> Result<&'i Item
 pub fn run(args: Args, session: &Session) -> Result<()> {
     let lab = session.lab()?;
     lab.catch_up()?;
-    let unaudited =
-        |view: &crate::wake::View| audit::unaudited(&view.files, &audit::items(&view.files)).count();
+    let unaudited = |view: &crate::wake::View| audit::unaudited(&view.files, &view.audits().items).count();
     if args.draw && unaudited(&lab.view()?) > 0 {
         let drawn = audit::draw(&lab.view()?.files, &lab.head()?.to_string(), lab.env.now()?.date());
         lab.commit(&drawn.changes, "Draw artifacts for an audit")?;

@@ -55,7 +55,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     for (slug, standing) in &standings {
         let state = match standing {
             Standing::Ready(step) => step.problem.state.clone(),
-            _ => problem::state(&view.files, slug).unwrap_or_default(),
+            _ => view.state(slug),
         };
         let (brief, status, cost) =
             (problem::brief(&view.files, slug).ok(), standing.status(), view.tally.account(slug).usd);

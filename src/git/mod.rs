@@ -34,6 +34,9 @@ pub fn tune() {
     // Each path is looked up from the root, and by default a folder of over 100 names would be read anew each time.
     // SAFETY: no other thread uses libgit2 yet.
     _ = unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20) };
+    // A walk through the log reads each commit once, so to keep them would only fill the memory.
+    // SAFETY: as above.
+    _ = unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Commit, 0) };
     // As git itself does, trust an object that was checked when it was fetched.
     git2::opts::strict_hash_verification(false);
 }

@@ -1,5 +1,6 @@
 //! One tree's files, read straight from the object store.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -58,9 +59,27 @@ impl Snapshot<'_> {
 
     /// The paths that differ in `other`.
     pub fn diff(&self, other: &Self) -> Result<Vec<String>> {
-        let diff = self.git.diff_tree_to_tree(Some(&self.tree), Some(&other.tree), None)?;
-        let paths = diff.deltas().filter_map(|delta| delta.new_file().path_bytes());
-        Ok(paths.map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+        let mut paths = Vec::new();
+        self.compare("", [Some(self.tree.id()), Some(other.tree.id())], &mut paths)?;
+        Ok(paths)
+    }
+
+    /// libgit2's own diff would also read every folder that is the same on both sides.
+    fn compare(&self, prefix: &str, folders: [Option<Oid>; 2], paths: &mut Vec<String>) -> Result<()> {
+        let mut entries: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
+        for (side, folder) in folders.into_iter().enumerate() {
+            for entry in folder.map(|id| self.git.find_tree(id)).transpose()?.iter().flatten() {
+                entries.entry(entry.name_bytes().into()).or_default()[side] =
+                    Some((entry.id(), entry.filemode()));
+            }
+        }
+        let is_folder = |(_, mode): &(Oid, i32)| *mode == i32::from(FileMode::Tree);
+        for (name, sides) in entries.into_iter().filter(|(_, [ours, theirs])| ours != theirs) {
+            let path = format!("{prefix}{}", String::from_utf8_lossy(&name));
+            paths.extend(sides.iter().flatten().any(|side| !is_folder(side)).then(|| path.clone()));
+            self.compare(&format!("{path}/"), sides.map(|side| Some(side.filter(is_folder)?.0)), paths)?;
+        }
+        Ok(())
     }
 }
 
@@ -91,5 +110,27 @@ impl Files for Snapshot<'_> {
 
     fn id(&self, path: &str) -> Option<String> {
         self.entry(path).map(|id| id.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::env::Env;
+
+    #[test]
+    fn a_diff_names_each_file_even_where_a_folder_took_a_files_place() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = Repo::create(folder.path(), &Env::default()).unwrap();
+        let tree = |files: &[(&str, &str)]| {
+            let files: Vec<_> =
+                files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().into())).collect();
+            repo.snapshot(None).unwrap().with(&files).unwrap()
+        };
+        let before = tree(&[("a", "1"), ("b/same", "1"), ("b/c/edited", "1"), ("gone/x", "1")]);
+        let after = tree(&[("a/new", "1"), ("b/same", "1"), ("b/c/edited", "2")]);
+        for changed in [before.diff(&after), after.diff(&before)] {
+            assert_eq!(changed.unwrap(), ["a", "a/new", "b/c/edited", "gone/x"]);
+        }
     }
 }

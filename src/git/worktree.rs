@@ -1,6 +1,6 @@
 //! Moving the branch, and the work tree after it, around whatever a person has not committed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -26,12 +26,22 @@ type Edits = BTreeMap<String, Status>;
 impl Repo {
     /// The paths with uncommitted edits, new files included. An editor's scratch files do not count.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
+        self.uncommitted_in(&[])
+    }
+
+    /// Those at or below some paths, or all if none is given.
+    pub fn uncommitted_in(&self, paths: &[String]) -> Result<Vec<String>> {
         let is_scratch = |path: &str| {
             path.rsplit('/').next().is_some_and(|name| name.starts_with(['.', '#']) || name.ends_with('~'))
         };
         let edits =
-            self.edits(&[])?.into_iter().filter(|(path, status)| !(status.is_wt_new() && is_scratch(path)));
+            self.edits(paths)?.into_iter().filter(|(path, status)| !(status.is_wt_new() && is_scratch(path)));
         Ok(edits.map(|(path, _)| path).collect())
+    }
+
+    pub fn names_on_disk(&self, folder: &str) -> BTreeSet<String> {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
 
     pub fn tracked(&self) -> Vec<PathBuf> {

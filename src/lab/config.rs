@@ -15,8 +15,6 @@ use crate::text::re;
 
 pub const PATH: &str = "unstuck.toml";
 const FORMAT: i64 = 1;
-/// What to do about a lab of a newer format.
-pub const UPGRADE: &str = "upgrade unstuck";
 
 vocabulary!(Tier { Strong = "strong", Standard = "standard", Cheap = "cheap" });
 vocabulary!(
@@ -265,6 +263,15 @@ impl Budget {
     }
 }
 
+fn format(folded: &str) -> Result<Option<i64>, toml::de::Error> {
+    Ok(folded.parse::<toml::Table>()?.get("format").and_then(toml::Value::as_integer))
+}
+
+/// Whether the lab is one that only a later version may touch.
+pub fn is_newer(files: &dyn Files) -> bool {
+    files.text(PATH).ok().flatten().and_then(|file| format(&fold_case(&file)).ok()?) > Some(FORMAT)
+}
+
 impl Config {
     pub fn load(files: &dyn Files) -> Result<Self, Flaw> {
         Ok(files::parse(files, PATH, Self::parse)?.unwrap_or_default())
@@ -280,11 +287,9 @@ impl Config {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let flaw = |error| explain(file, &error);
         let folded = fold_case(file);
-        let format =
-            folded.parse::<toml::Table>().map_err(flaw)?.get("format").and_then(toml::Value::as_integer);
-        if let Some(format) = format.filter(|format| *format != FORMAT) {
+        if let Some(format) = format(&folded).map_err(flaw)?.filter(|format| *format != FORMAT) {
             let line = file.lines().position(|line| line.trim_start().starts_with("format")).unwrap_or(0);
-            let fix = if format > FORMAT { UPGRADE } else { "write `format = 1`" };
+            let fix = if format > FORMAT { "upgrade unstuck" } else { "write `format = 1`" };
             return Err(Flaw::at(
                 line + 1,
                 format!("the lab has format {format}, and this version reads {FORMAT}"),

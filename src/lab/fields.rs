@@ -8,6 +8,9 @@ use serde_json::Value;
 use crate::error::Flaw;
 use crate::text::{self, markdown, re};
 
+/// In characters. What is longer is a sentence with a colon.
+const LONGEST_KEY: usize = 41;
+
 /// A key or a keyword in its one spelling: `**Done-Criteria**` is `done_criteria`.
 pub fn key(text: &str) -> String {
     text::words(text).collect::<Vec<_>>().join("_")
@@ -22,12 +25,18 @@ pub struct Field<'a> {
 
 /// Reads `key: value`, also with a bullet before it or a bold key.
 pub fn field(line: &str) -> Option<Field<'_>> {
-    let shape = re!(
-        r"^\s*(?:(?:[-*+•–—·▪◦]|\d{1,3}[.)])\s+)?[*_`]*(\pL[\pL\d\s_‐‑–-]{0,40}?)[*_`]*\s*[:：](?:[*_]{1,2}(?:\s|$))?\s*(.*?)\s*$"
-    );
-    let found = shape.captures(Some(line).filter(|line| line.contains([':', '：']))?)?;
-    let value = found.get(2)?;
-    Some(Field { key: key(&found[1]), value: value.as_str(), span: value.range() })
+    const EMPHASIS: [char; 3] = ['*', '_', '`'];
+    let (head, rest) = line.split_once([':', '：'])?;
+    let name = markdown::unmarked(head).unwrap_or(head).trim().trim_matches(EMPHASIS);
+    let is_name = name.starts_with(char::is_alphabetic)
+        && name.chars().count() <= LONGEST_KEY
+        && name.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_‐‑–-".contains(c));
+    // In `**Key:** value` the emphasis ends after the colon.
+    let after = rest.trim_start_matches(['*', '_']);
+    let is_closed = rest.len() - after.len() <= 2 && after.chars().next().is_none_or(char::is_whitespace);
+    let value = if is_closed { after } else { rest }.trim_start();
+    let (start, value) = (line.len() - value.len(), value.trim_end());
+    is_name.then(|| Field { key: key(name), value, span: start..start + value.len() })
 }
 
 /// A value without its quotes, emphasis or a remark after it.

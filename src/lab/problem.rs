@@ -37,6 +37,13 @@ pub fn state(files: &dyn Files, slug: &str) -> Result<State, Flaw> {
     Ok(files::parse(files, &path(slug, STATE), State::parse)?.unwrap_or_default())
 }
 
+/// Every problem with its state, unless that cannot be read.
+pub type States = BTreeMap<String, Option<State>>;
+
+pub fn states(files: &dyn Files) -> States {
+    slugs(files).into_iter().map(|slug| (slug.clone(), state(files, &slug).ok())).collect()
+}
+
 pub fn brief(files: &dyn Files, slug: &str) -> Result<Brief, Flaw> {
     let path = path(slug, BRIEF);
     files::parse(files, &path, Brief::parse)?

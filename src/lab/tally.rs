@@ -7,9 +7,9 @@ use time::{Date, Duration, OffsetDateTime};
 
 use super::files::Files;
 use super::money::Usd;
-use super::problem::{self, Inputs};
+use super::problem::{self, Inputs, States};
 use super::record::{Phase, Record, SUPERSEDED, Tag};
-use super::state::Status;
+use super::state::{State, Status};
 
 pub const PATH: &str = ".unstuck/tally.json";
 /// The cause of a block that is recorded here alone, because the state may be the file that is broken.
@@ -176,12 +176,12 @@ impl Tally {
     }
 
     /// The problems that a person marked `blocked` and that this tally does not know as such.
-    pub fn unknown_blocks(&self, files: &dyn Files) -> Vec<String> {
-        let unknown = |slug: &String| {
-            self.problems.get(slug).is_none_or(|account| account.block.is_none())
-                && problem::state(files, slug).is_ok_and(|state| state.status == Status::Blocked)
+    pub fn unknown_blocks<'s>(&self, states: &'s States) -> Vec<&'s str> {
+        let is_unknown = |(slug, state): &(&String, &Option<State>)| {
+            state.as_ref().is_some_and(|state| state.status == Status::Blocked)
+                && self.problems.get(*slug).is_none_or(|account| account.block.is_none())
         };
-        problem::slugs(files).into_iter().filter(unknown).collect()
+        states.iter().filter(is_unknown).map(|(slug, _)| slug.as_str()).collect()
     }
 
     pub fn adopt(&mut self, slug: &str, inputs: Inputs) {

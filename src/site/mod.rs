@@ -113,7 +113,7 @@ pub fn build(sight: &Sight, now: OffsetDateTime) -> Result<Site> {
     let mut site = Site::new(
         json!({ "name": name, "made": text::minute(now), "commit": format!("{:.7}", view.head.to_string()) }),
     )?;
-    site.winces = crate::modes::review::audit::winces(&view.files);
+    site.winces = view.audits().winces();
     let (mut history, pick) = (History::read(sight)?, sight.ask(&Options::default(), table::pick)?);
     let needs = sight.needs(&pick, &standings, now);
     let need = |need: &Need| {

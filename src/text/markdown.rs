@@ -33,17 +33,34 @@ pub fn prose(text: &str) -> Vec<Line<'_>> {
 
 /// A heading's level and words.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
-    line.trim_start().starts_with('#').then_some(())?;
-    let found = re!(r"^\s*(#{1,6})\s+(.*?)(?:\s+#+)?\s*$").captures(line)?;
-    let title = found.get(2)?.as_str();
+    let line = line.trim_start();
+    let rest = line.trim_start_matches('#');
+    let level = Some(line.len() - rest.len()).filter(|level| (1..=6).contains(level))?;
+    let title = rest.strip_prefix(char::is_whitespace)?.trim();
+    let title = title.trim_end_matches('#').strip_suffix(char::is_whitespace).map_or(title, str::trim_end);
     let bold = title.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
-    Some((found[1].len(), bold.unwrap_or(title)))
+    Some((level, bold.unwrap_or(title)))
 }
 
-/// A list item's indent and words, whatever its marker.
+/// What follows a list marker of any kind.
+pub fn unmarked(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = match line.len() - after_digits.len() {
+        0 => line.strip_prefix(|c| "-*+•–—·▪◦".contains(c)),
+        1..=3 => after_digits.strip_prefix(['.', ')']),
+        _ => None,
+    };
+    Some(rest?.strip_prefix(char::is_whitespace)?.trim_start())
+}
+
+/// A list item's indent and words, without its check box.
 pub fn item(line: &str) -> Option<(usize, &str)> {
-    let found = re!(r"^(\s*)(?:[-*+•–—·▪◦]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?(.*?)\s*$").captures(line)?;
-    Some((indent(&found[1]), found.get(2)?.as_str()))
+    let words = unmarked(line)?;
+    let unboxed = ["[ ]", "[x]", "[X]"]
+        .iter()
+        .find_map(|mark| words.strip_prefix(mark)?.strip_prefix(char::is_whitespace));
+    Some((indent(line), unboxed.unwrap_or(words).trim()))
 }
 
 /// The outermost list items, each with its wrapped and nested lines.

@@ -55,7 +55,7 @@ impl Work<'_> {
     pub fn offer(&self, board: &Board, seen: &Seen, tip: Oid) -> Result<Option<Landed>> {
         let (lab, repo, now) = (board.lab, &board.lab.repo, board.lab.env.now()?);
         let (record, files) = self.apply(repo.snapshot(Some(tip))?);
-        let tally = tally_at(repo, tip)?;
+        let tally = if tip == self.view.head { self.view.tally.clone() } else { tally_at(repo, tip)? };
         let wakes = tally.wakes + 1;
         // Nothing blocks the scout, so its faults would otherwise go on unseen.
         let keeps_failing = record.is(Tag::Error) && self.phase == Phase::Scout && tally.is_scout_failing();

@@ -74,7 +74,7 @@ impl Lab {
         let marks = [config::PATH, tally::PATH, takeover::EVALUATOR];
         let is_lab = marks.iter().any(|path| files.exists(path)) || !problem::slugs(&files).is_empty();
         match Config::load(&files) {
-            Err(flaw) if flaw.fix == config::UPGRADE => bail!(flaw),
+            Err(flaw) if config::is_newer(&files) => bail!(flaw),
             // Before the first `git` runs, which must not see them.
             config => config.unwrap_or_default().hide_keys(env),
         }
@@ -105,7 +105,7 @@ impl Lab {
             let deep = self.sync(upstream.as_ref(), options)?;
             let board =
                 Board::new(deep.as_ref().unwrap_or(self), upstream.as_ref().filter(|_| !options.no_push));
-            post::vet(&board.lab.view()?)?;
+            post::vet(board.lab)?;
             step(&board, options, interrupt).await
         }
         .await;

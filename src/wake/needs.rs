@@ -10,8 +10,8 @@ use crate::lab::problem::{self, BRIEF, Problem, SPEC};
 use crate::lab::record::{CAP, Phase, Tag};
 use crate::lab::state::Status;
 use crate::lab::{config, tally};
+use crate::modes::hunt;
 use crate::modes::research::{self, Shelf};
-use crate::modes::{hunt, review};
 use crate::text;
 
 /// How long a result counts as waiting to be read.
@@ -63,12 +63,11 @@ impl Sight<'_> {
             needs.push(need("paused", None, what, Some(config::PATH.into())));
         }
         needs.extend(standings.iter().filter_map(|(slug, standing)| self.of_problem(slug, standing)));
-        let items = review::audit::items(&view.files);
-        for file in review::audit::with_strays(&view.files, &items) {
+        for file in &view.audits().with_strays {
             let what = "An audit has a verdict on no artifact. Restore its \"Artifact\" line from git.";
-            needs.push(need("audit", None, what.into(), Some(file)));
+            needs.push(need("audit", None, what.into(), Some(file.clone())));
         }
-        for item in items {
+        for item in &view.audits().items {
             let what = item
                 .lacks()
                 .map(|lacks| format!("The audit of {} needs {lacks}. Run `unstuck audit`.", item.slug));
@@ -124,9 +123,7 @@ impl Sight<'_> {
             else {
                 continue;
             };
-            let stands = || {
-                problem::state(&self.view.files, slug).is_ok_and(|state| state.status == Status::Published)
-            };
+            let stands = || self.view.state(slug).status == Status::Published;
             let (what, file) = match record.tag.parse() {
                 Ok(Tag::Published | Tag::Winner) if !stands() => continue,
                 Ok(Tag::Published) => {

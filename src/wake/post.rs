@@ -1,5 +1,6 @@
 //! The end of every wake: delivering the outbox, closing the issues whose cause is gone, and the heartbeat.
 
+use std::cell::OnceCell;
 use std::io::{Read, Write};
 
 use anyhow::Result;
@@ -17,7 +18,6 @@ use crate::lab::notice::{Channels, Entry, Notice, Outbox};
 use crate::lab::problem;
 use crate::lab::record::{Phase, Tag};
 use crate::lab::state::Status;
-use crate::modes::review::audit;
 use crate::notify::{Heartbeat, Notifier};
 use crate::{chaos, progress};
 
@@ -28,9 +28,9 @@ pub fn channels(env: &Env, config: &Config) -> Channels {
 }
 
 /// Finds a mistyped address before anything is spent.
-pub fn vet(view: &View) -> Result<()> {
-    Notifier::configured(&view.lab.env, &view.config)?;
-    Heartbeat::configured(&view.lab.env)?;
+pub fn vet(lab: &Lab) -> Result<()> {
+    Notifier::configured(&lab.env, &lab.config()?)?;
+    Heartbeat::configured(&lab.env)?;
     Ok(())
 }
 
@@ -47,7 +47,7 @@ pub async fn finish(lab: &Lab, options: &Options, woken: &Result<Woken>) {
 }
 
 async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<()> {
-    let config = Config::load(&lab.repo.snapshot(lab.repo.head()?)?).unwrap_or_default();
+    let config = lab.config().unwrap_or_default();
     let Ok(notifier) = Notifier::configured(&lab.env, &config) else { return Ok(()) };
     if notifier.channels() == Channels::default() {
         return Ok(());
@@ -73,8 +73,13 @@ async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<
         Some(_) => true,
     };
     let is_new_checkout = !lab.repo.private(LOCK).exists();
-    let round =
-        Round { notifier: &notifier, view: lab.view().ok(), trouble, is_fine: is_through && fault.is_none() };
+    let round = Round {
+        notifier: &notifier,
+        lab,
+        view: OnceCell::new(),
+        trouble,
+        is_fine: is_through && fault.is_none(),
+    };
     match round.run(&board).await {
         // The checkout's own control ref then remembers what was told, until the remote's can take it over.
         Err(_) if round.trouble.is_some() && upstream.is_some() => round.run(&Board::new(lab, None)).await,
@@ -89,13 +94,18 @@ async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<
 
 struct Round<'a> {
     notifier: &'a Notifier,
-    /// `None` if the lab cannot be read, which shows no cause to be gone.
-    view: Option<View<'a>>,
+    lab: &'a Lab,
+    view: OnceCell<Option<View<'a>>>,
     trouble: Option<Notice>,
     is_fine: bool,
 }
 
-impl Round<'_> {
+impl<'a> Round<'a> {
+    /// Read only if there is a notice. `None` if it cannot be, which shows no cause to be gone.
+    fn view(&self) -> Option<&View<'a>> {
+        self.view.get_or_init(|| self.lab.view().ok()).as_ref()
+    }
+
     async fn run(&self, board: &Board<'_>) -> Result<()> {
         let (lab, channels) = (board.lab, self.notifier.channels());
         let now = lab.env.now()?;
@@ -105,9 +115,9 @@ impl Round<'_> {
             checkout = ulid::Ulid::generate().to_string();
             lock.write_all(checkout.as_bytes())?;
         }
-        let wakes = self.view.as_ref().map_or(0, |view| view.tally.wakes);
+        let wakes = || self.view().map_or(0, |view| view.tally.wakes);
         let review = |outbox: &mut Outbox| {
-            for lost in outbox.review(wakes, |entry| self.is_over(entry), now) {
+            for lost in outbox.review(wakes(), |entry| self.is_over(entry), now) {
                 progress::warn(format!(
                     "the notice \"{}\" could not be sent for a month, and is given up",
                     lost.title
@@ -116,8 +126,9 @@ impl Round<'_> {
         };
         let leased = board.update(|Control { outbox, .. }| {
             outbox.learn(channels);
+            (self.trouble.is_some() || !outbox.entries.is_empty()).then_some(())?;
             let before = outbox.clone();
-            self.trouble.iter().for_each(|trouble| outbox.add(trouble.clone(), wakes, now));
+            self.trouble.iter().for_each(|trouble| outbox.add(trouble.clone(), wakes(), now));
             review(outbox);
             let due: Vec<_> = outbox.entries.iter().filter(|entry| entry.needs(channels)).cloned().collect();
             let is_ours = !due.is_empty() && outbox.lease(&checkout, now);
@@ -136,7 +147,7 @@ impl Round<'_> {
     }
 
     fn is_over(&self, Entry { notice, wakes, .. }: &Entry) -> bool {
-        let Some(view @ View { files, tally, .. }) = &self.view else { return false };
+        let Some(view @ View { files, tally, .. }) = self.view() else { return false };
         if notice.commit.is_none() {
             // Other problems may be fine all along, if the fault is in one phase's model or prompt.
             let is_past = |slug: &String| {
@@ -149,7 +160,7 @@ impl Round<'_> {
             (Ok(Tag::Error), _) => {
                 !tally.faults(files).any(|(_, stop)| Some(&stop.cause) == notice.cause.as_ref())
             }
-            (Ok(Tag::Audit), _) => audit::items(files).iter().all(|item| item.lacks().is_none()),
+            (Ok(Tag::Audit), _) => view.audits().items.iter().all(|item| item.lacks().is_none()),
             (Ok(Tag::Paused), None) => tally.paused != notice.cause,
             (Ok(Tag::Blocked), Some(standing)) => {
                 let is_there =

@@ -36,8 +36,10 @@ pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> 
     }
     let tip = replay(lab, upstream, local, remote)?;
     let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
-    if let Some(path) =
-        repo.uncommitted()?.iter().find(|path| overlap == Overlap::Refuse && incoming.contains(path))
+    if let Some(path) = repo
+        .uncommitted_in(&incoming)?
+        .iter()
+        .find(|path| overlap == Overlap::Refuse && incoming.contains(path))
     {
         bail!(Fault::usage(
             format!("{path} has uncommitted edits here, and {upstream} has changed it too"),

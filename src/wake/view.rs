@@ -1,5 +1,7 @@
 //! A lab as one commit has it.
 
+use std::cell::OnceCell;
+
 use anyhow::{Result, bail};
 use time::OffsetDateTime;
 
@@ -12,16 +14,20 @@ use crate::lab::agent::{Agent, Choice};
 use crate::lab::config::{self, Config, Tier};
 use crate::lab::control::Control;
 use crate::lab::files::Files;
-use crate::lab::problem::{self, STATE};
+use crate::lab::problem::{self, STATE, States};
 use crate::lab::record::{Phase, Record};
+use crate::lab::state::State;
 use crate::lab::tally::{self, Tally};
 use crate::model::Roster;
 use crate::modes::Moment;
 use crate::modes::errand::Errand;
+use crate::modes::review::audit::{self, Audits};
 use crate::{modes, progress};
 
 /// How many commits of people are searched for the last wake.
 const LOOK_BACK: usize = 200;
+/// The files and folders that steer every problem.
+const STEERING: [&str; 5] = [config::PATH, "PREFERENCES.md", "agents", "rubrics", "skills"];
 
 pub struct View<'l> {
     pub lab: &'l Lab,
@@ -29,6 +35,8 @@ pub struct View<'l> {
     pub files: Snapshot<'l>,
     pub config: Config,
     pub tally: Tally,
+    states: States,
+    audits: OnceCell<Audits>,
 }
 
 impl Lab {
@@ -36,11 +44,21 @@ impl Lab {
         self.view_of(self.head()?)
     }
 
+    pub(super) fn config(&self) -> Result<Config> {
+        self.config_of(self.head()?)
+    }
+
+    fn config_of(&self, head: Oid) -> Result<Config> {
+        let config = Config::load(&self.repo.snapshot(Some(head))?)?;
+        config.hide_keys(&self.env);
+        Ok(config)
+    }
+
     fn view_of(&self, head: Oid) -> Result<View<'_>> {
         let files = self.repo.snapshot(Some(head))?;
-        let config = Config::load(&files)?;
-        config.hide_keys(&self.env);
-        Ok(View { lab: self, head, config, tally: tally_at(&self.repo, head)?, files })
+        let (config, states) = (self.config_of(head)?, problem::states(&files));
+        let tally = tally_with(&self.repo, head, &states)?;
+        Ok(View { lab: self, head, files, config, tally, states, audits: OnceCell::new() })
     }
 
     /// The lab as the next wake would find it, going by the last fetch and without moving the branch.
@@ -63,8 +81,8 @@ impl Lab {
             _ => {}
         }
         let control = Board::new(self, upstream.as_ref()).read()?.control;
-        let uncommitted = self.repo.uncommitted()?;
-        Ok(Sight { view: self.view_of(head)?, control, uncommitted, is_shared: upstream.is_some() })
+        let view = self.view_of(head)?;
+        Ok(Sight { uncommitted: view.uncommitted()?, view, control, is_shared: upstream.is_some() })
     }
 }
 
@@ -95,11 +113,11 @@ impl View<'_> {
     pub fn slug(&self, given: &str) -> Result<String> {
         let given = given.trim_end_matches('/');
         let given = given.strip_prefix("problems/").unwrap_or(given);
-        let slugs = problem::slugs(&self.files);
+        let slugs: Vec<&str> = self.states.keys().map(String::as_str).collect();
         let hint = match slugs.as_slice() {
-            _ if slugs.iter().any(|slug| slug == given) => return Ok(given.to_owned()),
+            _ if slugs.contains(&given) => return Ok(given.to_owned()),
             [] => "add one with `unstuck add \"your question\"`".to_owned(),
-            _ => suggest(given, &slugs.iter().map(String::as_str).collect::<Vec<_>>()),
+            _ => suggest(given, &slugs),
         };
         bail!(Fault::usage(format!("there is no committed problem `{given}` under problems/"), hint))
     }
@@ -107,11 +125,33 @@ impl View<'_> {
     /// Where a problem stands for a scheduled wake.
     pub fn standing(&self, slug: &str) -> Standing {
         let now = self.lab.env.now().unwrap_or(OffsetDateTime::UNIX_EPOCH);
-        table::standing(&self.files, &self.tally, slug, &Moment { now, is_asked: false })
+        table::standing(&self.files, &self.states, &self.tally, slug, &Moment { now, is_asked: false })
     }
 
     pub fn standings(&self) -> Vec<(String, Standing)> {
-        problem::slugs(&self.files).into_iter().map(|slug| (slug.clone(), self.standing(&slug))).collect()
+        self.states.keys().map(|slug| (slug.clone(), self.standing(slug))).collect()
+    }
+
+    /// A state that cannot be read counts as a new problem's.
+    pub fn state(&self, slug: &str) -> State {
+        self.states.get(slug).cloned().flatten().unwrap_or_default()
+    }
+
+    pub fn audits(&self) -> &Audits {
+        self.audits.get_or_init(|| Audits::read(&self.files))
+    }
+
+    /// The edits that bear on the table. Problems at rest are left out, since they are most of an old lab.
+    fn uncommitted(&self) -> Result<Vec<String>> {
+        let mut slugs = self.lab.repo.names_on_disk(problem::FOLDER);
+        slugs.extend(self.states.keys().cloned());
+        slugs.retain(|slug| {
+            !(self.state(slug).status.is_at_rest() && matches!(self.standing(slug), Standing::Resting(_)))
+        });
+        let shared = STEERING.into_iter().chain([audit::FOLDER]).map(String::from);
+        self.lab
+            .repo
+            .uncommitted_in(&shared.chain(slugs.iter().map(|slug| problem::folder(slug))).collect::<Vec<_>>())
     }
 
     /// When a wake last came. Until one has, the clock runs from the last commit.
@@ -138,7 +178,7 @@ impl View<'_> {
     }
 
     pub(super) fn pick(&self, options: &Options, control: &Control) -> Result<Pick> {
-        let pick = self.ask(options, control, &self.lab.repo.uncommitted()?, table::pick)?;
+        let pick = self.ask(options, control, &self.uncommitted()?, table::pick)?;
         for slug in &pick.skipped {
             progress::warn(format!("skipping {slug}: {}/ has uncommitted edits", problem::folder(slug)));
         }
@@ -158,17 +198,15 @@ impl View<'_> {
             .problem
             .as_deref()
             .map(|slug| if is_claimed(slug) { Ok(slug.to_owned()) } else { self.slug(slug) });
-        let steers = |path: &&String| {
-            ["unstuck.toml", "PREFERENCES.md", "agents/", "rubrics/", "skills/"]
-                .iter()
-                .any(|name| path.starts_with(name))
-        };
+        let steers = |path: &&String| STEERING.iter().any(|name| path.starts_with(name));
         for path in uncommitted.iter().filter(steers) {
             progress::warn(format!("{path} has uncommitted edits, which a wake does not see; commit them"));
         }
         let now = self.lab.env.now()?;
+        let is_open = options.problem.is_none() && options.errand.is_none();
         Ok(question(&Situation {
             files: &self.files,
+            states: &self.states,
             config: &self.config,
             tally: &self.tally,
             claims: &self.lab.fates(control, now),
@@ -176,7 +214,7 @@ impl View<'_> {
             moment: Moment { now, is_asked: options.is_asked },
             only: only.transpose()?.as_deref(),
             errand: options.errand.as_ref(),
-            may_audit: true,
+            audited: is_open.then(|| self.audits().items.as_slice()),
             uncommitted,
             price: &|phase| self.price(phase, options),
         }))
@@ -202,12 +240,16 @@ pub fn stored_tally(repo: &Repo, commit: Oid) -> Result<Option<Tally>> {
 
 /// The tally of a commit: its own, or else one rebuilt from the log, with the blocks that people set adopted.
 pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
+    tally_with(repo, commit, &problem::states(&repo.snapshot(Some(commit))?))
+}
+
+fn tally_with(repo: &Repo, commit: Oid, states: &States) -> Result<Tally> {
     let files = repo.snapshot(Some(commit))?;
     let mut tally = stored_tally(repo, commit)?.map_or_else(|| rebuild(repo, commit, &files), Ok)?;
-    for slug in tally.unknown_blocks(&files) {
+    for slug in tally.unknown_blocks(states) {
         // An idle wake commits nothing, so the block is taken as it stood when it was set, or when the lab got
         // its config. Otherwise a fix pushed before the next commit would be adopted along with it.
-        let (state, mut marked) = (problem::path(&slug, STATE), commit);
+        let (state, mut marked) = (problem::path(slug, STATE), commit);
         for older in repo.log(commit)?.flatten() {
             if files.exists(config::PATH) && !repo.snapshot(Some(older.id))?.exists(config::PATH) {
                 break;
@@ -217,7 +259,7 @@ pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
                 break;
             }
         }
-        tally.adopt(&slug, problem::inputs(&repo.snapshot(Some(marked))?, &slug));
+        tally.adopt(slug, problem::inputs(&repo.snapshot(Some(marked))?, slug));
     }
     Ok(tally)
 }

@@ -54,7 +54,7 @@ fn starter_files() -> Vec<(String, Vec<u8>)> {
 
 /// The documents to judge, with the notes on them and the cases that cannot be read. `files` holds the starter set.
 pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
-    let winced = audit::winces(files);
+    let winced = audit::Audits::read(files).winces();
     let mut passed: Vec<_> =
         passes(files).filter(|pass| !plan.starter && !winced.contains_key(&pass.path())).collect();
     let has_passed = !passed.is_empty();

@@ -18,7 +18,7 @@ use crate::lab::config::{self, Config};
 use crate::lab::control::{self, Claim, Deferral};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
-use crate::lab::problem;
+use crate::lab::problem::{self, States};
 use crate::lab::record::{ANSWERS, Phase, Spend};
 use crate::lab::tally::{Tally, UNREADABLE};
 use crate::modes::errand::Errand;
@@ -77,6 +77,7 @@ pub enum Price {
 #[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub files: &'a dyn Files,
+    pub states: &'a States,
     pub config: &'a Config,
     pub tally: &'a Tally,
     pub claims: &'a [Held],
@@ -86,7 +87,8 @@ pub struct Situation<'a> {
     pub only: Option<&'a str>,
     /// What a person asks for in place of the table's choice.
     pub errand: Option<&'a Errand>,
-    pub may_audit: bool,
+    /// `None` if no audit may be picked.
+    pub audited: Option<&'a [audit::Item]>,
     pub uncommitted: &'a [String],
     pub price: &'a dyn Fn(Phase) -> Price,
 }
@@ -190,7 +192,8 @@ pub fn matrix(situation: &Situation) -> Vec<Pick> {
     // An audit takes a moment, and no slot.
     let audits = |picks: &[Pick]| picks.iter().filter(|pick| pick.phase == Phase::Audit).count();
     while picks.len() - audits(&picks) < situation.config.max_active.get() {
-        let next = pick(&Situation { claims: &claims, may_audit: audits(&picks) == 0, ..*situation });
+        let audited = situation.audited.filter(|_| audits(&picks) == 0);
+        let next = pick(&Situation { claims: &claims, audited, ..*situation });
         if next.phase == Phase::Audit {
             picks.push(next);
             continue;
@@ -210,16 +213,16 @@ pub fn pick(situation: &Situation) -> Pick {
     if let Some(errand) = situation.errand {
         return situation.errand(errand);
     }
-    let Situation { files, tally, only, uncommitted, deferred, .. } = *situation;
-    let mut slugs = problem::slugs(files);
-    slugs.retain(|slug| only.is_none_or(|only| only == slug));
-    slugs.sort_by_key(|slug| {
+    let Situation { files, states, tally, only, uncommitted, deferred, .. } = *situation;
+    let mut slugs: Vec<&String> =
+        states.keys().filter(|slug| only.is_none_or(|only| only == *slug)).collect();
+    slugs.sort_by_cached_key(|&slug| {
         let landed = (tally.problems.get(slug).map_or(0, |account| account.last_wake), 0);
         deferred.get(slug).map_or(landed, |deferral| deferral.place.max(landed))
     });
     let mut standings: Vec<(String, Standing)> = slugs
         .into_iter()
-        .map(|slug| (slug.clone(), standing(files, tally, &slug, &situation.moment)))
+        .map(|slug| (slug.clone(), standing(files, states, tally, slug, &situation.moment)))
         .collect();
 
     let edited = uncommitted
@@ -275,17 +278,14 @@ impl Situation<'_> {
             .uncommitted
             .iter()
             .any(|path| path.starts_with(audit::FOLDER) || path.starts_with("rubrics/"));
-        let items =
-            (self.may_audit && self.only.is_none() && !is_edited).then(|| audit::items(self.files))?;
+        let items = self.audited.filter(|_| !is_edited)?;
         let pick = |cause, reason| Some(Pick { phase: Phase::Audit, cause, ..Pick::idle(reason) });
         match () {
-            () if audit::is_unsettled(&items)
-                && audit::settle(self.files, self.moment.now.date()).is_ok() =>
-            {
+            () if audit::is_unsettled(items) && audit::settle(self.files, self.moment.now.date()).is_ok() => {
                 pick(Some(ANSWERS), "the owner has answered an audit")
             }
             () if self.tally.is_audit_due(self.moment.now)
-                && audit::unaudited(self.files, &items).next().is_some() =>
+                && audit::unaudited(self.files, items).next().is_some() =>
             {
                 pick(None, "the weekly audit is due")
             }
@@ -296,7 +296,7 @@ impl Situation<'_> {
     /// The work that carries a dead wake's cost along, if its subject can be worked on now.
     fn resumed(&self, held: &Held, standings: &[(String, Standing)], skipped: &[String]) -> Option<Pick> {
         let own = standings.iter().position(|(slug, _)| *slug == held.claim.subject);
-        let pick = Situation { may_audit: false, ..*self }
+        let pick = Situation { audited: None, ..*self }
             .first_row(own.map_or(standings, |at| &standings[at..=at]), skipped);
         let can_go_on = held.fate != Fate::Vanished && held.deaths() < MAX_DEATHS;
         (can_go_on && pick.is_work() && pick.subject() == held.claim.subject).then_some(pick)

@@ -35,7 +35,8 @@ pub struct Item {
 
 impl Item {
     pub fn get(&self, name: &str) -> &str {
-        self.values.iter().find(|(key, _)| *key == fields::key(name)).map_or("", |(_, value)| value)
+        let wanted = fields::key(name);
+        self.values.iter().find(|(key, _)| *key == wanted).map_or("", |(_, value)| value)
     }
 
     pub(super) fn says(&self, name: &str) -> Option<bool> {
@@ -170,33 +171,44 @@ fn parse(path: &str, file: &str) -> Vec<Item> {
     items
 }
 
-/// Each audit's path and text, oldest first.
-fn audits(files: &dyn Files) -> impl Iterator<Item = (String, String)> {
-    let mut names: Vec<String> =
-        files.list(FOLDER).into_iter().filter(|name| name.ends_with(".md")).collect();
-    names.sort_by_cached_key(|name| (name.chars().take("2026-01-31".len()).collect::<String>(), name.len()));
-    let paths = names.into_iter().map(|name| format!("{FOLDER}/{name}"));
-    paths.map(|path| (path.clone(), files.text(&path).ok().flatten().unwrap_or_default()))
+/// All the audits' files, read.
+#[derive(Default)]
+pub struct Audits {
+    /// Oldest first.
+    pub items: Vec<Item>,
+    /// The files that hold a verdict on no artifact, since its link was edited away.
+    pub with_strays: Vec<String>,
+}
+
+impl Audits {
+    pub fn read(files: &dyn Files) -> Self {
+        let mut names: Vec<String> =
+            files.list(FOLDER).into_iter().filter(|name| name.ends_with(".md")).collect();
+        names.sort_by_cached_key(|name| {
+            (name.chars().take("2026-01-31".len()).collect::<String>(), name.len())
+        });
+        let mut all = Self::default();
+        for path in names.into_iter().map(|name| format!("{FOLDER}/{name}")) {
+            let file = files.text(&path).ok().flatten().unwrap_or_default();
+            let items = parse(&path, &file);
+            if re!(r"(?im)^\W*your verdict\W*:").find_iter(&file).count() > items.len() {
+                all.with_strays.push(path);
+            }
+            let numbers = all.items.len() + 1..;
+            all.items.extend(items.into_iter().zip(numbers).map(|(item, number)| Item { number, ..item }));
+        }
+        all
+    }
+
+    /// The owner's reasons, by the artifact's path.
+    pub fn winces(&self) -> BTreeMap<String, String> {
+        let winced = self.items.iter().filter(|item| item.answer() == Some(Answer::Wince));
+        winced.map(|item| (item.path(), item.reason())).collect()
+    }
 }
 
 pub fn items(files: &dyn Files) -> Vec<Item> {
-    let all = audits(files).flat_map(|(path, file)| parse(&path, &file));
-    all.zip(1..).map(|(item, number)| Item { number, ..item }).collect()
-}
-
-/// The audits that hold a verdict on no artifact, since its link was edited away.
-pub fn with_strays(files: &dyn Files, items: &[Item]) -> Vec<String> {
-    let has_stray = |(path, file): &(String, String)| {
-        let verdicts = re!(r"(?im)^\W*your verdict\W*:").find_iter(file).count();
-        verdicts > items.iter().filter(|item| item.file == *path).count()
-    };
-    audits(files).filter(has_stray).map(|(path, _)| path).collect()
-}
-
-/// The owner's reasons, by the artifact's path.
-pub fn winces(files: &dyn Files) -> BTreeMap<String, String> {
-    let winced = items(files).into_iter().filter(|item| item.answer() == Some(Answer::Wince));
-    winced.map(|item| (item.path(), item.reason())).collect()
+    Audits::read(files).items
 }
 
 pub fn proposal(reason: &str) -> String {

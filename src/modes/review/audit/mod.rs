@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use form::DONE;
-pub use form::{ADD, Answer, CHECK, Item, REASON, REOPEN, VERDICT, items, proposal, winces, with_strays};
+pub use form::{ADD, Answer, Audits, CHECK, Item, REASON, REOPEN, VERDICT, items, proposal};
 use time::Date;
 
 use super::{Pass, cases, passes, passes_of};
