@@ -1,6 +1,5 @@
 //! Downloads a model from Hugging Face into the cache that the standard clients use.
 
-use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -13,10 +12,10 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 
+use super::folder::{INDEX, WEIGHTS, is_plain, weight_files};
+
 const SETTINGS: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const TEMPLATE: &str = "chat_template.jinja";
-const WEIGHTS: &str = "model.safetensors";
-const INDEX: &str = "model.safetensors.index.json";
 /// The longest silence from the hub.
 const IDLE: Duration = Duration::from_secs(60);
 /// Overrides the client's own deadline, which is not meant for gigabytes.
@@ -232,12 +231,6 @@ async fn lock(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// Safe as one component of a path or a URL.
-fn is_plain(name: &str) -> bool {
-    let allowed = |b: u8| b.is_ascii_alphanumeric() || b"-_.".contains(&b);
-    !name.is_empty() && !name.starts_with('.') && !name.contains("..") && name.bytes().all(allowed)
-}
-
 fn cached(repo: &Path) -> Option<PathBuf> {
     let commit = fs::read_to_string(repo.join("refs/main")).ok().filter(|commit| is_plain(commit.trim()))?;
     let dir = repo.join("snapshots").join(commit.trim());
@@ -249,24 +242,6 @@ fn cached(repo: &Path) -> Option<PathBuf> {
 fn has_template(dir: &Path) -> bool {
     let settings = fs::read_to_string(dir.join("tokenizer_config.json"));
     dir.join(TEMPLATE).is_file() || settings.is_ok_and(|text| text.contains("\"chat_template\""))
-}
-
-fn weight_files(dir: &Path) -> Result<BTreeSet<String>> {
-    #[derive(Deserialize)]
-    struct Index {
-        weight_map: HashMap<String, String>,
-    }
-    if dir.join(WEIGHTS).is_file() {
-        return Ok([WEIGHTS.into()].into());
-    }
-    let index: Index = serde_json::from_slice(&fs::read(dir.join(INDEX))?).context(INDEX)?;
-    for shard in index.weight_map.values() {
-        ensure!(
-            is_plain(shard) && shard.ends_with(".safetensors"),
-            "{INDEX} names an invalid file, {shard:?}"
-        );
-    }
-    Ok(index.weight_map.into_values().collect())
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The built-in model: an open one, run in this process.
 
+mod folder;
 mod hub;
 mod runtime;
 

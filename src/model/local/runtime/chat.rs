@@ -9,8 +9,8 @@ use minijinja::{Environment, Error, ErrorKind, context};
 use serde_json::Value;
 
 use super::Message;
-use super::config::read_json;
 use super::vocab::Vocab;
+use crate::model::local::folder::read_json;
 
 /// A Unicode noncharacter. It breaks up control text inside a message until the prompt has been split
 /// at the template's own control tokens, and is removed after that.

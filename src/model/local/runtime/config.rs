@@ -4,20 +4,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::block::WIDTH;
+use crate::model::local::folder::read_json;
 
 /// Longer prompts take too long on a CPU, whatever the model allows.
 const MAX_CONTEXT: usize = 8192;
 /// Far above any real dimension, and low enough that products of dimensions cannot overflow.
 const MAX_DIMENSION: usize = 1 << 20;
-
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_slice(&bytes).with_context(|| format!("cannot parse {}", path.display()))
-}
 
 #[derive(Deserialize)]
 pub struct Config {

@@ -3,7 +3,7 @@
 //! The files are read in pieces rather than mapped: they are twice the size of what we keep, and a
 //! mapped file that shrinks kills the process.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -13,9 +13,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::config::read_json;
 use super::math::from_bf16;
 use super::matrix::Matrix;
+use crate::model::local::folder::{listing, weight_files};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -40,23 +40,13 @@ struct Entry {
     data_offsets: (u64, u64),
 }
 
-#[derive(Deserialize)]
-struct Index {
-    weight_map: HashMap<String, String>,
-}
-
 impl Tensors {
     pub fn open(dir: &Path) -> Result<Self> {
-        let (single, index) = (dir.join("model.safetensors"), dir.join("model.safetensors.index.json"));
-        let (listing, paths): (_, BTreeSet<_>) = if single.exists() || !index.exists() {
-            (single.clone(), [single].into())
-        } else {
-            let paths = read_json::<Index>(&index)?.weight_map.values().map(|name| dir.join(name)).collect();
-            (index, paths)
-        };
         let open =
-            |path: &PathBuf| Shard::open(path).with_context(|| format!("cannot read {}", path.display()));
-        Ok(Self { listing, shards: paths.iter().map(open).collect::<Result<_>>()? })
+            |path: PathBuf| Shard::open(&path).with_context(|| format!("cannot read {}", path.display()));
+        let shards =
+            weight_files(dir)?.into_iter().map(|name| open(dir.join(name))).collect::<Result<_>>()?;
+        Ok(Self { listing: dir.join(listing(dir)), shards })
     }
 
     pub fn contains(&self, name: &str) -> bool {

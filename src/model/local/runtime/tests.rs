@@ -161,7 +161,7 @@ fn an_unusable_config_is_explained() {
         let dir = tempfile::tempdir().unwrap();
         tiny::write(dir.path());
         let path = dir.path().join("config.json");
-        let mut config: Value = config::read_json(&path).unwrap();
+        let mut config: Value = crate::model::local::folder::read_json(&path).unwrap();
         config[key] = value;
         std::fs::write(&path, config.to_string()).unwrap();
         let error = format!("{:#}", Engine::load(dir.path()).err().unwrap());

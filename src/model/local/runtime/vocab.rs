@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
-use super::config::{Config, read_json};
+use super::config::Config;
+use crate::model::local::folder::read_json;
 
 #[derive(Deserialize)]
 pub struct Control {
