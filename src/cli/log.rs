@@ -56,8 +56,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let (mut rows, mut commits, mut total) = (Vec::new(), Vec::new(), Usd::ZERO);
     for commit in lab.repo.log(lab.head()?)? {
         let commit = commit?;
-        let record = commit.record();
-        let concerns = |slug: &String| match &record {
+        let concerns = |slug: &String| match commit.record() {
             Some(record) => record.problem.as_ref() == Some(slug),
             None => lab.repo.touches(commit.id, &problem::folder(slug)).unwrap_or(false),
         };
@@ -69,7 +68,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
         {
             continue;
         }
-        let subject = commit.message.lines().next().unwrap_or_default();
+        let (record, subject) = (commit.record(), commit.message.lines().next().unwrap_or_default());
         let cost = record.as_ref().map(|record| record.spend.cost_usd);
         total += cost.unwrap_or_default();
         let when = format!("{} {:02}:{:02}", commit.time.date(), commit.time.hour(), commit.time.minute());

@@ -1,5 +1,7 @@
 //! `rubrics/default.md`: the checks that every artifact must pass, besides its own criteria.
 
+use std::collections::BTreeMap;
+
 use super::defaults;
 use super::fields::{self, Front};
 use super::files::{self, Files};
@@ -67,11 +69,17 @@ impl Rubric {
 
     pub fn parse(file: &str) -> Result<Self, Flaw> {
         let front = Front::parse(file)?;
-        let checks: Vec<Check> =
+        let mut checks: Vec<Check> =
             markdown::items(&markdown::prose(&front.body)).into_iter().map(Check::new).collect();
         if checks.is_empty() {
             let fix = "list them as `- **Name:** what must hold`, or delete the file to use the default";
             return Err(Flaw::at(front.offset + 1, "the rubric has no checks", fix));
+        }
+        // A verdict lists checks by name alone.
+        let mut uses = BTreeMap::new();
+        for check in &mut checks {
+            let count = *uses.entry(check.name.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
+            check.name.extend((count > 1).then(|| format!(" ({count})")));
         }
         let version = front.get("version").map_or("1", |(_, version)| fields::bare(version));
         Ok(Self { version: version.to_owned(), checks, caps: Caps::parse(&front)? })
@@ -142,6 +150,15 @@ mod tests {
                 (wanted, 2, "B")
             );
         }
+    }
+
+    #[test]
+    fn checks_of_one_name_are_told_apart() {
+        let checks = Rubric::parse("- Dated: a\n- Short: b\n- dated: c").unwrap().checks;
+        assert_eq!(
+            checks.iter().map(|check| &check.name).collect::<Vec<_>>(),
+            ["Dated", "Short", "dated (2)"]
+        );
     }
 
     #[test]

@@ -67,16 +67,16 @@ fn find<'s, 'a>(settings: &'s [Setting<'a>], keys: &[&str]) -> Option<(usize, &'
     settings.iter().find(|(_, field)| keys.contains(&field.key.as_str())).map(|(line, field)| (*line, field))
 }
 
-fn word<T: FromStr<Err = String>>(file: &[Setting], key: &str, what: &str) -> Result<Option<T>, Flaw> {
+fn word<T: FromStr<Err = String>>(settings: &[Setting], key: &str, what: &str) -> Result<Option<T>, Flaw> {
     let parse = |(line, field): (usize, &Field)| {
         let flaw = |fix| Flaw::at(line, format!("`{}` is not a {what}", field.value), fix);
         fields::bare(field.value).parse().map_err(flaw)
     };
-    find(file, &[key]).map(parse).transpose()
+    find(settings, &[key]).map(parse).transpose()
 }
 
-fn number(file: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
-    let Some((line, field)) = find(file, keys) else { return Ok(0) };
+fn number(settings: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
+    let Some((line, field)) = find(settings, keys) else { return Ok(0) };
     let value = fields::bare(field.value).to_lowercase();
     if ["", "none", "null", "n/a", "-", "—", "–"].contains(&value.as_str()) {
         return Ok(0);
@@ -94,14 +94,14 @@ fn number(file: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
 
 impl State {
     pub fn parse(file: &str) -> Result<Self, Flaw> {
-        let file = &settings(file);
+        let settings = &settings(file);
         let missing = || Flaw::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
         Ok(Self {
-            status: word(file, "status", "status")?.ok_or_else(missing)?,
-            milestone: number(file, &MILESTONE_KEYS)?,
-            attempt: number(file, &ATTEMPT_KEYS)?,
-            resume_as: word(file, "resume_as", "status")?,
-            next_phase: word(file, "next_phase", "phase")?,
+            status: word(settings, "status", "status")?.ok_or_else(missing)?,
+            milestone: number(settings, &MILESTONE_KEYS)?,
+            attempt: number(settings, &ATTEMPT_KEYS)?,
+            resume_as: word(settings, "resume_as", "status")?,
+            next_phase: word(settings, "next_phase", "phase")?,
         })
     }
 
@@ -139,8 +139,8 @@ const NEXT: &str = "→ ";
 
 fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
     let mut lines: Vec<String> = file.lines().map(str::to_owned).collect();
-    let file = &settings(file);
-    match (find(file, keys), value) {
+    let settings = &settings(file);
+    match (find(settings, keys), value) {
         (Some((line, field)), Some(value)) => {
             let old = fields::bare(field.value);
             let start = field.span.start + field.value.find(old).unwrap_or(0);
@@ -149,7 +149,7 @@ fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
         }
         (Some((line, _)), None) => drop(lines.remove(line - 1)),
         (None, Some(value)) => {
-            let below_status = find(file, &["status"]).map_or(0, |(line, _)| line);
+            let below_status = find(settings, &["status"]).map_or(0, |(line, _)| line);
             lines.insert(below_status, format!("{}: {value}", keys[0]));
         }
         (None, None) => {}
