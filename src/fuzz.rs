@@ -5,10 +5,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
+use serde_json::json;
 use time::macros::datetime;
 
 use crate::evidence::claims::Claims;
-use crate::evidence::passages;
+use crate::evidence::receipt::Access;
+use crate::evidence::weigh::{Known, Source, weigh};
+use crate::evidence::{Text, passages};
 use crate::lab::agent::{Agent, ROLES};
 use crate::lab::config::Config;
 use crate::lab::files::Files;
@@ -27,6 +30,11 @@ use crate::web::Document;
 /// What the formats give meaning to, and characters whose length changes with their case or form.
 const PIECES: &str = "\n¦\n\n¦---\n¦# ¦### M¦```¦|¦- ¦1. ¦**¦`¦: ¦[¦](¦)¦<¦>¦<!--¦&#¦\"¦“¦”¦\\¦\t¦=¦ × ¦ / 0¦^¦%¦$¦-¦,¦.¦0¦\
     99999999999999999999999999999¦4294967295¦1e309¦ trillion¦İ¦ß¦ﬁ¦鉛¦😀¦\u{301}¦\u{a0}¦\u{2028}¦٣¦½¦[^1]¦http://¦yes¦wince";
+
+/// The fixture's scripted drafts have few figures, so this stands in for a real one.
+const DRAFT: &str = "# Losses\n\nThe town lost 1,240 ML in 2023, or 31.5% ([audit](a.md)). It says “a third — or $4.2 million — \
+    is never billed”[^1].\n\n| Fix | Cost ($k) | Saved |\n|---|---|---|\n| Valves | 210 | 3–4% [s](http://a.org/b) |\n| Total | 210 | two fifths |\n\n\
+    So 1,240 × 31.5% / (2 + 1.5)^2 ≈ 31.9 ML, about twenty-five times €1.2bn − £3 = 4 (estimate).\n\n[^1]: https://a.org/c\n";
 
 /// The fixture's files, and its commit messages.
 fn fixture() -> (Vec<(String, String)>, String) {
@@ -67,6 +75,17 @@ fn read_text(text: &str) {
     _ = crate::evidence::additions(text, text);
 }
 
+/// Checks a document whose every link leads to `page`.
+fn check(document: &str, page: &str) {
+    let claims = Claims::read(document);
+    let source = |url: String| Source {
+        check: serde_json::from_value(json!({ "url": url, "status": Access::Read })).unwrap(),
+        text: Some(Text::new("", page)),
+    };
+    let sources: Vec<Source> = claims.sources().into_iter().map(source).collect();
+    _ = weigh(&claims, &sources, &Known::from_text(page));
+}
+
 fn read_lab(files: &Memory) {
     let (now, tally) = (datetime!(2026-03-04 12:00 UTC), Tally::read(files).unwrap_or_default());
     _ = (Config::load(files), Rubric::load(files), ROLES.map(|role| Agent::load(files, role)));
@@ -91,7 +110,14 @@ fn no_spoilt_file_causes_a_panic() {
         let random = &mut fastrand::Rng::with_seed(case);
         let (path, text) = &files[random.usize(..files.len())];
         let (text, message) = (spoil(text, random), spoil(&log, random));
-        let read = || (read_text(&text), Record::parse(&message), read_lab(&lab.clone().with(path, &text)));
-        assert!(catch_unwind(AssertUnwindSafe(read)).is_ok(), "case {case}, {path}: {text:?}");
+        let (draft, page) = (spoil(DRAFT, random), spoil(DRAFT, random));
+        let read = || {
+            _ = (read_text(&text), Record::parse(&message), read_lab(&lab.clone().with(path, &text)));
+            check(&draft, &page);
+        };
+        assert!(
+            catch_unwind(AssertUnwindSafe(read)).is_ok(),
+            "case {case}, {path}: {text:?}\n{draft:?}\n{page:?}"
+        );
     }
 }

@@ -1,11 +1,15 @@
 //! A Markdown document as runs of plain text that remember their lines and their links.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 use super::figures::{self, Unit};
 use crate::text::{markdown, re};
+
+/// Each statement that takes them gets a copy, so without a bound the work would grow with the square of the text.
+pub const MAX_LENT: usize = 50;
 
 #[derive(Debug, Clone, Default)]
 pub struct Run {
@@ -88,13 +92,17 @@ impl Run {
     }
 
     pub fn targets(&self) -> Vec<String> {
-        let mut targets: Vec<String> = Vec::new();
-        for (_, target) in &self.cites {
-            if !targets.contains(target) {
-                targets.push(target.clone());
-            }
-        }
-        targets
+        self.distinct().cloned().collect()
+    }
+
+    /// The targets that other statements may take from this one.
+    pub fn lent(&self) -> Vec<String> {
+        self.distinct().take(MAX_LENT).cloned().collect()
+    }
+
+    fn distinct(&self) -> impl Iterator<Item = &String> {
+        let mut seen = HashSet::new();
+        self.cites.iter().map(|(_, target)| target).filter(move |target| seen.insert(*target))
     }
 }
 

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::blocks::{Block, Run};
+use super::blocks::{Block, MAX_LENT, Run};
 use super::figures::{after, before, month};
 use crate::text::{markdown, re};
 
 /// Opens the target of a reference that has no address, such as a book.
 pub const UNLINKED: &str = "unlinked:";
+
+/// Servers commonly refuse a longer one.
+const LONGEST_ADDRESS: usize = 8_192;
 
 pub fn is_list_of_sources(heading: &str) -> bool {
     re!(r"(?i)^\W*(?:\d+\W*)?(?:sources?|references?|bibliography|citations|works cited|(?:foot|end)notes)\W*$").is_match(heading)
@@ -65,8 +68,9 @@ pub fn resolve(blocks: &mut Vec<Block>) -> Vec<Run> {
         markers(run);
         let expand = |(span, target): (std::ops::Range<usize>, String)| {
             let label = target.strip_prefix('#').or(target.starts_with('^').then_some(&target));
-            let targets =
-                label.map_or(vec![target.clone()], |label| labels.get(label).cloned().unwrap_or_default());
+            let targets = label.map_or(vec![target.clone()], |label| {
+                labels.get(label).into_iter().flatten().take(MAX_LENT).cloned().collect()
+            });
             targets.into_iter().map(move |target| (span.clone(), target))
         };
         run.cites = std::mem::take(&mut run.cites).into_iter().flat_map(expand).collect();
@@ -110,6 +114,7 @@ fn bare(run: &mut Run) {
         run.hide(whole.range());
     }
     for (_, target) in &mut run.cites {
+        target.truncate(target.floor_char_boundary(LONGEST_ADDRESS));
         if let Some(doi) = target.strip_prefix("doi:") {
             *target = format!("https://doi.org/{doi}");
         } else if target.starts_with("www.") {

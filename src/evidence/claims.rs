@@ -1,8 +1,9 @@
 //! A document's claims: each sentence, list item and table row, with its sources, figures and quotations.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::blocks::{self, Block, Run};
+use super::blocks::{self, Block, MAX_LENT, Run};
 use super::figures::{self, Figure};
 use super::kinds::{self, Kind};
 use super::receipt::SumCheck;
@@ -112,7 +113,7 @@ impl Claims {
                     let note = below
                         .and_then(|block| if let Block::Paragraph(note) = block { Some(note) } else { None });
                     let named =
-                        note.filter(|note| re!(r"(?i)^\W*sources?:").is_match(&note.text)).map(Run::targets);
+                        note.filter(|note| re!(r"(?i)^\W*sources?:").is_match(&note.text)).map(Run::lent);
                     found.add(
                         run,
                         &Setting { sources: named.unwrap_or(lead.sources.clone()), ..lead.clone() },
@@ -130,10 +131,11 @@ impl Claims {
                 }
             }
         }
+        let mut cited: HashSet<String> = found.sources().into_iter().collect();
         for mut entry in entries {
             citations::drop_broken(&mut entry);
             let mut sources = entry.targets();
-            sources.retain(|source| !found.claims.iter().any(|claim| claim.sources.contains(source)));
+            sources.retain(|source| cited.insert(source.clone()));
             if !sources.is_empty() {
                 let text = text::one_line(&entry.text);
                 found.claims.push(Claim {
@@ -151,7 +153,7 @@ impl Claims {
 
     /// Every address that the document cites, once.
     pub fn sources(&self) -> Vec<String> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         self.claims
             .iter()
             .flat_map(|claim| &claim.sources)
@@ -168,8 +170,8 @@ impl Claims {
         };
         let notes = || [above, below].into_iter().flatten();
         let mut shared = lead.clone();
-        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(Run::targets));
-        shared.nearby.extend(notes().flat_map(Run::targets));
+        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(Run::lent));
+        shared.nearby.extend(notes().flat_map(Run::lent));
         let is_scored =
             above.is_some_and(|note| re!(r"(?i)\b(?:scor|rank|rat(?:ed|ing))").is_match(&note.text));
         let implied =
@@ -230,8 +232,8 @@ impl Claims {
         if run.text.len() > LONGEST_CLAIM {
             let middle = run.text.floor_char_boundary(run.text.len() / 2);
             let cut = run.text[..middle].rfind(' ').filter(|space| *space > middle / 2).unwrap_or(middle);
-            let whole =
-                Setting { sources: [run.targets(), setting.sources.clone()].concat(), ..Setting::default() };
+            let sources = setting.sources.iter().cloned().chain(run.lent()).take(MAX_LENT).collect();
+            let whole = Setting { sources, ..Setting::default() };
             return [0..cut, cut..run.text.len()]
                 .into_iter()
                 .for_each(|half| self.add(&run.slice(half), &whole));
@@ -319,9 +321,9 @@ impl Claims {
 
 /// What a paragraph lends to the list, table or working below it. One that ends in a colon speaks for them.
 fn leading(last: &Run, paragraph: &Run, section: &Setting) -> Setting {
-    let mut lead = Setting { nearby: paragraph.targets(), ..section.clone() };
+    let mut lead = Setting { nearby: paragraph.lent(), ..section.clone() };
     if last.text.trim_end().ends_with(':') {
-        lead.sources = last.targets();
+        lead.sources = last.lent();
         lead.kinds.extend(kinds::under(&last.said).map(|kind| (ALL, kind, false)));
     }
     lead
@@ -439,6 +441,15 @@ mod tests {
             [("20 × $15 = $300", true), ("30 × $15 = $460", false), ("$300 + $460 = $760", true)]
                 .map(|(text, ok)| (text.to_owned(), Some(ok)))
         );
+    }
+
+    #[test]
+    fn what_each_item_takes_from_its_lead_is_bounded_and_every_link_is_still_checked() {
+        let links: String = (0..500).map(|n| format!("[s](u{n}) ")).collect();
+        let read = Claims::read(&format!("{links}:\n\n- It is 5%\n\nSee http://{}", "a".repeat(20_000)));
+        let item = read.claims.iter().find(|claim| claim.text == "It is 5%").unwrap();
+        assert_eq!((item.sources.len(), read.sources().len()), (MAX_LENT, 501));
+        assert_eq!(read.sources().iter().map(String::len).max(), Some(8_192));
     }
 
     proptest! {

@@ -11,6 +11,7 @@ mod doctor;
 mod evidence;
 mod existing_labs;
 mod gitea;
+mod huge_files;
 #[cfg(target_os = "linux")]
 mod hunt;
 mod install;

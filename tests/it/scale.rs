@@ -2,9 +2,10 @@
 
 use std::io::{BufWriter, Write};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::sync::Mutex;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use crate::support::model::plan;
+use crate::support::model::{REPORT, plan, scouting};
 use crate::support::{Act, Lab, Model};
 
 const RUNS: usize = 5;
@@ -159,5 +160,34 @@ fn bench_calls_and_prompts_of_each_phase() {
             sizes.len(),
             sizes.iter().sum::<usize>()
         );
+    }
+}
+
+/// One wake an hour, with five milestones to a problem and nothing deleted.
+#[test]
+#[ignore = "takes 20 minutes"]
+fn growth_of_a_years_wakes() {
+    let model = Model::start();
+    let random = Mutex::new(fastrand::Rng::with_seed(1));
+    model.steer(move |asked| {
+        let word = || String::from_iter([(); 8].map(|()| random.lock().unwrap().lowercase()));
+        match asked.schema.as_ref().and_then(|schema| schema["required"].as_array()?.last()?.as_str()) {
+            Some("brief") => Act::Json(scouting(&format!("Why {} {}", word(), word()), "Ship noise")),
+            Some("milestones") => Act::Json(plan(5)),
+            None if asked.text.contains("Write the report") => Act::Text(REPORT.replace("Ask", &word())),
+            _ => Act::Fine,
+        }
+    });
+    let lab = Lab::new(&model);
+    for hour in 1..=8_760 {
+        let now = humantime::format_rfc3339(UNIX_EPOCH + Duration::from_secs(TODAY as u64 + hour * 3600));
+        assert!(lab.command(&["run"]).env("UNSTUCK_NOW", now.to_string()).output().unwrap().status.success());
+        if hour % 2_190 == 0 {
+            lab.git(&["gc", "--quiet"]);
+            let sizes = lab.git(&["count-objects", "-vH"]);
+            let packed = sizes.lines().find(|line| line.starts_with("size-pack")).unwrap();
+            let (problems, files) = (lab.list("problems").len(), lab.git(&["ls-files"]).lines().count());
+            println!("{hour} hours: {} commits, {problems} problems, {files} files, {packed}", lab.commits());
+        }
     }
 }

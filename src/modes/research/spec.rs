@@ -55,11 +55,9 @@ fn opening(line: &str) -> Option<(usize, String)> {
 }
 
 /// The lines in `range`. Those in a code fence are indented, so that they continue the line above.
-fn body(file: &str, prose: &[Line], range: std::ops::Range<usize>) -> Vec<String> {
-    let lines = file
-        .lines()
-        .zip(1..)
-        .filter(|(line, at)| range.contains(at) && !line.trim_start().starts_with("<!--"));
+fn body(file: &[&str], prose: &[Line], range: std::ops::Range<usize>) -> Vec<String> {
+    let lines = range.map_while(|at| Some((*file.get(at - 1)?, at)));
+    let lines = lines.filter(|(line, _)| !line.trim_start().starts_with("<!--"));
     let is_prose = |at| prose.binary_search_by_key(&at, |(at, _)| *at).is_ok();
     lines.map(|(line, at)| if is_prose(at) { line.to_owned() } else { format!("{:16}{line}", "") }).collect()
 }
@@ -94,7 +92,7 @@ impl Spec {
     }
 
     pub fn parse(file: &str) -> Result<Self, Flaw> {
-        let lines = markdown::prose(file);
+        let (all, lines): (Vec<&str>, _) = (file.lines().collect(), markdown::prose(file));
         let mut milestones: Vec<Milestone> = Vec::new();
         // The lines that set criteria and belong to no milestone yet.
         let mut strays: Vec<usize> = lines
@@ -121,7 +119,7 @@ impl Spec {
             if let Some(own) = strays.iter().position(|stray| (line..end).contains(stray)) {
                 strays.remove(own);
             }
-            let body = body(file, &lines, line + 1..end);
+            let body = body(&all, &lines, line + 1..end);
             let body: Vec<Line> = body.iter().map(|line| (0, line.as_str())).collect();
             milestones.push(Milestone::parse(number, title, &body).map_err(|flaw| Flaw { line, ..flaw })?);
         }
@@ -147,13 +145,10 @@ impl Milestone {
     fn parse(number: usize, title: String, body: &[Line]) -> Result<Self, Flaw> {
         // Each part's first words, and the lines below them. Text before any key describes the task.
         let mut parts: Vec<(Part, String, Vec<Line>)> = vec![(Part::Task, String::new(), Vec::new())];
-        let mut open: Option<Key> = None;
+        let (mut open, mut is_nested): (Option<Key>, _) = (None, false);
         for &(at, line) in body {
             let Some((current, first, below)) = parts.last_mut() else { break };
             // Criteria that stand level with their own key end only at a key that is dressed like it.
-            let is_nested = below
-                .iter()
-                .any(|(_, line)| Some(markdown::indent(line)) > open.as_ref().map(|open| open.rank.0));
             let is_flat = *current == Part::Criteria && first.is_empty() && !is_nested;
             let opens = key(line).and_then(|key| {
                 let part = match (&open, part(&key.name)) {
@@ -169,9 +164,12 @@ impl Milestone {
             match opens {
                 Some((part, key)) => {
                     parts.push((part, key.value.clone(), Vec::new()));
-                    open = Some(key);
+                    (open, is_nested) = (Some(key), false);
                 }
-                None => below.push((at, line)),
+                None => {
+                    is_nested |= Some(markdown::indent(line)) > open.as_ref().map(|open| open.rank.0);
+                    below.push((at, line));
+                }
             }
         }
         let of = |wanted: Part| parts.iter().filter(move |(part, ..)| *part == wanted);
