@@ -92,8 +92,8 @@ fn read_lab(files: &Memory) {
     _ = ([pool::LENSES, pool::STRATEGIES].map(|path| pool::load(files, path)), skill::index(files));
     _ = (audit::settle(files, now.date()), skills::uses(files), skills::kinds(files));
     _ = calibrate::probes(&calibrate::Plan { sides: Vec::new(), sample: 3, starter: false }, files);
-    for slug in problem::slugs(files) {
-        _ = table::standing(files, &problem::states(files), &tally, &slug, &Moment { now, is_asked: true });
+    for (slug, status) in tally.statuses(files) {
+        _ = table::standing(files, &tally, &slug, status, &Moment { now, is_asked: true });
         let Ok(problem) = Problem::load(files, &slug) else { continue };
         _ = (Shelf::read(files, &problem).history(1), hunt::Ledger::load(files, &problem));
         let state = files.text(&problem.path(problem::STATE)).ok().flatten().unwrap_or_default();

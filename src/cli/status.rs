@@ -1,5 +1,7 @@
 //! `unstuck status`
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use serde_json::json;
 use time::format_description::well_known::Rfc3339;
@@ -46,7 +48,8 @@ fn opening(needs: &[Need]) -> String {
 }
 
 pub fn run(args: Args, session: &Session) -> Result<()> {
-    let lab = session.fetched(args.offline)?;
+    // Every problem is read here, and to free those caches would only delay the exit.
+    let lab = ManuallyDrop::new(session.fetched(args.offline)?);
     let (sight, now) = (lab.sight()?, session.env.now()?);
     let (view, standings) = (&sight.view, sight.view.standings());
     let mut rows =
@@ -55,7 +58,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     for (slug, standing) in &standings {
         let state = match standing {
             Standing::Ready(step) => step.problem.state.clone(),
-            _ => view.state(slug),
+            _ => problem::state(&view.files, slug).unwrap_or_default(),
         };
         let (brief, status, cost) =
             (problem::brief(&view.files, slug).ok(), standing.status(), view.tally.account(slug).usd);

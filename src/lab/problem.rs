@@ -24,24 +24,17 @@ pub fn path(slug: &str, name: &str) -> String {
     format!("{FOLDER}/{slug}/{name}")
 }
 
-/// Every problem. A folder whose name starts with `_` or `.` is a person's template or scratch space.
+/// A folder whose name starts with `_` or `.` is a person's template or scratch space.
+pub fn exists(files: &dyn Files, slug: &str) -> bool {
+    !slug.starts_with(['_', '.']) && [BRIEF, STATE, SPEC].iter().any(|name| files.exists(&path(slug, name)))
+}
+
 pub fn slugs(files: &dyn Files) -> Vec<String> {
-    let is_problem = |slug: &String| {
-        !slug.starts_with(['_', '.'])
-            && [BRIEF, STATE, SPEC].iter().any(|name| files.exists(&path(slug, name)))
-    };
-    files.list(FOLDER).into_iter().filter(is_problem).collect()
+    files.list(FOLDER).into_iter().filter(|slug| exists(files, slug)).collect()
 }
 
 pub fn state(files: &dyn Files, slug: &str) -> Result<State, Flaw> {
     Ok(files::parse(files, &path(slug, STATE), State::parse)?.unwrap_or_default())
-}
-
-/// Every problem with its state, unless that cannot be read.
-pub type States = BTreeMap<String, Option<State>>;
-
-pub fn states(files: &dyn Files) -> States {
-    slugs(files).into_iter().map(|slug| (slug.clone(), state(files, &slug).ok())).collect()
 }
 
 pub fn brief(files: &dyn Files, slug: &str) -> Result<Brief, Flaw> {

@@ -7,9 +7,9 @@ use time::{Date, Duration, OffsetDateTime};
 
 use super::files::Files;
 use super::money::Usd;
-use super::problem::{self, Inputs, States};
+use super::problem::{self, Inputs};
 use super::record::{Phase, Record, SUPERSEDED, Tag};
-use super::state::{State, Status};
+use super::state::Status;
 
 pub const PATH: &str = ".unstuck/tally.json";
 /// The cause of a block that is recorded here alone, because the state may be the file that is broken.
@@ -62,7 +62,13 @@ pub struct Account {
     /// What stopped its last wake.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Stop>,
+    /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    published: Option<String>,
 }
+
+/// Every problem with the status that its state gives, unless that cannot be read.
+pub type Statuses = BTreeMap<String, Option<Status>>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
@@ -153,6 +159,8 @@ impl Tally {
         account.usd += cost;
         account.last_wake = self.wakes;
         account.fault = fault;
+        let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published);
+        account.published = files.id(&problem::folder(slug)).filter(|_| is_published);
         if stopped {
             // One that went on from a journal got further, and its phase's cap bounds them all together.
             account.stalls += u32::from(cost > Usd::ZERO && account.fault.is_some() && !record.resumed);
@@ -175,13 +183,25 @@ impl Tally {
         own.chain(self.scout.fault.iter().map(|fault| (None, fault)))
     }
 
+    pub fn statuses(&self, files: &dyn Files) -> Statuses {
+        let read =
+            |slug: String| match self.problems.get(&slug).and_then(|account| account.published.as_ref()) {
+                Some(hash) if files.id(&problem::folder(&slug)).as_ref() == Some(hash) => {
+                    Some((slug, Some(Status::Published)))
+                }
+                _ if !problem::exists(files, &slug) => None,
+                _ => Some((slug.clone(), problem::state(files, &slug).ok().map(|state| state.status))),
+            };
+        files.list(problem::FOLDER).into_iter().filter_map(read).collect()
+    }
+
     /// The problems that a person marked `blocked` and that this tally does not know as such.
-    pub fn unknown_blocks<'s>(&self, states: &'s States) -> Vec<&'s str> {
-        let is_unknown = |(slug, state): &(&String, &Option<State>)| {
-            state.as_ref().is_some_and(|state| state.status == Status::Blocked)
-                && self.problems.get(*slug).is_none_or(|account| account.block.is_none())
-        };
-        states.iter().filter(is_unknown).map(|(slug, _)| slug.as_str()).collect()
+    pub fn unknown_blocks<'s>(&self, statuses: &'s Statuses) -> Vec<&'s String> {
+        let blocked =
+            statuses.iter().filter(|(_, status)| **status == Some(Status::Blocked)).map(|(slug, _)| slug);
+        blocked
+            .filter(|slug| self.problems.get(*slug).is_none_or(|account| account.block.is_none()))
+            .collect()
     }
 
     pub fn adopt(&mut self, slug: &str, inputs: Inputs) {
@@ -213,6 +233,17 @@ mod tests {
         assert_eq!((tally.total_usd, tally.account("a").usd), (Usd::whole(10), Usd::whole(10)));
         let stored = Memory::default().with(PATH, &String::from_utf8(tally.render().unwrap()).unwrap());
         assert_eq!(Tally::read(&stored), Some(tally));
+    }
+
+    #[test]
+    fn a_published_problem_is_read_again_once_its_folder_changes() {
+        let (mut tally, state) = (Tally::default(), "problems/a/state.md");
+        let files = Memory::default().with(state, "status: published");
+        tally.apply(&Record::sample(Tag::Published, Some("a"), 0.0), NOON, &files);
+        assert_eq!(tally.account("a").published, files.id("problems/a"));
+        assert_eq!(tally.statuses(&files)["a"], Some(Status::Published));
+        assert_eq!(tally.statuses(&files.with(state, "status: complete"))["a"], Some(Status::Complete));
+        assert!(tally.statuses(&Memory::default()).is_empty());
     }
 
     #[test]

@@ -123,7 +123,7 @@ impl Sight<'_> {
             else {
                 continue;
             };
-            let stands = || self.view.state(slug).status == Status::Published;
+            let stands = || self.view.status(slug) == Some(Status::Published);
             let (what, file) = match record.tag.parse() {
                 Ok(Tag::Published | Tag::Winner) if !stands() => continue,
                 Ok(Tag::Published) => {

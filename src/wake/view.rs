@@ -14,10 +14,10 @@ use crate::lab::agent::{Agent, Choice};
 use crate::lab::config::{self, Config, Tier};
 use crate::lab::control::Control;
 use crate::lab::files::Files;
-use crate::lab::problem::{self, STATE, States};
+use crate::lab::problem::{self, STATE};
 use crate::lab::record::{Phase, Record};
-use crate::lab::state::State;
-use crate::lab::tally::{self, Tally};
+use crate::lab::state::Status;
+use crate::lab::tally::{self, Statuses, Tally};
 use crate::model::Roster;
 use crate::modes::Moment;
 use crate::modes::errand::Errand;
@@ -35,7 +35,7 @@ pub struct View<'l> {
     pub files: Snapshot<'l>,
     pub config: Config,
     pub tally: Tally,
-    states: States,
+    statuses: Statuses,
     audits: OnceCell<Audits>,
 }
 
@@ -56,9 +56,8 @@ impl Lab {
 
     fn view_of(&self, head: Oid) -> Result<View<'_>> {
         let files = self.repo.snapshot(Some(head))?;
-        let (config, states) = (self.config_of(head)?, problem::states(&files));
-        let tally = tally_with(&self.repo, head, &states)?;
-        Ok(View { lab: self, head, files, config, tally, states, audits: OnceCell::new() })
+        let (config, (tally, statuses)) = (self.config_of(head)?, census(&self.repo, head)?);
+        Ok(View { lab: self, head, files, config, tally, statuses, audits: OnceCell::new() })
     }
 
     /// The lab as the next wake would find it, going by the last fetch and without moving the branch.
@@ -113,7 +112,7 @@ impl View<'_> {
     pub fn slug(&self, given: &str) -> Result<String> {
         let given = given.trim_end_matches('/');
         let given = given.strip_prefix("problems/").unwrap_or(given);
-        let slugs: Vec<&str> = self.states.keys().map(String::as_str).collect();
+        let slugs: Vec<&str> = self.statuses.keys().map(String::as_str).collect();
         let hint = match slugs.as_slice() {
             _ if slugs.contains(&given) => return Ok(given.to_owned()),
             [] => "add one with `unstuck add \"your question\"`".to_owned(),
@@ -125,16 +124,16 @@ impl View<'_> {
     /// Where a problem stands for a scheduled wake.
     pub fn standing(&self, slug: &str) -> Standing {
         let now = self.lab.env.now().unwrap_or(OffsetDateTime::UNIX_EPOCH);
-        table::standing(&self.files, &self.states, &self.tally, slug, &Moment { now, is_asked: false })
+        table::standing(&self.files, &self.tally, slug, self.status(slug), &Moment { now, is_asked: false })
     }
 
     pub fn standings(&self) -> Vec<(String, Standing)> {
-        self.states.keys().map(|slug| (slug.clone(), self.standing(slug))).collect()
+        self.statuses.keys().map(|slug| (slug.clone(), self.standing(slug))).collect()
     }
 
-    /// A state that cannot be read counts as a new problem's.
-    pub fn state(&self, slug: &str) -> State {
-        self.states.get(slug).cloned().flatten().unwrap_or_default()
+    /// What a problem's state says, if it has one that can be read.
+    pub fn status(&self, slug: &str) -> Option<Status> {
+        *self.statuses.get(slug)?
     }
 
     pub fn audits(&self) -> &Audits {
@@ -144,9 +143,10 @@ impl View<'_> {
     /// The edits that bear on the table. Problems at rest are left out, since they are most of an old lab.
     fn uncommitted(&self) -> Result<Vec<String>> {
         let mut slugs = self.lab.repo.names_on_disk(problem::FOLDER);
-        slugs.extend(self.states.keys().cloned());
+        slugs.extend(self.statuses.keys().cloned());
         slugs.retain(|slug| {
-            !(self.state(slug).status.is_at_rest() && matches!(self.standing(slug), Standing::Resting(_)))
+            !(self.status(slug).is_some_and(Status::is_at_rest)
+                && matches!(self.standing(slug), Standing::Resting(_)))
         });
         let shared = STEERING.into_iter().chain([audit::FOLDER]).map(String::from);
         self.lab
@@ -206,7 +206,7 @@ impl View<'_> {
         let is_open = options.problem.is_none() && options.errand.is_none();
         Ok(question(&Situation {
             files: &self.files,
-            states: &self.states,
+            statuses: &self.statuses,
             config: &self.config,
             tally: &self.tally,
             claims: &self.lab.fates(control, now),
@@ -240,13 +240,14 @@ pub fn stored_tally(repo: &Repo, commit: Oid) -> Result<Option<Tally>> {
 
 /// The tally of a commit: its own, or else one rebuilt from the log, with the blocks that people set adopted.
 pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
-    tally_with(repo, commit, &problem::states(&repo.snapshot(Some(commit))?))
+    Ok(census(repo, commit)?.0)
 }
 
-fn tally_with(repo: &Repo, commit: Oid, states: &States) -> Result<Tally> {
+fn census(repo: &Repo, commit: Oid) -> Result<(Tally, Statuses)> {
     let files = repo.snapshot(Some(commit))?;
     let mut tally = stored_tally(repo, commit)?.map_or_else(|| rebuild(repo, commit, &files), Ok)?;
-    for slug in tally.unknown_blocks(states) {
+    let statuses = tally.statuses(&files);
+    for slug in tally.unknown_blocks(&statuses) {
         // An idle wake commits nothing, so the block is taken as it stood when it was set, or when the lab got
         // its config. Otherwise a fix pushed before the next commit would be adopted along with it.
         let (state, mut marked) = (problem::path(slug, STATE), commit);
@@ -261,7 +262,7 @@ fn tally_with(repo: &Repo, commit: Oid, states: &States) -> Result<Tally> {
         }
         tally.adopt(slug, problem::inputs(&repo.snapshot(Some(marked))?, slug));
     }
-    Ok(tally)
+    Ok((tally, statuses))
 }
 
 fn rebuild(repo: &Repo, commit: Oid, files: &Snapshot) -> Result<Tally> {

@@ -18,9 +18,9 @@ use crate::lab::config::{self, Config};
 use crate::lab::control::{self, Claim, Deferral};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
-use crate::lab::problem::{self, States};
+use crate::lab::problem;
 use crate::lab::record::{ANSWERS, Phase, Spend};
-use crate::lab::tally::{Tally, UNREADABLE};
+use crate::lab::tally::{Statuses, Tally, UNREADABLE};
 use crate::modes::errand::Errand;
 use crate::modes::review::audit;
 use crate::modes::{self, Moment, Step};
@@ -77,7 +77,7 @@ pub enum Price {
 #[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub files: &'a dyn Files,
-    pub states: &'a States,
+    pub statuses: &'a Statuses,
     pub config: &'a Config,
     pub tally: &'a Tally,
     pub claims: &'a [Held],
@@ -213,16 +213,16 @@ pub fn pick(situation: &Situation) -> Pick {
     if let Some(errand) = situation.errand {
         return situation.errand(errand);
     }
-    let Situation { files, states, tally, only, uncommitted, deferred, .. } = *situation;
+    let Situation { files, statuses, tally, only, uncommitted, deferred, .. } = *situation;
     let mut slugs: Vec<&String> =
-        states.keys().filter(|slug| only.is_none_or(|only| only == *slug)).collect();
+        statuses.keys().filter(|slug| only.is_none_or(|only| only == *slug)).collect();
     slugs.sort_by_cached_key(|&slug| {
         let landed = (tally.problems.get(slug).map_or(0, |account| account.last_wake), 0);
         deferred.get(slug).map_or(landed, |deferral| deferral.place.max(landed))
     });
     let mut standings: Vec<(String, Standing)> = slugs
         .into_iter()
-        .map(|slug| (slug.clone(), standing(files, states, tally, slug, &situation.moment)))
+        .map(|slug| (slug.clone(), standing(files, tally, slug, statuses[slug], &situation.moment)))
         .collect();
 
     let edited = uncommitted

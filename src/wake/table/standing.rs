@@ -2,7 +2,7 @@
 
 use crate::error::Flaw;
 use crate::lab::files::Files;
-use crate::lab::problem::{self, Problem, States};
+use crate::lab::problem::{self, Problem};
 use crate::lab::state::Status;
 use crate::lab::tally::{Tally, UNREADABLE};
 use crate::modes::{self, Moment, Step};
@@ -37,8 +37,14 @@ impl Standing {
     }
 }
 
-pub fn standing(files: &dyn Files, states: &States, tally: &Tally, slug: &str, moment: &Moment) -> Standing {
-    let status = states.get(slug).and_then(|state| Some(state.as_ref()?.status));
+/// `status` is what its state says, if that can be read.
+pub fn standing(
+    files: &dyn Files,
+    tally: &Tally,
+    slug: &str,
+    status: Option<Status>,
+    moment: &Moment,
+) -> Standing {
     let rest = status.filter(|status| status.is_at_rest());
     if let Some(status) = rest.filter(|status| !modes::stirs(files, slug, *status, moment)) {
         return Standing::Resting(status);

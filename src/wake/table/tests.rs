@@ -23,7 +23,7 @@ pub fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situati
         claims,
         deferred: &BTreeMap::new(),
         files,
-        states: &problem::states(files),
+        statuses: &tally.statuses(files),
         config: &config,
         tally,
         moment: Moment { now: NOW, is_asked: false },
