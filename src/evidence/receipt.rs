@@ -1,5 +1,7 @@
 //! What was checked and what came of it, as `verify --json` prints it and a verdict keeps it.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use super::kinds::Kind;
@@ -172,10 +174,15 @@ impl Receipt {
         self.settle();
     }
 
+    fn by_url(&self) -> HashMap<&str, &SourceCheck> {
+        self.sources.iter().map(|source| (source.url.as_str(), source)).collect()
+    }
+
     /// Marks which sources have changed since an earlier check of the same document.
     pub fn compare(&mut self, earlier: &Self) {
+        let earlier_sources = earlier.by_url();
         for source in &mut self.sources {
-            let then = earlier.sources.iter().find(|old| old.url == source.url && old.text_sha256.is_some());
+            let then = earlier_sources.get(source.url.as_str()).filter(|old| old.text_sha256.is_some());
             // One that cannot be read today may be the same as ever.
             source.changed = then
                 .filter(|_| source.status != Access::Unreadable)
@@ -216,22 +223,21 @@ impl Receipt {
                 fix,
             }
         });
+        let sources = self.by_url();
         let mut findings: Vec<Finding> = self
             .claims
             .iter()
             .zip(1..)
-            .filter_map(|(claim, number)| self.finding(claim, number))
+            .filter_map(|(claim, number)| Self::finding(claim, number, &sources))
             .chain(wrong)
             .collect();
         findings.sort_by_key(|finding| finding.line);
         findings
     }
 
-    fn finding(&self, claim: &ClaimCheck, number: usize) -> Option<Finding> {
+    fn finding(claim: &ClaimCheck, number: usize, sources: &HashMap<&str, &SourceCheck>) -> Option<Finding> {
         let why = |wanted: &[Access]| {
-            let sources =
-                claim.sources.iter().filter_map(|url| self.sources.iter().find(|source| source.url == *url));
-            let reasons = sources
+            let reasons = (claim.sources.iter().filter_map(|url| sources.get(url.as_str())))
                 .filter(|source| wanted.contains(&source.status))
                 .map(|source| format!("{} ({})", source.url, source.why.as_deref().unwrap_or_default()));
             reasons.collect::<Vec<_>>().join(", ")

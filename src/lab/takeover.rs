@@ -29,7 +29,7 @@ fn headed(lines: &[markdown::Line]) -> Vec<String> {
             (Some((_, title)), _) => {
                 checks.push(format!("**{}:**", markdown::item(title).map_or(title, |(_, name)| name)))
             }
-            (None, Some(check)) => *check = format!("{check} {}", line.trim()),
+            (None, Some(check)) => check.extend([" ", line.trim()]),
             (None, None) if markdown::item(line).is_some() => break,
             (None, None) => {}
         }

@@ -77,7 +77,7 @@ pub fn items(lines: &[Line]) -> Vec<String> {
                 items.push(words.to_owned());
             }
             (_, Some(last)) if inside || (open.is_some() && !after_blank && heading(line).is_none()) => {
-                *last = format!("{last} {}", line.trim());
+                last.extend([" ", line.trim()]);
             }
             _ => open = None,
         }

@@ -161,9 +161,8 @@ fn parse(path: &str, file: &str) -> Vec<Item> {
         match (fields::field(line).filter(|field| known.contains(&field.key)), item.values.last_mut()) {
             (Some(field), _) => (is_open, _) = (true, item.values.push((field.key, field.value.to_owned()))),
             (None, Some((_, value))) if is_open && is_continued(line) => {
-                *value = format!("{value} {}", markdown::item(line).map_or(line.trim(), |(_, item)| item))
-                    .trim()
-                    .to_owned()
+                let gap = if value.is_empty() { "" } else { " " };
+                value.extend([gap, markdown::item(line).map_or(line.trim(), |(_, item)| item)]);
             }
             _ => is_open = false,
         }
