@@ -17,6 +17,12 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(240);
 const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 impl Repo {
+    /// Lets git pack its loose objects if they are many, as it would after a fetch or a commit of its own.
+    pub fn tidy(&self) {
+        // It only saves space, and git reports a failure of its own the next time that a person runs it.
+        _ = self.run(&["gc", "--auto", "--quiet"], TIME_LIMIT);
+    }
+
     /// The inner error is what `git` said when it failed.
     pub(super) fn run(&self, args: &[&str], limit: Duration) -> Result<Result<(), String>> {
         // A file, not a pipe: nobody reads while we wait, and a full pipe would stall git.

@@ -142,6 +142,7 @@ impl Lab {
                     "this branch follows no remote branch, so nothing is pushed; run `git push -u` once",
                 );
             }
+            self.repo.tidy();
             return Ok(None);
         };
         match self.repo.fetch(upstream).map_err(|error| Fault::of(&error)) {

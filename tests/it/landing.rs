@@ -246,3 +246,18 @@ fn a_pause_in_mid_phase_keeps_the_work_for_the_resume() {
     lab.run(&["run"]).ok();
     assert_eq!((lab.tags().as_str(), model.asked().len()), ("[error][spec]", 1));
 }
+
+#[test]
+fn a_lab_that_never_fetches_is_packed_all_the_same() {
+    let model = Model::start();
+    let lab = Lab::briefed(&model);
+    for name in ["a", "b"] {
+        lab.commit(&[(name, name)]);
+        lab.git(&["repack", "--quiet"]);
+    }
+    lab.git(&["config", "gc.autoPackLimit", "1"]);
+    lab.git(&["config", "gc.autoDetach", "false"]);
+    let old_packs = lab.list(".git/objects/pack");
+    has(&lab.wake(), &["[spec] p"]);
+    assert!(lab.list(".git/objects/pack").iter().all(|pack| !old_packs.contains(pack)));
+}
