@@ -1,5 +1,6 @@
 //! What the scout must not propose again: the lab's problems, and `REJECTED.md`.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use time::Date;
@@ -17,7 +18,7 @@ use crate::text::re;
 const SAME: f64 = 0.7;
 
 pub struct Known {
-    /// Problems first, then rejected ideas from the newest back.
+    /// Problems, then rejected ideas, each from the newest back.
     pub titles: Vec<String>,
     slugs: Vec<String>,
 }
@@ -27,6 +28,10 @@ impl Known {
         // The tally remembers problems whose folders have been deleted.
         let slugs: BTreeSet<String> =
             problem::slugs(files).into_iter().chain(tally.problems.keys().cloned()).collect();
+        let mut slugs = Vec::from_iter(slugs);
+        slugs.sort_by_key(|slug| {
+            Reverse(tally.problems.get(slug).map_or(u64::MAX, |account| account.last_wake))
+        });
         let mut titles: Vec<String> = slugs
             .iter()
             .map(|slug| problem::brief(files, slug).map_or(slug.clone(), |brief| brief.title))
@@ -39,7 +44,7 @@ impl Known {
         titles.extend(files.text(REJECTED)?.unwrap_or_default().lines().rev().filter_map(title));
         let mut seen = BTreeSet::new();
         titles.retain(|title| seen.insert(title.clone()));
-        Ok(Self { titles, slugs: slugs.into_iter().collect() })
+        Ok(Self { titles, slugs })
     }
 
     /// The known idea that `title` repeats.
