@@ -165,7 +165,7 @@ fn bench_calls_and_prompts_of_each_phase() {
 
 /// One wake an hour, with five milestones to a problem and nothing deleted.
 #[test]
-#[ignore = "takes 20 minutes"]
+#[ignore = "takes a quarter of an hour"]
 fn growth_of_a_years_wakes() {
     let model = Model::start();
     let random = Mutex::new(fastrand::Rng::with_seed(1));
