@@ -3,9 +3,10 @@
 use anyhow::{Result, bail};
 
 use super::board::{Board, Seen};
+use super::books::{tally_at, with_tally};
 use super::post;
 use super::sync::Overlap;
-use super::view::{View, tally_at, with_tally};
+use super::view::View;
 use crate::chaos;
 use crate::error::Fault;
 use crate::git::{Author, Oid, Snapshot};

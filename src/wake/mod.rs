@@ -1,6 +1,7 @@
 //! A wake: sync, pick one phase, claim it, run it, land one commit, and tell the owner.
 
 mod board;
+mod books;
 mod claim;
 mod land;
 mod needs;
@@ -162,7 +163,7 @@ impl Lab {
             return Ok(None);
         }
         let landed = Board::new(self, Some(upstream)).read()?.control.landed;
-        let tally = view::stored_tally(&self.repo, tip)?
+        let tally = books::stored_tally(&self.repo, tip)?
             .filter(|tally| landed.is_none_or(|last| last == tally.last_wake));
         let deep = tally.is_none().then(|| self.repo.deepened(upstream)).transpose()?;
         Ok(deep.map(|repo| Self { repo, env: self.env.clone() }))

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Lab;
-use super::view::tally_at;
+use super::books::tally_at;
 use crate::error::Fault;
 use crate::git::{Author, Oid};
 use crate::lab::files::{Changes, Files};

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Lab;
-use super::view::{tally_at, with_tally};
+use super::books::{tally_at, with_tally};
 use crate::error::Fault;
 use crate::git::{Oid, Upstream};
 use crate::lab::files::Files;
