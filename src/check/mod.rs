@@ -4,13 +4,13 @@ mod fact_checker;
 mod load;
 pub mod scripts;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 pub use fact_checker::rule;
 use futures_util::future::try_join_all;
 pub use load::resolve;
 
 use crate::error::Fault;
-use crate::evidence::claims::Claims;
+use crate::evidence::claims::{Claims, MAX_CITATIONS};
 use crate::evidence::receipt::{Access, Receipt};
 use crate::evidence::weigh::{Known, Source, weigh};
 use crate::lab::config::Config;
@@ -44,6 +44,14 @@ pub struct Checked {
 }
 
 pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
+    if claims.is_excessive() {
+        bail!(Fault::usage(
+            format!(
+                "the document makes over {MAX_CITATIONS} citations, counting each link once for every statement that it stands above or beside"
+            ),
+            "split it, or put each link in the sentence that it supports",
+        ));
+    }
     let targets = claims.sources();
     let loaded = try_join_all(
         targets.iter().enumerate().map(|(at, target)| load::source(target, at < MAX_SOURCES, ground)),

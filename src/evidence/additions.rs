@@ -45,6 +45,7 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
         added.extend(claim.sources.iter().filter(|link| !links.contains(&bare(link))).cloned());
     }
     added.extend(document.sums.iter().filter(|sum| sum.ok == Some(false)).map(|sum| sum.text.clone()));
+    added.extend(document.is_excessive().then(|| "more citations than can be checked".into()));
     added.dedup();
     added
 }

@@ -8,9 +8,6 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use super::figures::{self, Unit};
 use crate::text::{markdown, re};
 
-/// Each statement that takes them gets a copy, so without a bound the work would grow with the square of the text.
-pub const MAX_LENT: usize = 50;
-
 #[derive(Debug, Clone, Default)]
 pub struct Run {
     pub text: String,
@@ -92,17 +89,8 @@ impl Run {
     }
 
     pub fn targets(&self) -> Vec<String> {
-        self.distinct().cloned().collect()
-    }
-
-    /// The targets that other statements may take from this one.
-    pub fn lent(&self) -> Vec<String> {
-        self.distinct().take(MAX_LENT).cloned().collect()
-    }
-
-    fn distinct(&self) -> impl Iterator<Item = &String> {
         let mut seen = HashSet::new();
-        self.cites.iter().map(|(_, target)| target).filter(move |target| seen.insert(*target))
+        self.cites.iter().map(|(_, target)| target).filter(|target| seen.insert(*target)).cloned().collect()
     }
 }
 

@@ -4,22 +4,42 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::blocks::{Block, MAX_LENT, Run};
+use super::blocks::{Block, Run};
 use super::figures::{after, before, month};
 use crate::text::{markdown, re};
 
 /// Opens the target of a reference that has no address, such as a book.
 pub const UNLINKED: &str = "unlinked:";
 
-/// Servers commonly refuse a longer one.
-const LONGEST_ADDRESS: usize = 8_192;
+/// The most citations in one document. A list or a footnote multiplies them, so its size is no bound.
+pub const MAX_CITATIONS: usize = 200_000;
+/// An address counts once more for each so many bytes.
+const ADDRESS_BYTES: usize = 200;
+
+/// How many citations a document has made so far.
+#[derive(Debug, Default)]
+pub struct Load(usize);
+
+impl Load {
+    /// Counts these, and says whether there is room for them.
+    pub fn admits<'a>(&mut self, targets: impl IntoIterator<Item = &'a String>) -> bool {
+        if !self.is_excessive() {
+            self.0 += targets.into_iter().map(|target| 1 + target.len() / ADDRESS_BYTES).sum::<usize>();
+        }
+        !self.is_excessive()
+    }
+
+    pub fn is_excessive(&self) -> bool {
+        self.0 > MAX_CITATIONS
+    }
+}
 
 pub fn is_list_of_sources(heading: &str) -> bool {
     re!(r"(?i)^\W*(?:\d+\W*)?(?:sources?|references?|bibliography|citations|works cited|(?:foot|end)notes)\W*$").is_match(heading)
 }
 
 /// Resolves all citations in place, and takes the list of sources out. Its entries are given back.
-pub fn resolve(blocks: &mut Vec<Block>) -> Vec<Run> {
+pub fn resolve(blocks: &mut Vec<Block>, load: &mut Load) -> Vec<Run> {
     blocks.iter_mut().flat_map(Block::runs_mut).for_each(bare);
     let (mut labels, mut entries) = (HashMap::<String, Vec<String>>::new(), Vec::new());
     let mut in_list = false;
@@ -69,7 +89,7 @@ pub fn resolve(blocks: &mut Vec<Block>) -> Vec<Run> {
         let expand = |(span, target): (std::ops::Range<usize>, String)| {
             let label = target.strip_prefix('#').or(target.starts_with('^').then_some(&target));
             let targets = label.map_or(vec![target.clone()], |label| {
-                labels.get(label).into_iter().flatten().take(MAX_LENT).cloned().collect()
+                labels.get(label).filter(|targets| load.admits(*targets)).cloned().unwrap_or_default()
             });
             targets.into_iter().map(move |target| (span.clone(), target))
         };
@@ -114,7 +134,6 @@ fn bare(run: &mut Run) {
         run.hide(whole.range());
     }
     for (_, target) in &mut run.cites {
-        target.truncate(target.floor_char_boundary(LONGEST_ADDRESS));
         if let Some(doi) = target.strip_prefix("doi:") {
             *target = format!("https://doi.org/{doi}");
         } else if target.starts_with("www.") {

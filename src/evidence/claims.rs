@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::blocks::{self, Block, MAX_LENT, Run};
+use super::blocks::{self, Block, Run};
 use super::figures::{self, Figure};
 use super::kinds::{self, Kind};
 use super::receipt::SumCheck;
@@ -11,7 +11,7 @@ use super::sentences::sentences;
 use super::{citations, passages, quotes, sums, tables};
 use crate::text::{self, re};
 
-pub use citations::UNLINKED;
+pub use citations::{MAX_CITATIONS, UNLINKED};
 
 #[derive(Debug, Clone)]
 pub struct Stated {
@@ -53,6 +53,7 @@ pub struct Claim {
 pub struct Claims {
     pub claims: Vec<Claim>,
     pub sums: Vec<SumCheck>,
+    load: citations::Load,
 }
 
 /// What the surroundings lend to a claim.
@@ -76,16 +77,16 @@ const ALL: Range<usize> = 0..usize::MAX;
 
 impl Claims {
     pub fn read(document: &str) -> Self {
-        let mut blocks = blocks::read(document);
-        let entries = citations::resolve(&mut blocks);
+        let (mut blocks, mut found) = (blocks::read(document), Self::default());
+        let entries = citations::resolve(&mut blocks, &mut found.load);
         for run in blocks.iter_mut().flat_map(Block::runs_mut) {
             citations::drop_broken(run);
             citations::hide_labels(run);
         }
-        let mut found = Self::default();
         let (mut section, mut lead) = (Setting::default(), Setting::default());
         for (at, block) in blocks.iter().enumerate() {
             match block {
+                _ if found.is_excessive() => return found,
                 Block::Heading(run) => {
                     section.kinds = Vec::from_iter(kinds::under(&run.text).map(|kind| (ALL, kind, false)));
                     lead = section.clone();
@@ -113,7 +114,7 @@ impl Claims {
                     let note = below
                         .and_then(|block| if let Block::Paragraph(note) = block { Some(note) } else { None });
                     let named =
-                        note.filter(|note| re!(r"(?i)^\W*sources?:").is_match(&note.text)).map(Run::lent);
+                        note.filter(|note| re!(r"(?i)^\W*sources?:").is_match(&note.text)).map(Run::targets);
                     found.add(
                         run,
                         &Setting { sources: named.unwrap_or(lead.sources.clone()), ..lead.clone() },
@@ -151,6 +152,11 @@ impl Claims {
         found
     }
 
+    /// Whether the document makes more than [`MAX_CITATIONS`], and so was not read to its end.
+    pub fn is_excessive(&self) -> bool {
+        self.load.is_excessive()
+    }
+
     /// Every address that the document cites, once.
     pub fn sources(&self) -> Vec<String> {
         let mut seen = HashSet::new();
@@ -170,14 +176,17 @@ impl Claims {
         };
         let notes = || [above, below].into_iter().flatten();
         let mut shared = lead.clone();
-        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(Run::lent));
-        shared.nearby.extend(notes().flat_map(Run::lent));
+        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(Run::targets));
+        shared.nearby.extend(notes().flat_map(Run::targets));
         let is_scored =
             above.is_some_and(|note| re!(r"(?i)\b(?:scor|rank|rat(?:ed|ing))").is_match(&note.text));
         let implied =
             tables::implied(rows, &notes().map(|note| note.text.as_str()).collect::<Vec<_>>().join(". "));
 
         for (at, row) in rows.iter().enumerate().skip(1) {
+            if self.is_excessive() {
+                return;
+            }
             let (mut run, cells) = tables::join(row);
             let mut setting = Setting {
                 about: head.iter().map(|cell| format!("{} ", cell.said)).collect(),
@@ -228,22 +237,22 @@ impl Claims {
     }
 
     fn add(&mut self, run: &Run, setting: &Setting) {
+        if !self.load.admits(setting.sources.iter().chain(&setting.nearby)) {
+            return;
+        }
         // No statement is this long, and the work on one grows faster than its length.
         if run.text.len() > LONGEST_CLAIM {
             let middle = run.text.floor_char_boundary(run.text.len() / 2);
             let cut = run.text[..middle].rfind(' ').filter(|space| *space > middle / 2).unwrap_or(middle);
-            let sources = setting.sources.iter().cloned().chain(run.lent()).take(MAX_LENT).collect();
-            let whole = Setting { sources, ..Setting::default() };
+            let whole =
+                Setting { sources: [run.targets(), setting.sources.clone()].concat(), ..Setting::default() };
             return [0..cut, cut..run.text.len()]
                 .into_iter()
                 .for_each(|half| self.add(&run.slice(half), &whole));
         }
         let mut sources = run.targets();
-        for source in &setting.sources {
-            if !sources.contains(source) {
-                sources.push(source.clone());
-            }
-        }
+        let mut seen: HashSet<&String> = run.cites.iter().map(|(_, target)| target).collect();
+        sources.extend(setting.sources.iter().filter(|source| seen.insert(source)).cloned());
         let is_cited = !sources.is_empty();
         let mut quoted = if is_cited { quotes::spans(&run.said) } else { Vec::new() };
         if setting.is_quote && quoted.is_empty() && is_cited {
@@ -309,7 +318,7 @@ impl Claims {
                 about: text::one_line(&format!("{} {}", run.said, setting.about)),
                 is_bare,
                 is_entry: is_bare && quoted.is_empty(),
-                nearby: setting.nearby.iter().filter(|source| !sources.contains(source)).cloned().collect(),
+                nearby: setting.nearby.iter().filter(|source| !seen.contains(source)).cloned().collect(),
                 quotes: quoted.into_iter().map(|span| run.text[span].to_owned()).collect(),
 
                 sources,
@@ -321,9 +330,9 @@ impl Claims {
 
 /// What a paragraph lends to the list, table or working below it. One that ends in a colon speaks for them.
 fn leading(last: &Run, paragraph: &Run, section: &Setting) -> Setting {
-    let mut lead = Setting { nearby: paragraph.lent(), ..section.clone() };
+    let mut lead = Setting { nearby: paragraph.targets(), ..section.clone() };
     if last.text.trim_end().ends_with(':') {
-        lead.sources = last.lent();
+        lead.sources = last.targets();
         lead.kinds.extend(kinds::under(&last.said).map(|kind| (ALL, kind, false)));
     }
     lead
@@ -441,15 +450,6 @@ mod tests {
             [("20 × $15 = $300", true), ("30 × $15 = $460", false), ("$300 + $460 = $760", true)]
                 .map(|(text, ok)| (text.to_owned(), Some(ok)))
         );
-    }
-
-    #[test]
-    fn what_each_item_takes_from_its_lead_is_bounded_and_every_link_is_still_checked() {
-        let links: String = (0..500).map(|n| format!("[s](u{n}) ")).collect();
-        let read = Claims::read(&format!("{links}:\n\n- It is 5%\n\nSee http://{}", "a".repeat(20_000)));
-        let item = read.claims.iter().find(|claim| claim.text == "It is 5%").unwrap();
-        assert_eq!((item.sources.len(), read.sources().len()), (MAX_LENT, 501));
-        assert_eq!(read.sources().iter().map(String::len).max(), Some(8_192));
     }
 
     proptest! {

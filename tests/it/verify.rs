@@ -213,3 +213,21 @@ fn a_file_that_cannot_be_checked_says_why() {
     lab.run(&["verify", "picture.md"]).fails(2, &["picture.md:1", "not a text file"]);
     assert_eq!(verify(&lab, "", &[])["claims"], json!([]));
 }
+
+#[test]
+fn citations_that_multiply_past_the_limit_are_refused_and_fewer_all_count() {
+    let lab = Lab::empty();
+    let links =
+        |count: usize, name: &str| String::from_iter((0..count).map(|n| format!("[s]({name}{n}.md) ")));
+    (0..60).for_each(|n| lab.write(&format!("s{n}.md"), format!("The town lost {} ML.", 1000 + n)));
+    lab.write("d.md", format!("{}:\n\n- The town lost 1059 ML.", links(60, "s")));
+    lab.run(&["verify", "d.md", "--no-model"]).ok();
+    for document in [
+        format!("{}:\n\n{}", links(50, &"a".repeat(4_000)), "- 5%\n".repeat(2_000)),
+        format!("{}\n\n[^1]: {}", "It is 5%[^1].\n\n".repeat(1_000), links(500, "s")),
+        format!("|{}|\n|-|\n{}", links(100, &"a".repeat(4_000)), "|5%|\n".repeat(1_000)),
+    ] {
+        lab.write("d.md", document);
+        lab.run(&["verify", "d.md", "--no-model"]).fails(2, &["200000 citations"]);
+    }
+}
