@@ -29,7 +29,8 @@ impl Repo {
         self.uncommitted_in(&[])
     }
 
-    /// Those at or below some paths, or all if none is given.
+    /// Those at or below some paths, or all if none is given. A folder's path must end in `/`, or libgit2 walks
+    /// `a/` and `a-b/` in the wrong order.
     pub fn uncommitted_in(&self, paths: &[String]) -> Result<Vec<String>> {
         let is_scratch = |path: &str| {
             path.rsplit('/').next().is_some_and(|name| name.starts_with(['.', '#']) || name.ends_with('~'))
@@ -200,5 +201,47 @@ impl Repo {
             ));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::env::Env;
+    use crate::git::Author;
+
+    #[test]
+    fn the_edits_in_some_paths_are_those_that_a_look_at_all_finds_there() {
+        let names = ["a", "a-b", "a-c", "a.b", "a b", "a0", "A", "ab", "a*", "я"];
+        let paths: Vec<String> =
+            names.iter().flat_map(|one| ["a", "a-b/a", "b"].map(|two| format!("p/{one}/{two}"))).collect();
+        for seed in 0..40 {
+            let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+            let repo = Repo::create(folder.path(), &Env::default()).unwrap();
+            let files: Vec<_> =
+                paths.iter().filter(|_| random.u8(..4) > 0).map(|path| (path.clone(), vec![])).collect();
+            let files = repo.snapshot(None).unwrap().with(&files).unwrap();
+            let commit =
+                repo.commit(&files, None, "x", Author::Engine, time::OffsetDateTime::UNIX_EPOCH).unwrap();
+            repo.git
+                .reset(&repo.git.find_object(commit, None).unwrap(), git2::ResetType::Hard, None)
+                .unwrap();
+            for path in paths.iter().map(|path| repo.root.join(path)) {
+                match random.u8(..12) {
+                    0 => _ = fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, "x")),
+                    1 => _ = fs::remove_file(path),
+                    2 if seed % 2 == 0 => _ = fs::remove_dir_all(path.parent().unwrap()),
+                    _ => {}
+                }
+            }
+            for mut asked in [names.map(|name| format!("p/{name}/")).into(), paths.clone()] {
+                asked.retain(|_| random.u8(..3) > 0);
+                let mut wanted = repo.uncommitted().unwrap();
+                wanted.retain(|path| {
+                    asked.iter().any(|one| path == one || (one.ends_with('/') && path.starts_with(one)))
+                });
+                assert_eq!(repo.uncommitted_in(&asked).unwrap(), wanted, "seed {seed}: {asked:?}");
+            }
+        }
     }
 }

@@ -25,7 +25,8 @@ use crate::modes::review::audit::{self, Audits};
 use crate::{modes, progress};
 
 /// The files and folders that steer every problem.
-const STEERING: [&str; 5] = [config::PATH, "PREFERENCES.md", "agents", "rubrics", "skills"];
+const STEERING: [&str; 6] =
+    [config::PATH, "PREFERENCES.md", "agents/", "rubrics/", "skills/", ".claude/skills/"];
 
 pub struct View<'l> {
     pub lab: &'l Lab,
@@ -146,10 +147,9 @@ impl View<'_> {
             !(self.status(slug).is_some_and(Status::is_at_rest)
                 && matches!(self.standing(slug), Standing::Resting(_)))
         });
-        let shared = STEERING.into_iter().chain([audit::FOLDER]).map(String::from);
-        self.lab
-            .repo
-            .uncommitted_in(&shared.chain(slugs.iter().map(|slug| problem::folder(slug))).collect::<Vec<_>>())
+        let folders = slugs.iter().map(|slug| problem::folder(slug)).chain([audit::FOLDER.into()]);
+        let paths = folders.map(|folder| folder + "/").chain(STEERING.map(String::from));
+        self.lab.repo.uncommitted_in(&paths.collect::<Vec<_>>())
     }
 
     /// When a wake last came. Until one has, the clock runs from the last commit.

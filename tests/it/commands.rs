@@ -87,3 +87,14 @@ fn log_filters_and_adds_up() {
 fn completions_need_no_lab() {
     has(&Lab::empty().run(&["completions", "bash"]).ok().out, &["unblock", "--no-push"]);
 }
+
+#[test]
+fn a_problem_whose_name_starts_those_of_others_has_its_own_edits() {
+    let lab = Lab::new(&Model::start());
+    for slug in ["lead", "lead-paint", "lead-pipes"] {
+        lab.run(&["add", &format!("Why {slug}?"), "--slug", slug]).ok();
+    }
+    has(&lab.run(&["next", "--problem", "lead"]).ok().out, &["plan lead"]);
+    std::fs::remove_dir_all(lab.dir.join("problems/lead")).unwrap();
+    has(&lab.run(&["next", "--problem", "lead"]).ok().out, &["lead has uncommitted edits"]);
+}

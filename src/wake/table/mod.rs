@@ -347,7 +347,8 @@ impl Situation<'_> {
         };
         match (self.only.and(standings.first()), self.tally.next_scout()) {
             _ if !skipped.is_empty() => {
-                Pick::idle(format!("{} has uncommitted edits; commit them to go on", skipped.join(", ")))
+                let verb = if skipped.len() == 1 { "has" } else { "have" };
+                Pick::idle(format!("{} {verb} uncommitted edits; commit them to go on", skipped.join(", ")))
             }
             (Some((slug, Standing::Resting(status))), _) => Pick::idle(format!("{slug} is {status}")),
             (Some((slug, Standing::Waiting)), _) => {
