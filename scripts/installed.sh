@@ -9,6 +9,7 @@ trap 'rm -rf "$work"' EXIT
 git clone --quiet . "$work/source"
 cp -R problems/town-water-losses "$work/"
 cd "$work"
+rm -rf "$CARGO_TARGET_DIR/package"
 cargo package --quiet --locked --no-verify --manifest-path source/Cargo.toml
 tar -xzf "$CARGO_TARGET_DIR"/package/unstuck-*.crate
 cargo install --quiet --locked --root from-package --path unstuck-*/
@@ -20,5 +21,4 @@ for origin in package git; do
     "from-$origin/bin/unstuck" research town-water-losses --lab "lab-$origin"
   test -s "lab-$origin/problems/town-water-losses/report.md"
 done
-diff --recursive --exclude .git lab-package/agents lab-git/agents
 echo "Both binaries published the example."

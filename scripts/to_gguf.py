@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Convert a SmolLM2 or SmolLM3 folder to a Q8_0 GGUF file that llama.cpp can serve.
+"""Convert a SmolLM2, SmolLM3 or Granite folder to a Q8_0 GGUF file for llama.cpp.
 
 Conda-forge's llama.cpp ships no converter. Needs `pip install gguf numpy`.
 """
@@ -22,6 +22,7 @@ Q8_0 = gguf.GGMLQuantizationType.Q8_0
 FAMILIES = {
     "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
     "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "llama-bpe"),
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
 }
 STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
@@ -64,6 +65,11 @@ def add_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // heads)
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def add_tokenizer(
@@ -126,7 +132,7 @@ def add_weights(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -
 def convert(source: Path, out: Path) -> None:
     config = read_json(source / "config.json")
     if config.get("model_type") not in FAMILIES or config.get("rope_scaling"):
-        raise ValueError("only SmolLM2 and SmolLM3 are supported")
+        raise ValueError("only SmolLM2, SmolLM3 and Granite are supported")
     architecture = gguf.MODEL_ARCH_NAMES[FAMILIES[config["model_type"]][0]]
     partial = out.with_name(out.name + ".incomplete")
     writer = gguf.GGUFWriter(partial, architecture)

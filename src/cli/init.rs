@@ -9,7 +9,7 @@ use super::Session;
 use crate::env::Env;
 use crate::error::Fault;
 use crate::git::Repo;
-use crate::lab::config::Config;
+use crate::lab::config::{self, Config};
 use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
 use crate::lab::files::{self, Changes, Files};
 use crate::lab::origin::{self, Source};
@@ -68,6 +68,9 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let root = made.lab.repo.root().display().to_string();
     let mut text = match made.written.len() {
         0 => format!("{root} is a lab already.\n"),
+        n if !made.written.iter().any(|path| path == config::PATH) => {
+            format!("Committed {} that the lab in {root} lacked.\n", crate::text::count(n, "file"))
+        }
         n => format!("Made a lab in {root} and committed {}.\n", crate::text::count(n, "file")),
     };
     for (title, paths) in [("Took over", &made.taken_over), ("Left alone", &made.left_alone)] {
