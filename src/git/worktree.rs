@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn the_edits_in_some_paths_are_those_that_a_look_at_all_finds_there() {
-        let names = ["a", "a-b", "a-c", "a.b", "a b", "a0", "A", "ab", "a*", "я"];
+        let names = ["a", "a-b", "a-c", "a.b", "a b", "a0", "Z", "ab", "a*", "я"];
         let paths: Vec<String> =
             names.iter().flat_map(|one| ["a", "a-b/a", "b"].map(|two| format!("p/{one}/{two}"))).collect();
         for seed in 0..40 {
