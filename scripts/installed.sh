@@ -12,8 +12,14 @@ cd "$work"
 rm -rf "$CARGO_TARGET_DIR/package"
 cargo package --quiet --locked --no-verify --manifest-path source/Cargo.toml
 tar -xzf "$CARGO_TARGET_DIR"/package/unstuck-*.crate
-cargo install --quiet --locked --root from-package --path unstuck-*/
-cargo install --quiet --locked --root from-git --git "file://$work/source"
+# In a shared target folder, cargo would take one source's binary to be up to date for the other.
+build() {
+  cargo clean --quiet --release --package unstuck --manifest-path source/Cargo.toml
+  cargo install --locked "$@" 2>&1 | tee build.log | tail -n 4
+  grep --quiet "Compiling unstuck" build.log
+}
+build --root from-package --path unstuck-*/
+build --root from-git --git "file://$work/source"
 rm -rf source unstuck-*/
 
 for origin in package git; do
