@@ -45,11 +45,10 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
 /// What follows a list marker of any kind.
 pub fn unmarked(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = match line.len() - after_digits.len() {
-        0 => line.strip_prefix(|c| "-*+•–—·▪◦".contains(c)),
-        1..=3 => after_digits.strip_prefix(['.', ')']),
-        _ => None,
+    let rest = if line.starts_with(char::is_numeric) {
+        re!(r"^\d{1,3}[.)]").find(line).map(|number| &line[number.end()..])
+    } else {
+        line.strip_prefix(|c| "-*+•–—·▪◦".contains(c))
     };
     Some(rest?.strip_prefix(char::is_whitespace)?.trim_start())
 }
@@ -244,6 +243,12 @@ mod tests {
     fn a_heading_in_a_fence_or_comment_starts_no_section() {
         let text = "# A\n```\n## B\n```\n<!--\n## B\n-->\n## b\nyes\n### c\nalso\n## D\nno\n";
         assert_eq!(section_text(text, |t| t == "b").as_deref(), Some("yes\n### c\nalso"));
+    }
+
+    #[test]
+    fn a_list_may_be_numbered_in_any_script() {
+        assert_eq!(["12. a", "٣) a", "１. a"].map(item), [Some((0, "a")); 3]);
+        assert_eq!(["2026. a", "1.5 a", "½. a"].map(item), [None; 3]);
     }
 
     #[test]
