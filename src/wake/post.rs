@@ -163,8 +163,7 @@ impl<'a> Round<'a> {
             (Ok(Tag::Audit), _) => view.audits().items.iter().all(|item| item.lacks().is_none()),
             (Ok(Tag::Paused), None) => tally.paused != notice.cause,
             (Ok(Tag::Blocked), Some(standing)) => {
-                let is_there =
-                    notice.problem.as_ref().is_some_and(|slug| problem::slugs(files).contains(slug));
+                let is_there = notice.problem.as_ref().is_some_and(|slug| problem::exists(files, slug));
                 !(is_there && matches!(standing, Standing::Blocked(_) | Standing::Unreadable(_)))
             }
             (Ok(Tag::Published | Tag::Winner), Some(standing)) => {

@@ -35,16 +35,14 @@ pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> 
         return Ok(());
     }
     let tip = replay(lab, upstream, local, remote)?;
-    let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
-    if let Some(path) = repo
-        .uncommitted_in(&incoming)?
-        .iter()
-        .find(|path| overlap == Overlap::Refuse && incoming.contains(path))
-    {
-        bail!(Fault::usage(
-            format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
-            "commit or stash your edits, then run again",
-        ));
+    if overlap == Overlap::Refuse {
+        let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
+        if let Some(path) = repo.uncommitted_in(&incoming)?.iter().find(|path| incoming.contains(path)) {
+            bail!(Fault::usage(
+                format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
+                "commit or stash your edits, then run again",
+            ));
+        }
     }
     repo.advance(Some(local), tip, None)
 }
