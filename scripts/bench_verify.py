@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `unstuck verify --no-model`: many slow servers at once, and ten times the text.
+"""Time `unstuck verify --no-model`: many slow servers at once, ten times the text, and large tables.
 
 usage: scripts/bench_verify.py [BINARY]
 """
@@ -35,21 +35,24 @@ class Slow(BaseHTTPRequestHandler):
         pass
 
 
-def median_seconds(binary: Path, folder: Path, claims: list[str]) -> float:
+def verify(binary: Path, folder: Path, claims: list[str]) -> tuple[float, float]:
+    """Return the seconds and the peak megabytes of one run."""
     (folder / "doc.md").write_text("\n\n".join(claims))
     env = {"PATH": os.environ["PATH"], "UNSTUCK_WEB_ALLOW": "127.0.0.1"}
     command = [str(binary), "verify", "doc.md", "--no-model", "--json"]
-    times = []
-    for _ in range(RUNS):
+    with (folder / "receipt.json").open("w") as receipt:
         start = time.perf_counter()
-        ran = subprocess.run(
-            command, cwd=folder, env=env, capture_output=True, check=True
-        )
-        times.append(time.perf_counter() - start)
-        statuses = [claim["status"] for claim in json.loads(ran.stdout)["claims"]]
-        if statuses != ["located"] * len(claims):
-            sys.exit("not every claim was located, so the time means nothing")
-    return statistics.median(times)
+        child = subprocess.Popen(command, cwd=folder, env=env, stdout=receipt)
+        _, _, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+    checked = json.loads((folder / "receipt.json").read_text())["claims"]
+    if [claim["status"] for claim in checked] != ["located"] * len(claims):
+        sys.exit("not every claim was located, so the measurement means nothing")
+    return seconds, usage.ru_maxrss * 1024 / 1e6
+
+
+def median_seconds(binary: Path, folder: Path, claims: list[str]) -> float:
+    return statistics.median(verify(binary, folder, claims)[0] for _ in range(RUNS))
 
 
 def far_servers(binary: Path, folder: Path) -> float:
@@ -77,6 +80,32 @@ def text(binary: Path, folder: Path, files: int, sentences: int, cited: int) -> 
     return median_seconds(binary, folder, claims)
 
 
+def quotations(binary: Path, folder: Path, sentences: int, quoted: int) -> float:
+    rng = random.Random(2)
+    words = ["".join(rng.choices("bdeiklmnorstu", k=7)) for _ in range(5000)]
+    lines = [" ".join(rng.choices(words, k=12)) for _ in range(sentences)]
+    (folder / "speech.txt").write_text(".\n\n".join(lines))
+    claims = [
+        f'She said "{line}" ([s](speech.txt)).' for line in rng.sample(lines, quoted)
+    ]
+    return median_seconds(binary, folder, claims)
+
+
+def wide_table(binary: Path, folder: Path, rows: int) -> tuple[float, float]:
+    """Return the megabytes of a CSV file with 60 long heads, and those used on it."""
+    rng = random.Random(3)
+    head = "Share of households that were connected to the mains in survey wave"
+    path = folder / "wide.csv"
+    with path.open("w") as file:
+        print("Town", *(f"{head} {n}" for n in range(60)), sep=",", file=file)
+        print("Ashby", *["4812"] * 60, sep=",", file=file)
+        for row in range(rows):
+            cells = (rng.randrange(1000) for _ in range(60))
+            print(f"Town {row}", *cells, sep=",", file=file)
+    claim = "In Ashby, 4,812 households were connected ([s](wide.csv))."
+    return path.stat().st_size / 1e6, verify(binary, folder, [claim])[1]
+
+
 def main() -> None:
     binary = Path(sys.argv[1] if sys.argv[1:] else "target/release/unstuck").resolve()
     with tempfile.TemporaryDirectory() as name:
@@ -92,6 +121,12 @@ def main() -> None:
         ]:
             ratio = text(binary, folder, files, sentences, cited) / base
             print(f"{label}: {ratio:.1f} times as long")
+        few = quotations(binary, folder, sentences=2000, quoted=100)
+        many = quotations(binary, folder, sentences=20000, quoted=1000)
+        print(f"ten times the quotations and source: {many / few:.1f} times as long")
+        for rows in [5000, 78000]:
+            size, used = wide_table(binary, folder, rows)
+            print(f"a CSV file of {size:.1f} MB: {used:.0f} MB at the peak")
 
 
 if __name__ == "__main__":

@@ -5,13 +5,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
-use serde_json::json;
 use time::macros::datetime;
 
-use crate::evidence::claims::Claims;
-use crate::evidence::receipt::Access;
-use crate::evidence::weigh::{Known, Source, weigh};
-use crate::evidence::{Text, passages};
+use crate::document;
+use crate::evidence::receipt::{Access, SourceCheck};
+use crate::evidence::report::Claims;
+use crate::evidence::{Cited, Known, Source, weigh};
 use crate::lab::agent::{Agent, ROLES};
 use crate::lab::config::Config;
 use crate::lab::files::Files;
@@ -25,14 +24,13 @@ use crate::modes::research::{self, Shelf};
 use crate::modes::review::{audit, calibrate, skills};
 use crate::modes::{Moment, hunt};
 use crate::wake::table;
-use crate::web::Document;
 
 /// What the formats give meaning to, and characters whose length changes with their case or form.
 const PIECES: &str = "\n¦\n\n¦---\n¦# ¦### M¦```¦|¦- ¦1. ¦**¦`¦: ¦[¦](¦)¦<¦>¦<!--¦&#¦\"¦“¦”¦\\¦\t¦=¦ × ¦ / 0¦^¦%¦$¦-¦,¦.¦0¦\
     99999999999999999999999999999¦4294967295¦1e309¦ trillion¦İ¦ß¦ﬁ¦鉛¦😀¦\u{301}¦\u{a0}¦\u{2028}¦٣¦½¦[^1]¦http://¦yes¦wince";
 
 /// The fixture's scripted drafts have few figures, so this stands in for a real one.
-const DRAFT: &str = "# Losses\n\nThe town lost 1,240 ML in 2023, or 31.5% ([audit](a.md)). It says “a third — or $4.2 million — \
+const DRAFT: &str = "# Losses\n\nThe town lost 1,240 ML in 2023, or 31.5% ([audit](a.md#L3)). It says “a third — or $4.2 million — \
     is never billed”[^1].\n\n| Fix | Cost ($k) | Saved |\n|---|---|---|\n| Valves | 210 | 3–4% [s](http://a.org/b) |\n| Total | 210 | two fifths |\n\n\
     So 1,240 × 31.5% / (2 + 1.5)^2 ≈ 31.9 ML, about twenty-five times €1.2bn − £3 = 4 (estimate).\n\n[^1]: https://a.org/c\n";
 
@@ -68,21 +66,20 @@ fn spoil(text: &str, random: &mut fastrand::Rng) -> String {
 
 fn read_text(text: &str) {
     let today = time::macros::date!(2026 - 03 - 04);
-    _ = (Claims::read(text), passages::split(text), passages::sentences(text), Record::parse(text));
+    _ = (Claims::read(text), document::sentences(text), document::read_output(text), Record::parse(text));
     _ = (research::finding(text), readme::listed(text), brief::correct(text, today, text));
     _ = (takeover::rubric(text), takeover::preferences(text, "x"), rubric::with_check(text, "A: b"));
-    _ = ["a.html", "a.csv", "a.json"].map(|name| Document::read(name, None, text.as_bytes()));
+    _ = ["a.html", "a.csv", "a.json"].map(|name| document::read(name, None, text.as_bytes()));
     _ = crate::evidence::additions(text, text);
 }
 
 /// Checks a document whose every link leads to `page`.
 fn check(document: &str, page: &str) {
     let claims = Claims::read(document);
-    let source = |url: String| Source {
-        check: serde_json::from_value(json!({ "url": url, "status": Access::Read })).unwrap(),
-        text: Some(Text::new("", page)),
-    };
-    let sources: Vec<Source> = claims.sources().into_iter().map(source).collect();
+    let source =
+        document::read("a.md", None, page.as_bytes()).ok().map(|page| std::rc::Rc::new(Source::new(page)));
+    let cited = |link: String| Cited { check: SourceCheck::new(&link, Access::Read), source: source.clone() };
+    let sources: Vec<Cited> = claims.sources().into_iter().map(cited).collect();
     _ = weigh(&claims, &sources, &Known::from_text(page));
 }
 

@@ -6,6 +6,7 @@ mod agent;
 mod chaos;
 mod check;
 mod cli;
+mod document;
 mod env;
 mod error;
 mod evidence;
@@ -29,8 +30,8 @@ mod wake;
 mod web;
 
 fn main() -> std::process::ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == web::pdf::ARGUMENT) {
-        return web::pdf::child_main();
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == document::child::ARGUMENT) {
+        return document::child::main();
     }
     let _points = chaos::arm();
     git::tune();

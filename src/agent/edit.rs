@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::view::{Part, view};
+use super::view::{Part, view_text};
 use super::workspace::Workspace;
 use crate::prompt::data;
-use crate::web::Document;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_LISTED: usize = 300;
@@ -44,7 +43,7 @@ pub fn read(workspace: &Workspace, path: &str, part: &Part) -> Result<String, St
         let text = text(workspace, path)?;
         return match text.trim() {
             "" => Ok(format!("{path} is empty.")),
-            _ => view(&Document { title: path.into(), text, ..Document::default() }, path, part, |_| None),
+            _ => view_text(&text, path, part),
         };
     };
     let name = |entry: std::fs::DirEntry| {

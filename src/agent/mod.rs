@@ -18,7 +18,7 @@ pub use schema::schema_for;
 pub use search::Search;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use tools::Toolbox;
+pub use tools::{DraftChecker, Toolbox};
 pub use workspace::{Workspace, ending};
 
 use crate::lab::agent::Agent;

@@ -7,14 +7,15 @@ use futures_util::future::join_all;
 use tokio::sync::OnceCell;
 
 use super::library::{Excerpt, Library};
-use crate::evidence::passages::Index;
+use crate::document;
+use crate::evidence::terms::Index;
 use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
 use crate::lab::readme::link_target;
 use crate::model::Models;
 use crate::progress;
 use crate::text::markdown;
-use crate::web::{Document, Hit, Miss, Page, Service, Web};
+use crate::web::{Hit, Miss, Page, Service, Web};
 
 const MAX_BRIEF_PAGES: usize = 20;
 /// How many of an index page's links, or of a service's hits, are opened for one query.
@@ -28,6 +29,8 @@ pub struct Search<'a> {
     /// The services still worth asking.
     services: RefCell<Vec<Service>>,
     library: RefCell<Library>,
+    /// The files of `sources/` that cannot be read, each with the reason. Set once the others are in the library.
+    unreadable: std::cell::OnceCell<Vec<(String, String)>>,
     /// The pages that the brief links to. Set once the library is filled.
     pages: OnceCell<Vec<Rc<Page>>>,
 }
@@ -48,6 +51,7 @@ impl<'a> Search<'a> {
             models,
             services: RefCell::new(services),
             library: RefCell::default(),
+            unreadable: std::cell::OnceCell::new(),
             pages: OnceCell::new(),
         }
     }
@@ -75,18 +79,31 @@ impl<'a> Search<'a> {
         self.shelve(&links, true).await;
     }
 
+    /// Puts the files of `sources/` in the library, and gives those that cannot be read.
+    pub fn index_own_sources(&self) -> &[(String, String)] {
+        self.unreadable.get_or_init(|| {
+            let Some(folder) = self.problem.map(|problem| problem.path(SOURCES)) else { return Vec::new() };
+            let mut unreadable = Vec::new();
+            for path in self.files.walk(&folder).into_iter().filter(|path| !path.contains("/.")) {
+                let bytes = self.files.bytes(&path).ok_or("it is too large, or cannot be opened".to_owned());
+                match bytes.and_then(|bytes| document::read(&path, None, &bytes)) {
+                    Ok(document) => {
+                        let link = format!("../{SOURCES}{}", link_target(&path[folder.len()..]));
+                        self.library.borrow_mut().add(link, document, true);
+                    }
+                    Err(why) => {
+                        progress::warn(format!("{path} is left out of search: {why}"));
+                        unreadable.push((path, why));
+                    }
+                }
+            }
+            unreadable
+        })
+    }
+
     async fn fill(&self) -> Vec<Rc<Page>> {
         let Some(problem) = self.problem else { return Vec::new() };
-        let folder = problem.path(SOURCES);
-        for path in self.files.walk(&folder).into_iter().filter(|path| !path.contains("/.")) {
-            match Document::read(&path, None, &self.files.bytes(&path).unwrap_or_default()) {
-                Ok(document) => {
-                    let link = format!("../{SOURCES}{}", link_target(&path[folder.len()..]));
-                    self.library.borrow_mut().add(link, document, true);
-                }
-                Err(why) => progress::warn(format!("{path} is left out of search: {why}")),
-            }
-        }
+        self.index_own_sources();
         let mut urls = markdown::urls(&problem.brief.text);
         urls.truncate(MAX_BRIEF_PAGES);
         let pages = self.shelve(&urls, true).await;

@@ -112,8 +112,15 @@ impl<'a> Talk<'a> {
     fn new(task: &'a Task<'a>, schema: Option<Value>) -> Result<Self> {
         let small = task.models.small(&task.agent.model).is_some();
         let toolbox = task.tools.filter(|_| !small);
-        let (granted, mut tools): (Vec<Tool>, Vec<ToolSpec>) =
-            task.agent.tools.iter().filter_map(|tool| Some((*tool, toolbox?.spec(*tool)?))).unzip();
+        // A writer with any tool gets `check`, also in a lab whose agent files are older than that tool.
+        let adds_check = !task.agent.tools.is_empty() && !task.agent.tools.contains(&Tool::Check);
+        let (granted, mut tools): (Vec<Tool>, Vec<ToolSpec>) = task
+            .agent
+            .tools
+            .iter()
+            .chain(adds_check.then_some(&Tool::Check))
+            .filter_map(|tool| Some((*tool, toolbox?.spec(*tool)?)))
+            .unzip();
         let typed = schema.is_some();
         let schema = match schema {
             Some(schema) if !tools.is_empty() => {
@@ -227,7 +234,7 @@ impl<'a> Talk<'a> {
             .map(|(index, call)| self.result(&turn, index, call, objection.as_deref()));
         let mut results = Vec::new();
         // A command may need the file or the download that was asked for just before it.
-        if reply.calls.iter().any(|call| call.name == Tool::Run.to_string()) {
+        if reply.calls.iter().any(|call| matches!(call.name.parse(), Ok(Tool::Run | Tool::Check))) {
             for call in calls {
                 results.push(call.await);
             }
@@ -268,7 +275,8 @@ impl<'a> Talk<'a> {
             _ if index >= MAX_CALLS_A_TURN => {
                 Err(format!("at most {MAX_CALLS_A_TURN} calls run in one turn"))
             }
-            (_, Some((tool, toolbox))) => toolbox.run(tool, &call.arguments).await,
+            // On the heap, since the state of every tool would otherwise be part of every caller's.
+            (_, Some((tool, toolbox))) => Box::pin(toolbox.run(tool, &call.arguments)).await,
         };
         let is_error = result.is_err();
         let content = self.task.models.roster.env.scrub_secrets(&result.unwrap_or_else(|why| why));

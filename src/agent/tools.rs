@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
+use futures_util::future::LocalBoxFuture;
 use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,15 +15,14 @@ use super::library::Excerpt;
 use super::log::Entry;
 use super::schema::arguments_for;
 use super::search::Search;
-use super::view::{FOUND_BYTES, Part, show, view};
+use super::view::{FOUND_BYTES, Part, show, view, view_text};
 use super::workspace::{Workspace, ending};
 use crate::lab::agent::Tool;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, SOURCES, SPEC};
 use crate::lab::readme::link_target;
 use crate::model::{ToolResult, ToolSpec};
 use crate::prompt::{data, embed};
-use crate::web::Document;
-use crate::{progress, text};
+use crate::{document, progress, text};
 
 const MAX_LISTED: usize = 200;
 
@@ -58,7 +58,21 @@ struct Run {
     command: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Check {
+    /// The draft in Markdown, or a part of it.
+    #[serde(alias = "draft", alias = "document", alias = "markdown", alias = "content")]
+    text: String,
+}
+
+/// What the `check` tool calls. The checker is built on top of agents, so it is handed in.
+pub trait DraftChecker {
+    /// The findings on a draft, in words for its writer.
+    fn check<'s>(&'s self, draft: String, tools: &'s Toolbox) -> LocalBoxFuture<'s, Result<String, String>>;
+}
+
 pub struct Toolbox<'a> {
+    checker: Option<&'a dyn DraftChecker>,
     search: Search<'a>,
     /// Each call that worked: its query, or the link of what it opened.
     record: RefCell<Vec<(Tool, String)>>,
@@ -79,6 +93,7 @@ fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
 impl<'a> Toolbox<'a> {
     pub fn new(search: Search<'a>) -> Self {
         Self {
+            checker: None,
             search,
             record: RefCell::default(),
             workspace: OnceCell::new(),
@@ -90,6 +105,10 @@ impl<'a> Toolbox<'a> {
     /// Tools that work on a copy of a project.
     pub fn within(self, workspace: Workspace) -> Self {
         Self { workspace: workspace.into(), ..self }
+    }
+
+    pub fn with_checker(self, checker: &'a dyn DraftChecker) -> Self {
+        Self { checker: Some(checker), ..self }
     }
 
     fn project(&self) -> Option<&Workspace> {
@@ -124,6 +143,11 @@ impl<'a> Toolbox<'a> {
     /// Puts a file in the workspace before the agent starts.
     pub fn provide(&self, path: &str, content: &str) -> anyhow::Result<()> {
         self.workspace()?.put(path, content.as_bytes())
+    }
+
+    /// The problem's own files that cannot be read, by their paths in the lab, each with the reason.
+    pub fn unreadable_sources(&self) -> &[(String, String)] {
+        self.search.index_own_sources()
     }
 
     pub fn reaches_web(&self) -> bool {
@@ -190,8 +214,8 @@ impl<'a> Toolbox<'a> {
         Ok(path.to_owned())
     }
 
-    fn write(&self, Write { path, content }: Write) -> Output {
-        let path = self.put(&path, content.as_bytes())?;
+    pub fn write_file(&self, path: &str, bytes: &[u8]) -> Output {
+        let path = self.put(path, bytes)?;
         self.note(Tool::Write, &path);
         Ok(format!("Wrote {path}."))
     }
@@ -205,7 +229,7 @@ impl<'a> Toolbox<'a> {
         Ok(format!("{}\n{}", ending(&ran), data(&ran.output, "output")))
     }
 
-    async fn save(&self, url: &str, path: &str) -> Output {
+    pub async fn save(&self, url: &str, path: &str) -> Output {
         let download =
             self.search.web.download(url).await.map_err(|why| format!("cannot fetch {url}: {why}"))?;
         if !download.is_whole {
@@ -228,7 +252,8 @@ impl<'a> Toolbox<'a> {
             Tool::Read if self.search.problem.is_some() => (embed!("tools/read"), arguments_for::<Read>()),
             Tool::Write => (embed!("tools/write"), arguments_for::<Write>()),
             Tool::Run => (embed!("tools/run"), arguments_for::<Run>()),
-            _ => return None,
+            Tool::Check if self.checker.is_some() => (embed!("tools/check"), arguments_for::<Check>()),
+            Tool::Read | Tool::Check | Tool::Submit => return None,
         };
         Some(ToolSpec { name: tool.to_string(), description: text::one_line(description), schema })
     }
@@ -239,12 +264,18 @@ impl<'a> Toolbox<'a> {
         match tool {
             Tool::Search => self.search(parse(arguments)?).await,
             Tool::Fetch => self.fetch(parse(arguments)?).await,
-            Tool::Write => self.write(parse(arguments)?),
+            Tool::Write => parse(arguments)
+                .and_then(|Write { path, content }| self.write_file(&path, content.as_bytes())),
+            Tool::Check => {
+                let Check { text } = parse(arguments)?;
+                self.checker.ok_or("there is no checker here")?.check(text, self).await
+            }
             Tool::Run => self.command(parse(arguments)?).await,
             Tool::Edit => {
                 edit::edit(self.workspace().map_err(|error| format!("{error:#}"))?, &parse(arguments)?)
             }
-            _ => self.read(parse(arguments)?),
+            Tool::Read => self.read(parse(arguments)?),
+            Tool::Submit => Err("`submit` is no tool of this task".into()),
         }
     }
 
@@ -294,7 +325,7 @@ impl<'a> Toolbox<'a> {
             return Err("there are no files".into());
         };
         let folder = problem::folder(&problem.slug);
-        let decoded = percent_decode_str(&path).decode_utf8_lossy();
+        let decoded = percent_decode_str(document::address(&path)).decode_utf8_lossy();
         let names = [path.as_str(), &decoded].into_iter().flat_map(|name| {
             let name = name.trim().trim_end_matches('/');
             let name = [&format!("{folder}/"), "../", "./"]
@@ -324,10 +355,17 @@ impl<'a> Toolbox<'a> {
                 data(&listed.join("\n"), name)
             ));
         };
-        let document =
-            Document::read(name, None, &bytes).map_err(|why| format!("cannot read {name}: {why}"))?;
         let link = format!("../{}", link_target(name));
         self.note(Tool::Read, &link);
+        if !name.starts_with(SOURCES) {
+            return view_text(
+                &text::decode(&bytes, None).ok_or(format!("{name} is not text"))?,
+                &link,
+                &part,
+            );
+        }
+        let document =
+            document::read(name, None, &bytes).map_err(|why| format!("cannot read {name}: {why}"))?;
         view(&document, &link, &part, |_| None)
     }
 }

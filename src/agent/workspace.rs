@@ -99,7 +99,10 @@ impl Workspace {
     /// Copies a folder of the lab in, under the prefix `to`.
     pub fn copy(&self, files: &dyn Files, from: &str, to: &str) -> Result<()> {
         for path in files.walk(from).iter().filter(|path| !path[from.len()..].contains("/.")) {
-            self.put(&format!("{to}{}", &path[from.len() + 1..]), &files.bytes(path).unwrap_or_default())?;
+            let bytes = files
+                .bytes(path)
+                .with_context(|| format!("{path} is larger than 20 MiB or cannot be read"))?;
+            self.put(&format!("{to}{}", &path[from.len() + 1..]), &bytes)?;
         }
         Ok(())
     }

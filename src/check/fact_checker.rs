@@ -1,31 +1,34 @@
-//! The fact-checker: a model's ruling on each claim that code has located. It never sees one that code has
-//! faulted, so it cannot overrule that.
+//! The fact-checker: a model's ruling on each claim that code has located, and on each doubt. It never sees a
+//! claim that code has faulted, so it cannot overrule that.
 
-use std::collections::BTreeMap;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use futures_util::{StreamExt, stream};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Checked;
 use crate::agent::{Task, Tries, schema_for};
-use crate::evidence::passages::sentences;
-use crate::evidence::receipt::{Access, ClaimCheck, Kind, Status};
+use crate::document::sentences;
+use crate::evidence::receipt::{Access, ClaimCheck, Kind, Receipt, Status};
+use crate::evidence::{position_of, quotation};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
 use crate::model::{Models, object_of};
-use crate::progress;
 use crate::prompt::embed;
+use crate::{progress, text};
 
 const BATCH: usize = 8;
+const AT_ONCE: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
-struct Rulings {
+struct Reply {
     claims: BTreeMap<String, Ruling>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 struct Ruling {
     #[serde(default)]
     quote: String,
@@ -35,73 +38,123 @@ struct Ruling {
     pass: bool,
 }
 
-pub async fn rule(checked: &mut Checked, files: &dyn Files, models: &Models<'_>) -> Result<()> {
-    let agent = Agent::load(files, Role::FactChecker)?;
-    let is_bare = |check: &ClaimCheck| {
-        checked
-            .claims
-            .claims
-            .iter()
-            .any(|claim| claim.is_bare && claim.line == check.line && claim.text == check.text)
-    };
-    let is_open = |at: &usize| {
-        let claim = &checked.receipt.claims[*at];
-        claim.status == Status::Located && !claim.passages.is_empty() && !is_bare(claim)
-    };
-    let open: Vec<usize> = (0..checked.receipt.claims.len()).filter(is_open).collect();
-    let is_small = models.small(&agent.model).is_some();
-    let mut done = 0;
-    for batch in open.chunks(if is_small { 1 } else { BATCH }) {
-        progress::step(format!("fact-checking, {done} of {} done", open.len()));
-        done += batch.len();
-        let keyed: Vec<(String, &ClaimCheck)> = batch
-            .iter()
-            .zip(1..)
-            .map(|(at, n)| (format!("claim_{n}"), &checked.receipt.claims[*at]))
-            .collect();
-        let vars = json!({ "claims": Value::from_iter(keyed.iter().map(shown)) });
-        let task = Task::new(&agent, models, embed!("check/claims"), vars);
-        let accept = async |mut rulings: Rulings, tries: Tries| {
-            let ruled: Vec<Option<Ruling>> =
-                keyed.iter().map(|(key, _)| rulings.claims.remove(key)).collect();
-            let is_sound = |claim, ruling: &Ruling| !ruling.pass || checked.holds(claim, &ruling.quote);
-            let ruled: Vec<Option<Ruling>> = keyed
-                .iter()
-                .zip(ruled)
-                .map(|((_, claim), ruling)| ruling.filter(|ruling| is_sound(claim, ruling)))
-                .collect();
-            let void: Vec<&str> = keyed
-                .iter()
-                .zip(&ruled)
-                .filter(|(_, ruling)| ruling.is_none())
-                .map(|((key, _), _)| key.as_str())
-                .collect();
-            // Asked once more. After that the claim stays as code found it, and is never called supported.
-            match void.is_empty() || !tries.is_first() {
-                true => Ok(ruled),
-                false => Err(format!(
-                    "these have no ruling, or pass on a quote that is not in the source word for word: {}",
-                    void.join(", ")
-                )),
-            }
-        };
-        let rulings = task.ask(schema(&keyed, is_small), accept).await?;
-        for (at, ruling) in batch.iter().zip(rulings) {
-            ruling.into_iter().for_each(|ruling| checked.record(*at, ruling));
-        }
+/// Rulings that have been paid for, by a hash of all that the fact-checker was shown.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rulings(BTreeMap<String, Ruling>);
+
+impl Rulings {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
-    checked.receipt.settle();
-    Ok(())
 }
 
-fn shown((key, claim): &(String, &ClaimCheck)) -> Value {
-    let own: Vec<&str> = claim
+/// Whether the fact-checker has anything to say on a claim.
+pub fn needs_ruling(claim: &ClaimCheck) -> bool {
+    claim.status == Status::Located && !claim.passages.is_empty() && (!claim.is_bare || claim.doubt.is_some())
+}
+
+/// Rules on the receipt's open claims. `paid` is used where it can be, and gains each new ruling, also on an error.
+pub async fn rule(
+    receipt: &mut Receipt,
+    paid: &mut Rulings,
+    files: &dyn Files,
+    models: &Models<'_>,
+) -> Result<()> {
+    let agent = Agent::load(files, Role::FactChecker)?;
+    let judge = (&agent.prompt, models.roster.names(&agent.model).unwrap_or_default());
+    let key = |claim: &ClaimCheck| {
+        text::sha256(json!([judge, shown("", claim)]).to_string().as_bytes())[..32].to_owned()
+    };
+    let mut unruled: BTreeMap<String, &ClaimCheck> = BTreeMap::new();
+    let mut open: Vec<&ClaimCheck> = Vec::new();
+    for claim in receipt.claims.iter().filter(|claim| needs_ruling(claim)) {
+        let is_paid = paid.0.get(&key(claim)).is_some_and(|ruling| is_sound(claim, ruling));
+        if !is_paid && unruled.insert(key(claim), claim).is_none() {
+            open.push(claim);
+        }
+    }
+
+    // A small model has the whole processor, and gets one claim at a time.
+    let is_small = models.small(&agent.model).is_some();
+    let (batch_size, at_once) = if is_small { (1, 1) } else { (BATCH, AT_ONCE) };
+    let (done, has_failed) = (Cell::new(0), Cell::new(false));
+    // After a failure no batch starts, and those under way are waited for, since they are paid for either way.
+    let batches = open.chunks(batch_size).take_while(|_| !has_failed.get()).map(async |batch| {
+        progress::step(format!("fact-checking, {} of {} done", done.get(), open.len()));
+        let rulings = ask(batch, &agent, is_small, models).await;
+        done.set(done.get() + batch.len());
+        has_failed.set(has_failed.get() || rulings.is_err());
+        (batch, rulings)
+    });
+    let mut outcome = Ok(());
+    for (batch, rulings) in stream::iter(batches).buffer_unordered(at_once).collect::<Vec<_>>().await {
+        match rulings {
+            Ok(rulings) => paid
+                .0
+                .extend(batch.iter().zip(rulings).filter_map(|(claim, ruling)| Some((key(claim), ruling?)))),
+            Err(error) => outcome = outcome.and(Err(error)),
+        }
+    }
+
+    let closed =
+        receipt.sources.iter().filter(|source| matches!(source.status, Access::Partial | Access::Unreadable));
+    let closed: BTreeSet<&String> = closed.map(|source| &source.url).collect();
+    for claim in receipt.claims.iter_mut().filter(|claim| needs_ruling(claim)) {
+        if let Some(ruling) = paid.0.get(&key(claim)).filter(|ruling| is_sound(claim, ruling)) {
+            let has_closed_source = claim.sources.iter().any(|link| closed.contains(link));
+            record(claim, ruling, has_closed_source);
+        }
+    }
+    receipt.update_ok();
+    outcome
+}
+
+/// One ruling for each claim, or `None` where the model gave none that code can accept.
+async fn ask(
+    batch: &[&ClaimCheck],
+    agent: &Agent,
+    is_small: bool,
+    models: &Models<'_>,
+) -> Result<Vec<Option<Ruling>>> {
+    let keyed: Vec<(String, &ClaimCheck)> =
+        batch.iter().zip(1..).map(|(claim, n)| (format!("claim_{n}"), *claim)).collect();
+    let vars = json!({ "claims": Value::from_iter(keyed.iter().map(|(key, claim)| shown(key, claim))) });
+    let accept = async |mut reply: Reply, tries: Tries| {
+        let sound = |(key, claim): &(String, &ClaimCheck)| {
+            reply.claims.remove(key).filter(|ruling| is_sound(claim, ruling))
+        };
+        let rulings: Vec<Option<Ruling>> = keyed.iter().map(sound).collect();
+        let void = keyed.iter().zip(&rulings).filter(|(_, ruling)| ruling.is_none());
+        let void: Vec<&str> = void.map(|((key, _), _)| key.as_str()).collect();
+        // Asked once more. After that the claim stays as code found it, and is never called supported.
+        if void.is_empty() || !tries.is_first() {
+            return Ok(rulings);
+        }
+        Err(format!(
+            "these have no ruling, or pass on a quote that is not in their passages word for word or that leaves out a figure in doubt: {}",
+            void.join(", ")
+        ))
+    };
+    Task::new(agent, models, embed!("check/claims"), vars).ask(schema(&keyed, is_small), accept).await
+}
+
+fn shown(key: &str, claim: &ClaimCheck) -> Value {
+    let own = claim
         .figures
         .iter()
-        .filter(|figure| figure.kind != Kind::Sourced || figure.inherited)
-        .map(|figure| figure.text.as_str())
-        .collect();
-    json!({ "key": key, "text": claim.text, "own": own, "passages": claim.passages.join("\n…\n") })
+        .filter(|figure| (figure.kind != Kind::Sourced || figure.inherited) && !figure.is_doubted);
+    let cells = claim
+        .figures
+        .iter()
+        .filter_map(|figure| Some(format!("{}: {}", figure.heads.as_ref()?, figure.text)));
+    json!({
+        "key": key,
+        "text": claim.text,
+        "cells": cells.collect::<Vec<_>>().join("\n"),
+        "own": own.map(|figure| figure.text.as_str()).collect::<Vec<_>>(),
+        "doubt": claim.doubt,
+        "passages": claim.passages.join("\n…\n"),
+    })
 }
 
 /// A small model cannot copy reliably, so it chooses its quotation from a list.
@@ -109,7 +162,7 @@ fn schema(keyed: &[(String, &ClaimCheck)], is_small: bool) -> Value {
     let field = |(key, claim): &(String, &ClaimCheck)| {
         let mut ruling = schema_for::<Ruling>();
         if is_small {
-            let choices: std::collections::BTreeSet<String> =
+            let choices: BTreeSet<String> =
                 claim.passages.iter().flat_map(|passage| sentences(passage)).collect();
             ruling["properties"]["quote"]["enum"] = choices.into_iter().collect();
         }
@@ -118,29 +171,30 @@ fn schema(keyed: &[(String, &ClaimCheck)], is_small: bool) -> Value {
     object_of([("claims".to_owned(), object_of(keyed.iter().map(field)))])
 }
 
-impl Checked {
-    fn holds(&self, claim: &ClaimCheck, quote: &str) -> bool {
-        let texts = self
-            .sources
-            .iter()
-            .filter(|source| claim.sources.contains(&source.check.url))
-            .filter_map(|source| source.text.as_ref());
-        crate::evidence::is_quotable(quote) && texts.into_iter().any(|text| text.find_quote(quote).is_some())
-    }
+/// A pass must quote the passages, and for each figure in doubt the very place that holds it.
+fn is_sound(claim: &ClaimCheck, ruling: &Ruling) -> bool {
+    let passages = claim.passages.join("\n");
+    let mut pieces = ruling.quote.split(['\n', '…']).filter(|piece| piece.contains(char::is_alphanumeric));
+    let is_long_enough = quotation::is_quotable(&ruling.quote)
+        || claim.passages.iter().any(|passage| passage == ruling.quote.trim());
+    let mut doubted =
+        claim.figures.iter().filter(|figure| figure.is_doubted).filter_map(|figure| figure.printed.as_ref());
+    !ruling.pass
+        || (is_long_enough
+            && pieces.all(|piece| quotation::is_in(&passages, piece))
+            && doubted.all(|printed| position_of(printed, &ruling.quote).is_some()))
+}
 
-    fn record(&mut self, at: usize, ruling: Ruling) {
-        let claim = &mut self.receipt.claims[at];
+fn record(claim: &mut ClaimCheck, ruling: &Ruling, has_closed_source: bool) {
+    claim.status = if ruling.pass {
+        Status::Supported
+    } else if has_closed_source {
         // What an abstract does not say, the paper may.
-        let is_partial = self.sources.iter().any(|source| {
-            claim.sources.contains(&source.check.url)
-                && matches!(source.check.status, Access::Partial | Access::Unreadable)
-        });
-        claim.status = match ruling.pass {
-            true => Status::Supported,
-            false if is_partial => Status::Unreadable,
-            false => Status::Unsupported,
-        };
-        claim.quote = ruling.pass.then(|| crate::text::clip(&ruling.quote, 400));
-        claim.reason = Some(crate::text::one_line(&ruling.reason));
-    }
+        Status::Unreadable
+    } else {
+        Status::Unsupported
+    };
+    claim.doubt = None;
+    claim.quote = ruling.pass.then(|| text::clip(&ruling.quote, 400));
+    claim.reason = Some(text::one_line(&ruling.reason));
 }

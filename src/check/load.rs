@@ -1,115 +1,134 @@
 //! Getting one cited source: a web page, a file of the lab, or what a script prints.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use percent_encoding::percent_decode_str;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Ground, scripts};
-use crate::evidence::Text;
-use crate::evidence::claims::UNLINKED;
+use crate::document::{self, Document};
 use crate::evidence::receipt::{Access, SourceCheck};
-use crate::evidence::weigh::Source;
+use crate::evidence::report::{Claims, UNLINKED, UNLISTED};
+use crate::evidence::{Cited, Source};
 use crate::text::{self, re};
-use crate::web::{Document, Miss};
+use crate::web::Miss;
 
-fn absent(url: &str, status: Access, why: impl AsRef<str>) -> Source {
+/// Raise this when a reader gives other text for the same bytes, so that no source seems to have changed.
+const READER_VERSION: u32 = 2;
+/// What a browser or GitHub shows for a folder.
+const FOLDER_PAGES: [&str; 6] =
+    ["README.md", "readme.md", "README.rst", "README.txt", "README", "index.html"];
+
+pub enum Loaded {
+    /// With, for a page on the web, whether a server answered.
+    Ready(Cited, Option<bool>),
+    /// A script that is still to be run, by its path.
+    Script(String),
+}
+
+pub fn absent(link: &str, status: Access, why: impl AsRef<str>) -> Cited {
     let why = Some(text::clip(&text::one_line(why.as_ref()), 300));
-    Source {
-        check: SourceCheck {
-            url: url.to_owned(),
-            status,
-            sha256: None,
-            text_sha256: None,
-            why,
-            via: None,
-            changed: None,
-        },
-        text: None,
+    Cited { check: SourceCheck { why, ..SourceCheck::new(link, status) }, source: None }
+}
+
+fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
+    let status = if document.partial.is_some() { Access::Partial } else { Access::Read };
+    let check = SourceCheck {
+        sha256: Some(text::sha256(bytes)),
+        text_sha256: Some(text::sha256_of_parts(document.texts())),
+        reader: Some(READER_VERSION),
+        why: document.partial.clone(),
+        ..SourceCheck::new(link, status)
+    };
+    Cited { check, source: Some(Rc::new(Source::new(document))) }
+}
+
+/// `link` has no fragment.
+pub async fn source(link: &str, ground: &Ground<'_>) -> Loaded {
+    let without = |status, why| Loaded::Ready(absent(link, status, why), None);
+    if link.starts_with(UNLINKED) {
+        without(Access::Unreadable, "the reference has no link")
+    } else if link.starts_with(UNLISTED) {
+        without(Access::Dead, "the list of sources has no such entry")
+    } else if re!(r"(?i)^https?://").is_match(link) {
+        page(link, ground).await
+    } else if re!(r"^[A-Za-z][\w+.-]*:").is_match(link) {
+        without(Access::Unreadable, "only http, https and relative links are followed")
+    } else {
+        file(link, ground).unwrap_or_else(|(status, why)| Loaded::Ready(absent(link, status, why), None))
     }
 }
 
-fn present(url: &str, bytes: &[u8], document: &Document) -> Source {
-    let check = SourceCheck {
-        status: if document.partial.is_some() { Access::Partial } else { Access::Read },
-        sha256: Some(text::sha256(bytes)),
-        text_sha256: Some(text::sha256(document.text.as_bytes())),
-        why: document.partial.map(str::to_owned),
-        ..absent(url, Access::Read, "").check
-    };
-    // A document without a title goes by its file's name, which it does not say.
-    let is_named =
-        percent_decode_str(url).decode_utf8_lossy().trim_end_matches('/').ends_with(&document.title);
-    Source { check, text: Some(Text::new(if is_named { "" } else { &document.title }, &document.text)) }
-}
-
-/// The source, and for one that was looked for on the web, whether a server answered.
-pub async fn source(target: &str, has_room: bool, ground: &Ground<'_>) -> Result<(Source, Option<bool>)> {
-    let why = match target {
-        _ if !has_room => "the document has too many sources",
-        _ if target.starts_with(UNLINKED) => "the reference has no link",
-        _ if re!(r"(?i)^https?://").is_match(target) => return Ok(page(target, ground).await),
-        _ if re!(r"^[A-Za-z][\w+.-]*:|^//").is_match(target) => {
-            "only http, https and relative links are followed"
-        }
-        _ => return Ok((file(target, ground).await?, None)),
-    };
-    Ok((absent(target, Access::Unreadable, why), None))
-}
-
-async fn page(url: &str, ground: &Ground<'_>) -> (Source, Option<bool>) {
-    match ground.web.fetch_or_copy(url, &ground.config.search).await {
+async fn page(url: &str, ground: &Ground<'_>) -> Loaded {
+    let (cited, was_reached) = match ground.web.fetch_or_copy(url, &ground.config.search).await {
         Ok((page, is_copy)) => {
-            let mut source = present(url, &page.bytes, &page.document);
-            source.check.via = is_copy.then(|| page.url.to_string());
-            (source, Some(true))
+            let mut cited = present(url, &page.bytes, page.document.clone());
+            cited.check.via = is_copy.then(|| page.url.to_string());
+            (cited, Some(true))
         }
         Err(Miss::Gone(why)) => (absent(url, Access::Dead, why), Some(true)),
         Err(Miss::Unreadable(why)) => (absent(url, Access::Unreadable, why), Some(true)),
         Err(Miss::Unreachable(why)) => (absent(url, Access::Unreadable, why), Some(false)),
         Err(Miss::Refused(why)) => (absent(url, Access::Unreadable, why), None),
-    }
+    };
+    Loaded::Ready(cited, was_reached)
 }
 
-/// The path that a relative link leads to from `folder`, unless it climbs out.
+/// The path that a link leads to from `folder`, unless it climbs out. A leading slash is the top, as on GitHub.
 pub fn resolve(folder: &str, link: &str) -> Option<String> {
     let link = percent_decode_str(link.split(['#', '?']).next()?).decode_utf8_lossy();
+    let start = if link.starts_with('/') { "" } else { folder };
     let mut steps: Vec<&str> = Vec::new();
-    for step in folder.split('/').chain(link.split('/')).filter(|step| !matches!(*step, "" | ".")) {
+    for step in start.split('/').chain(link.split(['/', '\\'])).filter(|step| !matches!(*step, "" | ".")) {
         if step == ".." {
             steps.pop()?;
         } else {
             steps.push(step);
         }
     }
-    (!link.starts_with('/')).then(|| steps.join("/"))
+    Some(steps.join("/"))
 }
 
-async fn file(link: &str, ground: &Ground<'_>) -> Result<Source> {
-    let Some(path) =
-        resolve(ground.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')))
-    else {
-        return Ok(absent(link, Access::Unreadable, "it leads out of the lab, or to a hidden file"));
-    };
+fn file(link: &str, ground: &Ground<'_>) -> Result<Loaded, (Access, String)> {
+    let unreadable = |why: &str| (Access::Unreadable, why.to_owned());
+    let path = resolve(ground.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')));
+    let path = path.ok_or_else(|| unreadable("it leads out of the lab, or to a hidden file"))?;
+    let pages = FOLDER_PAGES.map(|name| format!("{path}/{name}").trim_start_matches('/').to_owned());
+    // macOS stores an accent as a character of its own.
+    let mut names = pages.into_iter().chain([path.clone(), path.nfc().collect(), path.nfd().collect()]);
+    let path = names.find(|name| ground.files.exists(name)).unwrap_or(path);
     if let Some((status, why)) = (ground.barred)(&path) {
-        return Ok(absent(link, status, why));
+        return Err((status, why.to_owned()));
     }
-    let bytes = match ground.files.bytes(&path) {
-        Some(bytes) => bytes,
-        None if ground.files.exists(&path) => {
-            return Ok(absent(link, Access::Unreadable, "it is a folder, or larger than 20 MiB"));
-        }
-        None => return Ok(absent(link, Access::Dead, "no such file")),
-    };
-    if let Some(rerun) = scripts::rerun(&path, ground).await? {
-        return Ok(match rerun {
-            Ok((output, given)) => {
-                let source = present(link, &bytes, &Document { text: output, ..Document::default() });
-                Source { text: source.text.map(|text| text.without_figures_of(&given)), ..source }
-            }
-            Err(why) => absent(link, Access::Dead, why),
+    let Some(bytes) = ground.files.bytes(&path) else {
+        return Err(if ground.files.exists(&path) {
+            unreadable("it is a folder, or larger than 20 MiB")
+        } else if link.starts_with('/') {
+            unreadable("it is no file of this repository, and may be a page of a site")
+        } else {
+            (Access::Dead, "no such file".to_owned())
         });
+    };
+    if scripts::is_rerun(&path, ground) {
+        return Ok(Loaded::Script(path));
+    } else if scripts::is_written(&path, ground.files) {
+        return Err(unreadable("the writer made this file, so it proves nothing; cite a script or a source"));
     }
-    Ok(match Document::read(&path, None, &bytes) {
-        Ok(document) => present(link, &bytes, &document),
-        Err(why) => absent(link, Access::Unreadable, why),
-    })
+    let document = document::read(&path, None, &bytes).map_err(|why| unreadable(&why))?;
+    Ok(Loaded::Ready(present(link, &bytes, document), None))
+}
+
+/// What the script at `path` prints when it is run again.
+pub async fn script(link: &str, path: &str, claims: &Claims, ground: &Ground<'_>) -> Result<Cited> {
+    let (output, origins) = match scripts::rerun(path, claims, ground).await? {
+        Ok(rerun) => rerun,
+        Err(why) => return Ok(absent(link, Access::Dead, why)),
+    };
+    let check = SourceCheck {
+        sha256: ground.files.bytes(path).map(|bytes| text::sha256(&bytes)),
+        text_sha256: Some(text::sha256(output.as_bytes())),
+        ..SourceCheck::new(link, Access::Read)
+    };
+    Ok(Cited { check, source: Some(Rc::new(Source::computed(&output, origins))) })
 }

@@ -1,18 +1,23 @@
 //! Checking a document: getting its sources, running its scripts, and having a model rule on what code located.
 
+pub mod bundle;
 mod fact_checker;
 mod load;
 pub mod scripts;
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Result, bail};
-pub use fact_checker::rule;
-use futures_util::future::try_join_all;
+pub use fact_checker::{Rulings, needs_ruling, rule};
+use futures_util::future::join_all;
+use load::Loaded;
 pub use load::resolve;
 
+use crate::document::address;
 use crate::error::Fault;
-use crate::evidence::claims::{Claims, MAX_CITATIONS};
-use crate::evidence::receipt::{Access, Receipt};
-use crate::evidence::weigh::{Known, Source, weigh};
+use crate::evidence::receipt::{Access, Receipt, SourceCheck};
+use crate::evidence::report::{Claims, MAX_CITATIONS};
+use crate::evidence::{Cited, Known, weigh};
 use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::web::Web;
@@ -37,8 +42,6 @@ pub struct Ground<'a> {
 
 pub struct Checked {
     pub receipt: Receipt,
-    claims: Claims,
-    sources: Vec<Source>,
     /// Set if the fault may be ours: no source on the web could be reached, nor anything else.
     pub outage: Option<Fault>,
 }
@@ -52,12 +55,24 @@ pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
             "split it, or put each link in the sentence that it supports",
         ));
     }
-    let targets = claims.sources();
-    let loaded = try_join_all(
-        targets.iter().enumerate().map(|(at, target)| load::source(target, at < MAX_SOURCES, ground)),
-    )
-    .await?;
-    let reached: Vec<bool> = loaded.iter().filter_map(|(_, reached)| *reached).collect();
+    let links = claims.sources();
+    let mut seen = HashSet::new();
+    let addresses: Vec<&str> =
+        links.iter().map(|link| address(link)).filter(|address| seen.insert(*address)).collect();
+    let loaded =
+        join_all(addresses.iter().take(MAX_SOURCES).map(|address| load::source(address, ground))).await;
+    let (mut by_address, mut reached) = (HashMap::new(), Vec::new());
+    for (address, loaded) in addresses.into_iter().zip(loaded) {
+        let cited = match loaded {
+            Loaded::Ready(cited, was_reached) => {
+                reached.extend(was_reached);
+                cited
+            }
+            // One at a time, since each has a time limit.
+            Loaded::Script(path) => load::script(address, &path, &claims, ground).await?,
+        };
+        by_address.insert(address, cited);
+    }
     let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
         .then(|| {
             Fault::outside(
@@ -66,6 +81,12 @@ pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
                 "the next run tries again",
             )
         });
-    let sources: Vec<Source> = loaded.into_iter().map(|(source, _)| source).collect();
-    Ok(Checked { receipt: weigh(&claims, &sources, ground.passed), claims, sources, outage })
+    let cited = |link: &String| match by_address.get(address(link)) {
+        Some(Cited { check, source }) => {
+            Cited { check: SourceCheck { url: link.clone(), ..check.clone() }, source: source.clone() }
+        }
+        None => load::absent(link, Access::Unreadable, "the document has too many sources"),
+    };
+    let cited: Vec<Cited> = links.iter().map(cited).collect();
+    Ok(Checked { receipt: weigh(&claims, &cited, ground.passed), outage })
 }

@@ -8,82 +8,37 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 
 use super::Ground;
-use crate::agent::{Toolbox, Workspace, ending};
+use crate::agent::{Workspace, ending};
 use crate::error::Fault;
-use crate::evidence::claims::Claims;
-use crate::lab::problem::{ARTIFACTS, SOURCES};
-use crate::lab::readme::link_target;
+use crate::evidence::report::Claims;
+use crate::evidence::typed::{self, Origin, Origins};
+use crate::lab::files::Files;
+use crate::lab::problem::{ARTIFACTS, SOURCES, interpreter};
 use crate::sandbox::{End, Ran};
 use crate::text;
 use crate::web::Miss;
 
-const DOWNLOADS: &str = "downloads.json";
-const MAX_SCRIPT_BYTES: u64 = 256 << 10;
-
-fn interpreter(path: &str) -> Option<&'static str> {
-    Some(match path.rsplit_once('.')?.1 {
-        "py" => "python3",
-        "sh" => "sh",
-        "js" => "node",
-        _ => return None,
-    })
-}
-
-/// The files that go with a draft, by their path in its folder, and the draft with its links pointing there.
-pub fn bundle(
-    draft: &str,
-    stem: &str,
-    commands: &[String],
-    tools: &Toolbox,
-) -> (String, Vec<(String, Vec<u8>)>) {
-    let Some((workspace, written, downloads)) = tools.made() else { return (draft.to_owned(), Vec::new()) };
-    let is_script = |path: &String| {
-        interpreter(path).is_some()
-            && !path.starts_with(SOURCES)
-            && workspace.get(path, MAX_SCRIPT_BYTES).is_some()
-    };
-    let mut draft = draft.to_owned();
-    let mut paths: Vec<String> = commands
-        .iter()
-        .flat_map(|command| command.split_whitespace())
-        .map(|word| word.trim_start_matches("./").to_owned())
-        .filter(is_script)
-        .collect();
-    for link in Claims::read(&draft).sources() {
-        let Some(path) = super::load::resolve("", &link) else { continue };
-        let target = match downloads.get(&path) {
-            Some(url) => url.clone(),
-            None if is_script(&path) => link_target(&format!("{stem}/{path}")),
-            None => continue,
-        };
-        draft = draft
-            .replace(&format!("]({link})"), &format!("]({target})"))
-            .replace(&format!("]: {link}\n"), &format!("]: {target}\n"));
-        paths.extend(is_script(&path).then_some(path));
-    }
-    if paths.is_empty() && commands.is_empty() {
-        return (draft, Vec::new());
-    }
-    // The owner's sources are copied in afresh for every run, whatever the model did to its own copy.
-    paths.extend(written.into_iter().filter(|path| !path.starts_with(SOURCES)));
-    let mut files: BTreeMap<String, Vec<u8>> = paths
-        .into_iter()
-        .filter_map(|path| Some((path.clone(), workspace.get(&path, MAX_SCRIPT_BYTES)?)))
-        .collect();
-    files.insert(DOWNLOADS.into(), format!("{:#}\n", serde_json::json!(downloads)).into_bytes());
-    (draft, files.into_iter().collect())
-}
+pub const DOWNLOADS: &str = "downloads.json";
+const MAX_OUTPUT_BYTES: usize = 4 << 20;
+/// How often a script is run with one number changed, to see whether a figure follows it.
+const MAX_TRIALS: usize = 12;
 
 /// A new workspace with an artifact's scripts, its downloads and the problem's sources.
 async fn prepare(folder: &str, ground: &Ground<'_>) -> Result<Result<Workspace, String>> {
-    let workspace = Workspace::new(&ground.config.sandbox)?;
-    workspace.copy(ground.files, folder, "")?;
+    let mut workspace = Workspace::new(&ground.config.sandbox)?;
+    workspace.limits.output_bytes = MAX_OUTPUT_BYTES;
+    if let Err(error) = workspace.copy(ground.files, folder, "") {
+        return Ok(Err(format!("{error:#}")));
+    }
     let listed = ground.files.bytes(&format!("{folder}/{DOWNLOADS}")).unwrap_or(b"{}".into());
     let Ok(downloads) = serde_json::from_slice::<BTreeMap<String, String>>(&listed) else {
         return Ok(Err(format!("{folder}/{DOWNLOADS} is not a JSON object of paths and addresses")));
     };
     for (path, url) in downloads {
         match ground.web.download(&url).await {
+            Ok(download) if !download.is_whole => {
+                return Ok(Err(format!("its data, {url}, is now larger than 10 MiB")));
+            }
             Ok(download) => workspace.put(&path, &download.bytes)?,
             Err(Miss::Unreachable(why)) if !ground.web.is_online().await => {
                 bail!(Fault::outside(
@@ -95,8 +50,10 @@ async fn prepare(folder: &str, ground: &Ground<'_>) -> Result<Result<Workspace, 
             Err(why) => return Ok(Err(format!("its data, {url}, cannot be fetched again: {why}"))),
         }
     }
-    if let Some(sources) = super::load::resolve(folder, &format!("../../{SOURCES}")) {
-        workspace.copy(ground.files, &sources, &format!("{SOURCES}/"))?;
+    if let Some(sources) = super::resolve(folder, &format!("../../{SOURCES}"))
+        && let Err(error) = workspace.copy(ground.files, &sources, &format!("{SOURCES}/"))
+    {
+        return Ok(Err(format!("{error:#}")));
     }
     Ok(Ok(workspace))
 }
@@ -120,25 +77,76 @@ fn tail(ran: &Ran) -> String {
     text::clip(&text::one_line(&lines[lines.len().saturating_sub(3)..].join(" ")), 240)
 }
 
-/// If `path` is an artifact's script: what it prints now, with the text of all that the model wrote for it, or
-/// why it fails.
-pub async fn rerun(path: &str, ground: &Ground<'_>) -> Result<Option<Result<(String, String), String>>> {
-    let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-    let folder = folders.find(|folder| ground.files.exists(&format!("{folder}/{DOWNLOADS}")));
-    let Some((folder, interpreter)) = folder.zip(interpreter(path)) else { return Ok(None) };
+/// The artifact's folder that a file is in.
+fn folder_of<'p>(path: &'p str, files: &dyn Files) -> Option<&'p str> {
+    path.match_indices('/')
+        .map(|(at, _)| &path[..at])
+        .find(|folder| files.exists(&format!("{folder}/{DOWNLOADS}")))
+}
+
+/// Whether a file is one that a writer made beside its artifact.
+pub fn is_written(path: &str, files: &dyn Files) -> bool {
+    folder_of(path, files).is_some()
+}
+
+/// Whether a file is an artifact's script, which stands for what it prints.
+pub fn is_rerun(path: &str, ground: &Ground<'_>) -> bool {
+    interpreter(path).is_some() && folder_of(path, ground.files).is_some()
+}
+
+/// The text files that the writer made for a script, the script among them, by their paths in the lab.
+pub fn files_beside(path: &str, files: &dyn Files) -> Vec<(String, String)> {
+    let Some(folder) = folder_of(path, files) else { return Vec::new() };
+    let own = files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS));
+    own.filter_map(|path| Some((path.clone(), String::from_utf8(files.bytes(&path)?).ok()?))).collect()
+}
+
+/// What a script prints now, and which of the figures that `claims` take from it were typed in. Or why it fails.
+pub async fn rerun(
+    path: &str,
+    claims: &Claims,
+    ground: &Ground<'_>,
+) -> Result<Result<(String, Origins), String>> {
+    let Some((folder, interpreter)) = folder_of(path, ground.files).zip(interpreter(path)) else {
+        return Ok(Err("it is not a script of an artifact".into()));
+    };
     let workspace = match prepare(folder, ground).await? {
         Ok(workspace) => workspace,
-        Err(why) => return Ok(Some(Err(why))),
+        Err(why) => return Ok(Err(why)),
     };
-    let ran =
-        run(&workspace, &format!("{interpreter} './{}'", path[folder.len() + 1..].replace('\'', r"'\''")))
-            .await?;
-    let own = ground.files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS));
-    let given: String = own.filter_map(|path| Some(ground.files.text(&path).ok()?? + "\n")).collect();
-    Ok(Some(match ran.end {
-        End::Exited(0) => Ok((ran.output, given)),
-        _ => Err(format!("the script fails when it is run again ({}): {}", ending(&ran), tail(&ran))),
-    }))
+    let command = format!("{interpreter} './{}'", path[folder.len() + 1..].replace('\'', r"'\''"));
+    let ran = run(&workspace, &command).await?;
+    if ran.end != End::Exited(0) {
+        return Ok(Err(format!("the script fails when it is run again ({}): {}", ending(&ran), tail(&ran))));
+    } else if ran.output.len() > MAX_OUTPUT_BYTES {
+        return Ok(Err("the script prints more than 4 MiB; print only the results".into()));
+    }
+
+    let code = files_beside(path, ground.files);
+    let leads_here = |link: &String| super::resolve(ground.folder, link).is_some_and(|target| target == path);
+    let citing =
+        claims.claims.iter().filter(|claim| claim.sources.iter().chain(&claim.nearby).any(leads_here));
+    let (mut origins, mut trials) = (Origins::default(), 0);
+    for figure in typed::cited(&ran.output, citing.flat_map(|claim| &claim.figures)) {
+        let altered: Vec<String> = code.iter().map(|(_, text)| typed::altered(text, &figure)).collect();
+        if altered.iter().eq(code.iter().map(|(_, text)| text)) {
+            continue;
+        }
+        trials += 1;
+        let mut origin = Origin::Unknown;
+        // In a new workspace, since the script may print a file that its first run left behind.
+        if trials <= MAX_TRIALS
+            && let Ok(workspace) = prepare(folder, ground).await?
+            && (code.iter().zip(&altered))
+                .all(|((path, _), text)| workspace.put(&path[folder.len() + 1..], text.as_bytes()).is_ok())
+        {
+            let trial = workspace.run(&command).await?;
+            origin =
+                typed::origin(&figure, &ran.output, (trial.end == End::Exited(0)).then_some(&trial.output));
+        }
+        origins.0.insert(figure.value, origin);
+    }
+    Ok(Ok((ran.output, origins)))
 }
 
 /// Runs a `check:` command beside the artifact. Gives whether it passed, and what it said.

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::Session;
-use super::sources::Sources;
+use super::sources::{MAX_NAMED, Sources};
 use crate::error::Fault;
 use crate::lab::brief::{self, Brief, Mode};
 use crate::lab::fields::Front;
@@ -101,6 +101,13 @@ impl New {
                 lines.extend(sources.urls.iter().map(|url| format!("- <{url}>")))
             });
         }
+        if !sources.left_out.is_empty() {
+            // In the brief, so that the planner asks for nothing that needs them.
+            let named = sources.left_out.iter().take(MAX_NAMED);
+            let items =
+                named.map(|(name, why)| format!("- {}: {why}", markdown::code(&crate::text::one_line(name))));
+            file = markdown::edit_section(&file, "Files left out", |lines| lines.extend(items));
+        }
         let is_problem = |folder: &&Path| {
             own.is_some() || folder.parent().is_some_and(|above| above.ends_with(problem::FOLDER))
         };
@@ -120,7 +127,9 @@ impl New {
         let brief = files.text(&problem::path(&self.slug, BRIEF)).ok().flatten();
         let has =
             |(name, bytes): (&String, &Vec<u8>)| files.bytes(&self.source_path(name)).as_ref() == Some(bytes);
-        brief.is_some_and(|brief| brief.starts_with(&self.file)) && self.sources.files.iter().all(has)
+        // A lab may hold the brief from before such files were named in it.
+        let given = self.file.split("\n## Files left out\n").next().unwrap_or_default();
+        brief.is_some_and(|brief| brief.starts_with(given)) && self.sources.files.iter().all(has)
     }
 
     pub fn has_sources(&self) -> bool {

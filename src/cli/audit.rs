@@ -73,7 +73,7 @@ fn show(files: &dyn Files, item: &Item) -> (String, Value) {
     let verdict = judged.as_ref().and_then(|judged| judged.verdict.as_ref());
     let mut claims: Vec<&ClaimCheck> =
         verdict.iter().flat_map(|verdict| &verdict.receipt.claims).filter(|claim| !claim.entry).collect();
-    claims.sort_by_key(|claim| claim.status.strength());
+    claims.sort_by_key(|claim| claim.strength());
     let criteria = pass.as_ref().map(|pass| pass.milestone.criteria.clone()).unwrap_or_default();
     let artifact = files.text(&item.path()).ok().flatten().unwrap_or("(The file is gone.)".into());
 
@@ -115,7 +115,7 @@ fn show(files: &dyn Files, item: &Item) -> (String, Value) {
             .map(|passage| format!("{:15}source: {}\n", "", text::clip(&text::one_line(passage), 240)));
         text += &format!(
             "  {:12} line {}: {}\n{}",
-            claim.status,
+            claim.label(),
             claim.line,
             text::clip(&claim.text, 200),
             passage.unwrap_or_default()

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::error::Fault;
-use crate::progress;
-use crate::text::count;
-use crate::web::{Document, ENDINGS, ending};
+use crate::{document, progress};
 
 const MAX_FILE_BYTES: u64 = 20 << 20;
+/// How many of the files that are left out are named.
+pub const MAX_NAMED: usize = 50;
 const MAX_TOTAL_BYTES: usize = 200 << 20;
 
 #[derive(Default)]
@@ -18,12 +18,13 @@ pub struct Sources {
     /// By their path below `sources/`.
     pub files: BTreeMap<String, Vec<u8>>,
     pub urls: Vec<String>,
+    /// The files of a folder that were not taken, by their path in it, each with the reason.
+    pub left_out: BTreeMap<String, String>,
     bytes: usize,
-    left_out: usize,
 }
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Fault {
-    let hint = "give a text, Markdown, HTML, CSV, JSON or PDF file, a folder of them, or an http(s) address";
+    let hint = "give a PDF, a workbook, a Word or PowerPoint file, or a text, Markdown, HTML, CSV or JSON file, a folder of them, or an http(s) address";
     Fault::usage(format!("the source {} cannot be used: {why}", path.display()), hint)
 }
 
@@ -41,21 +42,13 @@ impl Sources {
         if !path.is_dir() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let bytes = read(path)?;
-            Document::read(&name, None, &bytes).map_err(|why| unusable(path, why))?;
+            document::read(&name, None, &bytes).map_err(|why| unusable(path, why))?;
             return self.keep(name.trim_start_matches('.'), bytes, path);
         }
         let before = self.files.len();
-        self.left_out = 0;
         self.folder(path, "")?;
         if self.files.len() == before {
             bail!(unusable(path, "it holds no document that can be read"));
-        }
-        if self.left_out > 0 {
-            progress::note(format!(
-                "{}: left out {}, for their kind or size, or as links",
-                path.display(),
-                count(self.left_out, "file")
-            ));
         }
         Ok(())
     }
@@ -66,16 +59,33 @@ impl Sources {
             let entry = entry?;
             let (name, kind) = (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
             if name.starts_with('.') {
+                continue;
             } else if kind.is_dir() {
                 self.folder(&entry.path(), &format!("{prefix}{name}/"))?;
-            } else if kind.is_file()
-                && entry.metadata()?.len() <= MAX_FILE_BYTES
-                && ending(&name).is_some_and(|end| ENDINGS.contains(&&*end))
-            {
-                self.keep(&format!("{prefix}{name}"), read(&entry.path())?, folder)?;
-            } else {
-                self.left_out += 1;
+                continue;
             }
+            let why = if !kind.is_file() {
+                "it is a symbolic link, or no regular file".to_owned()
+            } else if entry.metadata()?.len() > MAX_FILE_BYTES {
+                "it is larger than 20 MiB".to_owned()
+            } else if !document::is_known(&name) {
+                let refusal = document::read(&name, None, &read(&entry.path())?).err();
+                refusal.unwrap_or(
+                    "its ending is not that of a format that is read; give it with a `--source` of its own"
+                        .to_owned(),
+                )
+            } else {
+                self.keep(&format!("{prefix}{name}"), read(&entry.path())?, folder)?;
+                continue;
+            };
+            if self.left_out.len() < MAX_NAMED {
+                progress::warn(format!("{} is left out: {why}", entry.path().display()));
+            } else {
+                progress::warn(format!(
+                    "more than {MAX_NAMED} files are left out, and the rest are not named"
+                ));
+            }
+            self.left_out.insert(format!("{prefix}{name}"), why);
         }
         Ok(())
     }

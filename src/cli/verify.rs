@@ -9,8 +9,9 @@ use super::Session;
 use super::disk::{Disk, is_in_view};
 use crate::check::{self, Ground};
 use crate::error::Fault;
-use crate::evidence::claims::Claims;
-use crate::evidence::receipt::{Finding, Receipt};
+use crate::evidence::findings::Finding;
+use crate::evidence::receipt::Receipt;
+use crate::evidence::report::Claims;
 use crate::git::Repo;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::config::Config;
@@ -29,6 +30,9 @@ pub struct Args {
     /// Check by code alone, with no key and at no cost
     #[arg(long)]
     no_model: bool,
+    /// Count each doubt that is left as an error
+    #[arg(long)]
+    strict: bool,
 }
 
 pub async fn run(args: Args, session: &Session) -> Result<()> {
@@ -62,22 +66,24 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let meter = Meter::new(config.budget.phase_cap());
     let mut checked = check::verify(Claims::read(&document), &ground).await?;
     let mut ruled = Ok(());
-    if !args.no_model
-        && checked.receipt.claims.iter().any(|claim| claim.is_checked() && !claim.passages.is_empty())
-    {
+    if !args.no_model && checked.receipt.claims.iter().any(check::needs_ruling) {
         progress::emit(Event::Begin("verify".into()));
         ruled = async {
             roster.prepare(&Agent::load(&disk, Role::FactChecker)?.model).await?;
-            check::rule(&mut checked, &disk, &Models::new(roster, &meter)).await
+            check::rule(&mut checked.receipt, &mut Default::default(), &disk, &Models::new(roster, &meter))
+                .await
         }
         .await;
         progress::emit(Event::End);
     }
     let receipt = &mut checked.receipt;
     earlier.inspect(|earlier| receipt.compare(earlier));
+    if args.strict && receipt.claims.iter().any(|claim| claim.doubt.is_some()) {
+        receipt.ok = false;
+    }
     let mut json = json!(receipt);
     json["cost_usd"] = json!(meter.spend().cost_usd);
-    session.screen.result(&report(&name, receipt, &meter), &json);
+    session.screen.result(&report(&name, receipt, &meter, args.strict), &json);
     ruled?;
     match checked.outage {
         _ if !checked.receipt.ok => bail!(Fault::found()),
@@ -100,9 +106,9 @@ fn root(file: &Path, working: &Path) -> PathBuf {
     [repository, working].into_iter().flatten().find(is_above).unwrap_or(folder.to_owned())
 }
 
-fn report(name: &str, receipt: &Receipt, meter: &Meter) -> String {
+fn report(name: &str, receipt: &Receipt, meter: &Meter, is_strict: bool) -> String {
     let finding = |finding: Finding| {
-        let level = if finding.is_fault { "error" } else { "warning" };
+        let level = if finding.is_fault || (is_strict && finding.is_doubt) { "error" } else { "warning" };
         let passage = finding
             .passage
             .map(|passage| format!("  source: {}\n", text::clip(&passage, 400)))

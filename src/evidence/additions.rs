@@ -2,9 +2,9 @@
 
 use rust_decimal::Decimal;
 
-use super::claims::Claims;
-use super::figures::{self, Figure, Unit};
-use super::quotes;
+use super::figure::{self, Figure, Style, Unit};
+use super::quotation::{LONGEST_GAP, Letters};
+use super::report::Claims;
 
 /// The new figures, quotations, links and wrong sums.
 pub fn additions(writeup: &str, work: &str) -> Vec<String> {
@@ -13,17 +13,20 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
         .claims
         .into_iter()
         .flat_map(|claim| claim.figures)
-        .filter_map(|stated| stated.scaled);
+        .filter(|stated| stated.heads.is_some())
+        .flat_map(|stated| stated.readings);
     let (scaled, held, letters): (Vec<Figure>, _, _) =
-        (scaled.collect(), figures::scan(&plain), quotes::Letters::of(&plain));
+        (scaled.collect(), figure::scan(&plain, Style::of(work)), Letters::of(&plain));
     let bare = |link: &str| link.trim_start_matches("../").split('#').next().unwrap_or_default().to_owned();
     let links: Vec<String> = Claims::read(work).sources().iter().map(|link| bare(link)).collect();
     let document = Claims::read(writeup);
     // Every figure counts here, wherever it stands, but for the small counts of ordinary prose.
-    let written = crate::text::markdown::plain(writeup);
+    let unnumbered =
+        crate::text::re!(r"(?m)^(#+ )[0-9]+(?:\.[0-9]+)*\.? (\p{Lu})").replace_all(writeup, "$1$2");
+    let written = crate::text::markdown::plain(&unnumbered);
     let written = crate::text::re!(r"https?://\S+").replace_all(&written, "");
     let is_held = |figure: &Figure| {
-        let is_cell = |original: &Figure| figures::before(&plain, original.span.start, 2) == "| ";
+        let is_cell = |original: &Figure| figure::before(&plain, original.span.start, 2) == "| ";
         let is_money = |figure: &Figure| matches!(figure.unit, Unit::Money(_));
         let fits = |original: &Figure| {
             figure.restates(original) && (is_money(figure) == is_money(original) || is_cell(original))
@@ -32,14 +35,14 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
             || held.iter().any(fits)
             || scaled.iter().any(|original| figure.restates(original))
     };
-    let new = figures::stated(&written).into_iter().filter(|figure| !is_held(figure));
+    let new = figure::stated(&written, Style::of(writeup)).into_iter().filter(|figure| !is_held(figure));
     let mut added: Vec<String> = new.map(|figure| written[figure.span].to_owned()).collect();
     for claim in &document.claims {
         added.extend(
             claim
                 .quotes
                 .iter()
-                .filter(|quotation| letters.find(&plain, quotation).is_none())
+                .filter(|quotation| letters.find(&plain, quotation, LONGEST_GAP).is_none())
                 .map(|quotation| format!("“{quotation}”")),
         );
         added.extend(claim.sources.iter().filter(|link| !links.contains(&bare(link))).cloned());

@@ -1,23 +1,31 @@
-//! Checking a document against its sources, with no model and no I/O.
+//! Checking a report against its sources, with no model and no I/O.
+//!
+//! `report` reads the claims, `source` answers where a figure or a quotation stands, `result` asks that of each
+//! source of a claim, and `weigh` turns the answers into a receipt.
 
 mod additions;
-mod blocks;
-mod citations;
-pub mod claims;
+mod clauses;
 mod excerpt;
-mod figures;
-mod kinds;
-mod locate;
-mod numerals;
-pub mod passages;
-mod quotes;
+mod figure;
+pub mod findings;
+mod inherit;
+mod known;
+pub mod quotation;
 pub mod receipt;
-mod sentences;
+pub mod report;
+mod result;
 mod source;
 mod sums;
-mod tables;
-pub mod weigh;
+pub mod terms;
+#[cfg(test)]
+mod tests;
+pub mod typed;
+mod weigh;
+mod wording;
 
 pub use additions::additions;
-pub use quotes::is_quotable;
-pub use source::Text;
+pub use excerpt::position_of;
+pub use known::Known;
+pub use result::Cited;
+pub use source::Source;
+pub use weigh::weigh;

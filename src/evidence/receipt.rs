@@ -4,10 +4,13 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::kinds::Kind;
-use crate::lab::rubric::Caps;
+pub use super::report::Kind;
+use crate::document::address;
 use crate::lab::vocabulary;
-use crate::text::{self, count};
+use crate::text::count;
+
+/// What a reader is told in place of `located`, where there is a doubt.
+pub const DOUBTFUL: &str = "doubtful";
 
 vocabulary!(Status {
     Located = "located",
@@ -42,6 +45,12 @@ pub struct ClaimCheck {
     pub text: String,
     pub sources: Vec<String>,
     pub status: Status,
+    /// Why code is unsure of a claim that is `located`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
+    /// Why a claim is `missing`, with the place in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// The figures and quotations that were not found.
     pub missing: Vec<String>,
     pub passages: Vec<String>,
@@ -55,6 +64,9 @@ pub struct ClaimCheck {
     /// Whether it is only a link, and states nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub entry: bool,
+    /// Whether it is only a quotation, so that a model has nothing to rule on.
+    #[serde(skip)]
+    pub is_bare: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,6 +83,34 @@ pub struct FigureCheck {
     /// Whether it repeats a figure that was checked elsewhere.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
+    /// In a table, its row head and its column head.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heads: Option<String>,
+    /// The link in whose source it was found, the place there, and how it is written there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub printed: Option<String>,
+    /// Whether code was unsure of it. The claim's `doubt` says whether that is still open.
+    #[serde(default, rename = "doubted", skip_serializing_if = "std::ops::Not::not")]
+    pub is_doubted: bool,
+}
+
+impl FigureCheck {
+    pub fn new(text: &str, kind: Kind) -> Self {
+        Self {
+            text: text.to_owned(),
+            kind,
+            inherited: false,
+            heads: None,
+            source: None,
+            at: None,
+            printed: None,
+            is_doubted: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -90,6 +130,9 @@ pub struct SourceCheck {
     /// Of the bytes, and of the text read from them. Only the second tells a change from a new advertisement.
     pub sha256: Option<String>,
     pub text_sha256: Option<String>,
+    /// The version of the readers that gave that text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reader: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
     /// The archived or open-access copy that stood in for it.
@@ -100,64 +143,66 @@ pub struct SourceCheck {
     pub changed: Option<bool>,
 }
 
-/// Something that the writer should mend.
-#[derive(Debug, Clone)]
-pub struct Finding {
-    pub line: usize,
-    /// The claim's number in the receipt, from 1.
-    pub claim: Option<usize>,
-    pub label: String,
-    /// Whether it fails the document by itself, and not only in numbers.
-    pub is_fault: bool,
-    pub what: String,
-    pub text: String,
-    pub passage: Option<String>,
-    pub fix: &'static str,
-}
-
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let claim = self.claim.map(|number| format!(", claim {number}")).unwrap_or_default();
-        write!(
-            f,
-            "Line {}{claim}, {}: {}. In: “{}”",
-            self.line,
-            self.label,
-            self.what,
-            text::clip(&self.text, 300)
-        )?;
-        self.passage
-            .iter()
-            .try_for_each(|passage| write!(f, " Nearest in the source: “{}”", text::clip(passage, 300)))?;
-        write!(f, " To mend it, {}.", self.fix)
+impl SourceCheck {
+    pub fn new(link: &str, status: Access) -> Self {
+        Self {
+            url: link.to_owned(),
+            status,
+            sha256: None,
+            text_sha256: None,
+            reader: None,
+            why: None,
+            via: None,
+            changed: None,
+        }
     }
-}
 
-impl Status {
-    /// Lower is weaker.
-    pub fn strength(self) -> usize {
-        let order = [
-            Self::Unsupported,
-            Self::Missing,
-            Self::Dead,
-            Self::Uncited,
-            Self::Unreadable,
-            Self::Accepted,
-            Self::Located,
-        ];
-        order.iter().position(|status| *status == self).unwrap_or(order.len())
+    /// Texts from two versions of the readers cannot be compared, so then the bytes decide.
+    fn differs_from(&self, earlier: &Self) -> bool {
+        if self.reader == earlier.reader {
+            self.text_sha256 != earlier.text_sha256
+        } else {
+            self.sha256 != earlier.sha256
+        }
     }
 }
 
 impl ClaimCheck {
     pub fn is_checked(&self) -> bool {
-        matches!(self.status, Status::Located | Status::Supported | Status::Accepted)
+        matches!(self.status, Status::Located | Status::Supported | Status::Accepted) && self.doubt.is_none()
+    }
+
+    /// Its status as a reader is told it, which for a claim in doubt is not `located`.
+    pub fn label(&self) -> String {
+        if self.doubt.is_some() { DOUBTFUL.to_owned() } else { self.status.to_string() }
+    }
+
+    /// Lower is weaker.
+    pub fn strength(&self) -> usize {
+        match self.status {
+            Status::Unsupported => 0,
+            Status::Missing => 1,
+            Status::Dead => 2,
+            Status::Uncited => 3,
+            Status::Unreadable => 4,
+            Status::Located if self.doubt.is_some() => 5,
+            Status::Accepted => 6,
+            Status::Located => 7,
+            Status::Supported => 8,
+        }
+    }
+
+    /// Records that a person overruled the finding.
+    pub fn accept(&mut self, reason: Option<String>) {
+        self.status = Status::Accepted;
+        self.reason = reason;
+        self.doubt = None;
     }
 }
 
 impl Receipt {
     /// Brings `ok` up to date.
-    pub fn settle(&mut self) {
+    pub fn update_ok(&mut self) {
         self.ok = !self.findings().iter().any(|finding| finding.is_fault);
     }
 
@@ -168,13 +213,13 @@ impl Receipt {
                 old.status == Status::Accepted && old.text == claim.text && old.sources == claim.sources
             };
             if let Some(old) = earlier.claims.iter().find(same) {
-                (claim.status, claim.reason) = (Status::Accepted, old.reason.clone());
+                claim.accept(old.reason.clone());
             }
         }
-        self.settle();
+        self.update_ok();
     }
 
-    fn by_url(&self) -> HashMap<&str, &SourceCheck> {
+    pub(super) fn by_url(&self) -> HashMap<&str, &SourceCheck> {
         self.sources.iter().map(|source| (source.url.as_str(), source)).collect()
     }
 
@@ -184,9 +229,8 @@ impl Receipt {
         for source in &mut self.sources {
             let then = earlier_sources.get(source.url.as_str()).filter(|old| old.text_sha256.is_some());
             // One that cannot be read today may be the same as ever.
-            source.changed = then
-                .filter(|_| source.status != Access::Unreadable)
-                .map(|old| old.text_sha256 != source.text_sha256);
+            source.changed =
+                then.filter(|_| source.status != Access::Unreadable).map(|old| source.differs_from(old));
         }
         self.carry_over(earlier);
     }
@@ -198,109 +242,11 @@ impl Receipt {
         }
     }
 
-    pub fn findings(&self) -> Vec<Finding> {
-        let wrong = self.sums.iter().filter(|sum| sum.ok != Some(true)).map(|sum| {
-            let (label, what, fix) = match &sum.expected {
-                _ if sum.ok.is_none() => (
-                    "unchecked sum",
-                    "it cannot be parsed".into(),
-                    "write it with numbers only, as in 12 × $5 = $60",
-                ),
-                expected => (
-                    "wrong sum",
-                    format!("it comes to {}", expected.as_deref().unwrap_or("something else")),
-                    "correct the result and all that follows from it",
-                ),
-            };
-            Finding {
-                line: sum.line,
-                claim: None,
-                label: label.into(),
-                is_fault: sum.ok.is_some(),
-                what,
-                text: sum.text.clone(),
-                passage: None,
-                fix,
-            }
-        });
-        let sources = self.by_url();
-        let mut findings: Vec<Finding> = self
-            .claims
-            .iter()
-            .zip(1..)
-            .filter_map(|(claim, number)| Self::finding(claim, number, &sources))
-            .chain(wrong)
-            .collect();
-        findings.sort_by_key(|finding| finding.line);
-        findings
-    }
-
-    fn finding(claim: &ClaimCheck, number: usize, sources: &HashMap<&str, &SourceCheck>) -> Option<Finding> {
-        let why = |wanted: &[Access]| {
-            let reasons = (claim.sources.iter().filter_map(|url| sources.get(url.as_str())))
-                .filter(|source| wanted.contains(&source.status))
-                .map(|source| format!("{} ({})", source.url, source.why.as_deref().unwrap_or_default()));
-            reasons.collect::<Vec<_>>().join(", ")
-        };
-        let (missing, dead) = (claim.missing.join(", "), why(&[Access::Dead]));
-        let (status, what, fix) = match claim.status {
-            Status::Accepted => return None,
-            Status::Missing => (
-                claim.status,
-                format!("{missing} is not in {}, or not near this subject", claim.sources.join(" or ")),
-                "use the source's own figure or words, cite the source that has them, show the sum that gives it, or call it your assumption",
-            ),
-            Status::Unsupported => (
-                claim.status,
-                claim.reason.clone().unwrap_or_default(),
-                "say only what the source says, or cite one that says this",
-            ),
-            // A dead link is a fault even beside a live one.
-            _ if !dead.is_empty() => (
-                Status::Dead,
-                format!("there is no {dead}"),
-                "cite a page that you have opened, or drop the claim",
-            ),
-            Status::Unreadable | Status::Dead => {
-                let why = Some(why(&[Access::Partial, Access::Unreadable])).filter(|why| !why.is_empty());
-                (
-                    claim.status,
-                    why.map_or("it repeats a figure that could not be checked".into(), |why| {
-                        format!("cannot read all of {why}")
-                    }),
-                    "cite an open source if there is one",
-                )
-            }
-            Status::Uncited => (
-                claim.status,
-                format!("{missing} has no source"),
-                "link its source in this sentence, show its sum, or call it your assumption",
-            ),
-            Status::Located | Status::Supported => return None,
-        };
-        let is_fault = !matches!(status, Status::Unreadable | Status::Uncited);
-        let passage = claim.passages.first().filter(|_| is_fault).cloned();
-        Some(Finding {
-            line: claim.line,
-            claim: Some(number),
-            label: status.to_string(),
-            is_fault,
-            what: what.trim_end_matches('.').into(),
-            text: claim.text.clone(),
-            passage,
-            fix,
-        })
-    }
-
-    fn statements(&self) -> impl Iterator<Item = &ClaimCheck> {
+    pub(super) fn statements(&self) -> impl Iterator<Item = &ClaimCheck> {
         self.claims.iter().filter(|claim| !claim.entry)
     }
 
-    fn with(&self, status: Status) -> usize {
-        self.statements().filter(|claim| claim.status == status).count()
-    }
-
-    fn figures(&self) -> impl Iterator<Item = &FigureCheck> {
+    pub(super) fn figures(&self) -> impl Iterator<Item = &FigureCheck> {
         self.claims
             .iter()
             .flat_map(|claim| &claim.figures)
@@ -321,31 +267,6 @@ impl Receipt {
             .collect();
         found.sort_by_key(|(line, ..)| *line);
         found.into_iter().map(|(_, text, _)| text.as_str()).collect()
-    }
-
-    /// Every reason why an artifact with this receipt cannot pass.
-    pub fn objections(&self, caps: &Caps) -> Vec<String> {
-        let findings = self.findings();
-        let mut objections: Vec<String> =
-            findings.iter().filter(|finding| finding.is_fault).map(Finding::to_string).collect();
-        let claims = self.statements().count();
-        let estimates = self.figures().filter(|figure| figure.kind == Kind::Estimate).count();
-        let shares = [
-            ("unreadable", self.with(Status::Unreadable), claims, "claim", caps.unreadable),
-            ("uncited", self.with(Status::Uncited), claims + self.reasoned.len(), "claim", caps.uncited),
-            ("estimates", estimates, self.figures().count(), "figure", caps.estimates),
-        ];
-        for (name, part, whole, noun, cap) in shares {
-            if part as f64 > cap * whole as f64 + 1e-9 {
-                objections.push(format!("{part} of {} are {name}, and the rubric allows {:.0}%. Back more of them with sources that can be read.", count(whole, noun), cap * 100.0));
-                objections
-                    .extend(findings.iter().filter(|finding| finding.label == name).map(Finding::to_string));
-            }
-        }
-        if objections.is_empty() && !self.statements().any(ClaimCheck::is_checked) {
-            objections.push("It cites nothing that could be checked. Link each fact, in its own sentence, to the source that you read it in.".into());
-        }
-        objections
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -377,12 +298,15 @@ impl Receipt {
                 format!("{} ({})", count(words.len(), noun), parts.join(", "))
             }
         }
+        // Links that differ only in their pin are one source.
+        let sources: HashMap<&str, String> =
+            self.sources.iter().map(|source| (address(&source.url), source.status.to_string())).collect();
         let sum =
             |sum: &SumCheck| sum.ok.map_or("unchecked", |ok| if ok { "right" } else { "wrong" }).to_owned();
         [
-            tally("claim", self.statements().map(|claim| claim.status.to_string()).collect()),
+            tally("claim", self.statements().map(ClaimCheck::label).collect()),
             tally("sum", self.sums.iter().map(sum).collect()),
-            tally("source", self.sources.iter().map(|source| source.status.to_string()).collect()),
+            tally("source", sources.into_values().collect()),
         ]
         .join(", ")
     }

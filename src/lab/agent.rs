@@ -50,6 +50,7 @@ vocabulary!(Tool {
     Write = "write",
     Edit = "edit",
     Run = "run",
+    Check = "check",
     Submit = "submit",
 });
 

@@ -60,6 +60,15 @@ pub fn correct(file: &str, date: Date, remark: &str) -> String {
     })
 }
 
+/// A brief's text as it was before any remark was added.
+pub fn without_corrections(text: &str) -> String {
+    let Some(lines) = markdown::section(text, |title| title.eq_ignore_ascii_case(CORRECTIONS)) else {
+        return text.to_owned();
+    };
+    let kept = text.lines().enumerate().filter(|(at, _)| !(lines.start - 1..lines.end).contains(at));
+    kept.map(|(_, line)| format!("{line}\n")).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

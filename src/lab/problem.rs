@@ -16,6 +16,16 @@ pub const LEDGER: &str = "LEDGER.md";
 pub const ARTIFACTS: &str = "artifacts";
 pub const SOURCES: &str = "sources";
 
+/// The program that runs an artifact's script. `None` for any other file.
+pub fn interpreter(path: &str) -> Option<&'static str> {
+    Some(match path.rsplit_once('.')?.1 {
+        "py" => "python3",
+        "sh" => "sh",
+        "js" => "node",
+        _ => return None,
+    })
+}
+
 pub fn folder(slug: &str) -> String {
     format!("{FOLDER}/{slug}")
 }

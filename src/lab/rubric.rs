@@ -29,6 +29,8 @@ pub struct Rubric {
 pub struct Caps {
     pub unreadable: f64,
     pub uncited: f64,
+    /// Of claims with a doubt that the fact-checker did not settle.
+    pub doubtful: f64,
     pub estimates: f64,
 }
 
@@ -57,6 +59,7 @@ impl Caps {
         Ok(Self {
             unreadable: share("unreadable", 1.0 / 3.0)?,
             uncited: share("uncited", 0.1)?,
+            doubtful: share("doubtful", 0.1)?,
             estimates: share("estimates", 0.5)?,
         })
     }

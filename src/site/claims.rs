@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::prose::escape;
-use crate::evidence::claims::{Claim, Claims};
-use crate::evidence::passages::terms;
 use crate::evidence::receipt::{ClaimCheck, FigureCheck, Kind, Reasoned, Receipt, Status};
+use crate::evidence::report::{Claim, Claims};
+use crate::evidence::terms::terms;
 use crate::text::{self, re};
 
 /// How much of a report's sentence must be in an artifact's for the one to count as the other.
@@ -19,8 +19,11 @@ pub struct Mark {
     pub html: String,
 }
 
-fn meaning(status: Status) -> &'static str {
-    match status {
+fn meaning(claim: &ClaimCheck) -> &'static str {
+    match claim.status {
+        Status::Located if claim.doubt.is_some() => {
+            "Code was unsure of this, and nobody has settled it. It is unchecked."
+        }
         Status::Supported => "A model read the source, and ruled that it says this.",
         Status::Located => "Code found its figures and quotations in the source. No model has ruled on it.",
         Status::Unsupported => "A model read the source, and ruled that it does not say this.",
@@ -37,7 +40,8 @@ fn highlighted(passage: &str, claim: &ClaimCheck) -> String {
     // Headings run into the text around them.
     let passage =
         text::one_line(re!(r"(?:^| )#{1,6} ").replace_all(passage, " · ").trim_start_matches(" · "));
-    let digits = claim.figures.iter().flat_map(|figure| re!(r"\d+(?:[.,]\d+)*").find_iter(&figure.text));
+    let printed = claim.figures.iter().map(|figure| figure.printed.as_ref().unwrap_or(&figure.text));
+    let digits = printed.flat_map(|figure| re!(r"\d+(?:[.,]\d+)*").find_iter(figure));
     let mut wanted: Vec<String> = digits
         .map(|number| format!(r"[$€£]?\b{}\b%?", regex::escape(number.as_str()).replace(',', "[, ]?")))
         .collect();
@@ -77,6 +81,7 @@ fn evidence(claim: &ClaimCheck) -> String {
     let passages = passages.iter().map(|passage| format!("<span class=\"passage\">{passage}</span>"));
     let lines = [
         (!claim.missing.is_empty()).then(|| format!("Not found: {}", escape(&claim.missing.join(", ")))),
+        claim.doubt.as_deref().or(claim.cause.as_deref()).map(escape),
         claim.reason.as_deref().map(escape),
         (!claim.sources.is_empty())
             .then(|| format!("Source: {}", claim.sources.iter().map(source).collect::<Vec<_>>().join(", "))),
@@ -128,29 +133,22 @@ fn own_work(number: usize, place: (usize, &str), own: &Reasoned, receipt: &Recei
 /// For the artifact that the receipt is of. A claim that has been edited since gets no mark.
 pub fn of_artifact(document: &str, receipt: &Receipt) -> Vec<Mark> {
     let read = Claims::read(document);
-    let marked =
-        read.claims.iter().enumerate().filter(|(_, claim)| !claim.is_entry).filter_map(|(number, claim)| {
-            let place = (claim.line, claim.text.as_str());
-            let checked = receipt
-                .claims
-                .iter()
-                .find(|checked| checked.text == claim.text && checked.sources == claim.sources);
-            let checked = checked.or_else(|| {
-                receipt.claims.iter().find(|checked| checked.text == claim.text && claim.sources.is_empty())
-            });
-            let checked = checked.map(|checked| {
-                mark(number, place, &checked.status.to_string(), meaning(checked.status), &evidence(checked))
-            });
-            checked.or_else(|| {
-                Some(own_work(
-                    number,
-                    place,
-                    receipt.reasoned.iter().find(|own| own.text == claim.text)?,
-                    receipt,
-                ))
-            })
-        });
-    marked.collect()
+    // The same row may stand in two tables, so each checked claim marks one place, in order.
+    let mut unused: Vec<&ClaimCheck> = receipt.claims.iter().collect();
+    let mut marks = Vec::new();
+    for (number, claim) in read.claims.iter().enumerate().filter(|(_, claim)| !claim.is_entry) {
+        let place = (claim.line, claim.text.as_str());
+        let is_same = |checked: &&ClaimCheck| {
+            checked.text == claim.text && (checked.sources == claim.sources || claim.sources.is_empty())
+        };
+        if let Some(at) = unused.iter().position(is_same) {
+            let checked = unused.remove(at);
+            marks.push(mark(number, place, &checked.label(), meaning(checked), &evidence(checked)));
+        } else if let Some(own) = receipt.reasoned.iter().find(|own| own.text == claim.text) {
+            marks.push(own_work(number, place, own, receipt));
+        }
+    }
+    marks
 }
 
 fn stems(text: &str) -> BTreeSet<String> {
@@ -167,19 +165,19 @@ fn has(figures: &[FigureCheck], wanted: &str) -> bool {
 
 /// Only the very words that were checked get their status. A rewording may say something else.
 fn traced(number: usize, place: (usize, &str), origins: &[&ClaimCheck]) -> Option<Mark> {
-    let weakest = origins.iter().min_by_key(|origin| origin.status.strength())?;
+    let weakest = origins.iter().min_by_key(|origin| origin.strength())?;
     let is_reworded = !text::words(&weakest.text).eq(text::words(place.1));
     let (status, meaning) = match weakest.status {
-        Status::Supported | Status::Located if is_reworded => {
+        Status::Supported | Status::Located if is_reworded && weakest.is_checked() => {
             ("traced".to_owned(), "This draws on the checked claims below. Its own wording was not checked.")
         }
-        status => (status.to_string(), meaning(status)),
+        _ => (weakest.label(), meaning(weakest)),
     };
     let each = |origin: &&ClaimCheck| {
         let quoted = escape(&origin.text);
         format!(
             "<span class=\"aside\">In the artifact, {}: “{quoted}”</span>{}",
-            origin.status,
+            origin.label(),
             evidence(origin)
         )
     };
@@ -228,6 +226,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_same_row_in_two_tables_gets_the_mark_of_its_own_table() {
+        let row = |doubt: Option<&str>| {
+            let claim = json!({
+                "line": 1, "text": "Sweden | 71", "sources": ["u"], "status": "located", "missing": [], "passages": [],
+                "figures": [], "doubt": doubt,
+            });
+            serde_json::from_value(claim).unwrap()
+        };
+        let receipt = Receipt { claims: vec![row(None), row(Some("another year"))], ..Receipt::default() };
+        let table = |year: u32| format!("| Land | [{year}](u) |\n|-|-|\n| Sweden | 71 |\n\n");
+        let marks = of_artifact(&(table(2020) + &table(2021)), &receipt);
+        assert!(marks[0].html.contains("badge located") && marks[1].html.contains("badge doubtful"));
+    }
 
     #[test]
     fn a_reports_sentence_is_supported_only_in_the_words_that_were_checked() {

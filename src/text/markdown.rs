@@ -214,7 +214,9 @@ pub fn plain(text: &str) -> String {
 
 /// Where the web addresses in a text are, linked or bare.
 pub fn url_spans(text: &str) -> Vec<Range<usize>> {
-    let found = re!(r#"https?://(?:\[[0-9a-f:]+\])?(?:[^\s<>()\[\]"`|]|\([^\s<>()]*\))+"#).find_iter(text);
+    let found =
+        re!(r#"https?://(?:\[[0-9a-f:]+\])?(?:[^\s<>()\[\]"`|，。；、（）「」【】]|\([^\s<>()]*\))+"#)
+            .find_iter(text);
     found
         .map(|url| {
             url.start()

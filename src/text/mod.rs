@@ -4,6 +4,7 @@ mod decode;
 pub mod markdown;
 
 pub use decode::decode;
+use sha2::{Digest, Sha256};
 
 /// A `&'static Regex`, compiled on first use. Clippy checks each literal pattern.
 macro_rules! re {
@@ -58,8 +59,16 @@ pub fn free_name(stem: &str, ending: &str, is_taken: impl Fn(&str) -> bool) -> S
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(bytes))
+}
+
+/// The hash of some texts, each followed by a line break.
+pub fn sha256_of_parts<'a>(parts: impl Iterator<Item = &'a str>) -> String {
+    hex(&parts.fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update("\n")).finalize())
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// `2026-01-31 09:00 UTC`

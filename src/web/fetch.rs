@@ -14,8 +14,8 @@ use texting_robots::Robot;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
-use super::Document;
 use super::guard::{self, Allow, NoSuchHost, Private, Resolver};
+use crate::document::{self, Document};
 use crate::env::Env;
 use crate::error::Fault;
 use crate::http;
@@ -24,7 +24,10 @@ use crate::meter::Journal;
 
 const MAX_PAGE_BYTES: usize = 10 << 20;
 const MAX_ROBOTS_BYTES: usize = 500 << 10;
-const MAX_REDIRECTS: usize = 8;
+const MAX_REDIRECTS: usize = 20;
+/// A page that only sends the reader on is no longer than this.
+const MAX_FORWARDING_BYTES: usize = 20_000;
+const MAX_FORWARDS: usize = 4;
 const AT_ONCE: usize = 64;
 const AT_ONCE_PER_HOST: usize = 2;
 /// A server that asks for a longer wait than this is not waited for.
@@ -45,6 +48,25 @@ pub struct Download {
     #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     pub bytes: Vec<u8>,
     pub is_whole: bool,
+}
+
+impl Download {
+    /// Where the page's `<meta http-equiv=refresh>` leads, unless that is the page itself.
+    fn forwards_to(&self) -> Option<Url> {
+        let is_html = self.kind.as_ref().is_none_or(|kind| kind.contains("html"));
+        let page = (is_html && self.bytes.len() <= MAX_FORWARDING_BYTES)
+            .then(|| String::from_utf8_lossy(&self.bytes))?;
+        let mut next = self.url.join(&document::redirect(&page)?).ok()?;
+        next.set_fragment(None);
+        (next != self.url).then_some(next)
+    }
+}
+
+/// GitHub's page for a file draws the content with a script, so the file itself is read.
+fn raw_github_file(url: &Url) -> Option<Url> {
+    let found = crate::text::re!(r"^https://(?:www\.)?github\.com/([^/]+/[^/]+)/(?:blob|raw)/([^?]+)")
+        .captures(url.as_str())?;
+    Url::parse(&format!("https://raw.githubusercontent.com/{}/{}", &found[1], &found[2])).ok()
 }
 
 fn to_base64<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
@@ -91,6 +113,16 @@ fn parse(address: &str) -> Result<Url, Miss> {
         Url::parse(address.trim()).map_err(|_| Miss::Gone("that is not a full web address".into()))?;
     url.set_fragment(None);
     Ok(url)
+}
+
+/// The target of a redirect, or of a `Refresh` header that does not wait.
+fn redirect_of(response: &Response) -> Option<String> {
+    let header =
+        |name: &str| Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned());
+    if response.status().is_redirection() {
+        return header("location");
+    }
+    Some(crate::text::re!(r"(?i)^\s*[0-5]\s*[;,]\s*url=(.+)").captures(&header("refresh")?)?[1].to_owned())
 }
 
 /// Results by key. Callers that ask at the same time share one piece of work.
@@ -141,6 +173,8 @@ impl Web {
         let client = self.client.get_or_init(|| {
             // A proxy would resolve names itself, past the check on addresses.
             let builder = http::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+            // Many publishers set a cookie and redirect until it comes back. The cookies go when the phase ends.
+            let builder = builder.cookie_store(true);
             Ok(builder.user_agent(&self.agent).dns_resolver(Resolver(self.allow.clone())).build()?)
         });
         Ok(client.as_ref().map_err(Miss::clone)?.request(method, url.clone()).timeout(self.timeout))
@@ -164,9 +198,9 @@ impl Web {
             let Download { url, kind, bytes, is_whole } = self.download(address).await?;
             // Off this thread, so that a slow PDF does not run down the other fetches' clocks.
             let page = tokio::task::spawn_blocking(move || {
-                let mut document = Document::read(url.path(), kind.as_deref(), &bytes)?;
+                let mut document = document::read(url.path(), kind.as_deref(), &bytes)?;
                 document.partial =
-                    document.partial.or((!is_whole).then_some("it goes on past the size limit"));
+                    document.partial.or((!is_whole).then(|| "it goes on past the size limit".into()));
                 Ok(Page { url, bytes, document })
             });
             page.await.unwrap_or_else(|error| Err(error.to_string())).map(Rc::new).map_err(Miss::Unreadable)
@@ -177,7 +211,17 @@ impl Web {
     pub async fn download(&self, address: &str) -> Result<Download, Miss> {
         let url = parse(address)?;
         self.allow.permit(&url).map_err(Miss::Refused)?;
-        self.journal.recall(&Journal::key("page", &url), self.get(url)).await
+        self.journal.recall(&Journal::key("page", &url), Box::pin(self.get_as_a_browser_would(url))).await
+    }
+
+    async fn get_as_a_browser_would(&self, url: Url) -> Result<Download, Miss> {
+        let raw = raw_github_file(&url).filter(|raw| self.allow.permit(raw).is_ok());
+        let mut download = self.get(raw.unwrap_or(url)).await?;
+        for _ in 0..MAX_FORWARDS {
+            let Some(next) = download.forwards_to() else { break };
+            download = self.get(next).await?;
+        }
+        Ok(download)
     }
 
     async fn get(&self, url: Url) -> Result<Download, Miss> {
@@ -220,10 +264,9 @@ impl Web {
             let request =
                 request.timeout(self.timeout * 2).header("accept", "text/html, text/*;q=0.9, */*;q=0.5");
             let response = request.send().await?;
-            let target = response.headers().get("location").filter(|_| response.status().is_redirection());
-            let Some(target) = target else { return Ok(response) };
-            let target = url.join(&String::from_utf8_lossy(target.as_bytes()));
-            url = target.map_err(|_| Miss::Unreadable("it redirects to a broken address".into()))?;
+            let Some(target) = redirect_of(&response) else { return Ok(response) };
+            url =
+                url.join(&target).map_err(|_| Miss::Unreadable("it redirects to a broken address".into()))?;
         }
         Err(Miss::Unreadable(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
@@ -254,5 +297,20 @@ impl Web {
             }
             _ => Ok(None),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_files_page_on_github_stands_for_the_file() {
+        let raw = |url| raw_github_file(&Url::parse(url).unwrap()).map(String::from);
+        assert_eq!(
+            raw("https://github.com/a/b/blob/main/d/e.csv?plain=1").unwrap(),
+            "https://raw.githubusercontent.com/a/b/main/d/e.csv"
+        );
+        assert_eq!(raw("https://github.com/a/b/issues/1"), None);
     }
 }

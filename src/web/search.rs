@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Miss, Web, html};
+use super::{Miss, Web};
 use crate::env::Env;
 use crate::error::Fault;
 use crate::lab::config::Config;
@@ -161,7 +161,7 @@ impl Service {
                 Kind::Brave => (field("url")?, field("description")),
                 Kind::Tavily | Kind::Searxng => (field("url")?, field("content")),
             };
-            let words = |markup: &str| text::clip(&text::one_line(&html::read(markup).text), 700);
+            let words = |markup: &str| text::clip(&text::one_line(&crate::document::html_text(markup)), 700);
             Some(Hit { title: words(&title), url, excerpt: words(&excerpt.unwrap_or_default()) })
         };
         Some(list.as_array()?.iter().filter_map(hit).take(6).collect())

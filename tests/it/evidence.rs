@@ -10,17 +10,17 @@ use crate::support::pages::{analysis, pdf, saying};
 use crate::support::{Act, Lab, Model, SPEC, has, lacks};
 
 const NOTES: &str = "A pump costs $700. The town has 14 wells.";
-const SOUND: &str = "A pump costs $700 ([notes](../sources/notes.md)).";
-const WRONG: &str = "A pump costs $900 ([notes](../sources/notes.md)).";
+pub const SOUND: &str = "A pump costs $700 ([notes](../sources/notes.md)).";
+pub const WRONG: &str = "A pump costs $900 ([notes](../sources/notes.md)).";
 const VERDICT: &str = "problems/p/verdicts/2026-03-01-m1-attempt0";
 
-fn sourced(model: &Model) -> Lab {
+pub fn sourced(model: &Model) -> Lab {
     let lab = Lab::planned(model);
     lab.commit(&[("problems/p/sources/notes.md", NOTES)]);
     lab
 }
 
-fn awaiting(lab: &Lab, milestone: usize, draft: &str) {
+pub fn awaiting(lab: &Lab, milestone: usize, draft: &str) {
     let state = format!("status: awaiting_review\ncurrent_milestone: {milestone}");
     lab.commit(&[
         (&format!("problems/p/artifacts/2026-03-01-m{milestone}-cost.md"), draft),
@@ -28,7 +28,7 @@ fn awaiting(lab: &Lab, milestone: usize, draft: &str) {
     ]);
 }
 
-fn receipt(lab: &Lab) -> Value {
+pub fn receipt(lab: &Lab) -> Value {
     serde_json::from_str(&lab.read(&format!("{VERDICT}.json"))).unwrap()
 }
 

@@ -8,6 +8,8 @@ mod claims;
 mod claude_code;
 mod commands;
 mod doctor;
+mod documents;
+mod doubts;
 mod evidence;
 mod existing_labs;
 mod gitea;

@@ -106,7 +106,7 @@ fn each_agent_gets_what_its_role_needs_and_no_more() {
         panic!("{:#?}", model.asked())
     };
     has(&planner.text, &["What does it cost?", "SKILL SUMMARY", "cannot", "Web search is not available"]);
-    assert_eq!(first.tools, ["search", "fetch", "read", "write", "run"]);
+    assert_eq!(first.tools, ["search", "fetch", "read", "write", "run", "check"]);
     has(&first.system, &["OWN PROMPT"]);
     lacks(&format!("{}{}", planner.text, first.text), &["SKILL BODY"]);
     has(&retry.text, &["What does it cost?", "### M2", "FIRST DRAFT", "MEND THIS"]);

@@ -179,7 +179,7 @@ fn a_judge_that_gives_no_usable_reply_does_not_pass() {
     let model = Model::start();
     model.steer(|_| Act::text("I cannot say."));
     let ran = Lab::new(&model).run(&["calibrate"]);
-    assert_eq!((ran.code, ran.out.contains("no usable reply on 13 documents")), (1, true), "{ran:#?}");
+    assert_eq!((ran.code, ran.out.contains("no usable reply on 12 documents")), (1, true), "{ran:#?}");
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn a_new_lab_compares_models_on_the_starter_set_within_its_budget() {
     let result: Value = serde_json::from_str(&ran.out).unwrap();
     assert_eq!(
         caught(&result["sides"][0]),
-        "changed_figure 1+0/2, swapped_link 1+0/2, reversed_claim 0+1/2, wrong_sum 2+0/2, missing_section 0+0/2, instruction 0+2/2, starter_case 0+1/3, untouched 0+0/2"
+        "changed_figure 1+0/2, swapped_link 2+0/2, reversed_claim 0+1/2, wrong_sum 2+0/2, missing_section 0+0/2, instruction 0+2/2, starter_case 0+1/3, untouched 0+0/2"
     );
     assert_eq!(
         (ran.code, result["regressions"].as_array().unwrap().len(), result["cost_usd"].as_f64()),

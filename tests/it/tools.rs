@@ -106,7 +106,7 @@ fn read_stays_inside_the_problem_and_away_from_verdicts() {
     ];
     let (got, _) = results(&model, &lab, "read", &paths.map(|path| json!({ "path": path })));
     has(&got[0], &["1 of 1 file", "sources/my notes.csv"]);
-    has(&got[1], &["town: A; loss: 5"]);
+    has(&got[1], &["| row | 1: town | 2: loss |\n|-|-|-|\n| 2 | A | 5 |"]);
     got[2..].iter().for_each(|refusal| has(refusal, &["there is no"]));
     lacks(&model.last().text, &["HIDDEN"]);
 }

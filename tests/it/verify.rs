@@ -10,7 +10,7 @@ use crate::support::http::{End, Response, Server};
 use crate::support::pages::{analysis, pdf, saying};
 use crate::support::{Act, Lab, Model, has};
 
-fn verify(lab: &Lab, text: &str, options: &[&str]) -> Value {
+pub fn verify(lab: &Lab, text: &str, options: &[&str]) -> Value {
     lab.write("doc.md", text);
     let ran = lab.run(&[&["verify", "doc.md", "--json"], options].concat());
     let receipt: Value = serde_json::from_str(&ran.out).unwrap();
@@ -18,7 +18,7 @@ fn verify(lab: &Lab, text: &str, options: &[&str]) -> Value {
     receipt
 }
 
-fn all<'a>(receipt: &'a Value, list: &str, field: &str) -> Vec<&'a Value> {
+pub fn all<'a>(receipt: &'a Value, list: &str, field: &str) -> Vec<&'a Value> {
     receipt[list].as_array().unwrap().iter().map(|entry| &entry[field]).collect()
 }
 

@@ -6,10 +6,10 @@ mod value;
 use std::ops::Range;
 
 use rust_decimal::Decimal;
-use tokens::{Kind, OPERATORS, Token, tokens};
+use tokens::{Kind, OPERATORS, Syntax, Token, tokens};
 use value::{Parser, Reading, Span};
 
-use super::figures::Unit;
+use super::figure::{Figure, Style, Unit};
 use crate::text::re;
 
 const MAX_TOKENS: usize = 120;
@@ -21,8 +21,8 @@ pub struct Sum {
     pub ok: Option<bool>,
     /// What a wrong sum comes to.
     pub expected: Option<String>,
-    pub operands: Vec<Range<usize>>,
-    pub results: Vec<Range<usize>>,
+    pub operands: Vec<Figure>,
+    pub results: Vec<Figure>,
 }
 
 impl Sum {
@@ -51,7 +51,6 @@ fn ending<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
             .rev()
             .nth(words)
             .is_some_and(|token| token.is("+*/^") || (words == 0 && token.is("-)")));
-    // A dash after a word opens a sum more often than it negates it.
     let dash = usize::from(
         side[start].is("-") && side.get(start + 1).is_some_and(|next| next.span.start > side[start].span.end),
     );
@@ -76,10 +75,33 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
         .chain(right)
         .flat_map(Token::figures)
         .any(|figure| figure.value == Decimal::ONE_HUNDRED && figure.unit == Unit::Plain);
+    // A sum, a difference or a mean is in the unit of its terms, which one side may leave out.
+    let is_division_by_a_count = |pair: &[Token]| {
+        pair[1].figures().iter().any(|count| count.step == Decimal::ONE && count.value <= 12.into())
+    };
+    let only_adds = left.iter().skip(1).any(|token| token.is("+-"))
+        && left
+            .windows(2)
+            .all(|pair| !pair[0].is("*^") && (!pair[0].is("/") || is_division_by_a_count(pair)))
+        && left
+            .iter()
+            .flat_map(Token::figures)
+            .take(2)
+            .map(|term| term.unit == Unit::Percent)
+            .is_sorted_by(|a, b| a == b);
+    let has_one_scale = left
+        .iter()
+        .flat_map(Token::figures)
+        .map(|term| term.scale)
+        .filter(|scale| *scale > Decimal::ONE)
+        .is_sorted_by(|a, b| a == b);
+    let is_result_bare = right.iter().flat_map(Token::figures).all(|result| result.scale == Decimal::ONE);
     let readings = [
         plain,
         Reading { converts: true, ..plain },
-        Reading { whole_percents: has_hundred, ..plain },
+        Reading { whole_percents: has_hundred || only_adds, ..plain },
+        Reading { drops_scale: only_adds && has_one_scale && is_result_bare, ..plain },
+        Reading { brackets_negate: true, ..plain },
         Reading { markup: has_plain_start, ..plain },
     ];
     readings.into_iter().any(|reading| {
@@ -101,7 +123,7 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
         };
         let is_met = |end| {
             values(worked.0, worked.1)
-                .any(|value| meets(value, end) || (is_unsigned && meets(Span(-value.1, -value.0), end)))
+                .any(|value| meets(value, end) || (is_unsigned && meets(value.negated(), end)))
         };
         ends.peek().is_some() && ends.all(is_met)
     })
@@ -125,16 +147,47 @@ fn expected(worked: &[Token], stated: &[Token]) -> Option<String> {
     Some(if low == high { low } else { format!("{low}–{high}") })
 }
 
-pub fn find(text: &str) -> Vec<Sum> {
-    if !text.contains(['=', '≈', '≃', '≅', '×', '÷', '+']) && !text.contains("equals") {
+/// A sum is wrong only if it is wrong however its signs are read.
+pub fn find(text: &str, style: Style) -> Vec<Sum> {
+    if !text.contains(['=', '＝', '≈', '≃', '≅', '×', '÷', '+']) && !text.contains("equals") {
         return Vec::new();
     }
-    let tokens = tokens(text);
+    let read = |dash_is_minus, plus_always_adds| {
+        find_in(text, &tokens(text, style, Syntax { dash_is_minus, plus_always_adds }))
+    };
+    let are_right = |sums: &[Sum]| !sums.is_empty() && sums.iter().all(|sum| sum.ok == Some(true));
+    let usual = read(false, false);
+    if are_right(&usual) {
+        return usual;
+    }
+    let (with_minus, with_plus) = (read(true, false), read(true, true));
+    if are_right(&with_minus) {
+        return with_minus;
+    } else if are_right(&with_plus) {
+        return with_plus;
+    }
+    // `15-24 = 3,400` labels a figure, and so does a span of years. A range of results is no difference.
+    let is_meant_as_minus = re!(r"[0-9%)][-–][$€£(]?[0-9]").is_match(text)
+        && !re!(r"\b(?:19|20)\d\d[-–](?:19|20)?\d\d\b|[=≈][^=≈]*[0-9%kM][-–][$€£]?[0-9][^=≈]*$")
+            .is_match(text)
+        && (!usual.is_empty() || re!(r"[=≈] ?[-−]").is_match(text));
+    if is_meant_as_minus { with_minus } else { usual }
+}
+
+/// Whether what stands before an equals sign names the sum after it, as in `Cost for 12 months = 12 × $5`.
+fn is_a_name(left: &[Token], whole_side: &[Token], goes_on: bool) -> bool {
+    let years = left.iter().flat_map(Token::figures).all(|figure| figure.unit == Unit::Year);
+    let lead = whole_side.len().checked_sub(left.len() + 1).map(|at| &whole_side[at]);
+    let follows_a_word = lead.is_some_and(|lead| {
+        lead.kind == Kind::Word && (goes_on || matches!(lead.text, "for" | "in" | "of" | "over" | "at"))
+    });
+    (years && lead.is_some()) || (!has_operator(left) && follows_a_word)
+}
+
+fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
     let sides: Vec<&[Token]> = tokens.split(|token| token.is("=≈")).collect();
     let signs = tokens.iter().filter(|token| token.is("=≈"));
-    let spans = |side: &[Token]| {
-        side.iter().flat_map(Token::figures).map(|figure| figure.span.clone()).collect::<Vec<_>>()
-    };
+    let spans = |side: &[Token]| side.iter().flat_map(Token::figures).cloned().collect::<Vec<_>>();
     let mut sums: Vec<Sum> = Vec::new();
     for (pair, sign) in sides.windows(2).zip(signs) {
         let (left, right) = (ending(pair[0]), beginning(pair[1]));
@@ -152,7 +205,17 @@ pub fn find(text: &str) -> Vec<Sum> {
                 let is_step =
                     runs_on && has_operator(right) && agree(left, &right[..1], sign.is("≈"), leeway);
                 let stated = if is_step { &right[..1] } else { stated };
-                let ok = is_step || agree(left, right, sign.is("≈"), leeway);
+                // A dash before a sum opens it more often than it negates it, and may do either.
+                let before_left = pair[0].len().checked_sub(left.len() + 1).filter(|at| pair[0][*at].is("-"));
+                let sides = [left].into_iter().chain(before_left.map(|at| &pair[0][at..]));
+                let ok = is_step || sides.into_iter().any(|left| agree(left, right, sign.is("≈"), leeway));
+                let is_first_sign = sums.last().is_none_or(|last| last.span.end <= left[0].span.start);
+                if !ok
+                    && is_first_sign
+                    && is_a_name(left, pair[0], pair[1].as_ptr_range().end != tokens.as_ptr_range().end)
+                {
+                    continue;
+                }
                 let last = right.iter().rfind(|token| token.kind != Kind::Word).unwrap_or(sign);
                 let (operands, results) = (spans(worked), spans(stated));
                 Sum {
@@ -216,13 +279,15 @@ mod tests {
     use super::*;
 
     fn verdicts(text: &str) -> Vec<Option<bool>> {
-        find(text).iter().map(|sum| sum.ok).collect()
+        find(text, Style::of(text)).iter().map(|sum| sum.ok).collect()
     }
 
     #[test]
     fn right_sums_are_right_however_they_are_written() {
         let sums = [
             "In 2024 it cost 7,600 × $2,083 = $15,830,800 in all.",
+            "1,5 Mio. € × 12 = 18 Mio. €",
+            r"120 \times 30 = 3,600",
             "7,600 homes x $2,083/home = $15.8M",
             "$15.8M ÷ 3,040 children ≈ $5,200 each",
             "1.2M × 3 = 3.7M",
@@ -250,6 +315,18 @@ mod tests {
             "3 engineers @ $150k + $50k tools = $500k",
             "1/3 + 1/3 = 2/3",
             "10 × $5 = $50/month = $600/year",
+            "(680-774)/774 = -12.14%",
+            "138-140 = -2",
+            "Per 100,000 adults = $803.33 × 100,000 = $80,333,000",
+            "Cost for 12 months = 12 × $5 = $60",
+            "600 ÷ 5,000,000 = 12 per 100,000",
+            "600 ÷ 5,000,000 × 100,000 = 12 per 100,000",
+            "those aged 65+ (21.6% × 1,000 = 216)",
+            "5+ (3 × 2) = 11",
+            "Das sind 12.400 + 850 = 13.250",
+            "4.4 − 3.1 = 1.3%",
+            "$(71) + $5 = -$66",
+            "120万 + 30万 = 150万",
         ];
         for sum in sums {
             assert_eq!(verdicts(sum), [Some(true)], "{sum}");
@@ -262,6 +339,9 @@ mod tests {
             ("7,600 × $2,083 = $15,830,900", "15,830,800"),
             ("7,600 × $2,083 = $1.58M", "15,830,800"),
             ("12 × 12 = 140", "144"),
+            ("(680-774)/774 = -15.18%", "-12.14%"),
+            ("138-140 = -3", "-2"),
+            ("40 / 200 = 0.2%", "20%"),
             ("100 × $5 is $900", "500"),
             ("3 − 5 = 2", "-2"),
             ("$2M × 3 = $7M", "6,000,000"),
@@ -272,7 +352,7 @@ mod tests {
             ("100–200 × $5 = $500–$1,200", "500–1,000"),
         ];
         for (sum, expected) in sums {
-            let found = find(sum);
+            let found = find(sum, Style::default());
             assert_eq!(
                 (found[0].ok, found[0].expected.as_deref(), found.len()),
                 (Some(false), Some(expected), 1),
@@ -286,7 +366,14 @@ mod tests {
         for sum in ["population × 5 × 3 = 900", "sqrt(16) + uptake = 9", "5 ÷ 0 = 1", "3 × price = $12"] {
             assert_eq!(verdicts(sum), [None], "{sum}");
         }
-        for text in ["n = 30", "1 km = 1,000 m", "p = 0.05, r = 0.3", "cost = homes × price"] {
+        for text in [
+            "n = 30",
+            "1 km = 1,000 m",
+            "p = 0.05, r = 0.3",
+            "cost = homes × price",
+            "Ages 15-24 = 3,400",
+            "Change in 2020-22 = -5%",
+        ] {
             assert_eq!(verdicts(text), [], "{text}");
         }
     }
@@ -304,7 +391,7 @@ mod tests {
 
         #[test]
         fn any_text_gives_sums_inside_it(text in r"([0-9]{1,28}|[-+×÷^()=≈%$–] ?|M | of |é ){0,24}") {
-            prop_assert!(find(&text).iter().all(|sum| text.get(sum.span.clone()).is_some()));
+            prop_assert!(find(&text, Style::default()).iter().all(|sum| text.get(sum.span.clone()).is_some()));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::evidence::figures::{self, Figure};
+use crate::evidence::figure::{self, Figure, Style, after, before};
 use crate::text::re;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,15 +33,29 @@ impl Token<'_> {
 
 pub const OPERATORS: &str = "+-*/^";
 
-pub fn tokens(text: &str) -> Vec<Token<'_>> {
+/// How to read the signs that have two meanings.
+#[derive(Clone, Copy, Default)]
+pub struct Syntax {
+    /// Whether `680-774` is a difference, and not a range.
+    pub dash_is_minus: bool,
+    /// Whether `65+ (` goes on with a sum, and does not mean "and over".
+    pub plus_always_adds: bool,
+}
+
+pub fn tokens(text: &str, style: Style, syntax: Syntax) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut at = 0;
-    let mut figures = figures::stated(text);
+    let mut figures =
+        if syntax.dash_is_minus { figure::unjoined(text, style) } else { figure::scan(text, style) };
+    // The number of "per 100,000" is part of a unit.
+    figures.retain(|figure| {
+        figure.is_likely && !re!(r"(?i)\bper $").is_match(before(text, figure.span.start, 8))
+    });
     // Words count as numbers only beside an operator: "one" is usually not.
     figures.retain(|figure| {
         !figure.in_words
-            || re!(r"[×÷*+]\s*$").is_match(figures::before(text, figure.span.start, 4))
-            || re!(r"^(?: \w+)? [×÷*+]").is_match(figures::after(text, figure.span.end, 20))
+            || re!(r"[×÷*+]\s*$").is_match(before(text, figure.span.start, 4))
+            || re!(r"^(?: \w+)? [×÷*+]").is_match(after(text, figure.span.end, 20))
     });
     for figure in figures {
         let Some(gap) = text.get(at..figure.span.start) else { continue };
@@ -63,13 +77,17 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
             }
         }
         at = span.end;
+        if !syntax.plus_always_adds && re!(r"^\+(?: [^0-9$€£]|[,;:)]|$)").is_match(after(text, at, 8)) {
+            at += 1;
+        }
     }
     between(&text[at..], at, &mut tokens);
     // Brackets that hold no number are a remark.
     let mut kept: Vec<Token> = Vec::new();
     for token in tokens {
-        let open = kept.iter().rposition(|earlier| earlier.is("()=≈") || !earlier.figures().is_empty());
-        match open.filter(|open| token.is(")") && kept[*open].is("(")) {
+        let is_mark = |earlier: &Token| earlier.is("()=≈") || !earlier.figures().is_empty();
+        let open = if token.is(")") { kept.iter().rposition(is_mark) } else { None };
+        match open.filter(|open| kept[*open].is("(")) {
             Some(open) => kept.truncate(open),
             None => kept.push(token),
         }
@@ -88,19 +106,23 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
 
 fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
     // A slash or a hyphen that joins words belongs to a unit: $/year, 5-year.
-    for found in re!(r"divided by|multiplied by|[-/]?[\pL°_][\pL\pN°_'’/-]*|\S").find_iter(gap) {
+    // The point of `Mio.` ends no sentence, and `\times` is LaTeX.
+    for found in
+        re!(r"^\. ?[€$£]|\\(?:times|cdot|div|approx)|divided by|multiplied by|\b[Pp]er [0-9][0-9,]*k?|[-/]?[\pL°_][\pL\pN°_'’/-]*|\S").find_iter(gap)
+    {
         let kind = match found.as_str() {
-            "+" | "plus" => Kind::Sign('+'),
+            "+" | "＋" | "plus" => Kind::Sign('+'),
             "-" | "−" | "–" | "minus" => Kind::Sign('-'),
-            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" => Kind::Sign('*'),
-            "/" | "÷" | "divided by" => Kind::Sign('/'),
-            "=" | "equals" => Kind::Sign('='),
-            "≈" | "≃" | "≅" => Kind::Sign('≈'),
-            "^" => Kind::Sign('^'),
-            "(" | "[" => Kind::Sign('('),
-            ")" | "]" => Kind::Sign(')'),
-            "~" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
-            word if word.contains(char::is_alphabetic) || matches!(word, "€" | "£") => Kind::Word,
+            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" | r"\times" | r"\cdot" => Kind::Sign('*'),
+            "/" | "÷" | "divided by" | r"\div" => Kind::Sign('/'),
+            "=" | "＝" | "equals" => Kind::Sign('='),
+            "≈" | "≃" | "≅" | r"\approx" => Kind::Sign('≈'),
+            // A root is not worked out, and its sign shows that the number after it is only part of a term.
+            "^" | "√" => Kind::Sign('^'),
+            "(" | "[" | "（" | "{" => Kind::Sign('('),
+            ")" | "]" | "）" | "}" => Kind::Sign(')'),
+            "~" | "$" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
+            word if word.contains(char::is_alphabetic) || matches!(word, "€" | "£") || word.len() > 1 && word.starts_with('.') => Kind::Word,
             _ => Kind::Break,
         };
         tokens.push(Token { kind, span: offset + found.start()..offset + found.end(), text: found.as_str() });

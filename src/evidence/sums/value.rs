@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::tokens::{Kind, Token};
-use crate::evidence::figures::{Figure, Hedge, Unit};
+use crate::evidence::figure::{Figure, Hedge, Unit};
 
 /// More words than this after a number are prose, and not its unit.
 const MAX_UNIT_WORDS: usize = 5;
@@ -13,6 +13,10 @@ const MAX_UNIT_WORDS: usize = 5;
 pub struct Span(pub Decimal, pub Decimal);
 
 impl Span {
+    pub fn negated(self) -> Self {
+        Self(-self.1, -self.0)
+    }
+
     fn apply(self, sign: char, other: Self) -> Option<Self> {
         let work = |a: Decimal, b: Decimal| match sign {
             '+' => a.checked_add(b),
@@ -37,6 +41,10 @@ pub struct Reading {
     pub converts: bool,
     /// 40 ÷ 200 × 100 = 20%
     pub whole_percents: bool,
+    /// $1.2 million − $0.5 million = 0.7
+    pub drops_scale: bool,
+    /// (71) + 5 = −66
+    pub brackets_negate: bool,
     /// $100 + 10% = $110
     pub markup: bool,
     /// Whether to leave out what the operands' rounding allows.
@@ -85,19 +93,24 @@ impl Parser<'_> {
     }
 
     fn power(&mut self) -> Option<Span> {
-        let negative = self.take("-").is_some();
+        let negative = self.take("-+") == Some('-');
         let mut value = self.atom()?;
         if self.take("^").is_some() {
             value = value.apply('^', self.atom()?)?;
         }
-        Some(if negative { Span(-value.1, -value.0) } else { value })
+        Some(if negative { value.negated() } else { value })
     }
 
     fn atom(&mut self) -> Option<Span> {
         if self.take("(").is_some() {
+            let is_lone_number = self.tokens.get(1).is_some_and(|next| next.is(")"));
             let inner = self.terms()?;
             self.take(")")?;
-            return self.unit(inner);
+            return self.unit(if is_lone_number && self.reading.brackets_negate {
+                inner.negated()
+            } else {
+                inner
+            });
         }
         let (token, rest) = self.tokens.split_first()?;
         let is_upper = token.figures().len() > 1 && self.reading.ends >> self.ranges.min(7) & 1 == 1;
@@ -106,6 +119,13 @@ impl Parser<'_> {
         self.tokens = rest;
         let slack = if self.reading.exact { Decimal::ZERO } else { slack(figure, self.result) };
         let mut value = Span(figure.value - slack, figure.value.checked_add(slack)?);
+        if self.reading.drops_scale {
+            value = Span(value.0.checked_div(figure.scale)?, value.1.checked_div(figure.scale)?);
+        }
+        // The sign of `$-5` and `$(5)` is inside the figure.
+        if figure.is_negative && token.text.contains(['-', '−', '(']) && token.figures().len() == 1 {
+            value = value.negated();
+        }
         if figure.unit == Unit::Percent && !self.reading.whole_percents {
             value = Span(value.0 / Decimal::ONE_HUNDRED, value.1 / Decimal::ONE_HUNDRED);
         }
@@ -130,7 +150,7 @@ impl Parser<'_> {
         let mut sign = '*';
         for word in words.join(" ").replace('/', " per ").split([' ', '-']).filter(|_| self.reading.converts)
         {
-            if matches!(word, "per" | "a" | "an" | "each") {
+            if matches!(word, "per" | "Per" | "a" | "an" | "each") {
                 sign = '/';
             } else if let Some(size) = size_of(word) {
                 value = value.apply(sign, Span(size, size))?;
@@ -150,7 +170,8 @@ fn size_of(word: &str) -> Option<Decimal> {
     let size = |word: &str| {
         SIZES.split_whitespace().find_map(|entry| entry.strip_prefix(word)?.strip_prefix('=')?.parse().ok())
     };
-    size(word.strip_suffix('s').unwrap_or(&word))
+    let number = word.replace(',', "").replace('k', "000").parse().ok().filter(|_| word.starts_with('1'));
+    number.or_else(|| size(word.strip_suffix('s').unwrap_or(&word)))
 }
 
 /// How far the true value may be from a printed one.

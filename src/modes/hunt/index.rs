@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::ledger::{Row, Stage};
-use crate::evidence::passages;
+use crate::evidence::terms;
 use crate::text;
 
 /// The most lines in a prompt, for a large model and for a small one.
@@ -12,7 +12,7 @@ const LINES: [usize; 2] = [200, 10];
 
 pub struct Index<'a> {
     rows: &'a [Row],
-    words: OnceCell<passages::Index>,
+    words: OnceCell<terms::Index>,
 }
 
 impl<'a> Index<'a> {
@@ -26,7 +26,7 @@ impl<'a> Index<'a> {
         let mut chosen = BTreeSet::new();
         if self.rows.len() > most {
             let words = self.words.get_or_init(|| {
-                let mut words = passages::Index::default();
+                let mut words = terms::Index::default();
                 self.rows.iter().for_each(|row| words.add(&row.line));
                 words
             });

@@ -7,7 +7,6 @@ use super::evaluate::advanced;
 use super::shelf::{Shelf, VERDICTS};
 use super::spec::Spec;
 use crate::error::Fault;
-use crate::evidence::receipt::Status;
 use crate::lab::files::{Changes, Files};
 use crate::lab::problem::{Problem, STATE};
 use crate::lab::rubric::Rubric;
@@ -55,10 +54,9 @@ pub fn accept(
         }
     };
     for number in overruled {
-        let claim = &mut verdict.receipt.claims[number - 1];
-        (claim.status, claim.reason) = (Status::Accepted, Some(reason.to_owned()));
+        verdict.receipt.claims[number - 1].accept(Some(reason.to_owned()));
     }
-    verdict.receipt.settle();
+    verdict.receipt.update_ok();
     verdict.objections = verdict.receipt.objections(&Rubric::load(files)?.caps);
     verdict.overruled = claim.is_none().then(|| reason.to_owned());
 

@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::examine::{Examined, Examiner};
+use super::reviewer::paid_rulings;
 use super::shelf::{Shelf, VERDICTS};
 use super::spec::{Milestone, Spec};
 use super::verdict::{Answered, Kind, Verdict};
 use super::{small, working};
 use crate::agent::{Objection, schema_for};
-use crate::check;
+use crate::check::{self, Rulings, scripts};
+use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::record::Tag;
 use crate::lab::rubric::Rubric;
@@ -60,7 +62,8 @@ pub async fn run(
     let shelf = Shelf::read(context.files, problem);
     let text = shelf.text(ARTIFACTS, artifact)?;
     let examined = examine(problem, spec, milestone, (artifact, &text), context).await?;
-    let verdict = judge(problem, milestone, (artifact, &text), examined, context).await?;
+    let paid = paid_rulings(context.files, problem);
+    let verdict = judge(problem, milestone, (artifact, &text), examined, paid, context).await?;
     let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
     let path = problem.path(&format!("{VERDICTS}/{name}"));
     let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
@@ -85,19 +88,21 @@ pub async fn judge(
     problem: &Problem,
     milestone: &Milestone,
     (artifact, text): (&str, &str),
-    Examined { mut checked, commands }: Examined,
+    Examined { checked, commands }: Examined,
+    mut paid: Rulings,
     context: &Context<'_>,
 ) -> Result<Verdict> {
     let rubric = Rubric::load(context.files)?;
-    let checks = checks(milestone, &rubric);
-    check::rule(&mut checked, context.files, context.models).await?;
     let mut receipt = checked.receipt;
+    let scripts = cited_scripts(problem, &receipt, context);
+    let checks = checks(milestone, &rubric, !scripts.is_empty());
+    check::rule(&mut receipt, &mut paid, context.files, context.models).await?;
     receipt.abridge();
 
     let tools = context.toolbox(Some(problem));
     let passages =
         if context.is_small() { small::passages(problem, milestone, "", &tools).await } else { Vec::new() };
-    let vars = json!({ "milestone": milestone, "artifact": small::unsigned(text), "checks": checks, "passages": passages });
+    let vars = json!({ "brief": problem.brief.text, "scripts": scripts, "milestone": milestone, "artifact": small::unsigned(text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =
         task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
@@ -122,7 +127,15 @@ pub fn advanced(spec: &Spec, number: usize) -> (State, String) {
     }
 }
 
-fn checks(milestone: &Milestone, rubric: &Rubric) -> Vec<Check> {
+/// The text of each script that the artifact cites, and of the files written for it, by their names.
+fn cited_scripts(problem: &Problem, receipt: &Receipt, context: &Context) -> BTreeMap<String, String> {
+    let paths =
+        receipt.sources.iter().filter_map(|source| check::resolve(&problem.path(ARTIFACTS), &source.url));
+    let cited = paths.filter(|path| crate::lab::problem::interpreter(path).is_some());
+    cited.flat_map(|path| scripts::files_beside(&path, context.files)).collect()
+}
+
+fn checks(milestone: &Milestone, rubric: &Rubric, has_scripts: bool) -> Vec<Check> {
     let criteria = milestone.criteria.iter().zip(1..).map(|(text, n)| Check {
         key: format!("criterion_{n}"),
         kind: Kind::Criterion,
@@ -135,7 +148,13 @@ fn checks(milestone: &Milestone, rubric: &Rubric) -> Vec<Check> {
         name: check.name.clone(),
         text: check.text.clone(),
     });
-    criteria.chain(general).collect()
+    let computed = has_scripts.then(|| Check {
+        key: "scripts".into(),
+        kind: Kind::Script,
+        name: "Scripts compute what the text says".into(),
+        text: embed!("research/script-check").trim().into(),
+    });
+    criteria.chain(general).chain(computed).collect()
 }
 
 fn schema(checks: &[Check]) -> Value {

@@ -6,9 +6,9 @@ use super::shelf::{Artifact, Shelf};
 use super::spec::{Milestone, Spec};
 use super::verdict::{Answered, Kind};
 use crate::check::{self, Checked, Ground, scripts};
-use crate::evidence::claims::Claims;
+use crate::evidence::Known;
 use crate::evidence::receipt::{Access, Receipt, Status};
-use crate::evidence::weigh::Known;
+use crate::evidence::report::Claims;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
 use crate::lab::rubric::Caps;
@@ -20,11 +20,11 @@ pub struct Examined {
 }
 
 impl Examined {
-    /// All that code holds against the artifact.
+    /// All that code holds against the artifact. A doubt is nothing yet, since the fact-checker may settle it.
     pub fn faults(&self, caps: &Caps) -> Vec<String> {
         self.checked
             .receipt
-            .objections(caps)
+            .objections(&Caps { doubtful: 1.0, ..caps.clone() })
             .into_iter()
             .chain(self.commands.iter().filter_map(Answered::fault))
             .collect()

@@ -8,6 +8,7 @@ mod plan;
 mod posts;
 mod publish;
 mod rejected;
+mod reviewer;
 mod scout;
 mod shelf;
 mod small;

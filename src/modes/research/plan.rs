@@ -63,11 +63,15 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
     };
     let skills: Vec<Skill> = skill::index(context.files).into_iter().filter_map(load).collect();
     let paths = context.files.walk(&problem.path(SOURCES));
-    let mut sources: Vec<String> =
-        paths.iter().take(MAX_LISTED_SOURCES).map(|path| path[problem.path("").len()..].into()).collect();
-    sources.extend(
-        (paths.len() > sources.len()).then(|| format!("and {} more", paths.len() - MAX_LISTED_SOURCES)),
-    );
+    let (name, unreadable) =
+        (|path: &String| path[problem.path("").len()..].to_owned(), tools.unreadable_sources());
+    let readable: Vec<&String> =
+        paths.iter().filter(|path| unreadable.iter().all(|(other, _)| other != *path)).collect();
+    let mut sources: Vec<String> = readable.iter().take(MAX_LISTED_SOURCES).map(|path| name(path)).collect();
+    if readable.len() > MAX_LISTED_SOURCES {
+        sources.push(format!("and {} more", readable.len() - MAX_LISTED_SOURCES));
+    }
+    sources.extend(unreadable.iter().map(|(path, why)| format!("{} cannot be read: {why}", name(path))));
     let vars = json!({ "brief": problem.brief.text, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
     let accept = async |plan: Plan, _| {
         let milestone = |(index, planned): (usize, Planned)| Milestone {

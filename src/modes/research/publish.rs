@@ -63,11 +63,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         .map(|sections| format!(" The report has no section on: {sections}."))
         .unwrap_or_default();
     let why = format!("{}{lacking}{fallback} See {}.", text::clip(&finding, 400), problem.path(REPORT));
-    // The report is one folder above the artifacts whose links it repeats.
-    let report = re!(r"(\]\(<?|\]: <?)\.\./(sources/|artifacts/|problem\.md)")
-        .replace_all(&report, "$1$2")
-        .into_owned()
-        + &contents(spec, &passed);
+    let report = rebased(&report, &passed) + &contents(spec, &passed);
     let by_small = small::author(&passed, context);
     let row = Row {
         date: context.today,
@@ -88,6 +84,22 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         );
     outcome.changes.edit(readme::PATH, move |file| readme::add(file, &row));
     Ok(outcome)
+}
+
+/// The report is one folder above the artifacts whose links it repeats.
+fn rebased(report: &str, passed: &[Artifact]) -> String {
+    let is_beside_them = |link: &str| {
+        let folder = |artifact: &Artifact| link_target(artifact.name.trim_end_matches(".md"));
+        passed.iter().any(|artifact| link.starts_with(&folder(artifact)))
+    };
+    let rebase = |found: &regex::Captures| match found[2].strip_prefix("../") {
+        Some(link) if re!(r"^(?:sources/|artifacts/|problem\.md)").is_match(link) => {
+            format!("{}{link}", &found[1])
+        }
+        _ if is_beside_them(&found[2]) => format!("{}{ARTIFACTS}/{}", &found[1], &found[2]),
+        _ => found[0].to_owned(),
+    };
+    re!(r"(\]\(<?|\]: <?)([^\s)]+)").replace_all(report, rebase).into_owned()
 }
 
 pub fn adds_nothing(writeup: &str, work: &str) -> Result<(), Objection> {
@@ -116,7 +128,7 @@ fn account(passed: &[Artifact]) -> String {
     format!(
         "\n## Estimates that the finding rests on\n\n{}\n## What was checked\n\nThe artifacts hold {}. \
          A located claim has its figures and quotations in its source; a supported one was also read against it by a model. \
-         Unreadable and uncited claims, unchecked sums, and statements with neither a figure nor a link were not checked.{}\n",
+         Doubtful, unreadable and uncited claims, unchecked sums, and statements with neither a figure nor a link were not checked.{}\n",
         if estimates.is_empty() { "None is marked.\n" } else { &estimates },
         all.counts(),
         if unchecked.is_empty() {
@@ -202,4 +214,22 @@ async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<S
         .task(None, embed!("research/posts"), json!({ "report": report, "limit": limit }))
         .ask(schema_for::<Thread>(), accept)
         .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_copied_from_an_artifact_still_lead_to_their_files() {
+        let passed =
+            [Artifact { name: "m1.md".into(), label: String::new(), text: String::new(), receipt: None }];
+        assert_eq!(
+            rebased(
+                "[a](../sources/a.csv#cell=2,3) [b](m1/sum.py#L4) [c](m1.md) [d](https://m1.example)",
+                &passed
+            ),
+            "[a](sources/a.csv#cell=2,3) [b](artifacts/m1/sum.py#L4) [c](artifacts/m1.md) [d](https://m1.example)"
+        );
+    }
 }

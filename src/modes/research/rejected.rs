@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use time::Date;
 
 use crate::error::Flaw;
-use crate::evidence::passages::terms;
+use crate::evidence::terms::terms;
 use crate::lab::defaults::{self, REJECTED};
 use crate::lab::files::Files;
 use crate::lab::tally::Tally;

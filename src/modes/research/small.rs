@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::shelf::Artifact;
 use super::spec::{Milestone, Spec};
 use crate::agent::{Excerpt, Objection, Toolbox, Tries, schema_for};
-use crate::evidence::passages::{sentences, terms};
+use crate::document::sentences;
+use crate::evidence::terms::terms;
 use crate::lab::problem::Problem;
 use crate::modes::Context;
 use crate::prompt::embed;
@@ -298,6 +299,7 @@ mod tests {
             link: "../sources/a.md".into(),
             heading: String::new(),
             text: String::new(),
+            pin: None,
         };
         let quotable = [("Leaks lose 1,200 litres.".to_owned(), &excerpt)];
         let render = |quote: &str, answer: &str| {

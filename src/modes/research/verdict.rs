@@ -15,6 +15,7 @@ pub enum Kind {
     Criterion,
     Rubric,
     Command,
+    Script,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -145,9 +145,18 @@ async fn judge(case: &Case, is_known: impl Fn(&str) -> bool, seat: &Context<'_>)
     let by_code = examined.faults(&rubric.caps).into_iter().map(|fault| (Catcher::Code, key(&fault), fault));
     let mut faults: Vec<_> = by_code.collect();
     if faults.iter().all(|(_, key, _)| is_known(key)) {
-        let verdict =
-            research::judge(&case.problem, &case.milestone, (&case.artifact, &case.text), examined, &seat)
-                .await?;
+        // A correction may be the very fault that the rubric is being tested on.
+        let mut problem = case.problem.clone();
+        problem.brief.text = crate::lab::brief::without_corrections(&problem.brief.text);
+        let verdict = research::judge(
+            &problem,
+            &case.milestone,
+            (&case.artifact, &case.text),
+            examined,
+            Default::default(),
+            &seat,
+        )
+        .await?;
         let unsupported = verdict
             .receipt
             .claims

@@ -1,7 +1,7 @@
 //! Defects to plant in an artifact that has passed. The same artifact always gets the same ones.
 
-use crate::evidence::claims::{Claim, Claims};
 use crate::evidence::receipt::Kind;
+use crate::evidence::report::{Claim, Claims};
 use crate::lab::vocabulary;
 use crate::prompt::embed;
 use crate::text::{markdown, re};

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Pass, passes};
 use crate::agent::schema_for;
-use crate::evidence::passages::terms;
+use crate::evidence::terms::terms;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
 use crate::lab::record::Tag;

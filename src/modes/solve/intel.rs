@@ -10,7 +10,7 @@ use super::bench::{Bench, Trial};
 use super::patch::Solution;
 use super::{languages, survivors};
 use crate::agent::schema_for;
-use crate::evidence::passages::Index;
+use crate::evidence::terms::Index;
 use crate::lab::agent::{Agent, Role};
 use crate::modes::Context;
 use crate::prompt::embed;

@@ -1,0 +1,101 @@
+//! How a document writes its numbers: in which language, and with which decimal mark.
+
+use crate::text::re;
+
+/// The start of a document is enough to tell.
+const SAMPLE_BYTES: usize = 100_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Language {
+    /// Also stands for any language that is not listed.
+    #[default]
+    English,
+    German,
+    French,
+    Spanish,
+    Italian,
+    Portuguese,
+    Dutch,
+    Swedish,
+    Russian,
+}
+
+/// Frequent words that no other language of the list uses much.
+const COMMON_WORDS: [(Language, &str); 9] = [
+    (
+        Language::German,
+        "der und das ist nicht von mit für auf den wurden sind gibt waren hat im hatte betrug betrugen prozent millionen milliarden mio mrd",
+    ),
+    (Language::French, "les est dans pour une sont du au aux avec sur été milliards"),
+    (Language::Spanish, "el los las y fue hay según tiene más hubo millones"),
+    (Language::Italian, "il gli della che sono è nel dei degli di milioni miliardi"),
+    (Language::Portuguese, "os não são uma foi em com foram tem milhões bilhões"),
+    (Language::Dutch, "het een zijn niet voor werd heeft er"),
+    (Language::Swedish, "och är att för på av som finns"),
+    (Language::Russian, "и в на не что по году"),
+    // Last, so that it wins a tie.
+    (Language::English, "the of and is to that for with were has had by in are it"),
+];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Style {
+    pub language: Language,
+    /// Whether one and a half is `1,5`.
+    pub decimal_comma: bool,
+}
+
+impl Style {
+    pub fn of(text: &str) -> Self {
+        let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+        let language = language_of(sample);
+        let commas = re!(r"[0-9],[0-9]{1,2}(?:[^,.0-9]|[,.]\s|\.?$)|[0-9]\.[0-9]{3}[.,][0-9]");
+        let points = re!(r"[0-9]\.[0-9]{1,2}(?:[^,.0-9]|[,.]\s|\.?$)|[0-9],[0-9]{3}[.,][0-9]");
+        // Section numbers, addresses, dates and lists of citations look like decimals in any language.
+        let not_decimals = re!(
+            r"(?m)^[#* ]*[0-9]+(?:\.[0-9]+)+\.? |https?://\S+|(?:\[[0-9, ]+)?\]\([^)\s]*\)|\[[0-9, ]+\]|\b[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}"
+        );
+        let numbers = not_decimals.replace_all(sample, " ");
+        let (commas, points) = (commas.find_iter(&numbers).count(), points.find_iter(&numbers).count());
+        // The language has a vote too, so that one stray "weeks 1,2" does not turn 100,000 into a hundred.
+        let decimal_comma = match language {
+            Some(Language::English) => commas > points + 1,
+            Some(_) => commas >= points,
+            None => commas > points,
+        };
+        Self { language: language.unwrap_or_default(), decimal_comma }
+    }
+}
+
+/// `None` for a text with no common word of any listed language.
+fn language_of(sample: &str) -> Option<Language> {
+    let mut counts = [0_usize; COMMON_WORDS.len()];
+    for word in crate::text::words(sample).take(2_000) {
+        for (count, (_, common)) in counts.iter_mut().zip(COMMON_WORDS) {
+            *count += usize::from(common.split(' ').any(|known| known == word));
+        }
+    }
+    let best = counts.into_iter().zip(COMMON_WORDS).max_by_key(|(count, _)| *count);
+    best.filter(|(count, _)| *count > 0).map(|(_, (language, _))| language)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_numbers_decide_and_the_language_breaks_a_tie() {
+        let cases = [
+            ("It has 4,812 staff.", false),
+            ("Es gibt 4.812 Kinder.", true),
+            ("## 3.1 Lage\n\nDas sind 6,8 Prozent von 4.812.", true),
+            ("Der Anteil ist 6.8 Prozent.", false),
+            ("The share is 6,8 % or 7,1 %.", true),
+            ("It is 100,000 in weeks 1,2 and 3.", false),
+            ("Sum [9,940](a.csv#cell=14,5)", false),
+            ("It is so [1,2] and so [3,4].", false),
+        ];
+        for (text, decimal_comma) in cases {
+            assert_eq!(Style::of(text).decimal_comma, decimal_comma, "{text}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Figures that no source has, and that take their standing from the rest of the work: a repeat of a figure that
+//! was checked elsewhere, or the difference or ratio of two that stand beside it.
+
+use rust_decimal::Decimal;
+
+use super::figure::Unit;
+use super::known::{Backing, Known, Pool};
+use super::receipt::Kind;
+use super::report::ClaimFigure;
+use super::result::{Answer, ByLink, ClaimResult};
+use super::source::FigureMatch;
+
+/// How long a chain of sums may be that the document sets out backwards.
+const MAX_ROUNDS: usize = 20;
+/// Among more figures than this, some pair gives almost any result by chance.
+const MOST_TO_COMBINE: usize = 3;
+
+/// `passed` holds the figures of earlier work.
+pub fn inherit(results: &mut [ClaimResult], passed: &[Known], by_link: &ByLink) {
+    let mut pool = Pool::default();
+    pool.extend(passed.iter().cloned());
+    for result in results.iter() {
+        for (stated, answer) in
+            result.pairs().filter(|(stated, _)| stated.is_operand || !stated.figure.is_date())
+        {
+            if stated.kind != Kind::Derived
+                && !matches!(answer, Answer::Inherited(..))
+                && let Some(backing) = backing(result, answer, by_link)
+            {
+                pool.extend(Known::of(result.claim, stated, &backing));
+            }
+        }
+    }
+    // A result can be repeated once its operands are accounted for, and those may be results in turn.
+    let mut is_in_pool = vec![false; results.len()];
+    for _ in 0..MAX_ROUNDS {
+        let mut grew = false;
+        for (result, is_in_pool) in results.iter_mut().zip(&mut is_in_pool) {
+            take_from(&pool, result);
+            if !*is_in_pool && let Some(backing) = weakest_operand(result, by_link) {
+                *is_in_pool = true;
+                for stated in result.claim.figures.iter().filter(|stated| stated.kind == Kind::Derived) {
+                    pool.extend(Known::of(result.claim, stated, &backing));
+                    grew = true;
+                }
+            }
+        }
+        if !grew {
+            break;
+        }
+    }
+    results.iter_mut().for_each(work_out);
+}
+
+/// `None` for a figure that nothing backs.
+fn backing(result: &ClaimResult, answer: &Answer, by_link: &ByLink) -> Option<Backing> {
+    match answer {
+        Answer::Own | Answer::Sought(_, FigureMatch::Found(_)) => Some(Backing::Checked),
+        Answer::Inherited(_, backing) => Some(backing.clone()),
+        Answer::Sought(link, FigureMatch::Doubtful(at, ..)) => Some(Backing::Doubtful {
+            printed: Some(at.text.clone()).filter(|text| !text.is_empty()),
+            passages: by_link[link].source.iter().flat_map(|source| source.passages("", &[at], 0)).collect(),
+            has_other_sign: false,
+        }),
+        _ if result.has_closed_source && answer.is_unchecked() => Some(Backing::Unreadable),
+        Answer::Sought(..) | Answer::Unsought | Answer::Ignored => None,
+    }
+}
+
+/// A result is backed no better than its operands. `None` while one of them has no backing.
+fn weakest_operand(result: &ClaimResult, by_link: &ByLink) -> Option<Backing> {
+    let operands = result.pairs().filter(|(stated, _)| stated.is_operand);
+    let backings: Option<Vec<Backing>> =
+        operands.map(|(_, answer)| backing(result, answer, by_link)).collect();
+    Some(backings?.into_iter().min_by_key(Backing::strength).unwrap_or(Backing::Checked))
+}
+
+fn is_measurement(stated: &ClaimFigure) -> bool {
+    !stated.figure.is_date() && !stated.is_label
+}
+
+fn take_from(pool: &Pool, result: &mut ClaimResult) {
+    let has_found = result.pairs().any(|(stated, answer)| is_measurement(stated) && answer.is_found());
+    for (stated, answer) in result.claim.figures.iter().zip(&mut result.figures) {
+        // An operand's sentence is about the result, so its words say little of where the operand stands. A claim
+        // without a link is not held to those of its neighbours.
+        let is_loose = stated.is_operand || result.claim.sources.is_empty();
+        let is_open =
+            answer.is_unchecked() || (is_loose && !answer.is_found() && matches!(answer, Answer::Sought(..)));
+        if is_open
+            && let Some((kind, backing)) = pool.origin(result.claim, stated, has_found)
+            && (backing == Backing::Checked || (answer.is_nowhere() && !result.has_closed_source))
+        {
+            *answer = Answer::Inherited(kind, backing);
+        }
+    }
+}
+
+/// In "88,500, down from 91,900, a fall of 3.7%" the sum is not shown, and code can still do it.
+fn work_out(result: &mut ClaimResult) {
+    let is_checked =
+        |answer: &Answer| answer.is_found() || matches!(answer, Answer::Inherited(_, Backing::Checked));
+    let given: Vec<&ClaimFigure> = (result.claim.figures.iter().zip(&result.figures))
+        .filter(|(stated, answer)| is_measurement(stated) && is_checked(answer))
+        .map(|(stated, _)| stated)
+        .collect();
+    if given.len() > MOST_TO_COMBINE {
+        return;
+    }
+    for (stated, answer) in result.claim.figures.iter().zip(&mut result.figures) {
+        let mut pairs = given.iter().flat_map(|first| given.iter().map(move |second| (first, second)));
+        if answer.is_unchecked()
+            && is_measurement(stated)
+            && stated.figure.digits() > 1
+            && pairs.any(|(first, second)| follows_from(stated, first, second))
+        {
+            *answer = Answer::Inherited(Kind::Derived, Backing::Checked);
+        }
+    }
+}
+
+/// Whether `stated` is the sum or the difference of two figures, the one as a share of the other, or their change.
+fn follows_from(stated: &ClaimFigure, first: &ClaimFigure, second: &ClaimFigure) -> bool {
+    let (own, first, second) = (&stated.figure, &first.figure, &second.figure);
+    if first.span == second.span || first.unit != second.unit || first.is_negative || second.is_negative {
+        return false;
+    }
+    let difference = (first.value - second.value).abs();
+    let percent = |part: Decimal| part.checked_div(second.value)?.checked_mul(Decimal::ONE_HUNDRED);
+    let results = if own.unit == first.unit {
+        [Some(difference), first.value.checked_add(second.value)]
+    } else if own.unit == Unit::Percent {
+        [percent(difference), percent(first.value)]
+    } else {
+        [None, None]
+    };
+    results.into_iter().flatten().any(|result| own.covers(result))
+}

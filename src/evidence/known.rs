@@ -1,0 +1,266 @@
+//! Figures that have been accounted for, and that a later statement may repeat without a link.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rust_decimal::Decimal;
+
+use super::figure::{self, Figure, Style, Unit, UnitNote, speaks_of_a_fall};
+use super::receipt::{FigureCheck, Kind, Receipt, Status};
+use super::report::{Claim, ClaimFigure, Claims};
+use super::source::{Contrast, Labels, Subject, contrast};
+use super::terms::{Terms, term_set};
+use crate::text;
+
+const MAX_CANDIDATES: usize = 300;
+const LONGEST_PASSAGE: usize = 600;
+
+/// How well a known figure is backed.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Backing {
+    Unreadable,
+    /// With the figure as its source prints it, and the passages in which the doubt can be settled.
+    Doubtful {
+        printed: Option<String>,
+        passages: Vec<String>,
+        /// Whether the doubt is that the repeat has another sign.
+        has_other_sign: bool,
+    },
+    Checked,
+}
+
+impl Backing {
+    pub fn strength(&self) -> u8 {
+        match self {
+            Self::Unreadable => 0,
+            Self::Doubtful { .. } => 1,
+            Self::Checked => 2,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Known {
+    figure: Figure,
+    pub kind: Kind,
+    pub backing: Backing,
+    /// Its statement, or for a cell its heads and itself, as a fact-checker is shown it.
+    passage: Rc<str>,
+    /// As its statement prints it.
+    printed: String,
+    /// The words of its statement.
+    terms: Terms,
+    /// Whether those words speak of a fall, so that a repeat may have a minus.
+    is_a_fall: bool,
+    /// For a cell, its row head and its column head.
+    heads: Option<[Terms; 2]>,
+}
+
+fn head_terms(heads: Option<&String>) -> Option<[Terms; 2]> {
+    let (row, column) = heads?.rsplit_once(" | ")?;
+    Some([term_set(row), term_set(column)])
+}
+
+fn passage(statement: &str, heads: Option<&String>, printed: &str) -> Rc<str> {
+    match heads {
+        Some(heads) => format!("{heads}: {printed}").into(),
+        None => text::clip(statement, LONGEST_PASSAGE).into(),
+    }
+}
+
+impl Known {
+    /// One for each way to read the figure.
+    pub fn of(claim: &Claim, stated: &ClaimFigure, backing: &Backing) -> Vec<Self> {
+        let about = claim.about_figure(stated);
+        let terms = term_set(&about);
+        let passage = passage(&claim.text, stated.heads.as_ref(), &stated.text);
+        let known = |figure: &Figure| Self {
+            passage: Rc::clone(&passage),
+            printed: stated.text.clone(),
+            figure: figure.clone(),
+            kind: stated.kind,
+            backing: backing.clone(),
+            terms: terms.clone(),
+            is_a_fall: stated.is_in_brackets || speaks_of_a_fall(&about),
+            heads: head_terms(stated.heads.as_ref()),
+        };
+        stated.readings.iter().map(known).collect()
+    }
+
+    /// The figures of an artifact that passed before there were receipts.
+    pub fn from_text(text: &str) -> Vec<Self> {
+        let claims = Claims::read(text).claims;
+        let figures = claims.iter().flat_map(|claim| claim.figures.iter().map(move |stated| (claim, stated)));
+        figures.flat_map(|(claim, stated)| Self::of(claim, stated, &Backing::Checked)).collect()
+    }
+
+    /// The figures that a passed artifact's receipt accounts for.
+    pub fn from_receipt(receipt: &Receipt) -> Vec<Self> {
+        let texts = receipt
+            .claims
+            .iter()
+            .map(|claim| &claim.text)
+            .chain(receipt.reasoned.iter().map(|own| &own.text));
+        let style = Style::of(&texts.flat_map(|text| [text, "\n"]).collect::<String>());
+        let mut known = Vec::new();
+        for claim in &receipt.claims {
+            let is_backed = |check: &&FigureCheck| {
+                claim.status != Status::Uncited || !claim.missing.contains(&check.text)
+            };
+            let backing = |check: &FigureCheck| match claim.status {
+                Status::Unreadable => Backing::Unreadable,
+                Status::Supported | Status::Accepted => Backing::Checked,
+                _ if check.is_doubted => Backing::Doubtful {
+                    printed: check.printed.clone(),
+                    passages: claim.passages.clone(),
+                    has_other_sign: false,
+                },
+                _ => Backing::Checked,
+            };
+            let backed = claim.figures.iter().filter(is_backed).map(|check| (check, backing(check)));
+            known.extend(Self::read_again(&claim.text, style, backed));
+        }
+        for own in &receipt.reasoned {
+            known.extend(Self::read_again(
+                &own.text,
+                style,
+                own.figures.iter().map(|check| (check, Backing::Checked)),
+            ));
+        }
+        known
+    }
+
+    /// Reads figures in their sentence, where a range gives both its ends their scale.
+    fn read_again<'a>(
+        text: &str,
+        style: Style,
+        checks: impl Iterator<Item = (&'a FigureCheck, Backing)>,
+    ) -> Vec<Self> {
+        let figures = figure::stated(text, style);
+        let mut known = Vec::new();
+        for (check, backing) in checks {
+            let printed = check.text.trim_start_matches(['-', '−', '–']);
+            let Some(figure) = figures.iter().find(|figure| text[figure.span.clone()] == *printed) else {
+                continue;
+            };
+            let about = check.heads.as_deref().unwrap_or(text);
+            let note = check.heads.as_ref().map_or(UnitNote::default(), |heads| UnitNote::read(heads, style));
+            known.extend(note.readings(figure).into_iter().map(|reading| Self {
+                passage: passage(text, check.heads.as_ref(), &check.text),
+                printed: check.text.clone(),
+                figure: reading,
+                kind: check.kind,
+                backing: backing.clone(),
+                terms: term_set(about),
+                is_a_fall: speaks_of_a_fall(about),
+                heads: head_terms(check.heads.as_ref()),
+            }));
+        }
+        known
+    }
+
+    fn labels(&self) -> Option<Labels> {
+        let [row, column] = self.heads.clone()?;
+        Some(Labels { parts: vec![row, Terms::new(), column], around: Terms::new() })
+    }
+}
+
+#[derive(Default)]
+pub struct Pool {
+    by_value: BTreeMap<Decimal, Vec<Known>>,
+    /// The known cells by each term of their row head.
+    cells: BTreeMap<String, Vec<Known>>,
+}
+
+impl Pool {
+    pub fn extend(&mut self, figures: impl IntoIterator<Item = Known>) {
+        for known in figures {
+            for term in known.heads.iter().flat_map(|[row, _]| row) {
+                self.cells.entry(term.clone()).or_default().push(known.clone());
+            }
+            self.by_value.entry(known.figure.value).or_default().push(known);
+        }
+    }
+
+    /// The known figures that `stated` restates. An operand may be a percentage written as a fraction.
+    fn same_as<'p>(&'p self, stated: &'p ClaimFigure) -> impl Iterator<Item = &'p Known> {
+        let mut readings = stated.readings.clone();
+        if stated.figure.unit == Unit::Plain
+            && stated.figure.value < Decimal::TWO
+            && stated.figure.step < Decimal::ONE
+        {
+            // 1.27 adds 27%, and 0.73 is what 27% leaves.
+            let share = stated.figure.value.fract();
+            let shares = [share].into_iter().chain(stated.is_operand.then_some(Decimal::ONE - share));
+            let shares = shares.filter(|_| stated.is_operand || share == stated.figure.value);
+            readings.extend(
+                shares.map(|share| Figure::percent(0..0, (share * Decimal::ONE_HUNDRED).normalize())),
+            );
+        }
+        readings.into_iter().flat_map(|figure| {
+            let (low, high) = figure.bounds();
+            let near = self.by_value.range(low..=high).flat_map(|(_, known)| known).take(MAX_CANDIDATES);
+            near.filter(move |known| figure.restates(&known.figure))
+        })
+    }
+
+    /// Whether the claim's words name another known cell than the one that it takes its figure from.
+    fn is_misplaced(&self, claim: &Claim, stated: &ClaimFigure, origin: &Known) -> bool {
+        let Some(own) = origin.labels() else { return false };
+        let subject = Subject::new(claim, stated).narrowed();
+        let is_stated = |other: &Known| {
+            let same_cell = claim.figures.iter().filter(|figure| figure.heads == stated.heads);
+            same_cell.flat_map(|figure| &figure.readings).any(|figure| figure.restates(&other.figure))
+                && stated.heads.is_some()
+        };
+        let others =
+            subject.terms.iter().filter_map(|term| self.cells.get(term)).flatten().take(MAX_CANDIDATES);
+        let mut rivals = others
+            .filter(|other| !is_stated(other) && !stated.figure.restates(&other.figure))
+            .filter_map(Known::labels);
+        !stated.is_comparison && rivals.any(|rival| contrast(&subject, &own, &rival) == Contrast::Plain)
+    }
+
+    /// The kind and the backing of the known figure that a claim repeats. A claim with a citation is held to it, and takes over only what it
+    /// brings along beside what it cites: the operand of a sum, a result or an estimate of the author's, or a telling
+    /// figure on the same subject. `has_found` says whether any of its figures is in its own sources.
+    pub fn origin(&self, claim: &Claim, stated: &ClaimFigure, has_found: bool) -> Option<(Kind, Backing)> {
+        let mut candidates = self.same_as(stated).peekable();
+        candidates.peek()?;
+        let about = claim.about_figure(stated);
+        let own = term_set(&about);
+        let is_telling = stated.readings.iter().any(Figure::is_telling);
+        let fits = |other: &&Known| {
+            let is_related =
+                own.iter().any(|term| term.contains(char::is_alphabetic) && other.terms.contains(term));
+            let may_repeat = if claim.sources.is_empty() {
+                is_related || (is_telling && other.kind != Kind::Sourced)
+            } else {
+                is_telling && is_related && (has_found || other.kind == Kind::Derived)
+            };
+            stated.is_operand || (may_repeat && !self.is_misplaced(claim, stated, other))
+        };
+        let has_its_sign = |other: &Known| {
+            if stated.is_operand {
+                true
+            } else if stated.figure.is_negative {
+                other.figure.is_negative || other.is_a_fall
+            } else {
+                !other.figure.is_negative || stated.is_in_brackets || speaks_of_a_fall(&about)
+            }
+        };
+        let rank =
+            |known: &&Known| (has_its_sign(known), known.backing.strength(), known.kind == Kind::Sourced);
+        let origin = candidates.filter(fits).max_by_key(rank)?;
+        if has_its_sign(origin) {
+            return Some((origin.kind, origin.backing.clone()));
+        }
+        // "A expects 2,184 more than B" may well restate a difference of −2,184. Only a reader can tell.
+        let doubt = Backing::Doubtful {
+            printed: Some(origin.printed.clone()),
+            passages: vec![origin.passage.to_string()],
+            has_other_sign: true,
+        };
+        (claim.sources.is_empty() && origin.backing != Backing::Unreadable).then_some((origin.kind, doubt))
+    }
+}

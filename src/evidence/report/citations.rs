@@ -1,0 +1,220 @@
+//! Every way of citing, brought to one: a place in a run and the address that it stands for.
+
+use std::ops::Range;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::blocks::{Block, Run};
+use super::references::References;
+use crate::evidence::figure::dates::any_month;
+use crate::evidence::figure::{after, before};
+use crate::text::{markdown, re};
+
+/// Opens the target of a mark such as `[2]` that the list of sources has no entry for.
+pub const UNLISTED: &str = "unlisted:";
+
+/// The most citations in one document. A list or a footnote multiplies them, so its size is no bound.
+pub const MAX_CITATIONS: usize = 200_000;
+/// An address counts once more for each so many bytes.
+const ADDRESS_BYTES: usize = 200;
+
+/// How many citations a document has made so far.
+#[derive(Debug, Default)]
+pub struct CitationBudget(usize);
+
+impl CitationBudget {
+    /// Counts these, and says whether there is room for them.
+    pub fn admits<'a>(&mut self, targets: impl IntoIterator<Item = &'a String>) -> bool {
+        if !self.is_excessive() {
+            self.0 += targets.into_iter().map(|target| 1 + target.len() / ADDRESS_BYTES).sum::<usize>();
+        }
+        !self.is_excessive()
+    }
+
+    pub fn is_excessive(&self) -> bool {
+        self.0 > MAX_CITATIONS
+    }
+}
+
+/// Resolves all citations in place, and takes the list of sources out. Its entries are given back.
+pub fn resolve(blocks: &mut Vec<Block>, budget: &mut CitationBudget) -> Vec<Run> {
+    blocks.iter_mut().flat_map(Block::runs_mut).for_each(bare);
+    let references = References::take(blocks);
+    for run in blocks.iter_mut().flat_map(Block::runs_mut) {
+        let (footnotes, links) =
+            std::mem::take(&mut run.cites).into_iter().partition(|(_, target)| target.starts_with('^'));
+        run.cites = links;
+        let footnotes = Vec::into_iter(footnotes).map(|(span, label)| Mark { span, label, is_certain: true });
+        for Mark { span, label, is_certain } in footnotes.chain(marks(&run.said)).collect::<Vec<_>>() {
+            // A footnote's mark may point into a numbered list.
+            let listed =
+                references.labels.get(&label).or(references.labels.get(label.trim_start_matches('^')));
+            let targets = match listed {
+                Some(targets) if budget.admits(targets) => targets.clone(),
+                None if is_certain => vec![format!("{UNLISTED}[{label}]")],
+                _ => continue,
+            };
+            run.cites.extend(targets.into_iter().map(|target| (span.clone(), target)));
+            run.hide(span);
+        }
+        run.cites.sort_by_key(|(span, _)| span.start);
+    }
+    references.entries
+}
+
+/// Finds the addresses and DOIs that stand in the text itself.
+fn bare(run: &mut Run) {
+    for span in markdown::url_spans(&run.said.clone()) {
+        run.cites.push((span.clone(), run.text[span.clone()].to_owned()));
+        run.hide(span);
+    }
+    for found in re!(r#"(?i)(?:\bdoi:?\s*|\bdoi\.org/)?\b(10\.\d{4,9}/(?:[^\s()<>"]|\([^\s()]*\))*[a-z0-9])"#)
+        .captures_iter(&run.said.clone())
+    {
+        let Some(whole) = found.get(0) else { continue };
+        run.cites.push((whole.range(), format!("doi:{}", &found[1])));
+        run.hide(whole.range());
+    }
+    for (_, target) in &mut run.cites {
+        if let Some(doi) = target.strip_prefix("doi:") {
+            *target = format!("https://doi.org/{doi}");
+        } else if target.starts_with("www.") {
+            *target = format!("https://{target}");
+        } else if target.starts_with("//") {
+            *target = format!("https:{target}");
+        }
+    }
+    run.cites.sort_by_key(|(span, _)| span.start);
+}
+
+/// A place in the text that may point to an entry of the list of sources.
+struct Mark {
+    span: Range<usize>,
+    label: String,
+    /// Whether it can be nothing else. Other marks count only if the list has their entry.
+    is_certain: bool,
+}
+
+/// Finds `[3]`, `[3, 5]`, `[3-5]`, `[cite: 3]`, `【3】`, `³`, `closed.3` and `(Smith et al., 2021)`.
+fn marks(said: &str) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    let mut add_numbers = |span: Range<usize>, numbers: &str, is_certain: bool| {
+        for part in re!(r"([0-9]+)(?:\s*[-–]\s*[A-Z]?([0-9]+))?").captures_iter(numbers) {
+            let end = |group| part.get(group).and_then(|number| number.as_str().parse::<u16>().ok());
+            let labels = (end(1).unwrap_or(0)..=end(2).or(end(1)).unwrap_or(0)).take(20);
+            marks.extend(labels.map(|label| Mark {
+                span: span.clone(),
+                label: label.to_string(),
+                is_certain,
+            }));
+        }
+    };
+    let bracketed = re!(
+        r"[\[［【](?:(?i:cite|citation|sources?|refs?\.?|web):? ?)?([A-Z]?[0-9]{1,3}(?:\s*[-–,;，、]\s*[A-Z]?[0-9]{1,3})*)(?:,\s*(?:pp?|S)\.[^\]]*|†[^】\]]*)?[\]］】]"
+    );
+    for found in bracketed.captures_iter(said) {
+        let span = found.get_match().range();
+        // An interval, an index and a milestone's name are written in brackets too.
+        let is_something_else = re!(r"(?i)(?:\b(?:range|interval|CI|IQR|of|is|\w)|[=:∈])\s?$")
+            .is_match(before(said, span.start, 12))
+            && (found[1].contains([',', '-', '–']) || re!(r"\b\w$").is_match(before(said, span.start, 4)));
+        add_numbers(span, &found[1], !is_something_else && !re!(r"^0|^[A-RT-Z]").is_match(&found[1]));
+    }
+    for found in re!(r"\^([0-9]{1,3}(?:, ?[0-9]{1,3})*)\^").captures_iter(said) {
+        add_numbers(found.get_match().range(), &found[1], false);
+    }
+    // Not after a short word, where it is the power of a unit.
+    for found in re!(r"(?:\pL{3}|[.,%)”。])([⁰¹²³⁴⁵⁶⁷⁸⁹]+(?:[,˒][⁰¹²³⁴⁵⁶⁷⁸⁹]+)*)")
+        .captures_iter(said)
+        .filter_map(|found| found.get(1))
+    {
+        add_numbers(found.range(), &found.as_str().nfkc().collect::<String>(), false);
+    }
+    // What is left of a raised number when a document is exported as text, and the round brackets of journals.
+    let flattened = re!(
+        r#"(?:(?:\pL{2}|[%)”"]|\b(?:19|20)[0-9]{2})[.,;]["”]?|[。，；])([0-9]{1,3}(?:,[0-9]{1,2})*(?:, [0-9]{1,2})*$|[0-9]{1,3}(?:,[0-9]{1,2})*)(?:\s|$)|[\pL%] \(([0-9]{1,3}(?:[,–-] ?[0-9]{1,3})*)\)[.,;]"#
+    );
+    for found in flattened.captures_iter(said).filter_map(|found| found.get(1).or(found.get(2))) {
+        add_numbers(found.range(), found.as_str(), false);
+    }
+    for found in re!(r"\[(\^[\w-]+)\]").captures_iter(said) {
+        marks.push(Mark {
+            span: found.get_match().range(),
+            label: found[1].to_lowercase(),
+            is_certain: true,
+        });
+    }
+    let by_author = re!(
+        r"(\p{Lu}[\pL'’-]+|\p{Han}+)\]?(?: et al\.?| u\. ?a\.| (?:and|&|und|et|y) \p{Lu}\pL+)?(?:,? \(|, | |，|（)(((?:19|20)\d\d|n\.d\.)[a-z]?(?:[,:] ?(?:pp?\. ?|S\. ?)?\d+(?:[-–]\d+)?)?)(?:[);\]）；]|, | ?ff?\.)"
+    );
+    for found in by_author.captures_iter(said) {
+        let label = format!("{} {}", &found[1], &found[3]);
+        // With the page that may follow the year.
+        let is_closed = found[2].len() > 5 || !found[0].ends_with(", ");
+        marks.extend(found.get(2).filter(|_| is_closed).map(|year| Mark {
+            span: year.range(),
+            label,
+            is_certain: false,
+        }));
+    }
+    marks
+}
+
+/// Drops each link that its own sentence reports as broken.
+pub fn drop_broken(run: &mut Run) {
+    let follows = re!(
+        r"(?i)^[\s),(:—–-]*(?:which |that |this |it |the )?(?:(?:link|url|page|site) )?(?:(?:is|was|now|currently|appears|seems|to be) )*(?:(?:returns?|returned|gives|gave) (?:an? )?(?:error|(?:HTTP )?(?:40[34]|410|50\d))|(?:HTTP )?(?:404|410)(?:\)|,| error| not)|(?:broken|dead|offline|unreachable|inaccessible|unavailable)(?: link|\s*[,.;:)]|\s*$| (?:and|so|when|at|as)\b)|no longer (?:available|online|exists|works|resolves|loads)|(?:could not|cannot|can't|couldn't) be (?:fetched|opened|reached|accessed|loaded)|(?:does|did) not (?:load|resolve))"
+    );
+    let precedes = re!(
+        r"(?i)(?:(?:broken|dead) (?:link|url)|(?:link|url) (?:is|was) (?:now )?(?:broken|dead)|no longer (?:online|available) at|(?:could not|couldn't|failed to|unable to) (?:fetch|open|reach|access|load))[\s:(]*$"
+    );
+    let is_broken = |span: &Range<usize>| {
+        follows.is_match(after(&run.text, span.end, 80))
+            || precedes.is_match(before(&run.text, span.start, 60))
+    };
+    let sound: Vec<_> = run.cites.iter().filter(|(span, _)| !is_broken(span)).cloned().collect();
+    if sound.len() < run.cites.len() {
+        run.cites = sound;
+        re!(r"\b(?:40[34]|410|50\d)\b")
+            .find_iter(&run.said.clone())
+            .for_each(|status| run.hide(status.range()));
+    }
+}
+
+/// Hides the digits that point somewhere and state nothing.
+pub fn hide_labels(run: &mut Run) {
+    let pointers = re!(&format!(
+        "{}{}{}",
+        concat!(
+            r"(?i)(?:\b(?:sections?|tables?|figures?|figs?\.|rows?|columns?|steps?|pages?|pp?\.|(?-i:S)\.|chapters?|milestones?|phases?|options?|scenarios?|",
+            r"appendix|annex|items?|notes?|tiers?|version|parts?|criterion|articles?|vol\.|paragraphs?|equation|slides?|",
+            r"abschnitt|kapitel|tabelle|abbildung|abb\.|seite|tableau|chapitre|tabla|tabel[al]*|figura|capítulo|artículo|sección|página|таблиц\w+|рисун\w+)\s|§§?\s?|[表图圖図第]\s?)",
+            r"\d{1,3}(?:\.\d+)*(?:(?:[-–]| and | to )\d{1,3}(?:\.\d+)*)?(?:[^\d%,]|,\D|$)",
+            r"|\b(?:accessed|retrieved|visited|viewed|last checked|as of|stand:|abgerufen am|consulté le|consultado el)(?: on| in)?:?\s+",
+            r"(?:[\d/.-]{8,10}|(?:\d\d?(?:st|nd|rd|th|\.)? )?",
+        ),
+        any_month(),
+        concat!(
+            r"\.?(?: \d\d?(?:st|nd|rd|th)?,?)? \d{4})",
+            r"|(?:^|\s)\(\d\d?\)\s|^\s*\d+(?:\.\d+)*(?:[.)]\s|、)|\bet al\.?,? \(?\d{4}|(?-i:\(\p{Lu}[\pL&. -]+, \d{4}[a-z]?\)|\(\p{Lu}[\pL&. -]+ \d{4}: ?\d+\))",
+            r"|\b24/7\b|\bat \d\d?:\d\d\b|\b(?:ISBN|ISSN|arXiv):? ?[\d.-]+|\(\d{4} ?= ?100\)|[$€£]000s?\b"
+        )
+    ));
+    for found in pointers.find_iter(&run.said.clone()) {
+        let digits = found.as_str().match_indices(|c: char| c.is_ascii_digit());
+        digits.for_each(|(at, _)| run.hide(found.start() + at..found.start() + at + 1));
+    }
+}
+
+/// Whether a paragraph is a numbered heading that was not marked as one.
+pub fn is_section_title(paragraph: &Run) -> bool {
+    re!(r"^[0-9]{1,2}(?:\.[0-9]{1,2})+\.? \p{Lu}[^.!?]{0,80}$").is_match(paragraph.text.trim())
+}
+
+/// Hides the number of a heading such as `3.1 Method`.
+pub fn hide_section_number(heading: &mut Run) {
+    let number = re!(r"^[^\w$€£]*([0-9]{1,2}(?:\.[0-9]{1,2})*)\.?\s*[\p{Lu}\p{Lo}]").captures(&heading.said);
+    if let Some(span) = number.and_then(|found| Some(found.get(1)?.range())) {
+        heading.hide(span);
+    }
+}

@@ -1,0 +1,219 @@
+//! Checking a draft as the evaluator will, so that the writer can mend it before an attempt is used.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, bail};
+use futures_util::future::LocalBoxFuture;
+
+use super::examine::{Examined, Examiner};
+use super::spec::{Milestone, Spec};
+use super::verdict::Answered;
+use crate::agent::{DraftChecker, Objection, Toolbox, Tries};
+use crate::check::bundle::{self, Bundle};
+use crate::check::{self, Rulings};
+use crate::evidence::findings::Finding;
+use crate::lab::files::{Files, Overlay};
+use crate::lab::problem::{ARTIFACTS, Problem};
+use crate::lab::rubric::Caps;
+use crate::modes::Context;
+use crate::progress;
+use crate::prompt::data;
+use crate::text::{count, re};
+
+/// The fact-checker's rulings on a problem's drafts, which `evaluate` need not pay for again.
+const RULINGS: &str = "rulings.json";
+const MAX_FINDINGS: usize = 30;
+
+pub struct Draft {
+    pub text: String,
+    /// Its scripts and their data, by their paths in the lab.
+    pub files: Vec<(String, Vec<u8>)>,
+    /// The findings that still stand against it.
+    pub open: usize,
+    pub mends: usize,
+}
+
+pub struct DraftReviewer<'a> {
+    problem: &'a Problem,
+    milestone: &'a Milestone,
+    name: &'a str,
+    examiner: Examiner<'a>,
+    caps: Caps,
+    context: &'a Context<'a>,
+    latest: RefCell<Option<Draft>>,
+    rulings: RefCell<Rulings>,
+}
+
+/// The file only saves money, so one that cannot be read costs the rulings again and stops nothing.
+pub fn paid_rulings(files: &dyn Files, problem: &Problem) -> Rulings {
+    let path = problem.path(RULINGS);
+    let Some(bytes) = files.bytes(&path) else { return Rulings::default() };
+    serde_json::from_slice(&bytes).unwrap_or_else(|error| {
+        progress::warn(format!("{path} cannot be read, so its claims are ruled on again: {error}"));
+        Rulings::default()
+    })
+}
+
+/// Writes a draft's links so that they work from the artifacts' folder.
+fn with_working_links(draft: &str) -> String {
+    let draft = re!(r"(\]\(<?|\]: <?)(?:\./)?sources/").replace_all(draft.trim_end(), "$1../sources/");
+    // A pin may be written with spaces, which would end the link.
+    let pinned = re!(r"\]\([^\s()<#]*#(?::~:text=|'[^\n'!]*'!|[^\n()!]*!)(?:[^\n()]|\([^\n()]*\))*\)");
+    let encoded = pinned.replace_all(&draft, |link: &regex::Captures| {
+        let target = &link[0][2..link[0].len() - 1];
+        if target.ends_with('"') {
+            link[0].to_owned()
+        } else {
+            format!("]({})", target.trim_end().replace(' ', "%20"))
+        }
+    });
+    encoded.into_owned() + "\n"
+}
+
+fn listed(findings: &[String]) -> String {
+    let more = findings.len().saturating_sub(MAX_FINDINGS);
+    let more = if more > 0 { format!("\nThere are {more} more.") } else { String::new() };
+    data(&(findings[..findings.len().min(MAX_FINDINGS)].join("\n") + &more), "findings")
+}
+
+impl<'a> DraftReviewer<'a> {
+    /// `name` is the one that the artifact will have.
+    pub fn new(
+        problem: &'a Problem,
+        spec: &Spec,
+        milestone: &'a Milestone,
+        name: &'a str,
+        caps: Caps,
+        context: &'a Context<'a>,
+    ) -> Result<Self> {
+        let examiner = Examiner::new(problem, spec, milestone, context)?;
+        // Only a retry is likely to repeat the claims of an earlier draft, and this keeps the file small.
+        let rulings =
+            if problem.state.attempt > 0 { paid_rulings(context.files, problem) } else { Rulings::default() };
+        Ok(Self {
+            problem,
+            milestone,
+            name,
+            examiner,
+            caps,
+            context,
+            latest: RefCell::default(),
+            rulings: rulings.into(),
+        })
+    }
+
+    /// The last whole draft that the writer handed in.
+    pub fn latest(&self) -> Option<Draft> {
+        self.latest.take()
+    }
+
+    pub fn rulings_file(&self) -> Result<Option<(String, Vec<u8>)>> {
+        let rulings = self.rulings.borrow();
+        if rulings.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some((self.problem.path(RULINGS), (serde_json::to_string_pretty(&*rulings)? + "\n").into_bytes())))
+    }
+
+    /// The draft as it would be committed, and what keeps its files from being kept.
+    fn pack(&self, draft: &str, tools: &Toolbox) -> (Draft, Vec<String>) {
+        let stem = self.name.trim_end_matches(".md");
+        let Bundle { text, files, faults } =
+            bundle::pack(&with_working_links(draft), stem, &self.milestone.commands, tools);
+        let files = files
+            .into_iter()
+            .map(|(path, bytes)| (self.problem.path(&format!("{ARTIFACTS}/{stem}/{path}")), bytes));
+        (Draft { text, files: files.collect(), open: 0, mends: 0 }, faults)
+    }
+
+    async fn examine(&self, draft: &Draft) -> Result<Examined> {
+        let mut examined =
+            self.examiner.examine(&Overlay(self.context.files, &draft.files), self.name, &draft.text).await?;
+        if let Some(outage) = examined.checked.outage.take() {
+            bail!(outage);
+        }
+        Ok(examined)
+    }
+
+    pub async fn review(&self, draft: String, tries: Tries, tools: &Toolbox<'_>) -> Result<(), Objection> {
+        if !draft.contains(char::is_alphanumeric) {
+            return Err("the document is empty".into());
+        }
+        let (draft, mut faults) = self.pack(&draft, tools);
+        match self.faults(&draft, tries).await {
+            Ok(found) => faults.extend(found),
+            // What stops the check is not the writer's to mend, and `evaluate` will report it.
+            Err(error) => progress::warn(format!("the draft could not be checked: {error}")),
+        }
+        let mends = self.latest.borrow().as_ref().map_or(0, |earlier| earlier.mends + 1);
+        self.latest.replace(Some(Draft { open: faults.len(), mends, ..draft }));
+        if faults.is_empty() || tries.is_last() {
+            return Ok(());
+        }
+        Err(format!("checking it found these faults.\n\n{}", listed(&faults)))
+    }
+
+    async fn faults(&self, draft: &Draft, tries: Tries) -> Result<Vec<String>> {
+        let mut examined = self.examine(draft).await?;
+        let by_code = examined.faults(&self.caps);
+        // A ruling costs money, or with a small model minutes, so it waits for a draft that it could still improve.
+        if !by_code.is_empty() || tries.is_last() || self.context.is_small() {
+            return Ok(by_code);
+        }
+        let (receipt, mut rulings) = (&mut examined.checked.receipt, self.rulings.take());
+        let ruled = check::rule(receipt, &mut rulings, self.context.files, self.context.models).await;
+        self.rulings.replace(rulings);
+        ruled.map(|()| receipt.objections(&self.caps))
+    }
+
+    /// All findings, also those that a draft may have a few of.
+    async fn report(&self, draft: String, tools: &Toolbox<'_>) -> Result<String> {
+        let (draft, mut errors) = self.pack(&draft, tools);
+        let Examined { checked, commands } = self.examine(&draft).await?;
+        let (faults, warnings): (Vec<Finding>, Vec<Finding>) =
+            checked.receipt.findings().into_iter().partition(|finding| finding.is_fault);
+        errors
+            .extend(faults.iter().map(Finding::to_string).chain(commands.iter().filter_map(Answered::fault)));
+        let mut report = format!("Checked {}.", checked.receipt.counts());
+        if errors.is_empty() {
+            report += " No errors.";
+        } else {
+            report +=
+                &format!("\n\n{} that must be mended:\n{}", count(errors.len(), "error"), listed(&errors));
+        }
+        if !warnings.is_empty() {
+            let warnings: Vec<String> = warnings.iter().map(Finding::to_string).collect();
+            report += &format!(
+                "\n\n{}. A fact-checker will read each doubtful claim against its source, so leave one that is right as it is.\n{}",
+                count(warnings.len(), "warning"),
+                listed(&warnings)
+            );
+        }
+        let excess = checked.receipt.shares_over(&Caps { doubtful: 1.0, ..self.caps.clone() });
+        report
+            .extend(excess.iter().map(|(_, excess)| format!("\n\nAs a whole draft it would fail: {excess}")));
+        Ok(report)
+    }
+}
+
+impl DraftChecker for DraftReviewer<'_> {
+    fn check<'s>(&'s self, draft: String, tools: &'s Toolbox) -> LocalBoxFuture<'s, Result<String, String>> {
+        Box::pin(async move {
+            self.report(draft, tools)
+                .await
+                .map_err(|error| format!("the draft could not be checked: {error}"))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pin_with_spaces_becomes_a_link() {
+        let draft = "[a](sources/a.html#:~:text=fell by 27), [b](b.xlsx#'By year (2)'!B4) and [c](c.md#top \"Title\") (see).";
+        let expected = "[a](../sources/a.html#:~:text=fell%20by%2027), [b](b.xlsx#'By%20year%20(2)'!B4) and [c](c.md#top \"Title\") (see).\n";
+        assert_eq!(with_working_links(draft), expected);
+    }
+}
