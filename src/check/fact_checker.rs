@@ -65,11 +65,12 @@ pub async fn rule(
     let key = |claim: &ClaimCheck| {
         text::sha256(json!([judge, shown("", claim)]).to_string().as_bytes())[..32].to_owned()
     };
-    let mut unruled: BTreeMap<String, &ClaimCheck> = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     let mut open: Vec<&ClaimCheck> = Vec::new();
     for claim in receipt.claims.iter().filter(|claim| needs_ruling(claim)) {
-        let is_paid = paid.0.get(&key(claim)).is_some_and(|ruling| is_sound(claim, ruling));
-        if !is_paid && unruled.insert(key(claim), claim).is_none() {
+        let hash = key(claim);
+        let is_paid = paid.0.get(&hash).is_some_and(|ruling| is_sound(claim, ruling));
+        if !is_paid && seen.insert(hash) {
             open.push(claim);
         }
     }

@@ -35,6 +35,11 @@ pub struct Caps {
 }
 
 impl Caps {
+    /// The caps for a draft that the fact-checker has not read yet, and whose doubts it may still settle.
+    pub fn allowing_doubts(&self) -> Self {
+        Self { doubtful: 1.0, ..self.clone() }
+    }
+
     fn parse(front: &Front) -> Result<Self, Flaw> {
         let share = |name: &str, default: f64| {
             let Some((line, value)) = front.get(&format!("max_{name}")).or(front.get(name)) else {

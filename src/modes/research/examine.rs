@@ -24,7 +24,7 @@ impl Examined {
     pub fn faults(&self, caps: &Caps) -> Vec<String> {
         self.checked
             .receipt
-            .objections(&Caps { doubtful: 1.0, ..caps.clone() })
+            .objections(&caps.allowing_doubts())
             .into_iter()
             .chain(self.commands.iter().filter_map(Answered::fault))
             .collect()

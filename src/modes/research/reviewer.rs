@@ -189,7 +189,7 @@ impl<'a> DraftReviewer<'a> {
                 listed(&warnings)
             );
         }
-        let excess = checked.receipt.shares_over(&Caps { doubtful: 1.0, ..self.caps.clone() });
+        let excess = checked.receipt.shares_over(&self.caps.allowing_doubts());
         report
             .extend(excess.iter().map(|(_, excess)| format!("\n\nAs a whole draft it would fail: {excess}")));
         Ok(report)
