@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use time::format_description::well_known::Rfc3339;
 use time::{OffsetDateTime, UtcOffset};
 
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text::re;
 
 /// Shorter values are placeholders for local servers, and hiding them would mangle ordinary words.
@@ -116,7 +116,7 @@ impl Env {
         re!(r"(https?://)[^/\s@]+@").replace_all(&self.scrub_secrets(text), "${1}***@").into_owned()
     }
 
-    pub fn now(&self) -> Result<OffsetDateTime, Fault> {
+    pub fn now(&self) -> Result<OffsetDateTime, Error> {
         let Some(text) = self.get("UNSTUCK_NOW") else {
             return Ok(OffsetDateTime::now_utc().truncate_to_second());
         };
@@ -125,7 +125,7 @@ impl Env {
             .and_then(|time| time.checked_to_offset(UtcOffset::UTC))
             .filter(|time| (1970..9000).contains(&time.year()))
             .ok_or_else(|| {
-                Fault::usage(
+                Error::usage(
                     format!("UNSTUCK_NOW is `{text}`, which is not an RFC 3339 time since 1970"),
                     "write it like 2026-01-31T09:00:00Z, or unset it",
                 )

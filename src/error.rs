@@ -4,75 +4,80 @@ use std::fmt;
 
 /// Who has to act, which decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ErrorKind {
     /// A check found faults, and has listed them itself.
-    Found,
+    CheckFailed,
     /// The command line, the config or the lab's files.
     Usage,
     /// A provider, the remote or the machine.
-    Outside,
+    External,
 }
 
 #[derive(Debug, Clone)]
-pub struct Fault {
-    pub kind: Kind,
+pub struct Error {
+    pub kind: ErrorKind,
     pub message: String,
     pub hint: String,
     /// A short, stable name, so that the same fault on the next wake is known as the same.
     pub cause: String,
 }
 
-impl Fault {
+impl Error {
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: Kind::Usage, ..Self::outside("usage", message, hint) }
+        Self { kind: ErrorKind::Usage, ..Self::external("usage", message, hint) }
     }
 
-    pub fn found() -> Self {
-        Self { kind: Kind::Found, ..Self::usage("the check found faults", "mend them") }
+    pub fn check_failed() -> Self {
+        Self { kind: ErrorKind::CheckFailed, ..Self::usage("the check found faults", "mend them") }
     }
 
-    pub fn outside(cause: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: Kind::Outside, message: message.into(), hint: hint.into(), cause: cause.to_owned() }
+    pub fn external(cause: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            kind: ErrorKind::External,
+            message: message.into(),
+            hint: hint.into(),
+            cause: cause.to_owned(),
+        }
     }
 
     /// The fault behind any error. One that nobody classified is the machine's.
     pub fn of(error: &anyhow::Error) -> Self {
-        if let Some(flaw) = error.downcast_ref::<Flaw>() {
+        if let Some(flaw) = error.downcast_ref::<FileError>() {
             return Self::usage(flaw.located(), &flaw.fix);
         }
         match error.downcast_ref::<Self>() {
             Some(fault) => fault.clone(),
-            None => Self::outside("machine", format!("{error:#}"), "fix that, then run the command again"),
+            None => Self::external("machine", format!("{error:#}"), "fix that, then run the command again"),
         }
     }
 
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            Kind::Found => 1,
-            Kind::Usage => 2,
-            Kind::Outside => 3,
+            ErrorKind::CheckFailed => 1,
+            ErrorKind::Usage => 2,
+            ErrorKind::External => 3,
         }
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for Error {}
 
 /// A place in one of the lab's files that cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Flaw {
+pub struct FileError {
     pub path: String,
     pub line: usize,
     pub what: String,
     pub fix: String,
 }
 
-impl Flaw {
+impl FileError {
     /// Parsers see text and no path; their caller adds it with [`Flaw::in_file`].
     pub fn at(line: usize, what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { path: String::new(), line, what: what.into(), fix: fix.into() }
@@ -87,13 +92,13 @@ impl Flaw {
     }
 }
 
-impl fmt::Display for Flaw {
+impl fmt::Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}; {}", self.located(), self.fix)
     }
 }
 
-impl std::error::Error for Flaw {}
+impl std::error::Error for FileError {}
 
 /// The next step for a misspelt word: the nearest known one, or else all of them.
 pub fn suggest(word: &str, known: &[&str]) -> String {

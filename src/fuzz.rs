@@ -10,19 +10,19 @@ use time::macros::datetime;
 use crate::document;
 use crate::evidence::receipt::{Access, SourceCheck};
 use crate::evidence::report::Claims;
-use crate::evidence::{Cited, Known, Source, weigh};
+use crate::evidence::{Cited, Source, VerifiedFigure, check_claims};
 use crate::lab::agent::{Agent, ROLES};
 use crate::lab::config::Config;
 use crate::lab::files::Files;
-use crate::lab::files::memory::Memory;
+use crate::lab::files::memory::MemoryFiles;
 use crate::lab::problem::{self, Problem};
 use crate::lab::record::Record;
 use crate::lab::rubric::{self, Rubric};
 use crate::lab::tally::Tally;
 use crate::lab::{brief, pool, readme, skill, takeover};
-use crate::modes::research::{self, Shelf};
+use crate::modes::research::{self, ArtifactStore};
 use crate::modes::review::{audit, calibrate, skills};
-use crate::modes::{Moment, hunt};
+use crate::modes::{Trigger, hunt};
 use crate::wake::table;
 
 /// What the formats give meaning to, and characters whose length changes with their case or form.
@@ -67,7 +67,7 @@ fn spoil(text: &str, random: &mut fastrand::Rng) -> String {
 fn read_text(text: &str) {
     let today = time::macros::date!(2026 - 03 - 04);
     _ = (Claims::read(text), document::sentences(text), document::read_output(text), Record::parse(text));
-    _ = (research::finding(text), readme::listed(text), brief::correct(text, today, text));
+    _ = (research::finding(text), readme::listed(text), brief::add_remark(text, today, text));
     _ = (takeover::rubric(text), takeover::preferences(text, "x"), rubric::with_check(text, "A: b"));
     _ = ["a.html", "a.csv", "a.json"].map(|name| document::read(name, None, text.as_bytes()));
     _ = crate::evidence::additions(text, text);
@@ -80,19 +80,19 @@ fn check(document: &str, page: &str) {
         document::read("a.md", None, page.as_bytes()).ok().map(|page| std::rc::Rc::new(Source::new(page)));
     let cited = |link: String| Cited { check: SourceCheck::new(&link, Access::Read), source: source.clone() };
     let sources: Vec<Cited> = claims.sources().into_iter().map(cited).collect();
-    _ = weigh(&claims, &sources, &Known::from_text(page));
+    _ = check_claims(&claims, &sources, &VerifiedFigure::from_text(page));
 }
 
-fn read_lab(files: &Memory) {
+fn read_lab(files: &MemoryFiles) {
     let (now, tally) = (datetime!(2026-03-04 12:00 UTC), Tally::read(files).unwrap_or_default());
     _ = (Config::load(files), Rubric::load(files), ROLES.map(|role| Agent::load(files, role)));
     _ = ([pool::LENSES, pool::STRATEGIES].map(|path| pool::load(files, path)), skill::index(files));
-    _ = (audit::settle(files, now.date()), skills::uses(files), skills::kinds(files));
+    _ = (audit::apply_answers(files, now.date()), skills::uses(files), skills::kinds(files));
     _ = calibrate::probes(&calibrate::Plan { sides: Vec::new(), sample: 3, starter: false }, files);
     for (slug, status) in tally.statuses(files) {
-        _ = table::standing(files, &tally, &slug, status, &Moment { now, is_asked: true });
+        _ = table::standing(files, &tally, &slug, status, &Trigger { now, is_asked: true });
         let Ok(problem) = Problem::load(files, &slug) else { continue };
-        _ = (Shelf::read(files, &problem).history(1), hunt::Ledger::load(files, &problem));
+        _ = (ArtifactStore::read(files, &problem).history(1), hunt::Ledger::load(files, &problem));
         let state = files.text(&problem.path(problem::STATE)).ok().flatten().unwrap_or_default();
         _ = problem.state.render(&state, &slug, now.date(), "Done", "Next");
     }
@@ -102,7 +102,7 @@ fn read_lab(files: &Memory) {
 fn no_spoilt_file_causes_a_panic() {
     let number = |name, default| std::env::var(name).map_or(default, |number| number.parse::<u64>().unwrap());
     let ((files, log), first) = (fixture(), number("FUZZ_FROM", 0));
-    let lab = files.iter().fold(Memory::default(), |lab, (path, text)| lab.with(path, text));
+    let lab = files.iter().fold(MemoryFiles::default(), |lab, (path, text)| lab.with(path, text));
     for case in first..first + number("FUZZ_CASES", 200) {
         let random = &mut fastrand::Rng::with_seed(case);
         let (path, text) = &files[random.usize(..files.len())];

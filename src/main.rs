@@ -34,7 +34,7 @@ fn main() -> std::process::ExitCode {
         return document::child::main();
     }
     let _points = chaos::arm();
-    git::tune();
+    git::configure_libgit2();
     cli::main()
 }
 

@@ -33,7 +33,7 @@ pub struct Excerpt {
     pub pin: Option<String>,
 }
 
-struct Entry {
+struct IndexedDocument {
     link: String,
     title: String,
     own: bool,
@@ -61,7 +61,7 @@ enum Layout {
 
 #[derive(Default)]
 pub struct Library {
-    documents: Vec<Entry>,
+    documents: Vec<IndexedDocument>,
     passages: Vec<Passage>,
     index: Index,
     /// For each entry of the index, its passage and, in a table, its row.
@@ -98,7 +98,7 @@ impl Library {
         for at in first..self.passages.len() {
             self.index_passage(at, &title);
         }
-        self.documents.push(Entry { link, title, own });
+        self.documents.push(IndexedDocument { link, title, own });
     }
 
     /// Short paragraphs that follow each other share a passage.
@@ -206,7 +206,7 @@ impl Library {
         });
         let excerpt = |(at, text): (usize, String)| {
             let passage = &self.passages[at];
-            let Entry { link, title, .. } = &self.documents[passage.document];
+            let IndexedDocument { link, title, .. } = &self.documents[passage.document];
             let pin = match &passage.content {
                 Content::Prose(prose) => Some(fragment(&prose.location, &prose.text)),
                 Content::Table(table, _) => super::view::table_pin(table),

@@ -9,7 +9,7 @@ use crate::model::ToolResult;
 use crate::text::re;
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct ToolCall {
     pub tool: Tool,
     /// All that the model gave: a command, a query, an address, or a path and a file's content.
     pub input: String,
@@ -17,7 +17,7 @@ pub struct Entry {
     pub output: Option<String>,
 }
 
-impl Entry {
+impl ToolCall {
     /// From the result as the model saw it, so that a replayed call has the output that it had the first time.
     pub(super) fn new(tool: Tool, arguments: &Value, result: &ToolResult) -> Self {
         let given = arguments.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());

@@ -13,13 +13,13 @@ mod workspace;
 
 use anyhow::Result;
 pub use library::Excerpt;
-pub use log::Entry;
+pub use log::ToolCall;
 pub use schema::schema_for;
 pub use search::Search;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use tools::{DraftChecker, Toolbox};
-pub use workspace::{Workspace, ending};
+pub use workspace::{Workspace, describe_exit};
 
 use crate::lab::agent::Agent;
 use crate::model::{Models, json_objects};
@@ -101,7 +101,7 @@ fn unfenced(message: &str) -> String {
     let inner = re!(r"(?s)^`{3,}(?:markdown|md)[ \t]*\n(.*)\n`{3,}$")
         .captures(&message)
         .map(|found| found[1].trim().to_owned());
-    markdown::defuse(&inner.unwrap_or(message))
+    markdown::escape_html_and_images(&inner.unwrap_or(message))
 }
 
 /// The last object that fits, since a model that corrects itself does so further down.

@@ -15,7 +15,7 @@ use crate::lab::readme::link_target;
 use crate::model::Models;
 use crate::progress;
 use crate::text::markdown;
-use crate::web::{Hit, Miss, Page, Service, Web};
+use crate::web::{FetchError, Hit, Page, SearchService, Web};
 
 const MAX_BRIEF_PAGES: usize = 20;
 /// How many of an index page's links, or of a service's hits, are opened for one query.
@@ -27,7 +27,7 @@ pub struct Search<'a> {
     pub web: &'a Web,
     pub models: &'a Models<'a>,
     /// The services still worth asking.
-    services: RefCell<Vec<Service>>,
+    services: RefCell<Vec<SearchService>>,
     library: RefCell<Library>,
     /// The files of `sources/` that cannot be read, each with the reason. Set once the others are in the library.
     unreadable: std::cell::OnceCell<Vec<(String, String)>>,
@@ -40,7 +40,7 @@ impl<'a> Search<'a> {
         files: &'a dyn Files,
         problem: Option<&'a Problem>,
         web: &'a Web,
-        services: &[Service],
+        services: &[SearchService],
         models: &'a Models,
     ) -> Self {
         let services = services.iter().filter(|service| service.is_allowed(web)).cloned().collect();
@@ -67,16 +67,16 @@ impl<'a> Search<'a> {
     }
 
     /// The best passages of `sources/` and of the pages that the brief links to.
-    pub async fn own(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
-        self.stock(query).await;
+    pub async fn search_sources(&self, query: &str, bytes: usize) -> Vec<Excerpt> {
+        self.index_linked_pages(query).await;
         self.library.borrow().find(query, bytes)
     }
 
     /// Gets the problem's own documents into the library, with the linked pages that this query points to.
-    async fn stock(&self, query: &str) {
+    async fn index_linked_pages(&self, query: &str) {
         let pages = self.pages.get_or_init(|| self.fill()).await;
         let links: Vec<String> = pages.iter().flat_map(|page| promising_links(page, query)).collect();
-        self.shelve(&links, true).await;
+        self.index_pages(&links, true).await;
     }
 
     /// Puts the files of `sources/` in the library, and gives those that cannot be read.
@@ -106,14 +106,14 @@ impl<'a> Search<'a> {
         self.index_own_sources();
         let mut urls = markdown::urls(&problem.brief.text);
         urls.truncate(MAX_BRIEF_PAGES);
-        let pages = self.shelve(&urls, true).await;
+        let pages = self.index_pages(&urls, true).await;
         let readable = urls.iter().zip(pages).filter_map(|(url, page)| {
             page.inspect_err(|why| progress::warn(format!("{url}, in the brief, cannot be read: {why}"))).ok()
         });
         readable.collect()
     }
 
-    async fn shelve(&self, urls: &[String], own: bool) -> Vec<Result<Rc<Page>, Miss>> {
+    async fn index_pages(&self, urls: &[String], own: bool) -> Vec<Result<Rc<Page>, FetchError>> {
         let pages = join_all(urls.iter().map(|url| self.web.fetch(url))).await;
         for page in pages.iter().flatten() {
             self.library.borrow_mut().add(page.url.to_string(), page.document.clone(), own);
@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
     }
 
     /// Each service's name and its hits on allowed hosts, or why it failed.
-    pub async fn outside(&self, query: &str) -> Vec<(String, Result<Vec<Hit>, String>)> {
+    pub async fn search_web(&self, query: &str) -> Vec<(String, Result<Vec<Hit>, String>)> {
         let mut answers = Vec::new();
         if self.offers_hosted() {
             match self.models.hosted_search(query).await {
@@ -138,9 +138,9 @@ impl<'a> Search<'a> {
         let mut services = self.services.borrow().clone();
         services.retain(|service| answers.is_empty() || !service.is_open_web());
         let results = join_all(services.iter().map(|service| service.search(self.web, query))).await;
-        let all_down = results.iter().all(|result| matches!(result, Err(Miss::Unreachable(_))));
+        let all_down = results.iter().all(|result| matches!(result, Err(FetchError::Unreachable(_))));
         for (service, result) in services.iter().zip(results) {
-            if let Err(Miss::Unreachable(_) | Miss::Refused(_) | Miss::Gone(_)) = result {
+            if let Err(FetchError::Unreachable(_) | FetchError::Refused(_) | FetchError::Gone(_)) = result {
                 self.services.borrow_mut().retain(|other| other.to_string() != service.to_string());
             }
             if !all_down {
@@ -163,13 +163,13 @@ impl<'a> Search<'a> {
     /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
     /// passages are those of all documents that best match `query`.
     pub async fn gather(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
-        self.stock(query).await;
+        self.index_linked_pages(query).await;
         let hits = self
-            .outside(topic)
+            .search_web(topic)
             .await
             .into_iter()
             .flat_map(|(_, hits)| hits.into_iter().flatten().take(FOLLOWED));
-        self.shelve(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
+        self.index_pages(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
         self.library.borrow().survey(query, bytes)
     }
 }

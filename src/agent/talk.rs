@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Objection, Task, Toolbox, Tries};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::agent::Tool;
 use crate::meter::Journal;
 use crate::model::{Call, Reply, Request, SUBMIT, Stop, TOO_LARGE, ToolResult, ToolSpec, Turn};
@@ -79,7 +79,7 @@ pub async fn run<T>(
             Some(why)
                 if talk.typed && tries.is_last() && reply.calls.is_empty() && !talk.granted.is_empty() =>
             {
-                talk.insist(&reply.text, why)?
+                talk.retry_without_tools(&reply.text, why)?
             }
             why => {
                 let vars = |why| json!({ "why": why, "typed": talk.typed, "submit": !talk.request.tools.is_empty() });
@@ -99,13 +99,13 @@ fn system(task: &Task, typed: bool, tools: bool) -> Result<String> {
     )
 }
 
-fn unusable(task: &Task, what: &str) -> Fault {
+fn unusable(task: &Task, what: &str) -> Error {
     let role = task.agent.role;
     let hint = format!(
         "the next run tries again; if it repeats, look at {} or choose a stronger model",
         role.path()
     );
-    Fault::outside(super::UNUSABLE, format!("the {role} {}", text::clip(what, 400)), hint)
+    Error::external(super::UNUSABLE, format!("the {role} {}", text::clip(what, 400)), hint)
 }
 
 impl<'a> Talk<'a> {
@@ -176,7 +176,7 @@ impl<'a> Talk<'a> {
     }
 
     /// `submit` cannot be forced. A model that keeps to prose gets its last try without tools, under the schema.
-    fn insist(&mut self, prose: &str, objection: String) -> Result<()> {
+    fn retry_without_tools(&mut self, prose: &str, objection: String) -> Result<()> {
         let notes = format!("{}\n\n{prose}", self.digest());
         self.request.schema =
             self.request.tools.drain(..).find(|tool| tool.name == SUBMIT).map(|submit| submit.schema);
@@ -243,7 +243,7 @@ impl<'a> Talk<'a> {
         }
         for (call, result) in reply.calls.iter().zip(&mut results) {
             if let Some((tool, toolbox)) = self.tool(call) {
-                toolbox.enter(tool, &call.arguments, result);
+                toolbox.log_call(tool, &call.arguments, result);
             }
         }
         self.request.turns.push(Turn::Assistant(Box::new(reply)));

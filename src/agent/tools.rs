@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use super::edit::{self, Edit};
 use super::library::Excerpt;
-use super::log::Entry;
+use super::log::ToolCall;
 use super::schema::arguments_for;
 use super::search::Search;
 use super::view::{FOUND_BYTES, Part, show, view, view_text};
-use super::workspace::{Workspace, ending};
+use super::workspace::{Workspace, describe_exit};
 use crate::lab::agent::Tool;
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, SOURCES, SPEC};
 use crate::lab::readme::link_target;
@@ -81,7 +81,7 @@ pub struct Toolbox<'a> {
     /// Addresses by the path that each was saved to.
     downloads: RefCell<BTreeMap<String, String>>,
     /// Every call in order, for an agent that must point to its evidence.
-    log: Option<RefCell<Vec<Entry>>>,
+    log: Option<RefCell<Vec<ToolCall>>>,
 }
 
 type Output = Result<String, String>;
@@ -115,18 +115,18 @@ impl<'a> Toolbox<'a> {
         self.workspace.get().filter(|workspace| workspace.is_project())
     }
 
-    pub fn numbered(self) -> Self {
+    pub fn with_call_log(self) -> Self {
         Self { log: Some(RefCell::default()), ..self }
     }
 
-    pub fn log(&self) -> Vec<Entry> {
+    pub fn log(&self) -> Vec<ToolCall> {
         self.log.as_ref().map(|log| log.borrow().clone()).unwrap_or_default()
     }
 
     /// Enters a call in the log, if one is kept, and puts its number at the head of its result.
-    pub(super) fn enter(&self, tool: Tool, arguments: &Value, result: &mut ToolResult) {
+    pub(super) fn log_call(&self, tool: Tool, arguments: &Value, result: &mut ToolResult) {
         if let Some(mut log) = self.log.as_ref().map(RefCell::borrow_mut) {
-            log.push(Entry::new(tool, arguments, result));
+            log.push(ToolCall::new(tool, arguments, result));
             result.content.insert_str(0, &format!("Record {}\n", log.len()));
         }
     }
@@ -135,7 +135,7 @@ impl<'a> Toolbox<'a> {
     pub async fn perform(&self, tool: Tool, arguments: &Value) -> (usize, String) {
         let output = self.run(tool, arguments).await;
         let (is_error, content) = (output.is_err(), output.unwrap_or_else(|why| why));
-        self.enter(tool, arguments, &mut ToolResult { id: String::new(), content, is_error });
+        self.log_call(tool, arguments, &mut ToolResult { id: String::new(), content, is_error });
         let mut log = self.log();
         (log.len(), log.pop().and_then(|entry| entry.output).unwrap_or_default())
     }
@@ -177,7 +177,7 @@ impl<'a> Toolbox<'a> {
     }
 
     /// The workspace, if one was used, with the paths that were written and the downloads that were saved.
-    pub fn made(&self) -> Option<(&Workspace, Vec<String>, BTreeMap<String, String>)> {
+    pub fn workspace_outputs(&self) -> Option<(&Workspace, Vec<String>, BTreeMap<String, String>)> {
         Some((self.workspace.get()?, self.noted(&[Tool::Write]), self.downloads.borrow().clone()))
     }
 
@@ -226,7 +226,7 @@ impl<'a> Toolbox<'a> {
             .inspect_err(|fault| progress::warn(format!("{fault}; {}", fault.hint)))
             .map_err(|fault| fault.message)?;
         self.note(Tool::Run, &command);
-        Ok(format!("{}\n{}", ending(&ran), data(&ran.output, "output")))
+        Ok(format!("{}\n{}", describe_exit(&ran), data(&ran.output, "output")))
     }
 
     pub async fn save(&self, url: &str, path: &str) -> Output {
@@ -285,7 +285,8 @@ impl<'a> Toolbox<'a> {
             return Err("the query is empty".into());
         }
         self.note(Tool::Search, &query);
-        let (own, outside) = tokio::join!(self.search.own(&query, FOUND_BYTES), self.search.outside(&query));
+        let (own, outside) =
+            tokio::join!(self.search.search_sources(&query, FOUND_BYTES), self.search.search_web(&query));
         let mut parts: Vec<String> = own.iter().map(show).collect();
         for (service, hits) in &outside {
             parts.push(match hits {

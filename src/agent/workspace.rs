@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config;
 use crate::lab::files::Files;
 use crate::sandbox::{self, End, Limits, Project, Ran, Toolchains};
@@ -107,16 +107,16 @@ impl Workspace {
         Ok(())
     }
 
-    pub async fn run(&self, command: &str) -> Result<Ran, Fault> {
+    pub async fn run(&self, command: &str) -> Result<Ran, Error> {
         sandbox::run(command, self.folder.path(), &self.limits, self.project.as_ref()).await.map_err(|error| {
             let hint = "use Linux 5.13 or newer, or accept the risk with `confine = false` under [sandbox] in unstuck.toml";
-            Fault::outside("check", format!("{error:#}"), hint)
+            Error::external("check", format!("{error:#}"), hint)
         })
     }
 }
 
 /// How a command ended, in words.
-pub fn ending(ran: &Ran) -> String {
+pub fn describe_exit(ran: &Ran) -> String {
     match ran.end {
         End::Exited(code) => format!("exit {code}"),
         End::Killed(signal) => format!("killed by signal {signal}"),

@@ -27,7 +27,7 @@ pub struct Bundle {
 /// The files that go with a draft. `stem` names the artifact's folder, and `commands` are the spec's checks.
 pub fn pack(draft: &str, stem: &str, commands: &[String], tools: &Toolbox) -> Bundle {
     let mut bundle = Bundle { text: draft.to_owned(), ..Bundle::default() };
-    let Some((workspace, written, downloads)) = tools.made() else { return bundle };
+    let Some((workspace, written, downloads)) = tools.workspace_outputs() else { return bundle };
     let exists = |path: &str| workspace.place(path).is_ok_and(|place| place.is_file());
     let is_script = |path: &String| interpreter(path).is_some() && !path.starts_with(SOURCES) && exists(path);
     let words = commands.iter().flat_map(|command| command.split_whitespace());

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Task, Tries, schema_for};
 use crate::document::sentences;
-use crate::evidence::receipt::{Access, ClaimCheck, Kind, Receipt, Status};
+use crate::evidence::receipt::{Access, ClaimCheck, Receipt, StatementKind, Status};
 use crate::evidence::{position_of, quotation};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
@@ -143,7 +143,7 @@ fn shown(key: &str, claim: &ClaimCheck) -> Value {
     let own = claim
         .figures
         .iter()
-        .filter(|figure| (figure.kind != Kind::Sourced || figure.inherited) && !figure.is_doubted);
+        .filter(|figure| (figure.kind != StatementKind::Sourced || figure.inherited) && !figure.is_doubted);
     let cells = claim
         .figures
         .iter()

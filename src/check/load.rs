@@ -6,13 +6,13 @@ use anyhow::Result;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Ground, scripts};
+use super::{CheckContext, scripts};
 use crate::document::{self, Document};
 use crate::evidence::receipt::{Access, SourceCheck};
 use crate::evidence::report::{Claims, UNLINKED, UNLISTED};
 use crate::evidence::{Cited, Source};
 use crate::text::{self, re};
-use crate::web::Miss;
+use crate::web::FetchError;
 
 /// Raise this when a reader gives other text for the same bytes, so that no source seems to have changed.
 const READER_VERSION: u32 = 2;
@@ -45,7 +45,7 @@ fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
 }
 
 /// `link` has no fragment.
-pub async fn source(link: &str, ground: &Ground<'_>) -> Loaded {
+pub async fn source(link: &str, ground: &CheckContext<'_>) -> Loaded {
     let without = |status, why| Loaded::Ready(absent(link, status, why), None);
     if link.starts_with(UNLINKED) {
         without(Access::Unreadable, "the reference has no link")
@@ -60,17 +60,17 @@ pub async fn source(link: &str, ground: &Ground<'_>) -> Loaded {
     }
 }
 
-async fn page(url: &str, ground: &Ground<'_>) -> Loaded {
+async fn page(url: &str, ground: &CheckContext<'_>) -> Loaded {
     let (cited, was_reached) = match ground.web.fetch_or_copy(url, &ground.config.search).await {
         Ok((page, is_copy)) => {
             let mut cited = present(url, &page.bytes, page.document.clone());
             cited.check.via = is_copy.then(|| page.url.to_string());
             (cited, Some(true))
         }
-        Err(Miss::Gone(why)) => (absent(url, Access::Dead, why), Some(true)),
-        Err(Miss::Unreadable(why)) => (absent(url, Access::Unreadable, why), Some(true)),
-        Err(Miss::Unreachable(why)) => (absent(url, Access::Unreadable, why), Some(false)),
-        Err(Miss::Refused(why)) => (absent(url, Access::Unreadable, why), None),
+        Err(FetchError::Gone(why)) => (absent(url, Access::Dead, why), Some(true)),
+        Err(FetchError::Unreadable(why)) => (absent(url, Access::Unreadable, why), Some(true)),
+        Err(FetchError::Unreachable(why)) => (absent(url, Access::Unreadable, why), Some(false)),
+        Err(FetchError::Refused(why)) => (absent(url, Access::Unreadable, why), None),
     };
     Loaded::Ready(cited, was_reached)
 }
@@ -90,7 +90,7 @@ pub fn resolve(folder: &str, link: &str) -> Option<String> {
     Some(steps.join("/"))
 }
 
-fn file(link: &str, ground: &Ground<'_>) -> Result<Loaded, (Access, String)> {
+fn file(link: &str, ground: &CheckContext<'_>) -> Result<Loaded, (Access, String)> {
     let unreadable = |why: &str| (Access::Unreadable, why.to_owned());
     let path = resolve(ground.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')));
     let path = path.ok_or_else(|| unreadable("it leads out of the lab, or to a hidden file"))?;
@@ -120,7 +120,7 @@ fn file(link: &str, ground: &Ground<'_>) -> Result<Loaded, (Access, String)> {
 }
 
 /// What the script at `path` prints when it is run again.
-pub async fn script(link: &str, path: &str, claims: &Claims, ground: &Ground<'_>) -> Result<Cited> {
+pub async fn script(link: &str, path: &str, claims: &Claims, ground: &CheckContext<'_>) -> Result<Cited> {
     let (output, origins) = match scripts::rerun(path, claims, ground).await? {
         Ok(rerun) => rerun,
         Err(why) => return Ok(absent(link, Access::Dead, why)),

@@ -14,10 +14,10 @@ use load::Loaded;
 pub use load::resolve;
 
 use crate::document::address;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::evidence::receipt::{Access, Receipt, SourceCheck};
 use crate::evidence::report::{Claims, MAX_CITATIONS};
-use crate::evidence::{Cited, Known, weigh};
+use crate::evidence::{Cited, VerifiedFigure, check_claims};
 use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::web::Web;
@@ -29,7 +29,7 @@ const MAX_SOURCES: usize = 2_000;
 pub type Barred<'a> = &'a dyn Fn(&str) -> Option<(Access, &'static str)>;
 
 /// What a document is checked against.
-pub struct Ground<'a> {
+pub struct CheckContext<'a> {
     pub files: &'a dyn Files,
     /// The document's folder, which its relative links start from.
     pub folder: &'a str,
@@ -37,18 +37,18 @@ pub struct Ground<'a> {
     pub web: &'a Web,
     pub config: &'a Config,
     /// The figures of work that has passed.
-    pub passed: &'a [Known],
+    pub passed: &'a [VerifiedFigure],
 }
 
 pub struct Checked {
     pub receipt: Receipt,
     /// Set if the fault may be ours: no source on the web could be reached, nor anything else.
-    pub outage: Option<Fault>,
+    pub outage: Option<Error>,
 }
 
-pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
+pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Checked> {
     if claims.is_excessive() {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!(
                 "the document makes over {MAX_CITATIONS} citations, counting each link once for every statement that it stands above or beside"
             ),
@@ -75,7 +75,7 @@ pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
     }
     let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
         .then(|| {
-            Fault::outside(
+            Error::external(
                 "network",
                 "none of the cited web pages could be reached, so the network seems to be down",
                 "the next run tries again",
@@ -88,5 +88,5 @@ pub async fn verify(claims: Claims, ground: &Ground<'_>) -> Result<Checked> {
         None => load::absent(link, Access::Unreadable, "the document has too many sources"),
     };
     let cited: Vec<Cited> = links.iter().map(cited).collect();
-    Ok(Checked { receipt: weigh(&claims, &cited, ground.passed), outage })
+    Ok(Checked { receipt: check_claims(&claims, &cited, ground.passed), outage })
 }

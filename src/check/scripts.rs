@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
-use super::Ground;
-use crate::agent::{Workspace, ending};
-use crate::error::Fault;
+use super::CheckContext;
+use crate::agent::{Workspace, describe_exit};
+use crate::error::Error;
 use crate::evidence::report::Claims;
 use crate::evidence::typed::{self, Origin, Origins};
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, SOURCES, interpreter};
 use crate::sandbox::{End, Ran};
 use crate::text;
-use crate::web::Miss;
+use crate::web::FetchError;
 
 pub const DOWNLOADS: &str = "downloads.json";
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
@@ -24,7 +24,7 @@ const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const MAX_TRIALS: usize = 12;
 
 /// A new workspace with an artifact's scripts, its downloads and the problem's sources.
-async fn prepare(folder: &str, ground: &Ground<'_>) -> Result<Result<Workspace, String>> {
+async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Workspace, String>> {
     let mut workspace = Workspace::new(&ground.config.sandbox)?;
     workspace.limits.output_bytes = MAX_OUTPUT_BYTES;
     if let Err(error) = workspace.copy(ground.files, folder, "") {
@@ -40,8 +40,8 @@ async fn prepare(folder: &str, ground: &Ground<'_>) -> Result<Result<Workspace, 
                 return Ok(Err(format!("its data, {url}, is now larger than 10 MiB")));
             }
             Ok(download) => workspace.put(&path, &download.bytes)?,
-            Err(Miss::Unreachable(why)) if !ground.web.is_online().await => {
-                bail!(Fault::outside(
+            Err(FetchError::Unreachable(why)) if !ground.web.is_online().await => {
+                bail!(Error::external(
                     "network",
                     format!("{url} cannot be fetched again: {why}"),
                     "the next run tries again"
@@ -62,8 +62,8 @@ async fn prepare(folder: &str, ground: &Ground<'_>) -> Result<Result<Workspace, 
 async fn run(workspace: &Workspace, command: &str) -> Result<Ran> {
     let ran = workspace.run(command).await?;
     if let End::Exited(126 | 127) = ran.end {
-        let message = format!("`{command}` cannot start ({}): {}", ending(&ran), tail(&ran));
-        bail!(Fault::outside(
+        let message = format!("`{command}` cannot start ({}): {}", describe_exit(&ran), tail(&ran));
+        bail!(Error::external(
             "check",
             message,
             "install the program under /usr, or correct the command in the spec"
@@ -90,7 +90,7 @@ pub fn is_written(path: &str, files: &dyn Files) -> bool {
 }
 
 /// Whether a file is an artifact's script, which stands for what it prints.
-pub fn is_rerun(path: &str, ground: &Ground<'_>) -> bool {
+pub fn is_rerun(path: &str, ground: &CheckContext<'_>) -> bool {
     interpreter(path).is_some() && folder_of(path, ground.files).is_some()
 }
 
@@ -105,7 +105,7 @@ pub fn files_beside(path: &str, files: &dyn Files) -> Vec<(String, String)> {
 pub async fn rerun(
     path: &str,
     claims: &Claims,
-    ground: &Ground<'_>,
+    ground: &CheckContext<'_>,
 ) -> Result<Result<(String, Origins), String>> {
     let Some((folder, interpreter)) = folder_of(path, ground.files).zip(interpreter(path)) else {
         return Ok(Err("it is not a script of an artifact".into()));
@@ -117,7 +117,11 @@ pub async fn rerun(
     let command = format!("{interpreter} './{}'", path[folder.len() + 1..].replace('\'', r"'\''"));
     let ran = run(&workspace, &command).await?;
     if ran.end != End::Exited(0) {
-        return Ok(Err(format!("the script fails when it is run again ({}): {}", ending(&ran), tail(&ran))));
+        return Ok(Err(format!(
+            "the script fails when it is run again ({}): {}",
+            describe_exit(&ran),
+            tail(&ran)
+        )));
     } else if ran.output.len() > MAX_OUTPUT_BYTES {
         return Ok(Err("the script prints more than 4 MiB; print only the results".into()));
     }
@@ -150,7 +154,12 @@ pub async fn rerun(
 }
 
 /// Runs a `check:` command beside the artifact. Gives whether it passed, and what it said.
-pub async fn check(command: &str, name: &str, text: &str, ground: &Ground<'_>) -> Result<(bool, String)> {
+pub async fn check(
+    command: &str,
+    name: &str,
+    text: &str,
+    ground: &CheckContext<'_>,
+) -> Result<(bool, String)> {
     let workspace =
         match prepare(&format!("{}/{}", ground.folder, name.trim_end_matches(".md")), ground).await? {
             Ok(workspace) => workspace,
@@ -159,5 +168,5 @@ pub async fn check(command: &str, name: &str, text: &str, ground: &Ground<'_>) -
     workspace.put("artifact.md", text.as_bytes())?;
     workspace.put(&format!("{ARTIFACTS}/{name}"), text.as_bytes())?;
     let ran = run(&workspace, command).await?;
-    Ok((ran.end == End::Exited(0), format!("{}. {}", ending(&ran), tail(&ran)).trim_end().to_owned()))
+    Ok((ran.end == End::Exited(0), format!("{}. {}", describe_exit(&ran), tail(&ran)).trim_end().to_owned()))
 }

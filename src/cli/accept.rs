@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Session;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::problem::Problem;
 use crate::modes::research;
 use crate::text;
@@ -27,7 +27,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let slug = view.slug(&args.problem)?;
     let reason = text::one_line(&args.reason);
     if reason.is_empty() {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             "the reason is empty",
             "say why the finding is wrong, as in --reason \"it is in the chart on page 4\""
         ));

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::Session;
 use super::sources::{MAX_NAMED, Sources};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::brief::{self, Brief, Mode};
-use crate::lab::fields::Front;
+use crate::lab::fields::FrontMatter;
 use crate::lab::files::{self, Changes, Files};
 use crate::lab::problem::{self, BRIEF, SOURCES};
 use crate::lab::slug;
@@ -76,10 +76,10 @@ impl New {
         let (origin, mut file) = text(&args.text, &path)?;
         let brief = Brief::parse(&file).map_err(|flaw| match origin {
             Some(origin) => flaw.in_file(&origin).into(),
-            None => anyhow::Error::from(Fault::usage(flaw.what, flaw.fix)),
+            None => anyhow::Error::from(Error::usage(flaw.what, flaw.fix)),
         })?;
         match mode.filter(|mode| *mode != brief.mode) {
-            Some(mode) if Front::parse(&file)?.get("mode").is_some() => bail!(Fault::usage(
+            Some(mode) if FrontMatter::parse(&file)?.get("mode").is_some() => bail!(Error::usage(
                 format!("the brief says `mode: {}`, and this command is for {mode}", brief.mode),
                 "change that line, or use `unstuck add`",
             )),
@@ -159,13 +159,13 @@ impl New {
             .iter()
             .any(|other| other.to_lowercase() == self.slug.to_lowercase());
         if taken {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("the slug `{}` is taken: {folder} exists", self.slug),
                 "choose another with `--slug`"
             ));
         }
         if lab.repo.root().join(&folder).symlink_metadata().is_ok() {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("{folder} exists but is not committed"),
                 "commit it with git, or choose another `--slug`"
             ));
@@ -180,7 +180,7 @@ impl New {
 fn text(given: &str, path: &Path) -> Result<(Option<String>, String)> {
     let origin = path.display().to_string();
     let unreadable = |error: std::io::Error| {
-        Fault::usage(
+        Error::usage(
             format!("cannot read {origin}: {error}"),
             "check the path, or give the question itself in quotes",
         )

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::Session;
 use super::screen::Asker;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::evidence::receipt::ClaimCheck;
 use crate::lab::files::{Changes, Files, Overlay};
-use crate::modes::research::{Shelf, VERDICTS};
-use crate::modes::review::audit::{self, ADD, Answer, CHECK, Item, REASON, REOPEN, VERDICT};
+use crate::modes::research::{ArtifactStore, VERDICTS};
+use crate::modes::review::audit::{self, ADD, Answer, AuditItem, CHECK, REASON, REOPEN, VERDICT};
 use crate::modes::review::passes_of;
 use crate::text::{self, count};
 use crate::wake::Lab;
@@ -65,11 +65,12 @@ impl Args {
 }
 
 /// An item with all that it is judged by, in words and as JSON.
-fn show(files: &dyn Files, item: &Item) -> (String, Value) {
+fn show(files: &dyn Files, item: &AuditItem) -> (String, Value) {
     let number = item.number;
     let pass = passes_of(files, &item.slug).into_iter().find(|pass| pass.artifact == item.artifact);
-    let judged =
-        pass.as_ref().and_then(|pass| Shelf::read(files, &pass.problem).history(pass.milestone.number).pop());
+    let judged = pass
+        .as_ref()
+        .and_then(|pass| ArtifactStore::read(files, &pass.problem).history(pass.milestone.number).pop());
     let verdict = judged.as_ref().and_then(|judged| judged.verdict.as_ref());
     let mut claims: Vec<&ClaimCheck> =
         verdict.iter().flat_map(|verdict| &verdict.receipt.claims).filter(|claim| !claim.entry).collect();
@@ -131,7 +132,7 @@ fn show(files: &dyn Files, item: &Item) -> (String, Value) {
         "file": item.file,
         "problem": item.slug,
         "artifact": item.path(),
-        "needs": item.lacks(),
+        "needs": item.missing_answer(),
         "criteria": criteria,
         "checks": verdict.map(|verdict| &verdict.checks),
         "claims": claims,
@@ -140,7 +141,7 @@ fn show(files: &dyn Files, item: &Item) -> (String, Value) {
     (text, json)
 }
 
-fn interview(item: &Item, asker: &Asker) -> Answers {
+fn interview(item: &AuditItem, asker: &Asker) -> Answers {
     let first = |question: &str| asker.ask(question).and_then(|answer| answer.to_lowercase().chars().next());
     let answer = item.answer().or_else(|| match first("Fine or wince? [f/w]")? {
         'f' => Some(Answer::Fine),
@@ -180,13 +181,13 @@ fn interview(item: &Item, asker: &Asker) -> Answers {
 }
 
 /// Writes the answers in the audit's file, acts on them, and commits both. Gives what was done.
-fn record(lab: &Lab, item: &Item, answers: Answers) -> Result<String> {
+fn record(lab: &Lab, item: &AuditItem, answers: Answers) -> Result<String> {
     let (view, own, mut changes) = (lab.view()?, item.clone(), Changes::default());
     changes.edit(item.file.clone(), move |file| {
         answers.iter().fold(file.to_owned(), |file, (name, value)| own.set(&file, name, value))
     });
     let answered = changes.resolve(&view.files)?;
-    let mut settled = audit::settle(&Overlay(&view.files, &answered), lab.env.now()?.date())?;
+    let mut settled = audit::apply_answers(&Overlay(&view.files, &answered), lab.env.now()?.date())?;
     if !settled.changes.paths().any(|path| path == item.file) {
         answered.into_iter().for_each(|(path, bytes)| settled.changes.write(path, bytes));
     }
@@ -196,13 +197,13 @@ fn record(lab: &Lab, item: &Item, answers: Answers) -> Result<String> {
         .unwrap_or(format!("{}, {}: recorded.", item.slug, item.artifact)))
 }
 
-fn choose<'i>(args: &Args, open: &'i [Item], all: &'i [Item]) -> Result<&'i Item> {
-    let is_named = |item: &&Item| {
+fn choose<'i>(args: &Args, open: &'i [AuditItem], all: &'i [AuditItem]) -> Result<&'i AuditItem> {
+    let is_named = |item: &&AuditItem| {
         let names = [item.number.to_string(), item.slug.clone(), item.path(), item.artifact.clone()];
         args.item.as_ref().is_none_or(|word| names.contains(word))
     };
     let is_open = args.item.is_none() || open.iter().any(|item| is_named(&item));
-    let named: Vec<&Item> = if is_open { open } else { all }.iter().filter(is_named).collect();
+    let named: Vec<&AuditItem> = if is_open { open } else { all }.iter().filter(is_named).collect();
     let found = named.first().copied().filter(|_| named.len() == 1);
     let choices = if named.is_empty() { open.iter().collect() } else { named };
     let listed: Vec<String> =
@@ -212,7 +213,7 @@ fn choose<'i>(args: &Args, open: &'i [Item], all: &'i [Item]) -> Result<&'i Item
     } else {
         format!("name one of: {}", listed.join(", "))
     };
-    Ok(found.ok_or_else(|| Fault::usage("it is not clear which artifact that answer is for", hint))?)
+    Ok(found.ok_or_else(|| Error::usage("it is not clear which artifact that answer is for", hint))?)
 }
 
 pub fn run(args: Args, session: &Session) -> Result<()> {
@@ -225,7 +226,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     }
     let view = lab.view()?;
     let all = audit::items(&view.files);
-    let open: Vec<Item> = all.iter().filter(|item| item.lacks().is_some()).cloned().collect();
+    let open: Vec<AuditItem> = all.iter().filter(|item| item.missing_answer().is_some()).cloned().collect();
     let (answers, asker, mut done) = (args.answers(), Asker::of(session), Vec::new());
     if !answers.is_empty() {
         let item = choose(&args, &open, &all)?;
@@ -235,13 +236,13 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
                 .as_ref()
                 .map_or(item.answer() != Some(Answer::Wince), |reason| reason.trim().is_empty())
         {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 "only a wince with a reason leads to a check or a new draft",
                 "add `--wince \"what is wrong\"`"
             ));
         }
         if let Some(objection) = item.objection(&answers) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 objection,
                 format!("edit those files yourself, and the answer in {}", item.file)
             ));
@@ -260,8 +261,8 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     }
 
     let view = lab.view()?;
-    let open: Vec<Item> =
-        audit::items(&view.files).into_iter().filter(|item| item.lacks().is_some()).collect();
+    let open: Vec<AuditItem> =
+        audit::items(&view.files).into_iter().filter(|item| item.missing_answer().is_some()).collect();
     let mut lines = done.clone();
     for item in &open {
         let n = item.number;
@@ -272,7 +273,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
         lines.push(format!(
             "{n}. {} needs {}: unstuck audit {n} {flags}",
             item.slug,
-            item.lacks().unwrap_or_default()
+            item.missing_answer().unwrap_or_default()
         ));
     }
     lines.extend(open.is_empty().then(|| match unaudited(&view) {

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::screen::columns;
 use super::{Session, run};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::ModelName;
 use crate::lab::files::{self, Files};
 use crate::lab::rubric::{self, Rubric};
-use crate::modes::errand::{Errand, Findings};
+use crate::modes::errand::{AdHocJob, JobResult};
 use crate::modes::review::calibrate::{self, Plan, Variant};
 use crate::modes::review::results::{ORIGINAL, Rate, Results};
 use crate::text::count;
@@ -57,7 +57,7 @@ fn find_rubric(lab: &Lab, given: &str) -> Result<(String, bool)> {
     let found =
         changes.filter_map(|commit| at(commit.id)).find(is_it).or_else(|| at(lab.repo.resolve(given)?));
     let fault = || {
-        Fault::usage(
+        Error::usage(
             format!("`{given}` is no file, and no version or commit of the rubric in this clone"),
             format!("see `git log {}`", rubric::PATH),
         )
@@ -75,13 +75,13 @@ fn sides(args: &Args, lab: &Lab) -> Result<Vec<Variant>> {
     }
     for given in &args.model {
         let name =
-            ModelName::try_from(given.clone()).map_err(|why| Fault::usage(why, "correct `--model`"))?;
+            ModelName::try_from(given.clone()).map_err(|why| Error::usage(why, "correct `--model`"))?;
         sides.push(Variant { rubric: None, model: Some(name.to_string()) });
     }
     match sides.len() {
         0 | 1 => sides.insert(usize::from(is_past), Variant::default()),
         2 => {}
-        _ => bail!(Fault::usage("more than two sides were given", "compare two at a time")),
+        _ => bail!(Error::usage("more than two sides were given", "compare two at a time")),
     }
     Ok(sides)
 }
@@ -97,7 +97,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let quote =
         format!("Estimate: about {usd} to judge {}, and at most {cap}.", count(documents, "document"));
     if documents == 0 {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             "there is nothing to judge",
             "raise `--sample` or pass `--starter`; `unstuck doctor` checks the cases"
         ));
@@ -107,21 +107,21 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
             .result(&quote, &json!({ "estimate": { "documents": documents, "usd": usd }, "max_usd": cap }));
         return Ok(());
     } else if usd > cap {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!("it would cost about {usd}, and a phase may spend {cap}"),
             "lower `--sample`, or raise `phase_usd` under [budget]"
         ));
     }
     session.screen.aside(&quote);
-    let landed = run::errand(&lab, Errand::Calibrate(plan), args.no_push).await?;
-    let Some(Findings::Calibration(results)) = landed.findings else {
+    let landed = run::errand(&lab, AdHocJob::Calibrate(plan), args.no_push).await?;
+    let Some(JobResult::Calibration(results)) = landed.findings else {
         bail!("the calibration gave no results")
     };
     let mut json = json!(results);
     (json["ok"], json["cost_usd"]) =
         (results.regressions.is_empty().into(), json!(landed.record.spend.cost_usd));
     session.screen.result(&format!("{}\nCost: {}", report(&results), landed.record.spend.cost_usd), &json);
-    if results.regressions.is_empty() { Ok(()) } else { Err(Fault::found().into()) }
+    if results.regressions.is_empty() { Ok(()) } else { Err(Error::check_failed().into()) }
 }
 
 fn report(Results { sides, regressions, notes }: &Results) -> String {

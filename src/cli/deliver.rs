@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use time::Date;
 
-use crate::error::Fault;
-use crate::modes::solve::{Entry, Job, Project, Run, ship};
+use crate::error::Error;
+use crate::modes::solve::{Job, Project, Run, Submission, ship};
 
 const RUNS: &str = "runs";
 
@@ -30,7 +30,7 @@ pub fn vet(dir: &Path, out: Option<&Path>) -> Result<()> {
     for place in [dir.join(RUNS)].into_iter().chain(out) {
         let nearest = place.ancestors().find(|above| above.exists()).unwrap_or(dir);
         if let Err(error) = tempfile::tempfile_in(nearest) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("the results cannot go to {}: {error}", place.display()),
                 "free that path, or choose another"
             ));
@@ -53,7 +53,7 @@ pub fn save(dir: &Path, today: Date, manifest: &str, job: &Job, run: &Run) -> Re
     Ok(folder)
 }
 
-fn mark_programs(winner: &Entry, folder: &Path) -> Result<()> {
+fn mark_programs(winner: &Submission, folder: &Path) -> Result<()> {
     winner
         .solution
         .iter()
@@ -63,7 +63,7 @@ fn mark_programs(winner: &Entry, folder: &Path) -> Result<()> {
 
 /// Applies the winner and copies it out, as far as each is asked for. Neither waits on the other.
 pub fn hand_over(
-    winner: &Entry,
+    winner: &Submission,
     project: &Project,
     dir: &Path,
     out: Option<&Path>,
@@ -75,7 +75,7 @@ pub fn hand_over(
     )
 }
 
-fn copy_out(winner: &Entry, project: &Project, dir: &Path, given: &Path) -> Result<()> {
+fn copy_out(winner: &Submission, project: &Project, dir: &Path, given: &Path) -> Result<()> {
     let (out, files) = (dir.join(given), ship::bundle(winner));
     let is_folder = out.is_dir() || given.as_os_str().as_encoded_bytes().ends_with(b"/");
     let own =
@@ -87,7 +87,7 @@ fn copy_out(winner: &Entry, project: &Project, dir: &Path, given: &Path) -> Resu
         {
             write(&out, only)
         }
-        _ if out.is_file() => bail!(Fault::usage(
+        _ if out.is_file() => bail!(Error::usage(
             format!(
                 "{} was left as it is, since the winner is not a new version of that one file",
                 given.display()
@@ -102,7 +102,7 @@ fn copy_out(winner: &Entry, project: &Project, dir: &Path, given: &Path) -> Resu
 }
 
 /// All of the winner's changes, merged with any that the user has made meanwhile, or none of them.
-fn merge(winner: &Entry, project: &Project, dir: &Path) -> Result<()> {
+fn merge(winner: &Submission, project: &Project, dir: &Path) -> Result<()> {
     let mut merged = Vec::new();
     for (name, change) in &winner.solution {
         let (path, base) = (dir.join(name), project.files.get(name).and_then(|file| file.text()));
@@ -119,7 +119,7 @@ fn merge(winner: &Entry, project: &Project, dir: &Path) -> Result<()> {
             _ => None,
         };
         let Some(text) = text.filter(|_| is_plain) else {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!(
                     "the winner was not applied: its change to {name} conflicts with that file as it is now"
                 ),

@@ -7,25 +7,25 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Session, run};
-use crate::agent::{Workspace, ending};
-use crate::error::Fault;
-use crate::lab::agent::{Agent, Choice, ROLES};
+use crate::agent::{Workspace, describe_exit};
+use crate::error::Error;
+use crate::lab::agent::{Agent, ModelChoice, ROLES};
 use crate::lab::config::Config;
 use crate::lab::defaults::WORKFLOW;
 use crate::lab::files::{self, Files};
 use crate::lab::notice::Notice;
 use crate::lab::rubric::Rubric;
 use crate::lab::{origin, pool, problem, skill};
-use crate::model::{Listing, Roster};
-use crate::modes::errand::{Errand, Findings};
+use crate::model::{Listing, ModelConfig};
+use crate::modes::errand::{AdHocJob, JobResult};
 use crate::modes::research::Spec;
 use crate::modes::review::cases;
-use crate::modes::{self, Moment};
+use crate::modes::{self, Trigger};
 use crate::notify::{Heartbeat, Notifier};
 use crate::sandbox::End;
 use crate::text::{self, count, re};
 use crate::wake::{Lab, Options};
-use crate::web::{Service, Web};
+use crate::web::{SearchService, Web};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,14 +67,14 @@ impl Doctor<'_> {
         self.checks.push(Check { name, status: Grade::Warn, detail: detail.into(), fix: Some(fix.into()) });
     }
 
-    fn fail(&mut self, name: &'static str, Fault { message, hint, .. }: Fault) {
+    fn fail(&mut self, name: &'static str, Error { message, hint, .. }: Error) {
         if !self.checks.iter().any(|check| check.detail == message) {
             self.checks.push(Check { name, status: Grade::Fail, detail: message, fix: Some(hint) });
         }
     }
 
     fn pass<T>(&mut self, name: &'static str, result: Result<T, impl Into<anyhow::Error>>) -> Option<T> {
-        result.map_err(|error| self.fail(name, Fault::of(&error.into()))).ok()
+        result.map_err(|error| self.fail(name, Error::of(&error.into()))).ok()
     }
 
     /// Says that all is well, unless something under this name has failed.
@@ -101,7 +101,7 @@ impl Doctor<'_> {
             .for_each(|(name, _)| _ = self.pass("agents", skill::load(files, &name)));
         cases::load(files, None).into_iter().for_each(|case| _ = self.pass("agents", case));
         self.close("agents", "the prompts, rubric, cases and skills can be read");
-        for (path, is_edited) in origin::moved_on(files) {
+        for (path, is_edited) in origin::outdated_defaults(files) {
             let (more, merge) = if is_edited {
                 (", and you have edited yours", ", then merge yours from git")
             } else {
@@ -111,9 +111,9 @@ impl Doctor<'_> {
             self.warn("defaults", format!("the default of {path} has moved on{more}"), &fix);
         }
 
-        let (slugs, moment) = (problem::slugs(files), Moment { now: self.lab.env.now()?, is_asked: true });
+        let (slugs, moment) = (problem::slugs(files), Trigger { now: self.lab.env.now()?, is_asked: true });
         for slug in &slugs {
-            let is_done = problem::state(files, slug).is_ok_and(|state| state.status.is_at_rest());
+            let is_done = problem::state(files, slug).is_ok_and(|state| state.status.is_inactive());
             let step = |problem| match is_done {
                 true => Spec::find(files, &problem).map(drop),
                 false => modes::next(files, problem, &[], &moment).map(drop),
@@ -138,8 +138,8 @@ impl Doctor<'_> {
 
     async fn models(&mut self, options: &Options) {
         let (config, env) = (self.config.clone(), &self.lab.env);
-        let roster = Roster { config: &config, env, unattended: env.is_on("CI") };
-        let choices: Vec<Choice> =
+        let roster = ModelConfig { config: &config, env, unattended: env.is_on("CI") };
+        let choices: Vec<ModelChoice> =
             ROLES.into_iter().filter_map(|role| Some(Agent::load(self.files, role).ok()?.model)).collect();
         let names: BTreeSet<String> =
             choices.iter().filter_map(|choice| self.pass("models", roster.names(choice))).flatten().collect();
@@ -171,8 +171,8 @@ impl Doctor<'_> {
             reached.push(name);
         }
         if self.is_live && !reached.is_empty() {
-            let landed = run::errand(self.lab, Errand::Ping(reached.clone()), options.no_push).await;
-            let Some(Findings::Pings(faults)) =
+            let landed = run::errand(self.lab, AdHocJob::Ping(reached.clone()), options.no_push).await;
+            let Some(JobResult::Pings(faults)) =
                 self.pass("models", landed).and_then(|landed| landed.findings)
             else {
                 return;
@@ -189,7 +189,7 @@ impl Doctor<'_> {
     async fn search(&mut self) {
         let env = &self.lab.env;
         let (web, services) =
-            (Web::new(env, &self.config, Default::default()), Service::configured(env, &self.config));
+            (Web::new(env, &self.config, Default::default()), SearchService::configured(env, &self.config));
         let Some((web, mut services)) = self.pass("search", web).zip(self.pass("search", services)) else {
             return;
         };
@@ -208,7 +208,7 @@ impl Doctor<'_> {
                     Ok(_) => self.ok("search", format!("{service} answers")),
                     Err(why) => self.fail(
                         "search",
-                        Fault::usage(
+                        Error::usage(
                             format!("{service} failed: {why}"),
                             "check the network and its key, or turn it off under [search]",
                         ),
@@ -231,7 +231,7 @@ impl Doctor<'_> {
             }
             Some(ran) => self.warn(
                 "sandbox",
-                format!("python3 does not run in it ({})", ending(&ran)),
+                format!("python3 does not run in it ({})", describe_exit(&ran)),
                 "install the system's own python3, for models' scripts",
             ),
             None => {}
@@ -262,7 +262,7 @@ impl Doctor<'_> {
                 "run `unstuck init`, unless something else schedules wakes",
             );
         };
-        let flaw = |what: String, fix: &str| Fault::usage(format!("{WORKFLOW} {what}"), fix);
+        let flaw = |what: String, fix: &str| Error::usage(format!("{WORKFLOW} {what}"), fix);
         if let Err(error) = serde_saphyr::from_str::<serde_json::Value>(&file) {
             return self.fail(
                 "workflow",
@@ -320,7 +320,7 @@ impl Doctor<'_> {
         };
         let notice = self.is_live.then(Notice::test);
         for why in notifier.try_out(notice.as_ref()).await {
-            self.fail("notices", Fault::usage(why, "correct the address or the token"));
+            self.fail("notices", Error::usage(why, "correct the address or the token"));
         }
         let channels = [
             (notifier.channels().issues, "issues"),
@@ -376,5 +376,5 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
         &doctor.checks.iter().map(line).collect::<String>(),
         &json!({ "ok": is_ok, "checks": doctor.checks }),
     );
-    if is_ok { Ok(()) } else { Err(Fault::found().into()) }
+    if is_ok { Ok(()) } else { Err(Error::check_failed().into()) }
 }

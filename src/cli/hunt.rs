@@ -9,17 +9,17 @@ use super::init::Place;
 use super::run::Series;
 use super::word::{self, Word};
 use super::{Session, intake};
-use crate::error::{Fault, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::lab::brief::Mode;
 use crate::lab::defaults::WORKFLOW;
 use crate::lab::files::{Changes, Files, Overlay};
 use crate::lab::problem::{self, BRIEF, Problem};
 use crate::lab::state::Status;
-use crate::modes::hunt::{self, Charter, Gates, STATUS};
-use crate::modes::{self, Moment};
+use crate::modes::hunt::{self, Gates, HuntSettings, STATUS};
+use crate::modes::{self, Trigger};
 use crate::text::{self, re};
 use crate::wake::{Interrupt, Lab, Options, View};
-use crate::web::{Service, Web};
+use crate::web::{SearchService, Web};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -94,7 +94,7 @@ fn load(view: &View, given: &str) -> Result<Problem> {
     let problem = Problem::load(&view.files, &view.slug(given)?)?;
     if problem.brief.mode != Mode::Hunt {
         let message = format!("{} is not a hunt: its mode is {}", problem.slug, problem.brief.mode);
-        bail!(Fault::usage(
+        bail!(Error::usage(
             message,
             "use `unstuck run` for it, or start a hunt with `unstuck hunt \"your goal\"`"
         ));
@@ -109,18 +109,18 @@ async fn start(args: Args, session: &Session) -> Result<()> {
     let (view, files) = (lab.view()?, new.files());
     let files = Overlay(&view.files, &files);
     let problem = Problem::load(&files, &new.slug)?;
-    let charter = Charter::load(&files, &problem)?;
+    let charter = HuntSettings::load(&files, &problem)?;
     let web = Web::new(&lab.env, &view.config, Default::default())?;
     let can_search =
-        Service::configured(&lab.env, &view.config)?.iter().any(|service| service.is_allowed(&web));
+        SearchService::configured(&lab.env, &view.config)?.iter().any(|service| service.is_allowed(&web));
     if rests_on_search && !can_search && !new.has_sources() {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             "the criterion is to be checked by search, and no search service is on the allow list",
             "allow one under [web], give `--check` or `--source`, or pass `--hypotheses-only`",
         ));
     }
-    let rehearsal = hunt::rehearse(&charter, &problem, &files, &view.config).await;
-    let rehearsal = rehearsal.map_err(|error| Fault { kind: Kind::Usage, ..Fault::of(&error) })?;
+    let rehearsal = hunt::dry_run_check(&charter, &problem, &files, &view.config).await;
+    let rehearsal = rehearsal.map_err(|error| Error { kind: ErrorKind::Usage, ..Error::of(&error) })?;
     if !args.place.no_push {
         lab.try_push()?;
     }
@@ -165,7 +165,7 @@ async fn play(lab: &Lab, args: Rounds, discard: bool, session: &Session) -> Resu
     let problem = load(&sight.view, &args.problem).or_else(|_| load(&lab.view()?, &args.problem))?;
     let slug = problem.slug.clone();
     if sight.view.files.exists(&problem.path(BRIEF)) && problem.state.status != Status::Dropped {
-        modes::next(&sight.view.files, problem, &[], &Moment { now: lab.env.now()?, is_asked: true })?;
+        modes::next(&sight.view.files, problem, &[], &Trigger { now: lab.env.now()?, is_asked: true })?;
     }
     let options = Options {
         problem: Some(slug.clone()),
@@ -194,9 +194,11 @@ fn judge(args: Trial, go_auto: bool, session: &Session) -> Result<()> {
     let failing: Vec<&str> = gates.iter().filter(|gate| !gate.pass).map(|gate| gate.name).collect();
     let turns_auto = go_auto && failing.is_empty();
     if turns_auto {
-        Charter::load(&view.files, &problem)?.vet().map_err(|flaw| flaw.in_file(&problem.path(BRIEF)))?;
+        HuntSettings::load(&view.files, &problem)?
+            .validate()
+            .map_err(|flaw| flaw.in_file(&problem.path(BRIEF)))?;
         memory.autonomous = true;
-        memory.listen(&view.files, &problem, true, lab.env.now()?);
+        memory.apply_user_activity(&view.files, &problem, true, lab.env.now()?);
     }
     let mut changes = Changes::default();
     memory.write(slug, &mut changes);
@@ -230,7 +232,7 @@ fn judge(args: Trial, go_auto: bool, session: &Session) -> Result<()> {
     if go_auto && !turns_auto {
         let message =
             format!("{slug} stays on demand, since these gates do not pass: {}", failing.join(", "));
-        bail!(Fault::usage(
+        bail!(Error::usage(
             message,
             format!(
                 "see above, run `unstuck hunt round {slug}`, or pass them on a hunt that is easier to check"

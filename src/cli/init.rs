@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::Session;
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::Repo;
 use crate::lab::config::{self, Config};
 use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
 use crate::lab::files::{self, Changes, Files};
-use crate::lab::origin::{self, Source};
+use crate::lab::origin::{self, BuildSource};
 use crate::lab::rubric::{self, Rubric};
 use crate::lab::takeover;
 use crate::progress;
@@ -91,12 +91,12 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 /// What this binary was built from: as `cargo install` noted it, or else the remote of the clone that it was built in.
-pub fn source() -> Source {
+pub fn source() -> BuildSource {
     let crates = std::env::current_exe()
         .ok()
         .and_then(|program| std::fs::read_to_string(program.parent()?.with_file_name(".crates.toml")).ok());
-    let built = Source { url: env!("UNSTUCK_SOURCE").into(), commit: String::new() };
-    crates.and_then(|crates| Source::installed(&crates)).unwrap_or(built)
+    let built = BuildSource { url: env!("UNSTUCK_SOURCE").into(), commit: String::new() };
+    crates.and_then(|crates| BuildSource::installed(&crates)).unwrap_or(built)
 }
 
 /// Refuses to make a lab unasked out of a project that is pushed somewhere.
@@ -106,7 +106,7 @@ fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
         .ok()
         .and_then(|dir| Repo::discover(&dir, env).ok()?.filter(|repo| repo.root() == dir));
     match repo {
-        Some(repo) if repo.has_remote() && repo.head()?.is_some() => anyhow::bail!(Fault::usage(
+        Some(repo) if repo.has_remote() && repo.head()?.is_some() => anyhow::bail!(Error::usage(
             format!("{} is a repository with a remote, and not a lab", repo.root().display()),
             "pass `--lab DIR` to work elsewhere, or run `unstuck init` to make this repository a lab",
         )),
@@ -116,7 +116,7 @@ fn check_unshared(dir: &Path, env: &Env) -> Result<()> {
 
 fn make(dir: &Path, env: &Env) -> Result<Made> {
     let dir = std::fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).map_err(|error| {
-        Fault::usage(
+        Error::usage(
             format!("cannot make the folder {}: {error}", dir.display()),
             "choose another place for the lab",
         )

@@ -5,10 +5,10 @@ use anyhow::{Result, bail};
 use super::Session;
 use super::add::{BriefArgs, New};
 use super::screen::Asker;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::brief::Mode;
 use crate::lab::vocabulary;
-use crate::modes::hunt::{ASSUMED, Charter, LIMITS};
+use crate::modes::hunt::{ASSUMED, HuntSettings, LIMITS};
 use crate::text::{self, markdown};
 
 vocabulary!(Evidence { Search = "search", Calculation = "calculation" });
@@ -44,11 +44,12 @@ fn proxy(goal: &str) -> String {
 
 pub fn read(mut args: Args, session: &Session) -> Result<New> {
     let Some(brief) = &args.brief else {
-        bail!(Fault::usage("a hunt needs a goal", "try `unstuck hunt \"cut our CI time in half\"`"));
+        bail!(Error::usage("a hunt needs a goal", "try `unstuck hunt \"cut our CI time in half\"`"));
     };
     let mut new = New::read(brief, Some(Mode::Hunt))?;
     let asker = Asker::of(session);
-    let given = Charter::parse(&new.file, new.has_sources()).map_err(|flaw| flaw.in_file("the brief"))?;
+    let given =
+        HuntSettings::parse(&new.file, new.has_sources()).map_err(|flaw| flaw.in_file("the brief"))?;
     let lacks = |file: &str, word: &str| markdown::section(file, |title| title.contains(word)).is_none();
     let is_assumed = |name: &str| given.assumed.iter().any(|assumed| assumed.starts_with(name));
 
@@ -62,7 +63,8 @@ pub fn read(mut args: Args, session: &Session) -> Result<New> {
                 .ask("Is there a command that checks an idea? It reads solution.txt, and exits 0 on success.")
         });
     }
-    if args.check.is_none() && args.evidence.is_empty() && !args.hypotheses_only && given.vet().is_err() {
+    if args.check.is_none() && args.evidence.is_empty() && !args.hypotheses_only && given.validate().is_err()
+    {
         let offer = format!(
             "Nothing here can check that. Type p for the proxy \"{}\", or h for hypotheses only.",
             proxy(&new.title)
@@ -73,7 +75,7 @@ pub fn read(mut args: Args, session: &Session) -> Result<New> {
                     (Some(proxy(args.criterion.as_ref().unwrap_or(&new.title))), vec![Evidence::Calculation])
             }
             Some("h") => args.hypotheses_only = true,
-            _ => bail!(Fault::usage(
+            _ => bail!(Error::usage(
                 "nothing available can check whether an idea reaches this goal, so the hunt was not started",
                 format!(
                     "give `--check CMD` or your data with `--source PATH`; or take a proxy that can be checked, \
@@ -131,7 +133,7 @@ pub fn read(mut args: Args, session: &Session) -> Result<New> {
         .as_ref()
         .is_some_and(|check| check.contains('\n') || check.trim().is_empty() || given.check.is_some())
     {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             "a hunt takes one check, on one line",
             "put a longer one in a script, and give that with `--source`"
         ));

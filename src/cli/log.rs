@@ -7,7 +7,7 @@ use time::{Date, OffsetDateTime};
 
 use super::Session;
 use super::screen::columns;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::Commit;
 use crate::lab::money::Usd;
 use crate::lab::problem;
@@ -29,11 +29,11 @@ pub struct Args {
     max_count: Option<usize>,
 }
 
-fn since(text: &str, now: OffsetDateTime) -> Result<OffsetDateTime, Fault> {
+fn since(text: &str, now: OffsetDateTime) -> Result<OffsetDateTime, Error> {
     let ago = || now.checked_sub(humantime::parse_duration(text).ok()?.try_into().ok()?);
     let day = || Some(Date::parse(text, &Iso8601::DATE).ok()?.midnight().assume_utc());
     (OffsetDateTime::parse(text, &Rfc3339).ok().or_else(day).or_else(ago)).ok_or_else(|| {
-        Fault::usage(
+        Error::usage(
             format!("`--since {text}` is not a date or a length of time"),
             "write it like 2026-01-31 or 7d",
         )

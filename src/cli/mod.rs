@@ -35,7 +35,7 @@ use screen::Screen;
 use word::Word;
 
 use crate::env::Env;
-use crate::error::{Fault, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::wake::Lab;
 
 /// Works on hard problems unattended, in a git repository, and shows its evidence.
@@ -126,7 +126,7 @@ pub fn main() -> ExitCode {
             let message = error.to_string();
             let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             Screen::start(env, true)
-                .fault(&Fault::usage(crate::text::one_line(message), "see `unstuck --help`"));
+                .fault(&Error::usage(crate::text::one_line(message), "see `unstuck --help`"));
             return ExitCode::from(2);
         }
         parsed => parsed.unwrap_or_else(|error| error.exit()),
@@ -135,8 +135,8 @@ pub fn main() -> ExitCode {
     match start(cli, env, screen.clone()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let fault = Fault::of(&error);
-            if fault.kind != Kind::Found {
+            let fault = Error::of(&error);
+            if fault.kind != ErrorKind::CheckFailed {
                 screen.fault(&fault);
             }
             ExitCode::from(fault.exit_code())
@@ -147,7 +147,7 @@ pub fn main() -> ExitCode {
 fn start(cli: Cli, env: Env, screen: Screen) -> Result<()> {
     for dir in &cli.dir {
         std::env::set_current_dir(dir).map_err(|error| {
-            Fault::usage(
+            Error::usage(
                 format!("cannot go to {}: {error}", dir.display()),
                 "give -C a folder that exists; `unstuck init DIR` makes a new lab",
             )

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Session;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::record::Phase;
-use crate::modes::errand::Errand;
+use crate::modes::errand::AdHocJob;
 use crate::wake::{INTERRUPTED, Interrupt, Lab, Landed, Options, Woken};
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ fn interval(text: &str) -> Result<Duration, String> {
 #[derive(Default)]
 pub struct Series {
     pub wakes: Vec<Woken>,
-    pub fault: Option<Fault>,
+    pub fault: Option<Error>,
 }
 
 pub async fn run(args: Args, session: &Session) -> Result<()> {
@@ -73,7 +73,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
 }
 
 /// Runs an errand as a wake, so that it is claimed, journalled and counted.
-pub async fn errand(lab: &Lab, errand: Errand, no_push: bool) -> Result<Landed> {
+pub async fn errand(lab: &Lab, errand: AdHocJob, no_push: bool) -> Result<Landed> {
     let (options, mut interrupt) =
         (Options { no_push, errand: Some(errand), ..Options::default() }, Interrupt::catch()?);
     loop {
@@ -82,7 +82,7 @@ pub async fn errand(lab: &Lab, errand: Errand, no_push: bool) -> Result<Landed> 
             Woken { pick, .. } if pick.phase == Phase::Settle => {}
             Woken { landed: Some(landed), .. } => return Ok(landed),
             Woken { pick, .. } => {
-                bail!(Fault::usage(format!("it cannot run now: {}", pick.reason), "see `unstuck status`"))
+                bail!(Error::usage(format!("it cannot run now: {}", pick.reason), "see `unstuck status`"))
             }
         }
     }
@@ -100,7 +100,7 @@ impl Series {
         let (mut series, mut options) = (Self::default(), options.clone());
         while series.wakes.len() < most && series.fault.is_none() {
             match lab.wake(&options, interrupt).await {
-                Err(error) => series.fault = Some(Fault::of(&error)),
+                Err(error) => series.fault = Some(Error::of(&error)),
                 Ok(mut woken) => {
                     options.discard = false;
                     series.fault = woken.fault.take();

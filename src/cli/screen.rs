@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::progress::{self, Event};
 use crate::text;
 
@@ -78,14 +78,14 @@ impl Screen {
         }
     }
 
-    pub fn fault(&self, fault: &Fault) {
+    pub fn fault(&self, fault: &Error) {
         self.aside(&format!("error: {}\n  next: {}", fault.message, fault.hint));
         if !self.0.answered.load(Ordering::Relaxed) {
             self.result("", &json!({ "error": self.describe(fault) }));
         }
     }
 
-    pub fn describe(&self, fault: &Fault) -> Value {
+    pub fn describe(&self, fault: &Error) -> Value {
         json!({ "cause": fault.cause, "message": self.clean(&fault.message), "next": self.clean(&fault.hint) })
     }
 

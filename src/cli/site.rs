@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::{Session, init};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::files::{Changes, Files};
 use crate::site;
 use crate::text::count;
@@ -48,7 +48,7 @@ pub fn run(args: Args, session: &Session) -> Result<()> {
     let earlier = fs::read_to_string(out.join(MARKER)).ok();
     if earlier.is_none() && out.exists() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none())
     {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!("{} holds other files, which a site could overwrite", out.display()),
             "give `--out` a new or empty folder"
         ));

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::screen::columns;
 use super::{Session, run};
-use crate::error::{Fault, suggest};
+use crate::error::{Error, suggest};
 use crate::lab::{skill, slug};
-use crate::modes::errand::Errand;
+use crate::modes::errand::AdHocJob;
 use crate::modes::review::Pass;
-use crate::modes::review::skills::{self, Kind, Use};
+use crate::modes::review::skills::{self, MilestoneKind, SkillUse};
 use crate::text::{self, re};
 
 #[derive(clap::Args)]
@@ -49,29 +49,30 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
             .map_or("wait for more, or write skills/NAME/SKILL.md yourself".into(), |kind| {
                 suggest(&kind, &names)
             });
-        bail!(Fault::usage("no such kind of milestone has passed three times without a skill", hint));
+        bail!(Error::usage("no such kind of milestone has passed three times without a skill", hint));
     };
     let name = name.unwrap_or_else(|| slug::from_title(found));
     if !re!(r"^[a-z0-9]+(?:-[a-z0-9]+)*$").is_match(&name) || name.len() > 64 {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!("`{name}` cannot be a skill's name"),
             "use up to 64 of a-z, 0-9 and single hyphens"
         ));
     } else if skill::index(&view.files).iter().any(|(known, _)| skill::same(known, &name))
         || lab.repo.root().join(skills::path(&name)).exists()
     {
-        bail!(Fault::usage(format!("the skill `{name}` exists"), "choose another with `--name`"));
+        bail!(Error::usage(format!("the skill `{name}` exists"), "choose another with `--name`"));
     }
-    let record = run::errand(&lab, Errand::Extract { kind: found.to_string(), name: name.clone() }, no_push)
-        .await?
-        .record;
+    let record =
+        run::errand(&lab, AdHocJob::Extract { kind: found.to_string(), name: name.clone() }, no_push)
+            .await?
+            .record;
     let json = json!({ "name": name, "path": skills::path(&name), "cost_usd": record.spend.cost_usd });
     session.screen.result(&format!("{} Cost: {}", record.why, record.spend.cost_usd), &json);
     Ok(())
 }
 
-fn list(uses: &[Use], kinds: &[Kind], session: &Session) {
-    let row = |skill: &Use| {
+fn list(uses: &[SkillUse], kinds: &[MilestoneKind], session: &Session) {
+    let row = |skill: &SkillUse| {
         let rate = (100 * skill.passes)
             .checked_div(skill.verdicts)
             .map_or("-".into(), |percent| format!("{percent}% ({} of {})", skill.passes, skill.verdicts));
@@ -102,7 +103,7 @@ fn list(uses: &[Use], kinds: &[Kind], session: &Session) {
             kind.name
         );
     }
-    let kind = |kind: &Kind| json!({ "kind": kind.name, "milestones": kind.passes.iter().map(label).collect::<Vec<_>>() });
+    let kind = |kind: &MilestoneKind| json!({ "kind": kind.name, "milestones": kind.passes.iter().map(label).collect::<Vec<_>>() });
     session
         .screen
         .result(&text, &json!({ "skills": uses, "freeform": kinds.iter().map(kind).collect::<Vec<_>>() }));

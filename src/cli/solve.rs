@@ -10,18 +10,18 @@ use serde_json::{Value, json};
 use super::disk::Disk;
 use super::screen::columns;
 use super::{Session, deliver};
-use crate::error::{Fault, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::git::Repo;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::config::{self, Config};
 use crate::lab::money::Usd;
 use crate::lab::record::{CAP, Phase};
 use crate::lab::tally::Tally;
-use crate::meter::journal::{Head, Journals};
+use crate::meter::journal::{JournalHeader, Journals};
 use crate::meter::{Journal, Meter};
-use crate::model::{Models, Roster};
+use crate::model::{ModelConfig, Models};
 use crate::modes::solve::{
-    self, Bench, Job, MAX_ANALYSTS, MAX_RERUNS, MAX_WORKERS, Project, Run, Trial, ship,
+    self, CommandRun, Job, MAX_ANALYSTS, MAX_RERUNS, MAX_WORKERS, Project, Run, Testbed, ship,
 };
 use crate::modes::{self, Context};
 use crate::progress::{self, Event};
@@ -86,7 +86,7 @@ impl Args {
     fn job(&self) -> Result<Job> {
         let task = solve::bare_task(&self.text.join(" "));
         if !task.contains(char::is_alphanumeric) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 "the task is empty",
                 "try `unstuck solve \"make the parser accept CRLF\" --test-cmd \"pytest -q\"`"
             ));
@@ -95,7 +95,7 @@ impl Args {
             .flatten()
             .any(|command| command.trim().is_empty())
         {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 "a command is empty, and would pass anything",
                 "give the command, or leave the flag out"
             ));
@@ -131,16 +131,16 @@ fn journals(session: &Session) -> Result<Journals> {
     let folder = session.env.cache().map(|cache| cache.join("unstuck/journal"));
     Ok(Journals(
         folder.ok_or_else(|| {
-            Fault::usage("there is nowhere to keep the journal", "set HOME or XDG_CACHE_HOME")
+            Error::usage("there is nowhere to keep the journal", "set HOME or XDG_CACHE_HOME")
         })?,
     ))
 }
 
-async fn baseline(bench: &Bench) -> Result<Option<Trial>> {
+async fn baseline(bench: &Testbed) -> Result<Option<CommandRun>> {
     progress::emit(Event::Begin("try the tests".into()));
     let baseline = bench.baseline().await;
     progress::emit(Event::End);
-    Ok(baseline.map_err(|error| Fault { kind: Kind::Usage, ..Fault::of(&error) })?)
+    Ok(baseline.map_err(|error| Error { kind: ErrorKind::Usage, ..Error::of(&error) })?)
 }
 
 pub async fn run(args: Args, session: &Session) -> Result<()> {
@@ -150,10 +150,10 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let files = if files.0.join(config::PATH).exists() { files } else { Disk(dir.join(config::PATH)) };
     let config = Config::load(&files)?;
     config.hide_keys(env);
-    let roster = Roster { config: &config, env, unattended: env.is_on("CI") };
+    let roster = ModelConfig { config: &config, env, unattended: env.is_on("CI") };
     solve::strategies(&files, job.workers)?;
     let tracked = Repo::discover(&dir, env).ok().flatten().map(|repo| repo.tracked()).unwrap_or_default();
-    let bench = Bench::new(job, Project::from_disk(&dir, &tracked)?, &dir, &config, env)?;
+    let bench = Testbed::new(job, Project::from_disk(&dir, &tracked)?, &dir, &config, env)?;
     bench.project.left_out.iter().take(10).for_each(|what| progress::note(format!("left out {what}")));
     if bench.project.files.is_empty() {
         progress::note("there are no files here that are not ignored, so the workers start from nothing");
@@ -188,9 +188,9 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let (now, journals) = (env.now()?, journals(session)?);
     let inputs = Journal::key("run", &(&bench.job, bench.project.hash()));
     let subject = Journal::key("task", &(&dir, &bench.job.task));
-    let head = Head { subject: subject.clone(), inputs: inputs.clone(), began: now };
+    let head = JournalHeader { subject: subject.clone(), inputs: inputs.clone(), began: now };
     let journal = Rc::new(journals.start(&ulid::Ulid::generate().to_string(), head, false, env)?);
-    journals.sweep(&subject, &[]);
+    journals.remove_stale(&subject, &[]);
     if journal.spent > Usd::ZERO {
         progress::note(format!("going on from an earlier try, which spent {}", journal.spent));
     }
@@ -212,7 +212,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let (mut run, mut manifest, mut interrupt) =
         (Run { inputs, ..Run::default() }, String::new(), Interrupt::catch()?);
     let work = async {
-        run.baseline = journal.recall("baseline", baseline(&bench)).await?;
+        run.baseline = journal.replay_or_run("baseline", baseline(&bench)).await?;
         progress::emit(Event::Begin("get ready".into()));
         for role in [Phase::Intel, Phase::Work, Phase::Tournament].into_iter().flat_map(modes::roles) {
             roster.prepare(&Agent::load(&files, *role)?.model).await?;
@@ -222,7 +222,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let ended = tokio::select! {
         biased;
         fault = interrupt.arrives() => Err(fault),
-        result = work => result.map_err(|error| Fault::of(&error)),
+        result = work => result.map_err(|error| Error::of(&error)),
     };
     progress::emit(Event::End);
     let cost = journal.spent + meter.spend().cost_usd;
@@ -244,7 +244,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let is_applied = args.apply && matches!(handed, Some((Ok(()), _)));
     let (text, json) = report(&bench.job, &run, &folder, cost, is_applied);
     session.screen.result(&text, &json);
-    handed.map_or(Err(Fault::found().into()), |(applied, copied)| applied.and(copied))
+    handed.map_or(Err(Error::check_failed().into()), |(applied, copied)| applied.and(copied))
 }
 
 fn report(job: &Job, run: &Run, folder: &Path, cost: Usd, is_applied: bool) -> (String, Value) {
@@ -264,7 +264,7 @@ fn report(job: &Job, run: &Run, folder: &Path, cost: Usd, is_applied: bool) -> (
         ),
     };
     let lines: String = notes.iter().map(|note| format!("{}\n", crate::text::one_line(note))).collect();
-    let entry = |(at, entry): (usize, &solve::Entry)| {
+    let entry = |(at, entry): (usize, &solve::Submission)| {
         let place =
             run.places.iter().zip(1..).find(|(place, _)| place.entry == at || place.twins.contains(&at));
         json!({
@@ -279,7 +279,7 @@ fn report(job: &Job, run: &Run, folder: &Path, cost: Usd, is_applied: bool) -> (
     };
     let json = json!({
         "run": folder.display().to_string(),
-        "winner": run.winner().map(solve::Entry::name),
+        "winner": run.winner().map(solve::Submission::name),
         "patch": patch.map(|patch| patch.display().to_string()),
         "applied": is_applied,
         "entries": run.entries.iter().enumerate().map(entry).collect::<Vec<_>>(),

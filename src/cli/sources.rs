@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::error::Fault;
+use crate::error::Error;
 use crate::{document, progress};
 
 const MAX_FILE_BYTES: u64 = 20 << 20;
@@ -23,9 +23,9 @@ pub struct Sources {
     bytes: usize,
 }
 
-fn unusable(path: &Path, why: impl std::fmt::Display) -> Fault {
+fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {
     let hint = "give a PDF, a workbook, a Word or PowerPoint file, or a text, Markdown, HTML, CSV or JSON file, a folder of them, or an http(s) address";
-    Fault::usage(format!("the source {} cannot be used: {why}", path.display()), hint)
+    Error::usage(format!("the source {} cannot be used: {why}", path.display()), hint)
 }
 
 impl Sources {
@@ -93,7 +93,7 @@ impl Sources {
     fn keep(&mut self, name: &str, bytes: Vec<u8>, origin: &Path) -> Result<()> {
         self.bytes += bytes.len();
         if self.bytes > MAX_TOTAL_BYTES {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("with {}, the sources pass 200 MiB", origin.display()),
                 "give only the part that the question needs"
             ));
@@ -107,7 +107,7 @@ impl Sources {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Fault> {
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
     match path.metadata().map_err(|error| unusable(path, error))? {
         about if !about.is_file() => Err(unusable(path, "it is not a regular file")),
         about if about.len() > MAX_FILE_BYTES => Err(unusable(path, "it is larger than 20 MiB")),

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Write;
 
 use super::run::Series;
-use crate::lab::record::inert;
+use crate::lab::record::sanitize_commit_text;
 use crate::progress;
 use crate::text::markdown::escape;
 use crate::wake::Lab;
 
 pub fn write(series: &Series, lab: &Lab) {
     let Some(path) = lab.env.get("GITHUB_STEP_SUMMARY") else { return };
-    let plain = |text: &str| escape(&inert(&lab.env.scrub(text)).replace('<', "‹"));
+    let plain = |text: &str| escape(&sanitize_commit_text(&lab.env.scrub(text)).replace('<', "‹"));
     let mut parts = Vec::new();
     for woken in &series.wakes {
         parts.extend(match &woken.landed {

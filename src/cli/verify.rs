@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::Session;
 use super::disk::{Disk, is_in_view};
-use crate::check::{self, Ground};
-use crate::error::Fault;
+use crate::check::{self, CheckContext};
+use crate::error::Error;
 use crate::evidence::findings::Finding;
 use crate::evidence::receipt::Receipt;
 use crate::evidence::report::Claims;
@@ -17,7 +17,7 @@ use crate::lab::agent::{Agent, Role};
 use crate::lab::config::Config;
 use crate::lab::files::{self, Files};
 use crate::meter::Meter;
-use crate::model::{Models, Roster};
+use crate::model::{ModelConfig, Models};
 use crate::modes::research;
 use crate::progress::{self, Event};
 use crate::text;
@@ -38,7 +38,7 @@ pub struct Args {
 pub async fn run(args: Args, session: &Session) -> Result<()> {
     let name = args.file.display().to_string();
     let unreadable =
-        |why: String| Fault::usage(format!("cannot read {name}: {why}"), "give the path of a Markdown file");
+        |why: String| Error::usage(format!("cannot read {name}: {why}"), "give the path of a Markdown file");
     let file = args.file.canonicalize().map_err(|error| unreadable(error.to_string()))?;
     let disk = Disk(root(&file, &session.dir));
     let path = file.strip_prefix(&disk.0)?.to_string_lossy().into_owned();
@@ -50,11 +50,11 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     let mut config = Config::load(&disk)?;
     // The file may be a stranger's, and the config beside it too.
     config.sandbox.confine = true;
-    let roster = Roster { config: &config, env: &session.env, unattended: session.env.is_on("CI") };
+    let roster = ModelConfig { config: &config, env: &session.env, unattended: session.env.is_on("CI") };
     let web = Web::new(&session.env, &config, Default::default())?;
-    let (passed, earlier) = research::standing_of(&disk, &path);
+    let (passed, earlier) = research::earlier_results(&disk, &path);
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let ground = Ground {
+    let ground = CheckContext {
         files: &disk,
         folder,
         barred: &|path| disk.bars(path),
@@ -86,7 +86,7 @@ pub async fn run(args: Args, session: &Session) -> Result<()> {
     session.screen.result(&report(&name, receipt, &meter, args.strict), &json);
     ruled?;
     match checked.outage {
-        _ if !checked.receipt.ok => bail!(Fault::found()),
+        _ if !checked.receipt.ok => bail!(Error::check_failed()),
         Some(outage) => progress::warn(outage.message),
         None => {}
     }

@@ -4,13 +4,13 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::Session;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::brief;
 use crate::lab::files::Changes;
 use crate::lab::problem::{self, BRIEF, STATE};
 use crate::lab::record::Phase;
 use crate::lab::state::{State, Status};
-use crate::modes::{self, Moment};
+use crate::modes::{self, Trigger};
 use crate::wake::Lab;
 use crate::wake::table::Standing;
 
@@ -51,9 +51,9 @@ fn apply(word: Word, state: &State) -> Result<State, &'static str> {
     match (word, state.status) {
         (_, Status::Published) => Err("to reopen it, set `status` and `current_milestone` in its state.md"),
         (Word::Unblock | Word::Resume, Status::Blocked) => Ok(going(0)),
-        (Word::Unblock, status) if status.is_at_rest() => Err("use `unstuck resume`"),
+        (Word::Unblock, status) if status.is_inactive() => Err("use `unstuck resume`"),
         (Word::Unblock, _) => Err("only a blocked problem can be unblocked; see `unstuck status`"),
-        (Word::Resume, status) if status.is_at_rest() => Ok(going(state.attempt)),
+        (Word::Resume, status) if status.is_inactive() => Ok(going(state.attempt)),
         (Word::Resume, _) => Ok(state.clone()),
         (Word::Pause, _) => Ok(state.suspended(Status::Paused)),
         (Word::Stop, _) => Ok(state.suspended(Status::Stopped)),
@@ -76,14 +76,14 @@ pub fn commit(word: Word, lab: &Lab, slug: &str) -> Result<()> {
             &view.files,
             problem::Problem::load(&view.files, slug)?,
             &[],
-            &Moment { now, is_asked: true },
+            &Trigger { now, is_asked: true },
         )?;
     }
     let after =
-        apply(word, &before).map_err(|hint| Fault::usage(format!("{slug} is {}", before.status), hint))?;
+        apply(word, &before).map_err(|hint| Error::usage(format!("{slug} is {}", before.status), hint))?;
     if after != before {
         let (today, name) = (now.date(), slug.to_owned());
-        let next = if after.status.is_at_rest() {
+        let next = if after.status.is_inactive() {
             format!("Nothing, until `unstuck resume {slug}`.")
         } else {
             "Carry on.".into()
@@ -101,14 +101,14 @@ pub fn say(remark: Remark, session: &Session) -> Result<()> {
     let slug = lab.view()?.slug(&remark.problem)?;
     let text = crate::text::one_line(&remark.text.join(" "));
     if text.is_empty() {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             "the remark is empty",
             format!("try `unstuck say {slug} \"what to do differently\"`")
         ));
     }
     let (today, subject) = (session.env.now()?.date(), format!("Tell {slug}: {text}"));
     let mut changes = Changes::default();
-    changes.edit(problem::path(&slug, BRIEF), move |file| brief::correct(file, today, &text));
+    changes.edit(problem::path(&slug, BRIEF), move |file| brief::add_remark(file, today, &text));
     lab.commit(&changes, &subject)?;
     report(&lab, &slug, session)
 }

@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::figure::{self, Figure, Style, Unit};
-use super::quotation::{LONGEST_GAP, Letters};
+use super::quotation::{LONGEST_GAP, QuoteIndex};
 use super::report::Claims;
 
 /// The new figures, quotations, links and wrong sums.
@@ -16,7 +16,7 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
         .filter(|stated| stated.heads.is_some())
         .flat_map(|stated| stated.readings);
     let (scaled, held, letters): (Vec<Figure>, _, _) =
-        (scaled.collect(), figure::scan(&plain, Style::of(work)), Letters::of(&plain));
+        (scaled.collect(), figure::scan(&plain, Style::of(work)), QuoteIndex::of(&plain));
     let bare = |link: &str| link.trim_start_matches("../").split('#').next().unwrap_or_default().to_owned();
     let links: Vec<String> = Claims::read(work).sources().iter().map(|link| bare(link)).collect();
     let document = Claims::read(writeup);

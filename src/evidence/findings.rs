@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::receipt::{Access, ClaimCheck, DOUBTFUL, Kind, Receipt, SourceCheck, Status};
+use super::receipt::{Access, ClaimCheck, DOUBTFUL, Receipt, SourceCheck, StatementKind, Status};
 use super::report::UNLISTED;
 use crate::lab::rubric::Caps;
 use crate::text::{self, count};
@@ -156,7 +156,7 @@ impl Receipt {
         let claims = self.statements().count();
         let with = |status| self.statements().filter(|claim| claim.status == status).count();
         let doubts = self.statements().filter(|claim| claim.doubt.is_some()).count();
-        let estimates = self.figures().filter(|figure| figure.kind == Kind::Estimate).count();
+        let estimates = self.figures().filter(|figure| figure.kind == StatementKind::Estimate).count();
         let shares = [
             ("unreadable", with(Status::Unreadable), claims, "claim", caps.unreadable),
             (DOUBTFUL, doubts, claims, "claim", caps.doubtful),

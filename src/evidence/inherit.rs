@@ -4,8 +4,8 @@
 use rust_decimal::Decimal;
 
 use super::figure::Unit;
-use super::known::{Backing, Known, Pool};
-use super::receipt::Kind;
+use super::known::{Backing, Pool, VerifiedFigure};
+use super::receipt::StatementKind;
 use super::report::ClaimFigure;
 use super::result::{Answer, ByLink, ClaimResult};
 use super::source::FigureMatch;
@@ -16,18 +16,18 @@ const MAX_ROUNDS: usize = 20;
 const MOST_TO_COMBINE: usize = 3;
 
 /// `passed` holds the figures of earlier work.
-pub fn inherit(results: &mut [ClaimResult], passed: &[Known], by_link: &ByLink) {
+pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: &ByLink) {
     let mut pool = Pool::default();
     pool.extend(passed.iter().cloned());
     for result in results.iter() {
         for (stated, answer) in
             result.pairs().filter(|(stated, _)| stated.is_operand || !stated.figure.is_date())
         {
-            if stated.kind != Kind::Derived
+            if stated.kind != StatementKind::Derived
                 && !matches!(answer, Answer::Inherited(..))
                 && let Some(backing) = backing(result, answer, by_link)
             {
-                pool.extend(Known::of(result.claim, stated, &backing));
+                pool.extend(VerifiedFigure::of(result.claim, stated, &backing));
             }
         }
     }
@@ -39,8 +39,10 @@ pub fn inherit(results: &mut [ClaimResult], passed: &[Known], by_link: &ByLink) 
             take_from(&pool, result);
             if !*is_in_pool && let Some(backing) = weakest_operand(result, by_link) {
                 *is_in_pool = true;
-                for stated in result.claim.figures.iter().filter(|stated| stated.kind == Kind::Derived) {
-                    pool.extend(Known::of(result.claim, stated, &backing));
+                for stated in
+                    result.claim.figures.iter().filter(|stated| stated.kind == StatementKind::Derived)
+                {
+                    pool.extend(VerifiedFigure::of(result.claim, stated, &backing));
                     grew = true;
                 }
             }
@@ -114,7 +116,7 @@ fn work_out(result: &mut ClaimResult) {
             && stated.figure.digits() > 1
             && pairs.any(|(first, second)| follows_from(stated, first, second))
         {
-            *answer = Answer::Inherited(Kind::Derived, Backing::Checked);
+            *answer = Answer::Inherited(StatementKind::Derived, Backing::Checked);
         }
     }
 }

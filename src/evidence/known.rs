@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rust_decimal::Decimal;
 
 use super::figure::{self, Figure, Style, Unit, UnitNote, speaks_of_a_fall};
-use super::receipt::{FigureCheck, Kind, Receipt, Status};
+use super::receipt::{FigureCheck, Receipt, StatementKind, Status};
 use super::report::{Claim, ClaimFigure, Claims};
 use super::source::{Contrast, Labels, Subject, contrast};
 use super::terms::{Terms, term_set};
@@ -40,9 +40,9 @@ impl Backing {
 }
 
 #[derive(Clone)]
-pub struct Known {
+pub struct VerifiedFigure {
     figure: Figure,
-    pub kind: Kind,
+    pub kind: StatementKind,
     pub backing: Backing,
     /// Its statement, or for a cell its heads and itself, as a fact-checker is shown it.
     passage: Rc<str>,
@@ -68,7 +68,7 @@ fn passage(statement: &str, heads: Option<&String>, printed: &str) -> Rc<str> {
     }
 }
 
-impl Known {
+impl VerifiedFigure {
     /// One for each way to read the figure.
     pub fn of(claim: &Claim, stated: &ClaimFigure, backing: &Backing) -> Vec<Self> {
         let about = claim.about_figure(stated);
@@ -167,13 +167,13 @@ impl Known {
 
 #[derive(Default)]
 pub struct Pool {
-    by_value: BTreeMap<Decimal, Vec<Known>>,
+    by_value: BTreeMap<Decimal, Vec<VerifiedFigure>>,
     /// The known cells by each term of their row head.
-    cells: BTreeMap<String, Vec<Known>>,
+    cells: BTreeMap<String, Vec<VerifiedFigure>>,
 }
 
 impl Pool {
-    pub fn extend(&mut self, figures: impl IntoIterator<Item = Known>) {
+    pub fn extend(&mut self, figures: impl IntoIterator<Item = VerifiedFigure>) {
         for known in figures {
             for term in known.heads.iter().flat_map(|[row, _]| row) {
                 self.cells.entry(term.clone()).or_default().push(known.clone());
@@ -183,7 +183,7 @@ impl Pool {
     }
 
     /// The known figures that `stated` restates. An operand may be a percentage written as a fraction.
-    fn same_as<'p>(&'p self, stated: &'p ClaimFigure) -> impl Iterator<Item = &'p Known> {
+    fn same_as<'p>(&'p self, stated: &'p ClaimFigure) -> impl Iterator<Item = &'p VerifiedFigure> {
         let mut readings = stated.readings.clone();
         if stated.figure.unit == Unit::Plain
             && stated.figure.value < Decimal::TWO
@@ -205,10 +205,10 @@ impl Pool {
     }
 
     /// Whether the claim's words name another known cell than the one that it takes its figure from.
-    fn is_misplaced(&self, claim: &Claim, stated: &ClaimFigure, origin: &Known) -> bool {
+    fn is_misplaced(&self, claim: &Claim, stated: &ClaimFigure, origin: &VerifiedFigure) -> bool {
         let Some(own) = origin.labels() else { return false };
         let subject = Subject::new(claim, stated).narrowed();
-        let is_stated = |other: &Known| {
+        let is_stated = |other: &VerifiedFigure| {
             let same_cell = claim.figures.iter().filter(|figure| figure.heads == stated.heads);
             same_cell.flat_map(|figure| &figure.readings).any(|figure| figure.restates(&other.figure))
                 && stated.heads.is_some()
@@ -217,30 +217,35 @@ impl Pool {
             subject.terms.iter().filter_map(|term| self.cells.get(term)).flatten().take(MAX_CANDIDATES);
         let mut rivals = others
             .filter(|other| !is_stated(other) && !stated.figure.restates(&other.figure))
-            .filter_map(Known::labels);
+            .filter_map(VerifiedFigure::labels);
         !stated.is_comparison && rivals.any(|rival| contrast(&subject, &own, &rival) == Contrast::Plain)
     }
 
     /// The kind and the backing of the known figure that a claim repeats. A claim with a citation is held to it, and takes over only what it
     /// brings along beside what it cites: the operand of a sum, a result or an estimate of the author's, or a telling
     /// figure on the same subject. `has_found` says whether any of its figures is in its own sources.
-    pub fn origin(&self, claim: &Claim, stated: &ClaimFigure, has_found: bool) -> Option<(Kind, Backing)> {
+    pub fn origin(
+        &self,
+        claim: &Claim,
+        stated: &ClaimFigure,
+        has_found: bool,
+    ) -> Option<(StatementKind, Backing)> {
         let mut candidates = self.same_as(stated).peekable();
         candidates.peek()?;
         let about = claim.about_figure(stated);
         let own = term_set(&about);
         let is_telling = stated.readings.iter().any(Figure::is_telling);
-        let fits = |other: &&Known| {
+        let fits = |other: &&VerifiedFigure| {
             let is_related =
                 own.iter().any(|term| term.contains(char::is_alphabetic) && other.terms.contains(term));
             let may_repeat = if claim.sources.is_empty() {
-                is_related || (is_telling && other.kind != Kind::Sourced)
+                is_related || (is_telling && other.kind != StatementKind::Sourced)
             } else {
-                is_telling && is_related && (has_found || other.kind == Kind::Derived)
+                is_telling && is_related && (has_found || other.kind == StatementKind::Derived)
             };
             stated.is_operand || (may_repeat && !self.is_misplaced(claim, stated, other))
         };
-        let has_its_sign = |other: &Known| {
+        let has_its_sign = |other: &VerifiedFigure| {
             if stated.is_operand {
                 true
             } else if stated.figure.is_negative {
@@ -249,8 +254,9 @@ impl Pool {
                 !other.figure.is_negative || stated.is_in_brackets || speaks_of_a_fall(&about)
             }
         };
-        let rank =
-            |known: &&Known| (has_its_sign(known), known.backing.strength(), known.kind == Kind::Sourced);
+        let rank = |known: &&VerifiedFigure| {
+            (has_its_sign(known), known.backing.strength(), known.kind == StatementKind::Sourced)
+        };
         let origin = candidates.filter(fits).max_by_key(rank)?;
         if has_its_sign(origin) {
             return Some((origin.kind, origin.backing.clone()));

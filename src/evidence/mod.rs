@@ -25,7 +25,7 @@ mod wording;
 
 pub use additions::additions;
 pub use excerpt::position_of;
-pub use known::Known;
+pub use known::VerifiedFigure;
 pub use result::Cited;
 pub use source::Source;
-pub use weigh::weigh;
+pub use weigh::check_claims;

@@ -47,13 +47,13 @@ pub fn is_quotable(words: &str) -> bool {
 }
 
 /// The parts of a quotation between its ellipses. An editor's brackets stand for words that differ, as those do.
-pub fn parts(quotation: &str) -> Vec<Letters> {
-    let parts = re!(r"\[[^\]]*\]|…|\.\s?\.\s?\.").split(quotation).map(Letters::of);
+pub fn parts(quotation: &str) -> Vec<QuoteIndex> {
+    let parts = re!(r"\[[^\]]*\]|…|\.\s?\.\s?\.").split(quotation).map(QuoteIndex::of);
     parts.filter(|part| !part.letters.is_empty()).collect()
 }
 
 pub fn is_in(text: &str, quotation: &str) -> bool {
-    Letters::of(text).find(text, quotation, LONGEST_GAP).is_some()
+    QuoteIndex::of(text).find(text, quotation, LONGEST_GAP).is_some()
 }
 
 /// Whether the text has the quotation's words in their order, apart from contractions, endings and words as small
@@ -71,13 +71,13 @@ pub fn is_nearly_in(text: &str, quotation: &str) -> bool {
 }
 
 /// A text reduced to its letters, its numbers and the signs that change a number's meaning.
-pub struct Letters {
+pub struct QuoteIndex {
     letters: String,
     /// For each byte of `letters`, where its character starts in the text.
     origins: Vec<u32>,
 }
 
-impl Letters {
+impl QuoteIndex {
     pub fn of(text: &str) -> Self {
         let (mut letters, mut origins) = (String::new(), Vec::new());
         let mut gap = None;

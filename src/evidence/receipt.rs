@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::report::Kind;
+pub use super::report::StatementKind;
 use crate::document::address;
 use crate::lab::vocabulary;
 use crate::text::count;
@@ -79,7 +79,7 @@ pub struct Reasoned {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FigureCheck {
     pub text: String,
-    pub kind: Kind,
+    pub kind: StatementKind,
     /// Whether it repeats a figure that was checked elsewhere.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
@@ -99,7 +99,7 @@ pub struct FigureCheck {
 }
 
 impl FigureCheck {
-    pub fn new(text: &str, kind: Kind) -> Self {
+    pub fn new(text: &str, kind: StatementKind) -> Self {
         Self {
             text: text.to_owned(),
             kind,
@@ -262,7 +262,7 @@ impl Receipt {
             .chain(self.reasoned.iter().map(|own| (own.line, &own.text, &own.figures)));
         let mut found: Vec<_> = all
             .filter(|(.., figures)| {
-                figures.iter().any(|figure| figure.kind == Kind::Estimate && !figure.inherited)
+                figures.iter().any(|figure| figure.kind == StatementKind::Estimate && !figure.inherited)
             })
             .collect();
         found.sort_by_key(|(line, ..)| *line);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::known::Backing;
-use super::receipt::{Access, Kind, SourceCheck};
+use super::receipt::{Access, SourceCheck, StatementKind};
 use super::report::{Claim, ClaimFigure};
 use super::source::{FigureMatch, QuoteMatch, Scope, Sighting, Source, Why};
 use super::terms::term_set;
@@ -22,7 +22,7 @@ pub enum Answer<'a> {
     /// The author's own: derived, estimated or scored.
     Own,
     /// It repeats a figure from elsewhere.
-    Inherited(Kind, Backing),
+    Inherited(StatementKind, Backing),
     /// With the link whose source gave this answer.
     Sought(&'a str, FigureMatch),
     /// There is no source to look in.
@@ -211,14 +211,14 @@ fn heads_in_common(claim: &Claim, stated: &ClaimFigure, answer: &FigureMatch) ->
 }
 
 fn is_sought(claim: &Claim, stated: &ClaimFigure) -> bool {
-    stated.kind == Kind::Sourced && !repeats_a_result(claim, stated)
+    stated.kind == StatementKind::Sourced && !repeats_a_result(claim, stated)
 }
 
 /// `best` is the best answer of any source, with its link.
 fn answer_on<'a>(claim: &Claim, stated: &ClaimFigure, best: Option<(&'a str, FigureMatch)>) -> Answer<'a> {
     match best {
-        _ if stated.kind != Kind::Sourced => Answer::Own,
-        _ if repeats_a_result(claim, stated) => Answer::Inherited(Kind::Derived, Backing::Checked),
+        _ if stated.kind != StatementKind::Sourced => Answer::Own,
+        _ if repeats_a_result(claim, stated) => Answer::Inherited(StatementKind::Derived, Backing::Checked),
         Some((link, answer)) if stated.is_label => for_label(link, answer),
         Some((link, answer)) if !claim.sources.is_empty() => Answer::Sought(link, answer),
         // A claim is not held to the links of its neighbours, so only what speaks for its figure counts.
@@ -237,7 +237,7 @@ fn answer_on<'a>(claim: &Claim, stated: &ClaimFigure, best: Option<(&'a str, Fig
 fn repeats_a_result(claim: &Claim, stated: &ClaimFigure) -> bool {
     let earlier = claim.figures.iter().take_while(|other| other.figure.span.start < stated.figure.span.start);
     let is_of_another_sum = |result: &&ClaimFigure| stated.sum.is_none() || result.sum != stated.sum;
-    let mut results = earlier.filter(|other| other.kind == Kind::Derived).filter(is_of_another_sum);
+    let mut results = earlier.filter(|other| other.kind == StatementKind::Derived).filter(is_of_another_sum);
     results.any(|result| stated.figure.restates(&result.figure))
 }
 

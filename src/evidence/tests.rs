@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::receipt::{Access, Receipt, SourceCheck};
 use super::report::Claims;
-use super::{Cited, Source, weigh};
+use super::{Cited, Source, check_claims};
 use crate::document;
 
 /// `@` cites the source `name`, with any pin that follows it. Any other link leads to a page that cannot be read.
@@ -16,7 +16,7 @@ fn receipt(name: &str, source: &str, report: &str) -> Receipt {
         true => Cited { check: SourceCheck::new(&link, Access::Read), source: Some(Rc::clone(&source)) },
         false => Cited { check: SourceCheck::new(&link, Access::Unreadable), source: None },
     };
-    weigh(&claims, &claims.sources().into_iter().map(cited).collect::<Vec<_>>(), &[])
+    check_claims(&claims, &claims.sources().into_iter().map(cited).collect::<Vec<_>>(), &[])
 }
 
 fn labels(name: &str, source: &str, report: &str) -> String {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::inherit::inherit;
-use super::known::{Backing, Known};
-use super::receipt::{Access, ClaimCheck, FigureCheck, Kind, Reasoned, Receipt, Status};
+use super::known::{Backing, VerifiedFigure};
+use super::receipt::{Access, ClaimCheck, FigureCheck, Reasoned, Receipt, StatementKind, Status};
 use super::report::{ClaimFigure, Claims};
 use super::result::{Answer, ByLink, Cited, ClaimResult};
 use super::source::{FigureMatch, QuoteMatch, Sighting};
@@ -15,7 +15,7 @@ use crate::document::address;
 const PASSAGE_CHARS: usize = 2_000;
 
 /// `passed` holds the figures of earlier work, which the report may repeat.
-pub fn weigh(report: &Claims, cited: &[Cited], passed: &[Known]) -> Receipt {
+pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure]) -> Receipt {
     let by_link: ByLink = cited.iter().map(|cited| (cited.check.url.as_str(), cited)).collect();
     let mut results: Vec<ClaimResult> =
         report.claims.iter().map(|claim| ClaimResult::new(claim, &by_link)).collect();
@@ -26,7 +26,7 @@ pub fn weigh(report: &Claims, cited: &[Cited], passed: &[Known]) -> Receipt {
         let (claim, figures) = (result.claim, figure_checks(result));
         let repeats_an_open_figure = (result.figures.iter())
             .any(|answer| matches!(answer, Answer::Inherited(_, backing) if *backing != Backing::Checked));
-        let is_all_own = figures.iter().all(|figure| figure.kind != Kind::Sourced);
+        let is_all_own = figures.iter().all(|figure| figure.kind != StatementKind::Sourced);
         if claim.sources.is_empty() && is_all_own && !repeats_an_open_figure {
             receipt.reasoned.push(Reasoned { line: claim.line, text: claim.text.clone(), figures });
         } else {

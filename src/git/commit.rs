@@ -38,7 +38,12 @@ impl Repo {
 
     /// The files of `onto` with the change that `commit` made, leaving `ignored` out of the result.
     /// `Err` holds the paths that conflict.
-    pub fn pick(&self, commit: Oid, onto: Oid, ignored: &str) -> Result<Result<Snapshot<'_>, Vec<String>>> {
+    pub fn cherry_pick(
+        &self,
+        commit: Oid,
+        onto: Oid,
+        ignored: &str,
+    ) -> Result<Result<Snapshot<'_>, Vec<String>>> {
         let parent = self.git.find_commit(commit)?.parent_id(0).ok();
         let side = |id| self.snapshot(id)?.without(ignored);
         let (base, ours, theirs) = (side(parent)?, side(Some(onto))?, side(Some(commit))?);

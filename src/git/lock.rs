@@ -14,9 +14,9 @@ use crate::progress;
 const GRACE: Duration = Duration::from_secs(2);
 
 /// The right to fetch, push and move the branch. Its file is empty unless a process holds it, or died with it.
-pub struct Turn(File);
+pub struct CheckoutLock(File);
 
-impl Drop for Turn {
+impl Drop for CheckoutLock {
     fn drop(&mut self) {
         let _ = self.0.set_len(0);
     }
@@ -24,15 +24,15 @@ impl Drop for Turn {
 
 impl Repo {
     /// Where the engine keeps what belongs to this checkout alone.
-    pub fn private(&self, name: &str) -> PathBuf {
+    pub fn private_path(&self, name: &str) -> PathBuf {
         self.git.path().join("unstuck").join(name)
     }
 
     /// Waits for a lock, which the system frees if the process dies.
     pub fn lock(&self, name: &str) -> Result<File> {
-        let path = self.private(name);
+        let path = self.private_path(name);
         let open = || {
-            fs::create_dir_all(self.private(""))?;
+            fs::create_dir_all(self.private_path(""))?;
             let file = File::options().create(true).truncate(false).read(true).write(true).open(&path)?;
             file.lock().map(|()| file)
         };
@@ -40,14 +40,14 @@ impl Repo {
     }
 
     /// Waits for other wakes in this checkout, and repairs what a dead one left half done.
-    pub fn turn(&self) -> Result<Turn> {
+    pub fn lock_checkout(&self) -> Result<CheckoutLock> {
         let file = self.lock("lock")?;
         let about = file.metadata()?;
         if about.len() > 0 {
             self.break_locks(about.modified()?);
         }
         file.set_len(1)?;
-        let turn = Turn(file);
+        let turn = CheckoutLock(file);
         self.repair()?;
         Ok(turn)
     }

@@ -20,7 +20,7 @@ pub use remote::{REMOTE, Upstream};
 pub use snapshot::Snapshot;
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 
 pub struct Repo {
     git: Repository,
@@ -30,7 +30,7 @@ pub struct Repo {
 }
 
 /// Call this before any repository is opened.
-pub fn tune() {
+pub fn configure_libgit2() {
     // Each path is looked up from the root, and by default a folder of over 100 names would be read anew each time.
     // SAFETY: no other thread uses libgit2 yet.
     _ = unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20) };
@@ -52,7 +52,7 @@ impl Repo {
                 Ok(repo)
             }
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            Err(error) => bail!(Fault::usage(
+            Err(error) => bail!(Error::usage(
                 format!("cannot open the repository at {}: {}", dir.display(), error.message()),
                 "run `git status` there and follow its advice",
             )),
@@ -81,7 +81,7 @@ impl Repo {
     /// The full name of the branch that commits land on.
     pub fn branch(&self) -> Result<String> {
         if self.git.state() != RepositoryState::Clean {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("a merge or rebase is under way in {}", self.root.display()),
                 "finish or abort it (`git status` says how), then try again",
             ));
@@ -89,7 +89,7 @@ impl Repo {
         let head = self.git.find_reference("HEAD")?;
         let branch = head.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
         Ok(branch.ok_or_else(|| {
-            Fault::usage(
+            Error::usage(
                 format!("HEAD is detached in {}, so there is no branch to commit to", self.root.display()),
                 "run `git switch BRANCH`; in CI, check out a branch and not a commit",
             )

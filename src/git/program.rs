@@ -8,7 +8,7 @@ use anyhow::Result;
 use wait_timeout::ChildExt;
 
 use super::Repo;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text::{self, re};
 
 /// Long enough for a first push, and short enough that a landing ends within its claim.
@@ -18,7 +18,7 @@ const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FI
 
 impl Repo {
     /// Lets git pack its loose objects if they are many, as it would after a fetch or a commit of its own.
-    pub fn tidy(&self) {
+    pub fn collect_garbage(&self) {
         // It only saves space, and git reports a failure of its own the next time that a person runs it.
         _ = self.run(&["gc", "--auto", "--quiet"], TIME_LIMIT);
     }
@@ -38,7 +38,7 @@ impl Repo {
             .stderr(stderr.try_clone()?)
             .spawn()
             .map_err(|error| {
-                Fault::usage(format!("cannot run `git`: {error}"), "install git 2.26 or newer, on the PATH")
+                Error::usage(format!("cannot run `git`: {error}"), "install git 2.26 or newer, on the PATH")
             })?;
         let Some(status) = child.wait_timeout(limit)? else {
             child.kill()?;

@@ -7,7 +7,7 @@ use git2::Oid;
 
 use super::Repo;
 use super::program::TIME_LIMIT;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text::re;
 
 /// The cause of a fault in reaching or writing to the remote.
@@ -77,12 +77,12 @@ impl Repo {
     }
 
     /// A fetch for a person who is waiting at a terminal.
-    pub fn peek(&self, upstream: &Upstream) -> Result<Option<Oid>> {
+    pub fn quick_fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
         self.fetch_with(upstream, &[], Duration::from_secs(10))
     }
 
     /// This repository with all its history. It is opened anew, since git2 reads where a shallow one ends only once.
-    pub fn deepened(&self, upstream: &Upstream) -> Result<Self> {
+    pub fn with_full_history(&self, upstream: &Upstream) -> Result<Self> {
         self.fetch_with(upstream, &["--unshallow"], TIME_LIMIT)?;
         Ok(Self { git: git2::Repository::open(&self.root)?, root: self.root.clone(), env: self.env.clone() })
     }
@@ -97,7 +97,7 @@ impl Repo {
             Err(said) if said.contains("couldn't find remote ref") && self.remote_tip(upstream).is_none() => {
                 Ok(None)
             }
-            Err(said) => bail!(Fault::outside(
+            Err(said) => bail!(Error::external(
                 REMOTE,
                 format!("cannot fetch {upstream}: {said}"),
                 "check the remote's address and your access with `git fetch`",
@@ -141,7 +141,7 @@ impl Repo {
     ///
     /// A dry run would not reach the server's rules. So the commit is really pushed, but atomically with two refs
     /// that cannot both exist: the rules are asked first, and then the transaction fails whatever they said.
-    pub fn objection(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+    pub fn probe_branch_protection(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
         let refs = [&upstream.branch, "refs/unstuck/probe", "refs/unstuck/probe/x"]
             .map(|to| format!("{commit}:{to}"));
         let args = [&PUSH[..], &["--", &upstream.remote], &refs.each_ref().map(String::as_str)].concat();
@@ -151,7 +151,7 @@ impl Repo {
     }
 
     /// Why a push would not even be let in, if it would not.
-    pub fn knock(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+    pub fn dry_run_push(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
         let refspec = format!("{commit}:refs/unstuck/probe");
         Ok(self
             .run(&[&PUSH[..], &["--dry-run", "--", &upstream.remote, &refspec]].concat(), TIME_LIMIT)?

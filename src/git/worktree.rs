@@ -10,7 +10,7 @@ use git2::{Oid, Status, StatusOptions};
 
 use super::Repo;
 use super::program::TIME_LIMIT;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::files::Files;
 use crate::{chaos, progress};
 
@@ -70,10 +70,10 @@ impl Repo {
 
     /// Moves the branch from `from` to `to`, and with it this checkout's own control ref if one is given.
     /// A file with uncommitted edits stays as the person left it.
-    pub fn advance(&self, from: Option<Oid>, to: Oid, control: Option<Oid>) -> Result<()> {
+    pub fn move_branch(&self, from: Option<Oid>, to: Oid, control: Option<Oid>) -> Result<()> {
         let changed = self.snapshot(from)?.diff(&self.snapshot(Some(to))?)?;
         let edits = self.with_ignored(self.edits(&changed)?, from, &changed)?;
-        let (branch, note) = (self.branch()?, self.private(MOVING));
+        let (branch, note) = (self.branch()?, self.private_path(MOVING));
         let ids = [from, Some(to), control].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
         let write =
             |mut file: fs::File| file.write_all(ids.join("\n").as_bytes()).and_then(|()| file.sync_data());
@@ -87,7 +87,7 @@ impl Repo {
         .with_context(|| format!("cannot move {branch} to the new commit {to}"))?;
         chaos::point("branch-moved");
         control.map(|control| self.set_control(None, Some(control))).transpose()?;
-        self.fill(to, changed, &edits)?;
+        self.update_work_tree(to, changed, &edits)?;
         chaos::point("tree-filled");
         Ok(fs::remove_file(note)?)
     }
@@ -106,7 +106,7 @@ impl Repo {
     /// Finishes a move that was cut short after the branch had moved.
     pub(super) fn repair(&self) -> Result<()> {
         let Some(head) = self.head()? else { return Ok(()) };
-        let note = fs::read_to_string(self.private(MOVING)).ok();
+        let note = fs::read_to_string(self.private_path(MOVING)).ok();
         let ids: Vec<Option<Oid>> = (note.iter().flat_map(|note| note.split('\n')))
             .map(|id| id.parse().ok().filter(|_| !id.is_empty()))
             .collect();
@@ -115,7 +115,7 @@ impl Repo {
                 control.map(|control| self.set_control(None, Some(control))).transpose()?;
                 (to == head).then_some(from)
             }
-            _ => self.lagging(head)?.map(Some),
+            _ => self.unfinished_move(head)?.map(Some),
         };
         if let Some(from) = from {
             let (before, after) = (self.snapshot(from)?, self.snapshot(Some(head))?);
@@ -134,10 +134,10 @@ impl Repo {
             }
             edits.retain(|_, status| !status.is_empty());
             let is_open = |path: &String| after.exists(path) || index(path).is_some();
-            self.fill(head, changed.into_iter().filter(is_open).collect(), &edits)?;
+            self.update_work_tree(head, changed.into_iter().filter(is_open).collect(), &edits)?;
             progress::note("finished updating the work tree after a wake that was killed");
         }
-        note.map(|_| fs::remove_file(self.private(MOVING))).transpose()?;
+        note.map(|_| fs::remove_file(self.private_path(MOVING))).transpose()?;
         Ok(())
     }
 
@@ -150,7 +150,7 @@ impl Repo {
 
     /// The parent of a wake's commit, if none of that commit has reached the index: a move that left no note.
     /// An index that was written after the branch moved is a person's doing, such as a staged revert.
-    fn lagging(&self, head: Oid) -> Result<Option<Oid>> {
+    fn unfinished_move(&self, head: Oid) -> Result<Option<Oid>> {
         let is_wake = self.log(head)?.flatten().next().is_some_and(|commit| commit.record().is_some());
         let written =
             |path: &str| self.git.path().join(path).metadata().and_then(|about| about.modified()).ok();
@@ -169,7 +169,7 @@ impl Repo {
             .filter(|_| !changed.is_empty() && changed.iter().all(|path| index(path) == before.id(path))))
     }
 
-    fn fill(&self, to: Oid, changed: Vec<String>, edits: &Edits) -> Result<()> {
+    fn update_work_tree(&self, to: Oid, changed: Vec<String>, edits: &Edits) -> Result<()> {
         let (mut kept, clean): (Vec<String>, Vec<String>) =
             changed.into_iter().partition(|path| edits.contains_key(path));
         for path in &kept {
@@ -194,7 +194,7 @@ impl Repo {
         let args =
             [&["--literal-pathspecs", "restore", &source, &list, "--pathspec-file-nul"], places].concat();
         if let Err(said) = self.run(&args, TIME_LIMIT)? {
-            bail!(Fault::outside(
+            bail!(Error::external(
                 "worktree",
                 format!("the commit landed, but the work tree could not be updated: {said}"),
                 "fix that, and the next run finishes the update",

@@ -1,10 +1,10 @@
 //! `agents/<role>.md`: a role's model, tools and prompt.
 
 use super::config::{ModelName, Tier};
-use super::fields::{self, Front};
+use super::fields::{self, FrontMatter};
 use super::files::{self, Files};
 use super::{defaults, vocabulary};
-use crate::error::Flaw;
+use crate::error::FileError;
 
 pub const FOLDER: &str = "agents";
 
@@ -55,7 +55,7 @@ vocabulary!(Tool {
 });
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Choice {
+pub enum ModelChoice {
     Tier(Tier),
     Model(ModelName),
 }
@@ -63,7 +63,7 @@ pub enum Choice {
 #[derive(Debug, Clone)]
 pub struct Agent {
     pub role: Role,
-    pub model: Choice,
+    pub model: ModelChoice,
     pub tools: Vec<Tool>,
     pub prompt: String,
 }
@@ -76,32 +76,32 @@ impl Role {
 
 impl Agent {
     /// The lab's file, with the embedded default for whatever it leaves out.
-    pub fn load(files: &dyn Files, role: Role) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files, role: Role) -> Result<Self, FileError> {
         let path = role.path();
         let blank =
-            Self { role, model: Choice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() };
+            Self { role, model: ModelChoice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() };
         let default = blank.overlay(defaults::text(&path)).map_err(|flaw| flaw.in_file(&path))?;
         Ok(files::parse(files, &path, |file| default.clone().overlay(file))?.unwrap_or(default))
     }
 
-    fn overlay(mut self, file: &str) -> Result<Self, Flaw> {
-        let front = Front::parse(file)?;
+    fn overlay(mut self, file: &str) -> Result<Self, FileError> {
+        let front = FrontMatter::parse(file)?;
         if let Some((line, word)) = front.get("model") {
-            let flaw = |fix| Flaw::at(line, format!("`{word}` is neither a tier nor a model"), fix);
+            let flaw = |fix| FileError::at(line, format!("`{word}` is neither a tier nor a model"), fix);
             self.model = match fields::key(fields::bare(word)).as_str() {
                 "" | "inherit" => self.model,
-                "opus" => Choice::Tier(Tier::Strong),
-                "sonnet" => Choice::Tier(Tier::Standard),
-                "haiku" => Choice::Tier(Tier::Cheap),
+                "opus" => ModelChoice::Tier(Tier::Strong),
+                "sonnet" => ModelChoice::Tier(Tier::Standard),
+                "haiku" => ModelChoice::Tier(Tier::Cheap),
                 _ if word.contains('/') => {
-                    Choice::Model(fields::bare(word).to_owned().try_into().map_err(flaw)?)
+                    ModelChoice::Model(fields::bare(word).to_owned().try_into().map_err(flaw)?)
                 }
-                tier => Choice::Tier(tier.parse().map_err(flaw)?),
+                tier => ModelChoice::Tier(tier.parse().map_err(flaw)?),
             };
         }
         if let Some((line, list)) = front.get("tools") {
             let tool = |word: String| {
-                let flaw = |fix| Flaw::at(line, format!("`{word}` is not a tool"), fix);
+                let flaw = |fix| FileError::at(line, format!("`{word}` is not a tool"), fix);
                 word.strip_prefix("web").unwrap_or(&word).parse().map_err(flaw)
             };
             let words = crate::text::words(list).filter(|word| !matches!(word.as_str(), "none" | "web"));
@@ -110,7 +110,7 @@ impl Agent {
         self.prompt = front.body.trim().to_owned();
         if self.prompt.is_empty() {
             let fix = "write one, or delete the file to use the default";
-            return Err(Flaw::at(front.offset + 1, "there is no prompt", fix));
+            return Err(FileError::at(front.offset + 1, "there is no prompt", fix));
         }
         Ok(self)
     }
@@ -119,16 +119,16 @@ impl Agent {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lab::files::memory::Memory;
+    use crate::lab::files::memory::MemoryFiles;
 
-    fn load(file: &str) -> Result<Agent, Flaw> {
-        Agent::load(&Memory::default().with("agents/generator.md", file), Role::Generator)
+    fn load(file: &str) -> Result<Agent, FileError> {
+        Agent::load(&MemoryFiles::default().with("agents/generator.md", file), Role::Generator)
     }
 
     #[test]
     fn a_bare_prompt_keeps_the_default_model_and_tools() {
         let (agent, default) =
-            (load("Be brief.").unwrap(), Agent::load(&Memory::default(), Role::Generator).unwrap());
+            (load("Be brief.").unwrap(), Agent::load(&MemoryFiles::default(), Role::Generator).unwrap());
         assert_eq!(
             (agent.prompt.as_str(), agent.model, agent.tools),
             ("Be brief.", default.model, default.tools)
@@ -138,7 +138,10 @@ mod tests {
     #[test]
     fn a_coding_agents_names_are_understood_and_typos_are_not() {
         let agent = load("---\nModel: Haiku\ntools: WebSearch, Read\n---\nx").unwrap();
-        assert_eq!((agent.model, agent.tools), (Choice::Tier(Tier::Cheap), vec![Tool::Search, Tool::Read]));
+        assert_eq!(
+            (agent.model, agent.tools),
+            (ModelChoice::Tier(Tier::Cheap), vec![Tool::Search, Tool::Read])
+        );
         let flaw = load("---\nname: g\ntools: serch\n---\nx").unwrap_err();
         assert_eq!(flaw.to_string(), "agents/generator.md:3: `serch` is not a tool; did you mean `search`?");
     }

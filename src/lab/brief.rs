@@ -2,9 +2,9 @@
 
 use time::Date;
 
-use super::fields::{self, Front};
+use super::fields::{self, FrontMatter};
 use super::vocabulary;
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text::{self, markdown, re};
 
 vocabulary!(Mode { Research = "research", Hunt = "hunt", Solve = "solve" });
@@ -20,12 +20,12 @@ pub struct Brief {
 }
 
 impl Brief {
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
-        let front = Front::parse(&text::uncoloured(file))?;
+    pub fn parse(file: &str) -> Result<Self, FileError> {
+        let front = FrontMatter::parse(&text::uncoloured(file))?;
         let mode = match front.get("mode") {
             Some((line, word)) if !word.is_empty() => fields::bare(word)
                 .parse()
-                .map_err(|fix| Flaw::at(line, format!("`{word}` is not a mode"), fix))?,
+                .map_err(|fix| FileError::at(line, format!("`{word}` is not a mode"), fix))?,
             _ => Mode::Research,
         };
         let titles = markdown::prose(&front.body).into_iter().map(|(_, line)| {
@@ -35,7 +35,7 @@ impl Brief {
             )
         });
         let Some(title) = titles.into_iter().find(|title| title.contains(char::is_alphanumeric)) else {
-            return Err(Flaw::at(
+            return Err(FileError::at(
                 front.offset + 1,
                 "the brief is empty",
                 "write the question or problem to work on",
@@ -47,14 +47,14 @@ impl Brief {
 
 /// A brief with this mode in its front matter.
 pub fn with_mode(file: &str, mode: Mode) -> String {
-    match Front::parse(file) {
+    match FrontMatter::parse(file) {
         Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\nmode: {mode}\n"), 1),
         _ => format!("---\nmode: {mode}\n---\n\n{file}"),
     }
 }
 
 /// Adds a person's remark to a brief, where every later phase reads it.
-pub fn correct(file: &str, date: Date, remark: &str) -> String {
+pub fn add_remark(file: &str, date: Date, remark: &str) -> String {
     markdown::edit_section(file, CORRECTIONS, |lines| {
         lines.push(format!("- {date}: {}", text::one_line(remark)))
     })

@@ -10,7 +10,7 @@ use super::files::{self, Files};
 use super::money::Usd;
 use super::vocabulary;
 use crate::env::Env;
-use crate::error::{Flaw, suggest};
+use crate::error::{FileError, suggest};
 use crate::text::re;
 
 pub const PATH: &str = "unstuck.toml";
@@ -273,7 +273,7 @@ pub fn is_newer(files: &dyn Files) -> bool {
 }
 
 impl Config {
-    pub fn load(files: &dyn Files) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files) -> Result<Self, FileError> {
         Ok(files::parse(files, PATH, Self::parse)?.unwrap_or_default())
     }
 
@@ -284,13 +284,13 @@ impl Config {
         }
     }
 
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
+    pub fn parse(file: &str) -> Result<Self, FileError> {
         let flaw = |error| explain(file, &error);
         let folded = fold_case(file);
         if let Some(format) = format(&folded).map_err(flaw)?.filter(|format| *format != FORMAT) {
             let line = file.lines().position(|line| line.trim_start().starts_with("format")).unwrap_or(0);
             let fix = if format > FORMAT { "upgrade unstuck" } else { "write `format = 1`" };
-            return Err(Flaw::at(
+            return Err(FileError::at(
                 line + 1,
                 format!("the lab has format {format}, and this version reads {FORMAT}"),
                 fix,
@@ -306,7 +306,7 @@ fn fold_case(file: &str) -> String {
     keys.replace_all(file, |found: &regex::Captures| found[0].to_lowercase()).into_owned()
 }
 
-fn explain(file: &str, error: &toml::de::Error) -> Flaw {
+fn explain(file: &str, error: &toml::de::Error) -> FileError {
     let start = error.span().map_or(0, |span| span.start).min(file.len());
     let line = file.as_bytes()[..start].iter().filter(|&&byte| byte == b'\n').count() + 1;
     let text = file.lines().nth(line - 1).unwrap_or_default().trim();
@@ -314,7 +314,7 @@ fn explain(file: &str, error: &toml::de::Error) -> Flaw {
     if message.starts_with("unknown field") {
         let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         if let Some((unknown, known)) = names.split_first() {
-            return Flaw::at(line, format!("unknown key `{unknown}`"), suggest(unknown, known));
+            return FileError::at(line, format!("unknown key `{unknown}`"), suggest(unknown, known));
         }
     }
     let fix = match text.contains(['“', '”', '‘', '’']) {
@@ -324,7 +324,7 @@ fn explain(file: &str, error: &toml::de::Error) -> Flaw {
         }
         false => format!("correct the line `{}`", crate::text::clip(text, 60)),
     };
-    Flaw::at(line, message.replace("a nonzero u32", "a whole number above 0"), fix)
+    FileError::at(line, message.replace("a nonzero u32", "a whole number above 0"), fix)
 }
 
 fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: fmt::Display>>(

@@ -21,7 +21,7 @@ const LONGEST_LEASE: Duration = Duration::hours(2);
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Control {
-    pub claims: Vec<Claim>,
+    pub claims: Vec<Lease>,
     /// By subject: those whose last wakes met a fault and landed no commit.
     pub deferred: BTreeMap<String, Deferral>,
     pub outbox: Outbox,
@@ -37,7 +37,7 @@ pub struct Control {
 
 /// The right to run one phase, and the money that is set aside for it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct Lease {
     /// The wake's id.
     pub id: String,
     /// A problem, [`SCOUT`], or an errand, whose name starts with `_` too.
@@ -69,7 +69,7 @@ pub fn subject(problem: Option<&str>) -> &str {
     problem.unwrap_or(SCOUT)
 }
 
-impl Claim {
+impl Lease {
     pub fn problem(&self) -> Option<&str> {
         (!self.subject.starts_with('_')).then_some(&self.subject)
     }
@@ -104,10 +104,10 @@ impl Control {
     }
 
     /// Takes over what was noted in a checkout while it did not push.
-    pub fn absorb(&mut self, other: Self) {
-        let claims: Vec<Claim> = other.claims.into_iter().filter(|claim| !self.holds(&claim.id)).collect();
+    pub fn merge(&mut self, other: Self) {
+        let claims: Vec<Lease> = other.claims.into_iter().filter(|claim| !self.holds(&claim.id)).collect();
         self.claims.extend(claims);
-        self.outbox.absorb(other.outbox);
+        self.outbox.merge(other.outbox);
         self.pulse = self.pulse.max(other.pulse);
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text::{self, markdown, re};
 
 /// In characters. What is longer is a sentence with a colon.
@@ -73,14 +73,18 @@ impl<'a> Lines<'a> {
         found.map(|(line, field)| (*line, field.value))
     }
 
-    pub fn count(&self, keys: &[&str], range: std::ops::RangeInclusive<u32>) -> Result<Option<u32>, Flaw> {
+    pub fn count(
+        &self,
+        keys: &[&str],
+        range: std::ops::RangeInclusive<u32>,
+    ) -> Result<Option<u32>, FileError> {
         let parse = |(line, value): (usize, &str)| {
             let number = re!(r"^[*_`]*(\d+)(?:[*_`,;]|\.?$|\s)")
                 .captures(value)
                 .and_then(|found| found[1].parse().ok());
             number.filter(|number| range.contains(number)).ok_or_else(|| {
                 let fix = format!("write a whole number from {} to {}", range.start(), range.end());
-                Flaw::at(line, format!("`{value}` cannot be `{}`", keys[0].replace('_', " ")), fix)
+                FileError::at(line, format!("`{value}` cannot be `{}`", keys[0].replace('_', " ")), fix)
             })
         };
         self.get(keys).map(parse).transpose()
@@ -101,15 +105,15 @@ pub fn command(value: &str) -> String {
 
 /// A Markdown file split into its front matter and the rest.
 #[derive(Default)]
-pub struct Front {
+pub struct FrontMatter {
     fields: BTreeMap<String, (usize, String)>,
     pub body: String,
     /// How many lines stand before the body.
     pub offset: usize,
 }
 
-impl Front {
-    pub fn parse(text: &str) -> Result<Self, Flaw> {
+impl FrontMatter {
+    pub fn parse(text: &str) -> Result<Self, FileError> {
         let lines: Vec<&str> = text.lines().collect();
         let is_fence = |line: &&str| line.trim() == "---";
         let start = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);
@@ -118,7 +122,7 @@ impl Front {
         let end = match end {
             Some(end) if opens => end,
             None if opens && lines.get(start + 1).is_some_and(|line| field(line).is_some()) => {
-                return Err(Flaw::at(
+                return Err(FileError::at(
                     start + 1,
                     "the front matter never ends",
                     "close it with a line of `---`",
@@ -174,10 +178,10 @@ mod tests {
 
     #[test]
     fn front_matter_takes_yaml_and_what_yaml_rejects() {
-        let yaml = Front::parse("---\nTools:\n  - search\n  - read\n---\nbody").unwrap();
+        let yaml = FrontMatter::parse("---\nTools:\n  - search\n  - read\n---\nbody").unwrap();
         assert_eq!((yaml.get("tools"), yaml.body.as_str()), (Some((2, "search, read")), "body"));
-        let loose = Front::parse("---\ndescription: Use when: stuck\nmodel: opus\n---\n").unwrap();
+        let loose = FrontMatter::parse("---\ndescription: Use when: stuck\nmodel: opus\n---\n").unwrap();
         assert_eq!(loose.get("description"), Some((2, "Use when: stuck")));
-        assert_eq!(Front::parse("---\nmode: hunt\ntext").err().map(|flaw| flaw.line), Some(1));
+        assert_eq!(FrontMatter::parse("---\nmode: hunt\ntext").err().map(|flaw| flaw.line), Some(1));
     }
 }

@@ -1,6 +1,6 @@
 //! The files of one commit, and changes to them, without a word about git.
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text;
 
 /// The most that a brief, spec, state, prompt or config may hold.
@@ -33,31 +33,32 @@ pub trait Files {
         self.list(folder).into_iter().flat_map(below).collect()
     }
 
-    fn text(&self, path: &str) -> Result<Option<String>, Flaw> {
+    fn text(&self, path: &str) -> Result<Option<String>, FileError> {
         self.bytes(path).map(|bytes| decode(&bytes).map_err(|flaw| flaw.in_file(path))).transpose()
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Result<String, Flaw> {
+pub fn decode(bytes: &[u8]) -> Result<String, FileError> {
     if bytes.len() > MAX_TEXT_BYTES {
-        return Err(Flaw::at(1, "the file is larger than 2 MiB", "move long material into sources/"));
+        return Err(FileError::at(1, "the file is larger than 2 MiB", "move long material into sources/"));
     }
-    text::decode(bytes, None).ok_or_else(|| Flaw::at(1, "this is not a text file", "save it as UTF-8 text"))
+    text::decode(bytes, None)
+        .ok_or_else(|| FileError::at(1, "this is not a text file", "save it as UTF-8 text"))
 }
 
 /// Parses a file if it is there.
 pub fn parse<T>(
     files: &dyn Files,
     path: &str,
-    parser: impl FnOnce(&str) -> Result<T, Flaw>,
-) -> Result<Option<T>, Flaw> {
+    parser: impl FnOnce(&str) -> Result<T, FileError>,
+) -> Result<Option<T>, FileError> {
     files.text(path)?.map(|text| parser(&text).map_err(|flaw| flaw.in_file(path))).transpose()
 }
 
 /// Parses one of the engine's own files.
-pub fn json<T: serde::de::DeserializeOwned>(file: &str) -> Result<T, Flaw> {
+pub fn json<T: serde::de::DeserializeOwned>(file: &str) -> Result<T, FileError> {
     serde_json::from_str(file)
-        .map_err(|error| Flaw::at(error.line().max(1), error.to_string(), "restore the file from git"))
+        .map_err(|error| FileError::at(error.line().max(1), error.to_string(), "restore the file from git"))
 }
 
 /// A tree with some files that are not committed yet.
@@ -117,7 +118,7 @@ impl Changes {
     }
 
     /// The new content of each file, on top of `base`. An edited file keeps its line endings.
-    pub fn resolve(&self, base: &dyn Files) -> Result<Vec<(String, Vec<u8>)>, Flaw> {
+    pub fn resolve(&self, base: &dyn Files) -> Result<Vec<(String, Vec<u8>)>, FileError> {
         let resolve = |(path, content): &(String, Content)| {
             let bytes = match content {
                 Content::Bytes(bytes) => bytes.clone(),
@@ -138,16 +139,16 @@ pub mod memory {
     use std::collections::{BTreeMap, BTreeSet};
 
     #[derive(Default, Clone)]
-    pub struct Memory(pub BTreeMap<String, String>);
+    pub struct MemoryFiles(pub BTreeMap<String, String>);
 
-    impl Memory {
+    impl MemoryFiles {
         pub fn with(mut self, path: &str, text: &str) -> Self {
             self.0.insert(path.into(), text.into());
             self
         }
     }
 
-    impl super::Files for Memory {
+    impl super::Files for MemoryFiles {
         fn bytes(&self, path: &str) -> Option<Vec<u8>> {
             self.0.get(path).map(|text| text.clone().into_bytes())
         }

@@ -7,11 +7,11 @@ use time::{Duration, OffsetDateTime};
 use super::control::has_lapsed;
 use super::record::{self, Record, Tag};
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text;
 
 /// How long a delivery is tried, and the issue of a report is watched.
-const PATIENCE: Duration = Duration::days(30);
+const GIVE_UP_AFTER: Duration = Duration::days(30);
 const LEASE: Duration = Duration::minutes(10);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,12 +36,12 @@ impl Notice {
             cause: record.cause.clone(),
             commit: Some(commit),
             title: record.subject(),
-            body: text::clip(&record::inert(&record.why), 1500),
+            body: text::clip(&record::sanitize_commit_text(&record.why), 1500),
         }
     }
 
     /// `head` is the commit that the lab is stuck at.
-    pub fn trouble(fault: &Fault, problem: Option<String>, env: &Env, head: &str) -> Self {
+    pub fn of_error(fault: &Error, problem: Option<String>, env: &Env, head: &str) -> Self {
         Self {
             id: format!("{}-{head:.12}", fault.cause),
             tag: Tag::Error.to_string(),
@@ -50,7 +50,7 @@ impl Notice {
             commit: None,
             title: format!("[{}] wakes cannot run ({})", Tag::Error, fault.cause),
             body: text::clip(
-                &record::inert(&env.scrub(&format!("{}; {}.", fault.message, fault.hint))),
+                &record::sanitize_commit_text(&env.scrub(&format!("{}; {}.", fault.message, fault.hint))),
                 1500,
             ),
         }
@@ -75,7 +75,7 @@ impl Notice {
     }
 
     /// What its issue is found by. Runners that cannot push know only the cause of their trouble to be the same.
-    pub fn mark(&self) -> &str {
+    pub fn issue_marker(&self) -> &str {
         self.cause.as_deref().filter(|_| self.commit.is_none()).unwrap_or(&self.id)
     }
 
@@ -92,40 +92,40 @@ pub struct Channels {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Issue {
+pub enum IssueState {
     None,
     Due,
     Open(u64),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct OutboxEntry {
     pub notice: Notice,
     #[serde(with = "rfc3339")]
     pub since: OffsetDateTime,
     /// The tally's count of wakes when it was added. A tally from before that cannot show its cause to be gone.
     pub wakes: u64,
     pub webhook_due: bool,
-    pub issue: Issue,
+    pub issue: IssueState,
     /// Whether its cause is gone.
     pub is_over: bool,
 }
 
-impl Entry {
+impl OutboxEntry {
     pub fn is_unsent(&self) -> bool {
-        self.webhook_due || self.issue == Issue::Due
+        self.webhook_due || self.issue == IssueState::Due
     }
 
     /// Whether a runner with these channels has something to do for it.
     pub fn needs(&self, channels: Channels) -> bool {
-        let issue = self.issue == Issue::Due || (self.is_over && self.issue != Issue::None);
+        let issue = self.issue == IssueState::Due || (self.is_over && self.issue != IssueState::None);
         (channels.webhook && self.webhook_due) || (channels.issues && issue)
     }
 }
 
 /// The checkout that is delivering, so that runners that wake together do not all send the same notice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Courier {
+struct DeliveryLease {
     checkout: String,
     #[serde(with = "rfc3339")]
     until: OffsetDateTime,
@@ -134,14 +134,14 @@ struct Courier {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outbox {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<OutboxEntry>,
     /// Those that any runner has had. One that lacks them leaves its notices for the others.
     channels: Channels,
-    courier: Option<Courier>,
+    courier: Option<DeliveryLease>,
 }
 
 impl Outbox {
-    pub fn learn(&mut self, channels: Channels) {
+    pub fn add_channels(&mut self, channels: Channels) {
         self.channels.webhook |= channels.webhook;
         self.channels.issues |= channels.issues;
     }
@@ -150,35 +150,42 @@ impl Outbox {
     pub fn add(&mut self, notice: Notice, wakes: u64, now: OffsetDateTime) {
         let Channels { webhook, issues } = self.channels;
         let is_digest = notice.is(Tag::Round) && notice.cause.as_deref() == Some(record::DIGEST);
-        let is_told = |entry: &Entry| !entry.is_over && entry.notice.is_same_fault(&notice);
+        let is_told = |entry: &OutboxEntry| !entry.is_over && entry.notice.is_same_fault(&notice);
         if !(webhook || issues) || self.entries.iter().any(is_told) {
             return;
         }
         for entry in self.entries.iter_mut().filter(|_| !notice.is(Tag::Error) && !is_digest) {
             entry.is_over |= (&entry.notice.tag, &entry.notice.problem) == (&notice.tag, &notice.problem);
         }
-        let issue = if issues && !is_digest { Issue::Due } else { Issue::None };
-        self.entries.push(Entry { notice, since: now, wakes, webhook_due: webhook, issue, is_over: false });
+        let issue = if issues && !is_digest { IssueState::Due } else { IssueState::None };
+        self.entries.push(OutboxEntry {
+            notice,
+            since: now,
+            wakes,
+            webhook_due: webhook,
+            issue,
+            is_over: false,
+        });
     }
 
     /// Notes the causes that are gone, and forgets what needs no more. Gives the notices that it gave up on.
     pub fn review(
         &mut self,
         wakes: u64,
-        is_over: impl Fn(&Entry) -> bool,
+        is_over: impl Fn(&OutboxEntry) -> bool,
         now: OffsetDateTime,
     ) -> Vec<Notice> {
         let mut lost = Vec::new();
         self.entries.retain_mut(|entry| {
             entry.is_over = entry.is_over || (wakes >= entry.wakes && is_over(entry));
-            let is_old = now - entry.since > PATIENCE;
+            let is_old = now - entry.since > GIVE_UP_AFTER;
             if is_old && entry.is_unsent() {
                 lost.push(entry.notice.clone());
                 entry.webhook_due = false;
-                entry.issue = if entry.issue == Issue::Due { Issue::None } else { entry.issue };
+                entry.issue = if entry.issue == IssueState::Due { IssueState::None } else { entry.issue };
             }
             let is_watched = match entry.issue {
-                Issue::None => entry.notice.is(Tag::Error) && !entry.is_over,
+                IssueState::None => entry.notice.is(Tag::Error) && !entry.is_over,
                 _ => !(is_old && (entry.notice.is(Tag::Published) || entry.notice.is(Tag::Winner))),
             };
             entry.webhook_due || is_watched
@@ -191,13 +198,13 @@ impl Outbox {
         let is_free =
             self.courier.as_ref().is_none_or(|it| it.checkout == checkout || has_lapsed(it.until, now));
         if is_free {
-            self.courier = Some(Courier { checkout: checkout.to_owned(), until: now + LEASE });
+            self.courier = Some(DeliveryLease { checkout: checkout.to_owned(), until: now + LEASE });
         }
         is_free
     }
 
     /// Takes in what a delivery did, and ends its lease.
-    pub fn delivered(&mut self, checkout: &str, done: &[Entry]) {
+    pub fn delivered(&mut self, checkout: &str, done: &[OutboxEntry]) {
         self.courier.take_if(|courier| courier.checkout == checkout);
         for entry in &mut self.entries {
             if let Some(done) =
@@ -208,8 +215,8 @@ impl Outbox {
         }
     }
 
-    pub fn absorb(&mut self, other: Self) {
-        self.learn(other.channels);
+    pub fn merge(&mut self, other: Self) {
+        self.add_channels(other.channels);
         for entry in other.entries {
             if !self.entries.iter().any(|known| known.notice.id == entry.notice.id) {
                 self.entries.push(entry);
@@ -228,7 +235,7 @@ mod tests {
 
     fn outbox(notices: &[(Tag, &str)]) -> Outbox {
         let mut outbox = Outbox::default();
-        outbox.learn(Channels { webhook: true, issues: true });
+        outbox.add_channels(Channels { webhook: true, issues: true });
         for (tag, slug) in notices {
             let record = Record { cause: Some("key".into()), ..Record::sample(*tag, Some(slug), 0.0) };
             outbox.add(Notice::of(&record, "c".into()), 1, NOW);
@@ -249,8 +256,8 @@ mod tests {
     #[test]
     fn what_nobody_delivers_is_given_up_aloud_after_a_month() {
         let mut outbox = outbox(&[(Tag::Blocked, "a")]);
-        assert!(outbox.review(1, |_| false, NOW + PATIENCE).is_empty());
-        assert_eq!(outbox.review(1, |_| false, NOW + PATIENCE + Duration::HOUR).len(), 1);
+        assert!(outbox.review(1, |_| false, NOW + GIVE_UP_AFTER).is_empty());
+        assert_eq!(outbox.review(1, |_| false, NOW + GIVE_UP_AFTER + Duration::HOUR).len(), 1);
         assert!(outbox.entries.is_empty());
     }
 

@@ -13,12 +13,12 @@ type Hashes = BTreeMap<String, String>;
 
 /// A git URL that a runner can build from, and a commit of it. Either may be empty.
 #[derive(Debug, Default, PartialEq)]
-pub struct Source {
+pub struct BuildSource {
     pub url: String,
     pub commit: String,
 }
 
-impl Source {
+impl BuildSource {
     /// From cargo's list of what it has installed. A runner cannot reach a local path, and an address with
     /// credentials must not be written down.
     pub fn installed(crates: &str) -> Option<Self> {
@@ -56,7 +56,7 @@ pub fn record(changes: &mut Changes) {
 }
 
 /// The files whose default has changed since they were written, each with whether the lab has edited it.
-pub fn moved_on(files: &dyn Files) -> Vec<(&'static str, bool)> {
+pub fn outdated_defaults(files: &dyn Files) -> Vec<(&'static str, bool)> {
     let hashes: Hashes = serde_json::from_slice(&files.bytes(PATH).unwrap_or_default()).unwrap_or_default();
     let moved = |(path, now): (&'static str, String)| {
         let own = files.text(path).ok()??;
@@ -74,10 +74,10 @@ mod tests {
     #[test]
     fn only_a_plain_https_address_is_a_source() {
         let source =
-            |url: &str| Source::installed(&format!("\"unstuck 0.1.0 (git+{url}#0a)\" = [\"unstuck\"]"));
+            |url: &str| BuildSource::installed(&format!("\"unstuck 0.1.0 (git+{url}#0a)\" = [\"unstuck\"]"));
         assert_eq!(
             source("https://example.org/u"),
-            Some(Source { url: "https://example.org/u".into(), commit: "0a".into() })
+            Some(BuildSource { url: "https://example.org/u".into(), commit: "0a".into() })
         );
         assert_eq!(
             ["file:///u", "https://me:pw@example.org/u", "https://example.org/'u"].map(source),

@@ -2,14 +2,14 @@
 
 use super::defaults;
 use super::files::Files;
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text::markdown;
 
 pub const LENSES: &str = "agents/lenses.md";
 pub const STRATEGIES: &str = "agents/strategies.md";
 
 /// The outermost list items of the lab's file, or of the default.
-pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, Flaw> {
+pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, FileError> {
     let file = files.text(path)?.unwrap_or_else(|| defaults::text(path).to_owned());
     let mut seen = std::collections::BTreeSet::new();
     let items: Vec<String> = markdown::items(&markdown::prose(&file))
@@ -18,8 +18,10 @@ pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, Flaw> {
         .filter(|item| !item.is_empty() && seen.insert(item.clone()))
         .collect();
     match items.is_empty() {
-        true => Err(Flaw::at(1, "the list is empty", "add an item, or delete the file to use the default")
-            .in_file(path)),
+        true => {
+            Err(FileError::at(1, "the list is empty", "add an item, or delete the file to use the default")
+                .in_file(path))
+        }
         false => Ok(items),
     }
 }

@@ -6,7 +6,7 @@ use super::brief::Brief;
 use super::files::{self, Files};
 use super::state::State;
 use super::{config, rubric};
-use crate::error::Flaw;
+use crate::error::FileError;
 
 pub const FOLDER: &str = "problems";
 pub const BRIEF: &str = "problem.md";
@@ -43,14 +43,15 @@ pub fn slugs(files: &dyn Files) -> Vec<String> {
     files.list(FOLDER).into_iter().filter(|slug| exists(files, slug)).collect()
 }
 
-pub fn state(files: &dyn Files, slug: &str) -> Result<State, Flaw> {
+pub fn state(files: &dyn Files, slug: &str) -> Result<State, FileError> {
     Ok(files::parse(files, &path(slug, STATE), State::parse)?.unwrap_or_default())
 }
 
-pub fn brief(files: &dyn Files, slug: &str) -> Result<Brief, Flaw> {
+pub fn brief(files: &dyn Files, slug: &str) -> Result<Brief, FileError> {
     let path = path(slug, BRIEF);
-    files::parse(files, &path, Brief::parse)?
-        .ok_or_else(|| Flaw::at(1, "the brief is missing", "write the problem down there").in_file(&path))
+    files::parse(files, &path, Brief::parse)?.ok_or_else(|| {
+        FileError::at(1, "the brief is missing", "write the problem down there").in_file(&path)
+    })
 }
 
 #[derive(Debug, Clone)]
@@ -61,7 +62,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn load(files: &dyn Files, slug: &str) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files, slug: &str) -> Result<Self, FileError> {
         Ok(Self { slug: slug.to_owned(), state: state(files, slug)?, brief: brief(files, slug)? })
     }
 

@@ -107,7 +107,7 @@ pub struct Record {
 }
 
 /// One line that cannot pass for a tag, a trailer, `[skip ci]`, a mention or a reference to an issue.
-pub fn inert(text: &str) -> String {
+pub fn sanitize_commit_text(text: &str) -> String {
     let line = text::one_line(text).replace('[', "(").replace(']', ")");
     let trailer = re!(
         r"(?i)(wake|problem|phase|model|cause|resumed|tokens-in|tokens-out|cost-usd|\w+-by|skip-checks)\s*:"
@@ -148,8 +148,9 @@ impl Record {
     }
 
     pub fn subject(&self) -> String {
-        let problem = self.problem.as_ref().map(|slug| format!("{}: ", inert(slug))).unwrap_or_default();
-        format!("[{}] {problem}{}", self.tag, text::clip(&inert(&self.summary), 100))
+        let problem =
+            self.problem.as_ref().map(|slug| format!("{}: ", sanitize_commit_text(slug))).unwrap_or_default();
+        format!("[{}] {problem}{}", self.tag, text::clip(&sanitize_commit_text(&self.summary), 100))
     }
 
     pub fn render(&self) -> String {
@@ -169,7 +170,7 @@ impl Record {
         let trailers: String = (trailers.into_iter().chain(models).chain(counts))
             .filter_map(|(key, value)| Some(format!("{key}: {}\n", text::one_line(&value?))))
             .collect();
-        let why = text::clip(&inert(&self.why), 700);
+        let why = text::clip(&sanitize_commit_text(&self.why), 700);
         let parts = [self.subject(), why, trailers];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
@@ -251,7 +252,10 @@ mod tests {
 
     #[test]
     fn text_cannot_skip_ci_mention_or_close_an_issue() {
-        assert_eq!(inert("[skip ci] fixes #12 @all a@b.org"), "(skip ci) fixes # 12 @ all a@b.org");
+        assert_eq!(
+            sanitize_commit_text("[skip ci] fixes #12 @all a@b.org"),
+            "(skip ci) fixes # 12 @ all a@b.org"
+        );
     }
 
     proptest! {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::defaults;
-use super::fields::{self, Front};
+use super::fields::{self, FrontMatter};
 use super::files::{self, Files};
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text::{self, markdown, re};
 
 pub const PATH: &str = "rubrics/default.md";
@@ -40,7 +40,7 @@ impl Caps {
         Self { doubtful: 1.0, ..self.clone() }
     }
 
-    fn parse(front: &Front) -> Result<Self, Flaw> {
+    fn parse(front: &FrontMatter) -> Result<Self, FileError> {
         let share = |name: &str, default: f64| {
             let Some((line, value)) = front.get(&format!("max_{name}")).or(front.get(name)) else {
                 return Ok(default);
@@ -53,7 +53,7 @@ impl Caps {
                 _ => number(value),
             };
             let flaw = || {
-                Flaw::at(
+                FileError::at(
                     line,
                     format!("`{value}` is not a share from 0 to 1"),
                     "write it like 0.1, 10% or 1/10",
@@ -71,17 +71,17 @@ impl Caps {
 }
 
 impl Rubric {
-    pub fn load(files: &dyn Files) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files) -> Result<Self, FileError> {
         files::parse(files, PATH, Self::parse)?.map_or_else(|| Self::parse(defaults::text(PATH)), Ok)
     }
 
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
-        let front = Front::parse(file)?;
+    pub fn parse(file: &str) -> Result<Self, FileError> {
+        let front = FrontMatter::parse(file)?;
         let mut checks: Vec<Check> =
             markdown::items(&markdown::prose(&front.body)).into_iter().map(Check::new).collect();
         if checks.is_empty() {
             let fix = "list them as `- **Name:** what must hold`, or delete the file to use the default";
-            return Err(Flaw::at(front.offset + 1, "the rubric has no checks", fix));
+            return Err(FileError::at(front.offset + 1, "the rubric has no checks", fix));
         }
         // A verdict lists checks by name alone.
         let mut uses = BTreeMap::new();
@@ -95,8 +95,8 @@ impl Rubric {
 }
 
 /// The rubric with one more check, and its new version.
-pub fn with_check(file: &str, check: &str) -> Result<(String, String), Flaw> {
-    let (front, old) = (Front::parse(file)?, Rubric::parse(file)?.version);
+pub fn with_check(file: &str, check: &str) -> Result<(String, String), FileError> {
+    let (front, old) = (FrontMatter::parse(file)?, Rubric::parse(file)?.version);
     if file.lines().any(|line| markdown::item(line).is_some_and(|(_, item)| item == markdown::inline(check)))
     {
         return Ok((file.to_owned(), old));

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::fields::{self, Front};
+use super::fields::{self, FrontMatter};
 use super::files::{self, Files};
-use crate::error::Flaw;
+use crate::error::FileError;
 
 /// The first folder wins where both have a skill.
 const FOLDERS: [&str; 2] = ["skills", ".claude/skills"];
@@ -37,14 +37,14 @@ pub fn same(a: &str, b: &str) -> bool {
     fields::key(a) == fields::key(b)
 }
 
-pub fn load(files: &dyn Files, name: &str) -> Result<Option<Skill>, Flaw> {
+pub fn load(files: &dyn Files, name: &str) -> Result<Option<Skill>, FileError> {
     let Some((name, path)) = index(files).into_iter().find(|(known, _)| same(known, name)) else {
         return Ok(None);
     };
     files::parse(files, &path, |file| {
-        let front = Front::parse(file)?;
+        let front = FrontMatter::parse(file)?;
         if front.body.trim().is_empty() {
-            return Err(Flaw::at(
+            return Err(FileError::at(
                 front.offset + 1,
                 "the skill has no text",
                 "write its method, or delete it",

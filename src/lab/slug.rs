@@ -1,6 +1,6 @@
 //! Names for folders and files.
 
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text;
 
 const MAX_CHARS: usize = 48;
@@ -25,13 +25,13 @@ pub fn from_title(title: &str) -> String {
 }
 
 /// Refuses a name that is not safe as one folder, in a trailer and on a command line.
-pub fn check(slug: &str) -> Result<(), Fault> {
+pub fn check(slug: &str) -> Result<(), Error> {
     let fits = slug.starts_with(char::is_alphanumeric)
         && slug.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
         && slug.chars().count() <= 64;
     match fits {
         true => Ok(()),
-        false => Err(Fault::usage(
+        false => Err(Error::usage(
             format!("`{}` cannot be a slug: it names one folder under problems/", text::clip(slug, 80)),
             format!("use up to 64 letters, digits and hyphens, such as `--slug {}`", from_title(slug)),
         )),

@@ -7,7 +7,7 @@ use time::Date;
 use super::fields::{self, Field};
 use super::record::Phase;
 use super::vocabulary;
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::text::{markdown, re};
 
 vocabulary!(Status {
@@ -24,12 +24,12 @@ vocabulary!(Status {
 
 impl Status {
     /// Whether wakes leave the problem alone until a person says otherwise.
-    pub fn is_at_rest(self) -> bool {
+    pub fn is_inactive(self) -> bool {
         matches!(self, Self::Published | Self::Paused | Self::Stopped | Self::Dropped)
     }
 
     pub fn is_working(self) -> bool {
-        !self.is_at_rest() && self != Self::Blocked
+        !self.is_inactive() && self != Self::Blocked
     }
 }
 
@@ -67,15 +67,19 @@ fn find<'s, 'a>(settings: &'s [Setting<'a>], keys: &[&str]) -> Option<(usize, &'
     settings.iter().find(|(_, field)| keys.contains(&field.key.as_str())).map(|(line, field)| (*line, field))
 }
 
-fn word<T: FromStr<Err = String>>(settings: &[Setting], key: &str, what: &str) -> Result<Option<T>, Flaw> {
+fn word<T: FromStr<Err = String>>(
+    settings: &[Setting],
+    key: &str,
+    what: &str,
+) -> Result<Option<T>, FileError> {
     let parse = |(line, field): (usize, &Field)| {
-        let flaw = |fix| Flaw::at(line, format!("`{}` is not a {what}", field.value), fix);
+        let flaw = |fix| FileError::at(line, format!("`{}` is not a {what}", field.value), fix);
         fields::bare(field.value).parse().map_err(flaw)
     };
     find(settings, &[key]).map(parse).transpose()
 }
 
-fn number(settings: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
+fn number(settings: &[Setting], keys: &[&str]) -> Result<usize, FileError> {
     let Some((line, field)) = find(settings, keys) else { return Ok(0) };
     let value = fields::bare(field.value).to_lowercase();
     if ["", "none", "null", "n/a", "-", "—", "–"].contains(&value.as_str()) {
@@ -84,7 +88,7 @@ fn number(settings: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
     let digits =
         re!(r"^m?\s*([0-9]{1,6})(?:$|[\s/:])").captures(&value).and_then(|found| found[1].parse().ok());
     digits.ok_or_else(|| {
-        Flaw::at(
+        FileError::at(
             line,
             format!("`{}` is not a whole number", field.value),
             format!("write `{}: 1`, say", keys[0]),
@@ -93,9 +97,10 @@ fn number(settings: &[Setting], keys: &[&str]) -> Result<usize, Flaw> {
 }
 
 impl State {
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
+    pub fn parse(file: &str) -> Result<Self, FileError> {
         let settings = &settings(file);
-        let missing = || Flaw::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
+        let missing =
+            || FileError::at(1, "there is no `status:` line", "add one, such as `status: in_progress`");
         Ok(Self {
             status: word(settings, "status", "status")?.ok_or_else(missing)?,
             milestone: number(settings, &MILESTONE_KEYS)?,

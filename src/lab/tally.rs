@@ -46,7 +46,7 @@ struct Scouting {
     #[serde(with = "time::serde::rfc3339::option")]
     last: Option<OffsetDateTime>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    fault: Option<Stop>,
+    fault: Option<LastError>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ pub struct Account {
     pub block: Option<Block>,
     /// What stopped its last wake.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Stop>,
+    pub fault: Option<LastError>,
     /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<String>,
@@ -71,7 +71,7 @@ pub struct Account {
 pub type Statuses = BTreeMap<String, Option<Status>>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stop {
+pub struct LastError {
     pub cause: String,
     pub why: String,
 }
@@ -124,9 +124,10 @@ impl Tally {
     pub fn apply(&mut self, record: &Record, time: OffsetDateTime, files: &dyn Files) {
         let cost = record.spend.cost_usd;
         let cause = record.cause.clone().unwrap_or_default();
-        let why = super::record::inert(&record.why);
+        let why = super::record::sanitize_commit_text(&record.why);
         let stopped = record.is(Tag::Error);
-        let fault = (stopped && cause != SUPERSEDED).then(|| Stop { cause: cause.clone(), why: why.clone() });
+        let fault =
+            (stopped && cause != SUPERSEDED).then(|| LastError { cause: cause.clone(), why: why.clone() });
         self.wakes += 1;
         self.total_usd += cost;
         self.last_wake = record.wake.clone();
@@ -172,10 +173,13 @@ impl Tally {
     }
 
     /// The faults that no later wake has got past, each with its problem unless it is the scout's.
-    pub fn faults<'t>(&'t self, files: &'t dyn Files) -> impl Iterator<Item = (Option<&'t str>, &'t Stop)> {
+    pub fn open_errors<'t>(
+        &'t self,
+        files: &'t dyn Files,
+    ) -> impl Iterator<Item = (Option<&'t str>, &'t LastError)> {
         let is_wanted = |slug: &str| {
             files.exists(&problem::folder(slug))
-                && problem::state(files, slug).is_ok_and(|state| !state.status.is_at_rest())
+                && problem::state(files, slug).is_ok_and(|state| !state.status.is_inactive())
         };
         let own =
             self.problems.iter().filter_map(|(slug, account)| Some((slug.as_str(), account.fault.as_ref()?)));
@@ -204,7 +208,7 @@ impl Tally {
             .collect()
     }
 
-    pub fn adopt(&mut self, slug: &str, inputs: Inputs) {
+    pub fn record_manual_block(&mut self, slug: &str, inputs: Inputs) {
         let block = Block { cause: ADOPTED.into(), why: "Its state says that it is blocked.".into(), inputs };
         self.problems.entry(slug.to_owned()).or_default().block = Some(block);
     }
@@ -215,7 +219,7 @@ mod tests {
     use time::macros::datetime;
 
     use super::*;
-    use crate::lab::files::memory::Memory;
+    use crate::lab::files::memory::MemoryFiles;
 
     const NOON: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
 
@@ -226,24 +230,24 @@ mod tests {
             tally.apply(
                 &Record::sample(Tag::Draft, Some("a"), dollars),
                 NOON + Duration::hours(hours),
-                &Memory::default(),
+                &MemoryFiles::default(),
             );
         }
         assert_eq!(tally.spent_on((NOON + Duration::DAY).date()), Usd::whole(5));
         assert_eq!((tally.total_usd, tally.account("a").usd), (Usd::whole(10), Usd::whole(10)));
-        let stored = Memory::default().with(PATH, &String::from_utf8(tally.render().unwrap()).unwrap());
+        let stored = MemoryFiles::default().with(PATH, &String::from_utf8(tally.render().unwrap()).unwrap());
         assert_eq!(Tally::read(&stored), Some(tally));
     }
 
     #[test]
     fn a_published_problem_is_read_again_once_its_folder_changes() {
         let (mut tally, state) = (Tally::default(), "problems/a/state.md");
-        let files = Memory::default().with(state, "status: published");
+        let files = MemoryFiles::default().with(state, "status: published");
         tally.apply(&Record::sample(Tag::Published, Some("a"), 0.0), NOON, &files);
         assert_eq!(tally.account("a").published, files.id("problems/a"));
         assert_eq!(tally.statuses(&files)["a"], Some(Status::Published));
         assert_eq!(tally.statuses(&files.with(state, "status: complete"))["a"], Some(Status::Complete));
-        assert!(tally.statuses(&Memory::default()).is_empty());
+        assert!(tally.statuses(&MemoryFiles::default()).is_empty());
     }
 
     #[test]
@@ -251,7 +255,7 @@ mod tests {
         let mut tally = Tally::default();
         let mut scout = |found| {
             let record = Record { phase: "scout".into(), ..Record::sample(Tag::Scout, found, 0.1) };
-            tally.apply(&record, NOON, &Memory::default());
+            tally.apply(&record, NOON, &MemoryFiles::default());
             tally.next_scout().map(|time| (time - NOON).whole_hours())
         };
         let waits: Vec<_> = (0..9).filter_map(|_| scout(None)).collect();

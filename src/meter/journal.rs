@@ -29,7 +29,7 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 
 /// What a journal is of.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Head {
+pub struct JournalHeader {
     pub subject: String,
     pub inputs: String,
     /// When the first wake began on these inputs. Prompts carry its date, so that they replay after midnight.
@@ -40,7 +40,7 @@ pub struct Head {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Line {
-    Head(Head),
+    Head(JournalHeader),
     /// Ends what was taken over from an earlier wake, with all that had been spent on it.
     Inherited(Usd),
     /// A later charge for the same call replaces it.
@@ -50,8 +50,8 @@ enum Line {
 
 /// A journal whose wake has ended.
 #[derive(Default)]
-pub struct Left {
-    head: Option<Head>,
+pub struct FinishedJournal {
+    head: Option<JournalHeader>,
     inherited: Usd,
     saved: Vec<(String, Value)>,
     /// What that wake itself was charged.
@@ -59,9 +59,9 @@ pub struct Left {
     pub got_further: bool,
 }
 
-pub enum Found {
+pub enum JournalState {
     Running,
-    Ended(Left),
+    Ended(FinishedJournal),
     Gone,
 }
 
@@ -75,7 +75,7 @@ fn lines(file: &File) -> impl Iterator<Item = Line> {
         .filter_map(|line| serde_json::from_slice(&line).ok())
 }
 
-impl Left {
+impl FinishedJournal {
     fn read(file: &File) -> Self {
         let (mut left, mut charges) = (Self::default(), BTreeMap::new());
         for line in lines(file) {
@@ -100,18 +100,18 @@ impl Journals {
         self.0.join(name).with_extension(ENDING)
     }
 
-    pub fn find(&self, wake: &str) -> Found {
+    pub fn find(&self, wake: &str) -> JournalState {
         match File::open(self.path(wake)) {
-            Ok(file) if file.try_lock_shared().is_err() => Found::Running,
-            Ok(file) => {
-                Some(Left::read(&file)).filter(|left| left.head.is_some()).map_or(Found::Gone, Found::Ended)
-            }
-            Err(_) => Found::Gone,
+            Ok(file) if file.try_lock_shared().is_err() => JournalState::Running,
+            Ok(file) => Some(FinishedJournal::read(&file))
+                .filter(|left| left.head.is_some())
+                .map_or(JournalState::Gone, JournalState::Ended),
+            Err(_) => JournalState::Gone,
         }
     }
 
     /// The journals whose wakes have ended, each with its head if it has one.
-    fn ended(&self) -> impl Iterator<Item = (PathBuf, Option<Head>)> {
+    fn ended(&self) -> impl Iterator<Item = (PathBuf, Option<JournalHeader>)> {
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(|path| path.extension().is_some_and(|ending| ending == ENDING)).filter_map(|path| {
             let file = File::open(&path).ok().filter(|file| file.try_lock_shared().is_ok())?;
@@ -123,12 +123,12 @@ impl Journals {
     }
 
     /// A new journal, which unless `afresh` takes over the fullest one that was left for the same work.
-    pub fn start(&self, wake: &str, head: Head, afresh: bool, env: &Env) -> Result<Journal> {
-        let is_same = |old: &Head| (&old.subject, &old.inputs) == (&head.subject, &head.inputs);
+    pub fn start(&self, wake: &str, head: JournalHeader, afresh: bool, env: &Env) -> Result<Journal> {
+        let is_same = |old: &JournalHeader| (&old.subject, &old.inputs) == (&head.subject, &head.inputs);
         let earlier = self.ended().filter(|(_, old)| old.as_ref().is_some_and(is_same) && !afresh);
-        let earlier = earlier.filter_map(|(path, _)| Some(Left::read(&File::open(path).ok()?)));
+        let earlier = earlier.filter_map(|(path, _)| Some(FinishedJournal::read(&File::open(path).ok()?)));
         let earlier = earlier.max_by_key(|left| (left.saved.len(), left.inherited + left.spend.cost_usd));
-        let Left { head: first, inherited, saved, spend, .. } = earlier.unwrap_or_default();
+        let FinishedJournal { head: first, inherited, saved, spend, .. } = earlier.unwrap_or_default();
         let (path, head, spent) = (self.path(wake), first.unwrap_or(head), inherited + spend.cost_usd);
         let create = || -> Result<File> {
             fs::create_dir_all(&self.0)?;
@@ -155,7 +155,7 @@ impl Journals {
     }
 
     /// Removes the journals that a new one on `subject` replaces, and old ones, but none of a standing claim.
-    pub fn sweep(&self, subject: &str, claimed: &[&str]) {
+    pub fn remove_stale(&self, subject: &str, claimed: &[&str]) {
         let is_old = |path: &Path| Some(path.metadata().ok()?.modified().ok()?.elapsed().ok()? > KEPT_FOR);
         for (path, head) in self.ended() {
             let is_spare = head.is_some_and(|head| head.subject == subject) || is_old(&path) == Some(true);
@@ -199,7 +199,7 @@ impl Journal {
     }
 
     /// The saved answer to something that costs no money, or else a new one, which is saved if it is good.
-    pub async fn recall<T: Serialize + DeserializeOwned, E>(
+    pub async fn replay_or_run<T: Serialize + DeserializeOwned, E>(
         &self,
         key: &str,
         ask: impl Future<Output = Result<T, E>>,
@@ -246,7 +246,8 @@ mod tests {
     use super::*;
 
     fn start(journals: &Journals, wake: &str, inputs: &str) -> Journal {
-        let head = Head { subject: "p".into(), inputs: inputs.into(), began: OffsetDateTime::UNIX_EPOCH };
+        let head =
+            JournalHeader { subject: "p".into(), inputs: inputs.into(), began: OffsetDateTime::UNIX_EPOCH };
         journals.start(wake, head, false, &Env::of(&[("A_API_KEY", "sk-12345678")])).unwrap()
     }
 
@@ -280,14 +281,14 @@ mod tests {
         let first = start(&journals, "a", "x");
         [(0, 9), (0, 1), (1, 2)].iter().for_each(|(call, dollars)| first.charge(*call, &spend(*dollars)));
         first.save("k", &1);
-        assert!(matches!(journals.find("a"), Found::Running));
+        assert!(matches!(journals.find("a"), JournalState::Running));
         drop(first);
         assert!(
-            matches!(journals.find("a"), Found::Ended(left) if left.spend == spend(3) && left.got_further)
+            matches!(journals.find("a"), JournalState::Ended(left) if left.spend == spend(3) && left.got_further)
         );
         assert_eq!(start(&journals, "b", "x").spent, Usd::whole(3));
         assert!(
-            matches!(journals.find("b"), Found::Ended(left) if left.spend == spend(0) && !left.got_further)
+            matches!(journals.find("b"), JournalState::Ended(left) if left.spend == spend(0) && !left.got_further)
         );
         assert!(!start(&journals, "c", "y").has("k"));
     }

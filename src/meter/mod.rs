@@ -10,7 +10,7 @@ pub use journal::Journal;
 pub use prices::{Rates, Usage};
 use tokio::sync::Notify;
 
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::ModelName;
 use crate::lab::money::Usd;
 use crate::lab::record::{CAP, Spend};
@@ -30,7 +30,7 @@ pub struct Meter {
 }
 
 /// The right to make one call.
-pub struct Ticket<'m> {
+pub struct Reservation<'m> {
     meter: &'m Meter,
     model: &'m ModelName,
     rates: Rates,
@@ -78,19 +78,19 @@ impl Meter {
 
     /// Sets aside the most that a call can cost, cutting its output to what the cap still buys. `wanted` is the
     /// call at its dearest. If others are in flight and it does not fit, it waits for them.
-    pub async fn admit<'m>(
+    pub async fn reserve<'m>(
         &'m self,
         model: &'m ModelName,
         rates: Rates,
         wanted: Usage,
-    ) -> Result<Ticket<'m>, Fault> {
+    ) -> Result<Reservation<'m>, Error> {
         loop {
             let room = self.cap - self.used() - self.held.get();
             let output = rates.affordable(room, &wanted).min(wanted.output);
             if output < wanted.output && self.held.get() > Usd::ZERO {
                 self.freed.notified().await;
             } else if output < FEWEST_OUTPUT_TOKENS.min(wanted.output) {
-                return Err(Fault::outside(
+                return Err(Error::external(
                     CAP,
                     format!("the next call would pass this phase's cap of {}", self.cap),
                     "raise `phase_usd` (or the budget that limits it) under [budget] in unstuck.toml",
@@ -99,13 +99,13 @@ impl Meter {
                 let held = rates.cost(&Usage { output, ..wanted });
                 self.held.set(self.held.get() + held);
                 let number = self.calls.replace(self.calls.get() + 1);
-                return Ok(Ticket { meter: self, model, rates, number, held, max_tokens: output, room });
+                return Ok(Reservation { meter: self, model, rates, number, held, max_tokens: output, room });
             }
         }
     }
 }
 
-impl Ticket<'_> {
+impl Reservation<'_> {
     fn note(&self, usage: &Usage) -> Spend {
         let spend = Spend {
             models: vec![self.model.to_string()],
@@ -118,7 +118,7 @@ impl Ticket<'_> {
     }
 
     /// Notes what the call is to count as if the process dies before it ends.
-    pub fn expect(&self, usage: Usage) {
+    pub fn record_estimate(&self, usage: Usage) {
         self.note(&Usage { output: usage.output.min(self.max_tokens), ..usage });
     }
 
@@ -133,7 +133,7 @@ impl Ticket<'_> {
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         self.meter.held.set(self.meter.held.get() - self.held);
         self.meter.freed.notify_waiters();
@@ -153,7 +153,7 @@ mod tests {
         let (meter, rates) = (Meter::new(Usd::whole(1)), Rates::of(&model, &Config::default()));
         let call = async |_| {
             let ticket =
-                meter.admit(&model, rates, Usage { output: 30_000, ..Usage::default() }).await.ok()?;
+                meter.reserve(&model, rates, Usage { output: 30_000, ..Usage::default() }).await.ok()?;
             tokio::task::yield_now().await;
             ticket.charge(&Usage { output: ticket.max_tokens, ..Usage::default() });
             Some(ticket.max_tokens)

@@ -8,13 +8,13 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use super::failure::{Failure, Kind};
+use super::failure::{ProviderError, ProviderErrorKind};
 use super::talk::{Call, Reply, Request, SUBMIT, Stop, json_objects, object_of};
 use super::wire::{self, portable};
 use crate::env::Env;
 use crate::lab::config::Wire;
 use crate::lab::money::Usd;
-use crate::meter::{Ticket, Usage};
+use crate::meter::{Reservation, Usage};
 use crate::prompt;
 
 /// What the program needs to run and sign in. An API key would override the subscription, so it is not here.
@@ -25,10 +25,11 @@ pub async fn call(
     (command, model): (&str, &str),
     request: &Request,
     env: &Env,
-    ticket: &Ticket<'_>,
-) -> Result<Reply, Failure> {
-    let failed =
-        |error: &dyn std::fmt::Display| Failure::new(Kind::Model, format!("cannot run `{command}`: {error}"));
+    ticket: &Reservation<'_>,
+) -> Result<Reply, ProviderError> {
+    let failed = |error: &dyn std::fmt::Display| {
+        ProviderError::new(ProviderErrorKind::Model, format!("cannot run `{command}`: {error}"))
+    };
     let tools: Vec<_> = request.tools.iter().filter(|tool| tool.name != SUBMIT).collect();
     let schema = schema(request);
     let vars = json!({ "system": request.system, "tools": tools, "typed": schema.is_some(), "turns": request.turns });
@@ -58,7 +59,11 @@ pub async fn call(
         .kill_on_drop(true)
         .spawn()
         .map_err(|error| failed(&error))?;
-    ticket.expect(Usage { input: request.prompt_tokens(), output: request.max_tokens, ..Usage::default() });
+    ticket.record_estimate(Usage {
+        input: request.prompt_tokens(),
+        output: request.max_tokens,
+        ..Usage::default()
+    });
     let stdin = child.stdin.take();
     // A program that exits without reading has its reason in its output.
     let write = async move { stdin?.write_all(conversation.as_bytes()).await.ok() };
@@ -71,7 +76,7 @@ pub async fn call(
     }) else {
         let said =
             String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-        return Err(Failure::classify(
+        return Err(ProviderError::classify(
             200,
             &format!("`{command}` gave no result ({}): {said}", output.status),
             None,
@@ -87,7 +92,7 @@ pub async fn call(
         || result["subtype"].as_str().is_some_and(|kind| kind != "success")
     {
         let kind = result["subtype"].as_str().filter(|kind| *kind != "success").unwrap_or("an error");
-        return Err(Failure::classify(200, &format!("`{command}` reported {kind}: {text}"), None));
+        return Err(ProviderError::classify(200, &format!("`{command}` reported {kind}: {text}"), None));
     }
     let structured = result.get("structured_output").filter(|output| output.is_object());
     let (text, calls) = unwrap(structured.map_or(text.to_owned(), Value::to_string), !tools.is_empty());

@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::text::{self, re};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ProviderErrorKind {
     /// Worth another try, after this wait if the provider named one.
-    Passing(Option<Duration>),
+    Transient(Option<Duration>),
     TooLarge,
     Key,
     Credit,
@@ -20,18 +20,18 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone)]
-pub struct Failure {
-    pub kind: Kind,
+pub struct ProviderError {
+    pub kind: ProviderErrorKind,
     pub said: String,
 }
 
-impl Failure {
-    pub fn new(kind: Kind, said: impl AsRef<str>) -> Self {
+impl ProviderError {
+    pub fn new(kind: ProviderErrorKind, said: impl AsRef<str>) -> Self {
         Self { kind, said: text::one_line(said.as_ref()) }
     }
 
-    pub fn passing(said: impl AsRef<str>) -> Self {
-        Self::new(Kind::Passing(None), said)
+    pub fn transient(said: impl AsRef<str>) -> Self {
+        Self::new(ProviderErrorKind::Transient(None), said)
     }
 
     /// From an error's HTTP status and body. An error inside a stream or a good answer has the status 200.
@@ -52,18 +52,18 @@ impl Failure {
         );
         let bad_key = re!(r"authentication_error|invalid[_ ](?:x-)?api[_ -]key|api key not valid|/login");
         let kind = match status {
-            402 => Kind::Credit,
-            _ if status < 500 && no_money.is_match(&words) => Kind::Credit,
-            413 => Kind::TooLarge,
-            _ if too_large.is_match(&words) => Kind::TooLarge,
-            401 | 403 => Kind::Key,
-            _ if status < 500 && bad_key.is_match(&words) => Kind::Key,
-            404 | 410 => Kind::Model,
+            402 => ProviderErrorKind::Credit,
+            _ if status < 500 && no_money.is_match(&words) => ProviderErrorKind::Credit,
+            413 => ProviderErrorKind::TooLarge,
+            _ if too_large.is_match(&words) => ProviderErrorKind::TooLarge,
+            401 | 403 => ProviderErrorKind::Key,
+            _ if status < 500 && bad_key.is_match(&words) => ProviderErrorKind::Key,
+            404 | 410 => ProviderErrorKind::Model,
             400 if re!(r"model_not_found|not a valid model|decommissioned|retired").is_match(&words) => {
-                Kind::Model
+                ProviderErrorKind::Model
             }
-            200 | 408 | 409 | 425 | 429 | 500.. => Kind::Passing(wait),
-            _ => Kind::Request,
+            200 | 408 | 409 | 425 | 429 | 500.. => ProviderErrorKind::Transient(wait),
+            _ => ProviderErrorKind::Request,
         };
         let named = error["param"].as_str().filter(|param| !message.contains(param));
         let said = format!("{message}{}", named.map(|param| format!(" ({param})")).unwrap_or_default());
@@ -78,25 +78,29 @@ mod tests {
     #[test]
     fn money_and_size_are_told_from_throttling_whatever_the_status() {
         let cases = [
-            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, Kind::Credit),
-            (429, r#"{"error":{"type":"insufficient_quota","message":"x"}}"#, Kind::Credit),
+            (400, r#"{"error":{"message":"Your credit balance is too low"}}"#, ProviderErrorKind::Credit),
+            (429, r#"{"error":{"type":"insufficient_quota","message":"x"}}"#, ProviderErrorKind::Credit),
             (
                 429,
                 r#"{"error":{"message":"x","details":{"error_code":"enforced_spend_limit_reached"}}}"#,
-                Kind::Credit,
+                ProviderErrorKind::Credit,
             ),
-            (200, r#"{"error":{"code":402,"message":"x"}}"#, Kind::Credit),
-            (429, r#"{"error":{"message":"Request too large for this tier"}}"#, Kind::TooLarge),
-            (400, r#"{"error":{"message":"prompt is too long: 9 > 8"}}"#, Kind::TooLarge),
-            (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Kind::Passing(None)),
-            (200, r#"{"type":"error","error":{"type":"overloaded_error"}}"#, Kind::Passing(None)),
-            (502, "<html>Bad gateway", Kind::Passing(None)),
-            (400, r#"[{"error":{"message":"API key not valid"}}]"#, Kind::Key),
-            (404, "{}", Kind::Model),
-            (422, "{}", Kind::Request),
+            (200, r#"{"error":{"code":402,"message":"x"}}"#, ProviderErrorKind::Credit),
+            (429, r#"{"error":{"message":"Request too large for this tier"}}"#, ProviderErrorKind::TooLarge),
+            (400, r#"{"error":{"message":"prompt is too long: 9 > 8"}}"#, ProviderErrorKind::TooLarge),
+            (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, ProviderErrorKind::Transient(None)),
+            (
+                200,
+                r#"{"type":"error","error":{"type":"overloaded_error"}}"#,
+                ProviderErrorKind::Transient(None),
+            ),
+            (502, "<html>Bad gateway", ProviderErrorKind::Transient(None)),
+            (400, r#"[{"error":{"message":"API key not valid"}}]"#, ProviderErrorKind::Key),
+            (404, "{}", ProviderErrorKind::Model),
+            (422, "{}", ProviderErrorKind::Request),
         ];
         for (status, body, kind) in cases {
-            assert_eq!(Failure::classify(status, body, None).kind, kind, "{body}");
+            assert_eq!(ProviderError::classify(status, body, None).kind, kind, "{body}");
         }
     }
 }

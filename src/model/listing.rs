@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::failure::{Failure, Kind};
+use super::failure::{ProviderError, ProviderErrorKind};
 use super::routes::{self, Route};
 use super::wire::{self, Quirks};
-use super::{Roster, fault};
-use crate::error::{Fault, suggest};
+use super::{ModelConfig, fault};
+use crate::error::{Error, suggest};
 use crate::http;
 use crate::lab::config::{ModelName, Wire};
 use crate::meter::Rates;
@@ -20,13 +20,13 @@ pub enum Listing {
     BuiltIn,
 }
 
-impl Roster<'_> {
+impl ModelConfig<'_> {
     pub fn is_priced(&self, name: &str) -> bool {
         ModelName::try_from(name.to_owned()).is_ok_and(|name| Rates::is_known(&name, self.config))
     }
 
-    pub async fn look_up(&self, name: &str) -> Result<Listing, Fault> {
-        let name = ModelName::try_from(name.to_owned()).map_err(|why| Fault::usage(why, "correct it"))?;
+    pub async fn look_up(&self, name: &str) -> Result<Listing, Error> {
+        let name = ModelName::try_from(name.to_owned()).map_err(|why| Error::usage(why, "correct it"))?;
         let route = routes::route(&name, self.config, self.env)?;
         let server = match &route {
             Route::Server(server) => server,
@@ -35,7 +35,7 @@ impl Roster<'_> {
             }
             Route::Local => return Ok(Listing::BuiltIn),
         };
-        let failed = |failure: Failure| fault(&name, &route, &failure, self.env);
+        let failed = |failure: ProviderError| fault(&name, &route, &failure, self.env);
         let (format, is_messages) = (wire::format(server.wire), server.wire == Wire::Messages);
         let path = if is_messages {
             format.path(server).replace("messages", "models?limit=1000")
@@ -59,7 +59,8 @@ impl Roster<'_> {
                 http::read_body(response, 16 << 20).await?.0,
             ))
         };
-        let (status, body) = fetch.await.map_err(|error| failed(Failure::passing(http::reason(&error))))?;
+        let (status, body) =
+            fetch.await.map_err(|error| failed(ProviderError::transient(http::reason(&error))))?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let ids: Vec<&str> = answer["data"]
             .as_array()
@@ -73,15 +74,18 @@ impl Roster<'_> {
                 .strip_prefix(&name.model)
                 .is_some_and(|rest| crate::text::re!(r"^(?:|:latest|-\d{4}-?\d\d-?\d\d)$").is_match(rest))
         };
-        match Failure::classify(status, &String::from_utf8_lossy(&body), None) {
-            failure if status >= 400 && matches!(failure.kind, Kind::Key | Kind::Credit) => {
+        match ProviderError::classify(status, &String::from_utf8_lossy(&body), None) {
+            failure
+                if status >= 400
+                    && matches!(failure.kind, ProviderErrorKind::Key | ProviderErrorKind::Credit) =>
+            {
                 Err(failed(failure))
             }
             _ if ids.iter().any(is_it) => Ok(Listing::Listed),
             _ if ids.len() < 2 || answer["has_more"] == true => {
                 Ok(Listing::Unconfirmed(format!("the provider gives no full list of models (HTTP {status})")))
             }
-            _ => Err(Fault::usage(
+            _ => Err(Error::usage(
                 format!("{name} is not among the provider's models"),
                 crate::text::clip(&suggest(&name.model, &ids), 300),
             )),

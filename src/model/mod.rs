@@ -16,17 +16,17 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use failure::{Failure, Kind};
+use failure::{ProviderError, ProviderErrorKind};
 pub use listing::Listing;
 use routes::Route;
 pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, object_of};
 use wire::Quirks;
 
 use crate::env::Env;
-use crate::error::Fault;
-use crate::lab::agent::Choice;
+use crate::error::Error;
+use crate::lab::agent::ModelChoice;
 use crate::lab::config::{Config, ModelName, Tier, Wire};
-use crate::meter::{Journal, Meter, Rates, Ticket, Usage};
+use crate::meter::{Journal, Meter, Rates, Reservation, Usage};
 use crate::{chaos, http, progress, prompt, text};
 
 /// The cause of a fault that a smaller request may avoid.
@@ -38,15 +38,15 @@ const SEARCH_TOKENS: u64 = 20_000;
 
 /// Which models the config and the environment stand for.
 #[derive(Clone, Copy)]
-pub struct Roster<'a> {
+pub struct ModelConfig<'a> {
     pub config: &'a Config,
     pub env: &'a Env,
     pub unattended: bool,
 }
 
-impl Roster<'_> {
+impl ModelConfig<'_> {
     /// The models of a choice that can be reached. One without its key is skipped if another is left.
-    fn usable(&self, choice: &Choice) -> Result<Vec<(ModelName, Route)>, Fault> {
+    fn usable(&self, choice: &ModelChoice) -> Result<Vec<(ModelName, Route)>, Error> {
         let (mut usable, mut faults) = (Vec::new(), Vec::new());
         for name in routes::chain(choice, self.config, self.env, self.unattended)? {
             match routes::route(&name, self.config, self.env) {
@@ -64,12 +64,12 @@ impl Roster<'_> {
     }
 
     /// For each model of a choice, in order, whether it costs nothing.
-    pub fn are_free(&self, choice: &Choice) -> Vec<bool> {
+    pub fn are_free(&self, choice: &ModelChoice) -> Vec<bool> {
         let models = self.usable(choice).unwrap_or_default();
         models.iter().map(|(name, _)| Rates::of(name, self.config).is_free()).collect()
     }
 
-    pub fn names(&self, choice: &Choice) -> Result<Vec<String>, Fault> {
+    pub fn names(&self, choice: &ModelChoice) -> Result<Vec<String>, Error> {
         Ok(routes::chain(choice, self.config, self.env, self.unattended)?
             .iter()
             .map(ModelName::to_string)
@@ -77,9 +77,9 @@ impl Roster<'_> {
     }
 
     /// Those of the model that would be tried first.
-    pub fn rates(&self, choice: &Choice) -> Result<Rates, Fault> {
+    pub fn rates(&self, choice: &ModelChoice) -> Result<Rates, Error> {
         let first = self.usable(choice)?.into_iter().next().map(|(name, _)| Rates::of(&name, self.config));
-        first.ok_or_else(|| Fault::usage("no model is configured", "name one under [models]"))
+        first.ok_or_else(|| Error::usage("no model is configured", "name one under [models]"))
     }
 
     fn is_small(&self, name: &ModelName) -> bool {
@@ -87,7 +87,7 @@ impl Roster<'_> {
     }
 
     /// Finds a missing key before the phase starts, and gets a download done before its clock does.
-    pub async fn prepare(&self, choice: &Choice) -> Result<(), Fault> {
+    pub async fn prepare(&self, choice: &ModelChoice) -> Result<(), Error> {
         match self.usable(choice)?.first() {
             #[cfg(feature = "local")]
             Some((name, route @ Route::Local)) => local::locate(&name.model, self.env)
@@ -101,16 +101,16 @@ impl Roster<'_> {
 
 /// The models as one phase uses them.
 pub struct Models<'a> {
-    pub roster: Roster<'a>,
+    pub roster: ModelConfig<'a>,
     pub meter: &'a Meter,
-    client: Rc<OnceCell<Result<reqwest::Client, Failure>>>,
+    client: Rc<OnceCell<Result<reqwest::Client, ProviderError>>>,
     quirks: Rc<RefCell<HashMap<String, Quirks>>>,
     /// The models that this agent has given up on, in order.
-    failed: RefCell<Vec<(ModelName, Fault)>>,
+    failed: RefCell<Vec<(ModelName, Error)>>,
 }
 
 impl<'a> Models<'a> {
-    pub fn new(roster: Roster<'a>, meter: &'a Meter) -> Self {
+    pub fn new(roster: ModelConfig<'a>, meter: &'a Meter) -> Self {
         Self { roster, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
     }
 
@@ -123,15 +123,15 @@ impl<'a> Models<'a> {
         }
     }
 
-    fn standing(&self, choice: &Choice) -> Result<Vec<(ModelName, Route)>, Fault> {
+    fn remaining_models(&self, choice: &ModelChoice) -> Result<Vec<(ModelName, Route)>, Error> {
         let mut models = self.roster.usable(choice)?;
         models.retain(|(name, _)| !self.failed.borrow().iter().any(|(failed, _)| failed == name));
         Ok(models)
     }
 
     /// The model that is next in line, if it is a small one, which gets no tools and a simpler task.
-    pub fn small(&self, choice: &Choice) -> Option<ModelName> {
-        self.standing(choice)
+    pub fn small(&self, choice: &ModelChoice) -> Option<ModelName> {
+        self.remaining_models(choice)
             .ok()?
             .into_iter()
             .next()
@@ -139,15 +139,15 @@ impl<'a> Models<'a> {
             .filter(|name| self.roster.is_small(name))
     }
 
-    pub fn is_exhausted(&self, choice: &Choice) -> bool {
-        self.standing(choice).is_ok_and(|models| models.is_empty())
+    pub fn is_exhausted(&self, choice: &ModelChoice) -> bool {
+        self.remaining_models(choice).is_ok_and(|models| models.is_empty())
     }
 
     /// A reply from the first model that gives one. A request is written for small models or for large ones,
     /// so the search stops where the list changes from one kind to the other.
-    pub async fn complete(&self, choice: &Choice, request: &Request) -> Result<Reply, Fault> {
+    pub async fn complete(&self, choice: &ModelChoice, request: &Request) -> Result<Reply, Error> {
         let small = self.small(choice).is_some();
-        let models = self.standing(choice)?;
+        let models = self.remaining_models(choice)?;
         for (index, (name, route)) in models.iter().enumerate() {
             if self.roster.is_small(name) != small {
                 break;
@@ -166,14 +166,15 @@ impl<'a> Models<'a> {
         let failed = self.failed.borrow();
         let first = failed.iter().find(|(name, _)| tier.iter().any(|(listed, _)| listed == name));
         Err(first.map_or_else(
-            || Fault::usage("no model is configured", "name one under [models]"),
+            || Error::usage("no model is configured", "name one under [models]"),
             |(_, fault)| fault.clone(),
         ))
     }
 
     /// What the cheap tier's own web search finds, or `None` if its provider has none.
-    pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Fault>> {
-        let (name, route) = self.standing(&Choice::Tier(Tier::Cheap)).ok()?.into_iter().next()?;
+    pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Error>> {
+        let (name, route) =
+            self.remaining_models(&ModelChoice::Tier(Tier::Cheap)).ok()?.into_iter().next()?;
         let Route::Server(server) = &route else { return None };
         matches!(
             (name.provider.as_str(), server.wire),
@@ -196,14 +197,14 @@ impl<'a> Models<'a> {
     }
 
     /// The reply that the journal has, or else a new one from this model.
-    async fn answer(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Fault> {
+    async fn answer(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Error> {
         let (journal, key) = (&self.meter.journal, Journal::key("reply", request));
         if let Some(reply) = journal.replay::<Reply>(&key) {
             progress::step("replayed a reply from the journal");
             self.meter.replayed(&reply.model);
             return Ok(reply);
         }
-        let reply = self.persist(name, route, request).await?;
+        let reply = self.call_with_retries(name, route, request).await?;
         // A server may echo the key in any part of it.
         let clean = serde_json::to_string(&reply).map(|json| self.roster.env.scrub_secrets(&json));
         let reply = clean.and_then(|json| serde_json::from_str(&json)).unwrap_or(reply);
@@ -214,8 +215,13 @@ impl<'a> Models<'a> {
     }
 
     /// Tries one model until it replies, or it is clear that it will not.
-    async fn persist(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Fault> {
-        let Roster { config, env, .. } = self.roster;
+    async fn call_with_retries(
+        &self,
+        name: &ModelName,
+        route: &Route,
+        request: &Request,
+    ) -> Result<Reply, Error> {
+        let ModelConfig { config, env, .. } = self.roster;
         Rates::warn_if_unknown(name, config);
         let searches = u64::from(request.hosted_search);
         let dearest = Usage {
@@ -227,13 +233,13 @@ impl<'a> Models<'a> {
         let mut request = request.clone();
         let mut retries = 0;
         loop {
-            let ticket = self.meter.admit(name, Rates::of(name, config), dearest).await?;
+            let ticket = self.meter.reserve(name, Rates::of(name, config), dearest).await?;
             request.max_tokens = ticket.max_tokens;
             let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
             let failure = match self
                 .call((name, route), &request, &quirks, &ticket)
                 .await
-                .and_then(|reply| vet(reply, name, &request))
+                .and_then(|reply| validate_reply(reply, name, &request))
             {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
@@ -246,8 +252,8 @@ impl<'a> Models<'a> {
                 *known != quirks || known.adapt(&failure.said, request.max_tokens)
             };
             match failure.kind {
-                Kind::Request if adapt() => {}
-                Kind::Passing(asked)
+                ProviderErrorKind::Request if adapt() => {}
+                ProviderErrorKind::Transient(asked)
                     if retries < config.limits.retries && asked.is_none_or(|wait| wait <= LONGEST_WAIT) =>
                 {
                     let backoff =
@@ -271,9 +277,9 @@ impl<'a> Models<'a> {
         (name, route): (&ModelName, &Route),
         request: &Request,
         quirks: &Quirks,
-        ticket: &Ticket<'_>,
-    ) -> Result<Reply, Failure> {
-        let Roster { config, env, .. } = self.roster;
+        ticket: &Reservation<'_>,
+    ) -> Result<Reply, ProviderError> {
+        let ModelConfig { config, env, .. } = self.roster;
         let silence = Duration::from_secs(config.limits.silence_seconds.get().into());
         match route {
             Route::Server(server) => {
@@ -281,7 +287,9 @@ impl<'a> Models<'a> {
                     // A redirect would carry the key to another host.
                     let builder =
                         http::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(silence);
-                    builder.build().map_err(|error| Failure::new(Kind::Request, http::reason(&error)))
+                    builder
+                        .build()
+                        .map_err(|error| ProviderError::new(ProviderErrorKind::Request, http::reason(&error)))
                 });
                 let mut request = request.clone();
                 if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes("schema")) {
@@ -289,7 +297,7 @@ impl<'a> Models<'a> {
                         &format!("\n\n{}{}", prompt::embed!("engine/schema"), wire::portable(schema));
                 }
                 server::call(
-                    client.as_ref().map_err(Failure::clone)?,
+                    client.as_ref().map_err(ProviderError::clone)?,
                     (name, server),
                     &request,
                     quirks,
@@ -302,7 +310,7 @@ impl<'a> Models<'a> {
                 let call = claude_code::call((command, &name.model), request, env, ticket);
                 tokio::time::timeout(silence * 3, call)
                     .await
-                    .unwrap_or_else(|_| Err(Failure::passing("timed out")))
+                    .unwrap_or_else(|_| Err(ProviderError::transient("timed out")))
             }
             #[cfg(feature = "local")]
             Route::Local => local::call(&name.model, request, env, &|usage| ticket.charge(usage)).await,
@@ -315,18 +323,20 @@ impl<'a> Models<'a> {
 }
 
 /// Lets through only a reply that can be used, and gives its calls the ids that some servers leave out.
-fn vet(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, Failure> {
+fn validate_reply(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, ProviderError> {
     // Ollama cuts a prompt to its context without a word. Our estimate is never three times too high.
     let read = reply.usage.prompt();
     if name.provider == "ollama" && read >= 2000 && read * 3 < request.prompt_tokens() {
         let said =
             format!("the server read only {read} tokens of the prompt; raise OLLAMA_CONTEXT_LENGTH there");
-        return Err(Failure::new(Kind::Request, said));
+        return Err(ProviderError::new(ProviderErrorKind::Request, said));
     }
     match &reply.stop {
-        Stop::Refused => return Err(Failure::new(Kind::Refusal, "it declined the task")),
-        Stop::Void(reason) => return Err(Failure::passing(format!("the reply ended with `{reason}`"))),
-        Stop::Done if reply.is_empty() => return Err(Failure::passing("the reply was empty")),
+        Stop::Refused => return Err(ProviderError::new(ProviderErrorKind::Refusal, "it declined the task")),
+        Stop::Void(reason) => {
+            return Err(ProviderError::transient(format!("the reply ended with `{reason}`")));
+        }
+        Stop::Done if reply.is_empty() => return Err(ProviderError::transient("the reply was empty")),
         _ => {}
     }
     for (index, call) in reply.calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
@@ -335,7 +345,7 @@ fn vet(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, F
     Ok(Reply { model: name.to_string(), ..reply })
 }
 
-fn fault(name: &ModelName, route: &Route, failure: &Failure, env: &Env) -> Fault {
+fn fault(name: &ModelName, route: &Route, failure: &ProviderError, env: &Env) -> Error {
     let key = match route {
         Route::Server(server) => {
             server.key_env.clone().unwrap_or(format!("`key_env` under [providers.{}]", name.provider))
@@ -343,30 +353,32 @@ fn fault(name: &ModelName, route: &Route, failure: &Failure, env: &Env) -> Fault
         _ => "CLAUDE_CODE_OAUTH_TOKEN".to_owned(),
     };
     let (cause, hint) = match (failure.kind, route) {
-        (Kind::Passing(_), _) => (
+        (ProviderErrorKind::Transient(_), _) => (
             "provider",
             "the next run tries again; if it lasts, check the provider's status and address".into(),
         ),
-        (Kind::TooLarge, _) => {
+        (ProviderErrorKind::TooLarge, _) => {
             (TOO_LARGE, "shorten the brief or the spec, or choose a model with a larger context".into())
         }
-        (Kind::Key, _) => ("key", format!("put a valid key in {key}")),
-        (Kind::Credit, _) => {
+        (ProviderErrorKind::Key, _) => ("key", format!("put a valid key in {key}")),
+        (ProviderErrorKind::Credit, _) => {
             ("credit", format!("add credit to the account behind {key}, or raise its limit"))
         }
-        (Kind::Model, Route::Local) => {
+        (ProviderErrorKind::Model, Route::Local) => {
             ("model", "check the model's name or folder, or set a provider's key".into())
         }
-        (Kind::Model, Route::ClaudeCode { .. }) => {
+        (ProviderErrorKind::Model, Route::ClaudeCode { .. }) => {
             ("model", "install it, or set `command` under [providers.claude-code]".into())
         }
-        (Kind::Model, _) => {
+        (ProviderErrorKind::Model, _) => {
             ("model", "check the base URL, and the model's name in UNSTUCK_MODEL or under [models]".into())
         }
-        (Kind::Request, _) => {
+        (ProviderErrorKind::Request, _) => {
             ("request", format!("check the base URL and `format` under [providers.{}]", name.provider))
         }
-        (Kind::Refusal, _) => ("refusal", "reword the brief, or add another model to the tier".into()),
+        (ProviderErrorKind::Refusal, _) => {
+            ("refusal", "reword the brief, or add another model to the tier".into())
+        }
     };
-    Fault::outside(cause, format!("{name}: {}", text::clip(&env.scrub(&failure.said), 300)), hint)
+    Error::external(cause, format!("{name}: {}", text::clip(&env.scrub(&failure.said), 300)), hint)
 }

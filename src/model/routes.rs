@@ -3,8 +3,8 @@
 use url::Url;
 
 use crate::env::Env;
-use crate::error::{Fault, suggest};
-use crate::lab::agent::Choice;
+use crate::error::{Error, suggest};
+use crate::lab::agent::ModelChoice;
 use crate::lab::config::{Config, DEFAULT_LOCAL_MODEL, ModelName, Provider, Tier, Wire};
 
 const OVERRIDE: &str = "UNSTUCK_MODEL";
@@ -41,20 +41,25 @@ pub enum Route {
 }
 
 /// The models to try, in order. `unattended` rules out falling back on the built-in one unasked.
-pub fn chain(choice: &Choice, config: &Config, env: &Env, unattended: bool) -> Result<Vec<ModelName>, Fault> {
+pub fn chain(
+    choice: &ModelChoice,
+    config: &Config,
+    env: &Env,
+    unattended: bool,
+) -> Result<Vec<ModelName>, Error> {
     if let Some(name) = env.get(OVERRIDE) {
         let name = name
             .to_owned()
             .try_into()
-            .map_err(|why| Fault::usage(format!("{OVERRIDE}: {why}"), "correct or unset it"))?;
+            .map_err(|why| Error::usage(format!("{OVERRIDE}: {why}"), "correct or unset it"))?;
         return Ok(vec![name]);
     }
     let models = &config.models;
     let (column, nearest) = match choice {
-        Choice::Model(name) => return Ok(vec![name.clone()]),
-        Choice::Tier(Tier::Strong) => (0, [&models.strong, &models.standard, &models.cheap]),
-        Choice::Tier(Tier::Standard) => (1, [&models.standard, &models.strong, &models.cheap]),
-        Choice::Tier(Tier::Cheap) => (2, [&models.cheap, &models.standard, &models.strong]),
+        ModelChoice::Model(name) => return Ok(vec![name.clone()]),
+        ModelChoice::Tier(Tier::Strong) => (0, [&models.strong, &models.standard, &models.cheap]),
+        ModelChoice::Tier(Tier::Standard) => (1, [&models.standard, &models.strong, &models.cheap]),
+        ModelChoice::Tier(Tier::Cheap) => (2, [&models.cheap, &models.standard, &models.strong]),
     };
     if let Some(listed) = nearest.into_iter().find(|list| !list.is_empty()) {
         return Ok(listed.clone());
@@ -62,7 +67,7 @@ pub fn chain(choice: &Choice, config: &Config, env: &Env, unattended: bool) -> R
     let (provider, model) = match BY_KEY.iter().find(|(key, ..)| env.get(key).is_some()) {
         Some((_, provider, models)) => (*provider, models[column]),
         None if unattended => {
-            return Err(Fault::usage(
+            return Err(Error::usage(
                 "no model is configured and no key is set, and an unattended run does not fall back on the built-in model",
                 "add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY, or set UNSTUCK_MODEL=local to use the built-in one",
             ));
@@ -72,7 +77,7 @@ pub fn chain(choice: &Choice, config: &Config, env: &Env, unattended: bool) -> R
     Ok(vec![ModelName { provider: provider.into(), model: model.into() }])
 }
 
-pub fn route(name: &ModelName, config: &Config, env: &Env) -> Result<Route, Fault> {
+pub fn route(name: &ModelName, config: &Config, env: &Env) -> Result<Route, Error> {
     let provider = name.provider.as_str();
     let own = config.providers.get(provider).cloned().unwrap_or_default();
     let (home, wire) = match provider {
@@ -90,13 +95,13 @@ pub fn route(name: &ModelName, config: &Config, env: &Env) -> Result<Route, Faul
             let add = format!("give it a `base_url` under [providers.{provider}] in unstuck.toml");
             let others: Vec<&str> = known.into_iter().filter(|other| *other != provider).collect();
             let hint = format!("{} Or {add}", suggest(provider, &others));
-            return Err(Fault::usage(format!("the provider of `{name}` is unknown"), hint));
+            return Err(Error::usage(format!("the provider of `{name}` is unknown"), hint));
         }
     };
     server(provider, own, home, wire, env).map(Route::Server)
 }
 
-fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> Result<Server, Fault> {
+fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> Result<Server, Error> {
     let is_built_in = !home.is_empty();
     let variable = |suffix| format!("{}_{suffix}", provider.to_uppercase());
     let in_config = format!("`base_url` under [providers.{provider}] in unstuck.toml");
@@ -108,7 +113,7 @@ fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> R
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| {
-            Fault::usage(
+            Error::usage(
                 format!("{origin} is not an http(s) address"),
                 "write it like http://127.0.0.1:8080/v1",
             )
@@ -120,11 +125,11 @@ fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> R
     let key_env = own.key_env.or(is_built_in.then(|| variable("API_KEY")));
     let key = key_env.as_ref().and_then(|name| env.secret(name)).map(str::to_owned);
     match (&key_env, &key) {
-        (Some(name), None) if needs_key => Err(Fault::usage(
+        (Some(name), None) if needs_key => Err(Error::usage(
             format!("{} is not set, and the provider `{provider}` needs it", shown(name)),
             "set it (in CI, as a secret that the workflow passes on), or choose another model",
         )),
-        (Some(name), Some(key)) if !key.chars().all(|c| c.is_ascii_graphic()) => Err(Fault::usage(
+        (Some(name), Some(key)) if !key.chars().all(|c| c.is_ascii_graphic()) => Err(Error::usage(
             format!("{name} holds a space or a character that no key has"),
             "paste the key again",
         )),
@@ -146,9 +151,13 @@ fn shown(name: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn strong(config: &str, vars: &[(&str, &str)], unattended: bool) -> Result<String, Fault> {
-        let names =
-            chain(&Choice::Tier(Tier::Strong), &Config::parse(config).unwrap(), &Env::of(vars), unattended)?;
+    fn strong(config: &str, vars: &[(&str, &str)], unattended: bool) -> Result<String, Error> {
+        let names = chain(
+            &ModelChoice::Tier(Tier::Strong),
+            &Config::parse(config).unwrap(),
+            &Env::of(vars),
+            unattended,
+        )?;
         Ok(names[0].to_string())
     }
 

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::failure::{Failure, Kind};
+use super::failure::{ProviderError, ProviderErrorKind};
 use super::routes::Server;
 use super::sse::Events;
 use super::talk::{Reply, Request, estimate_tokens};
 use super::wire::{self, Format, Quirks};
 use crate::lab::config::ModelName;
-use crate::meter::{Ticket, Usage};
+use crate::meter::{Reservation, Usage};
 use crate::{chaos, http};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -23,7 +23,7 @@ struct Arriving<'a> {
     answer: Value,
     complete: bool,
     request: &'a Request,
-    ticket: &'a Ticket<'a>,
+    ticket: &'a Reservation<'a>,
 }
 
 impl Drop for Arriving<'_> {
@@ -37,15 +37,16 @@ pub async fn call(
     (model, server): (&ModelName, &Server),
     request: &Request,
     quirks: &Quirks,
-    ticket: &Ticket<'_>,
-) -> Result<Reply, Failure> {
+    ticket: &Reservation<'_>,
+) -> Result<Reply, ProviderError> {
     let format = wire::format(server.wire);
     let url = server
         .base
         .join(format.path(server))
-        .map_err(|error| Failure::new(Kind::Request, error.to_string()))?;
+        .map_err(|error| ProviderError::new(ProviderErrorKind::Request, error.to_string()))?;
     let origin = url.origin().ascii_serialization();
-    let broke = |error: reqwest::Error| Failure::passing(format!("{origin}: {}", http::reason(&error)));
+    let broke =
+        |error: reqwest::Error| ProviderError::transient(format!("{origin}: {}", http::reason(&error)));
     let post = client.post(url).json(&format.body(model, request, quirks));
     let post =
         format.headers(server, quirks).into_iter().fold(post, |post, (name, value)| post.header(name, value));
@@ -54,7 +55,7 @@ pub async fn call(
     if !response.status().is_success() {
         let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
         let (body, _) = http::read_body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
-        return Err(Failure::classify(status, &String::from_utf8_lossy(&body), wait));
+        return Err(ProviderError::classify(status, &String::from_utf8_lossy(&body), wait));
     }
     let mut arriving = Arriving { format, answer: Value::Null, complete: false, request, ticket };
     arriving.expect_more();
@@ -84,12 +85,12 @@ pub async fn call(
     } else {
         let (body, _) = http::read_body(response, MAX_ANSWER_BYTES).await.map_err(broke)?;
         arriving.answer = serde_json::from_slice(&body)
-            .map_err(|_| Failure::passing(format!("{origin} did not answer in JSON")))?;
+            .map_err(|_| ProviderError::transient(format!("{origin} did not answer in JSON")))?;
         arriving.complete = true;
     }
     check_for_error(&arriving.answer)?;
     if !arriving.complete {
-        return Err(Failure::passing("the stream broke off before the reply was complete"));
+        return Err(ProviderError::transient("the stream broke off before the reply was complete"));
     }
     Ok(format.reply(&arriving.answer))
 }
@@ -110,11 +111,11 @@ impl Arriving<'_> {
     fn expect_more(&self) {
         let usage = self.usage();
         let input = if usage.prompt() == 0 { self.request.prompt_tokens() } else { usage.input };
-        self.ticket.expect(Usage { input, output: usage.output + STRIDE.1, ..usage });
+        self.ticket.record_estimate(Usage { input, output: usage.output + STRIDE.1, ..usage });
     }
 
     /// Takes in events, and tells whether the stream has said that it is over.
-    fn take(&mut self, events: Vec<String>) -> Result<bool, Failure> {
+    fn take(&mut self, events: Vec<String>) -> Result<bool, ProviderError> {
         for data in events {
             let event: Value = serde_json::from_str(&data).unwrap_or_default();
             check_for_error(&event)?;
@@ -128,9 +129,9 @@ impl Arriving<'_> {
 }
 
 /// An error can come under the status 200.
-fn check_for_error(json: &Value) -> Result<(), Failure> {
+fn check_for_error(json: &Value) -> Result<(), ProviderError> {
     let holder = [json, &json[0], &json["choices"][0]]
         .into_iter()
         .find(|part| !part["error"].is_null() || part["type"] == "error");
-    holder.map_or(Ok(()), |holder| Err(Failure::classify(200, &holder.to_string(), None)))
+    holder.map_or(Ok(()), |holder| Err(ProviderError::classify(200, &holder.to_string(), None)))
 }

@@ -7,12 +7,12 @@ use serde_json::json;
 use super::review::results::Results;
 use super::review::{calibrate, skills};
 use super::{Context, Outcome};
-use crate::lab::agent::{Agent, Choice};
+use crate::lab::agent::{Agent, ModelChoice};
 use crate::lab::record::{Phase, Tag};
 use crate::prompt::embed;
 
 #[derive(Debug, Clone, Serialize)]
-pub enum Errand {
+pub enum AdHocJob {
     Calibrate(calibrate::Plan),
     Extract {
         kind: String,
@@ -24,13 +24,13 @@ pub enum Errand {
 
 /// What an errand found, for whoever asked.
 #[derive(Debug, Clone)]
-pub enum Findings {
+pub enum JobResult {
     Calibration(Results),
     /// For each model, why it did not answer, if it did not.
-    Pings(Vec<Option<crate::error::Fault>>),
+    Pings(Vec<Option<crate::error::Error>>),
 }
 
-impl Errand {
+impl AdHocJob {
     pub fn phase(&self) -> Phase {
         match self {
             Self::Calibrate(_) => Phase::Calibrate,
@@ -52,16 +52,16 @@ impl Errand {
         let (outcome, findings) = match self {
             Self::Calibrate(plan) => calibrate::run(plan, context)
                 .await
-                .map(|(outcome, results)| (outcome, Findings::Calibration(results)))?,
+                .map(|(outcome, results)| (outcome, JobResult::Calibration(results)))?,
             Self::Extract { kind, name } => {
                 return context
-                    .apart(context.agent, async |seat| skills::extract(kind, name, seat).await)
+                    .with_agent(context.agent, async |seat| skills::extract(kind, name, seat).await)
                     .await;
             }
             Self::Ping(models) => {
                 let mut faults = Vec::new();
                 for name in models {
-                    let model = Choice::Model(name.clone().try_into().map_err(anyhow::Error::msg)?);
+                    let model = ModelChoice::Model(name.clone().try_into().map_err(anyhow::Error::msg)?);
                     let agent = Agent { model, prompt: String::new(), ..context.agent.clone() };
                     let ping = async |seat: &Context<'_>| {
                         seat.task(None, embed!("engine/ping"), json!({ "model": name }))
@@ -69,7 +69,11 @@ impl Errand {
                             .await
                     };
                     faults.push(
-                        context.apart(&agent, ping).await.err().map(|error| crate::error::Fault::of(&error)),
+                        context
+                            .with_agent(&agent, ping)
+                            .await
+                            .err()
+                            .map(|error| crate::error::Error::of(&error)),
                     );
                 }
                 let summary = format!(
@@ -77,7 +81,7 @@ impl Errand {
                     faults.iter().filter(|fault| fault.is_none()).count(),
                     crate::text::count(models.len(), "model")
                 );
-                (Outcome::new(Tag::Doctor, None, summary, ""), Findings::Pings(faults))
+                (Outcome::new(Tag::Doctor, None, summary, ""), JobResult::Pings(faults))
             }
         };
         Ok(Outcome { findings: Some(findings), ..outcome })

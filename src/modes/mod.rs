@@ -11,7 +11,7 @@ use serde_json::Value;
 use time::{Date, OffsetDateTime};
 
 use crate::agent::{Search, Task, Toolbox};
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::brief::Mode;
 use crate::lab::config::Config;
@@ -23,7 +23,7 @@ use crate::lab::rubric;
 use crate::lab::state::{State, Status};
 use crate::lab::tally::Tally;
 use crate::model::Models;
-use crate::web::{Service, Web};
+use crate::web::{SearchService, Web};
 
 /// What a mode would do next with a problem.
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ impl Step {
 
 /// What the rows depend on besides files.
 #[derive(Clone, Copy)]
-pub struct Moment {
+pub struct Trigger {
     pub now: OffsetDateTime,
     /// Whether a person is asking for a hunt's round.
     pub is_asked: bool,
@@ -62,7 +62,7 @@ pub struct Outcome {
     pub why: String,
     pub cause: Option<String>,
     pub changes: Changes,
-    pub findings: Option<errand::Findings>,
+    pub findings: Option<errand::JobResult>,
 }
 
 impl Outcome {
@@ -79,7 +79,7 @@ impl Outcome {
         }
     }
 
-    pub fn because(self, cause: &str) -> Self {
+    pub fn with_cause(self, cause: &str) -> Self {
         Self { cause: Some(cause.to_owned()), ..self }
     }
 
@@ -113,7 +113,7 @@ pub struct Context<'a> {
     pub agent: &'a Agent,
     pub models: &'a Models<'a>,
     pub web: &'a Web,
-    pub services: &'a [Service],
+    pub services: &'a [SearchService],
 }
 
 impl<'a> Context<'a> {
@@ -132,7 +132,7 @@ impl<'a> Context<'a> {
     }
 
     /// Does one agent's work, with a fallback through its tier that is its own.
-    async fn apart<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Result<T> {
+    async fn with_agent<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Result<T> {
         let models = self.models.fork();
         let seat = Context { agent, models: &models, ..*self };
         loop {
@@ -180,11 +180,12 @@ pub fn inputs(phase: Phase, slug: Option<&str>, files: &dyn Files) -> Vec<String
 }
 
 /// Whether a problem that is at rest has something to do all the same.
-pub fn stirs(files: &dyn Files, slug: &str, status: Status, moment: &Moment) -> bool {
+pub fn has_work_while_stopped(files: &dyn Files, slug: &str, status: Status, moment: &Trigger) -> bool {
     let problem =
         matches!(status, Status::Paused | Status::Stopped).then(|| Problem::load(files, slug).ok()).flatten();
-    problem
-        .is_some_and(|problem| problem.brief.mode == Mode::Hunt && hunt::stirs(files, &problem, moment.now))
+    problem.is_some_and(|problem| {
+        problem.brief.mode == Mode::Hunt && hunt::has_work_while_stopped(files, &problem, moment.now)
+    })
 }
 
 /// `None` if the problem waits to be asked. `edited` holds the paths whose change has just unblocked it.
@@ -192,8 +193,8 @@ pub fn next(
     files: &dyn Files,
     problem: Problem,
     edited: &[String],
-    moment: &Moment,
-) -> Result<Option<Step>, Flaw> {
+    moment: &Trigger,
+) -> Result<Option<Step>, FileError> {
     match problem.brief.mode {
         Mode::Research => research::next(files, problem, edited).map(Some),
         Mode::Hunt => hunt::next(files, problem, moment),
@@ -211,7 +212,7 @@ pub async fn run(step: Option<&Step>, context: &Context<'_>) -> Result<Outcome> 
     match step {
         Some(step) if step.phase == Phase::Round => hunt::run(&step.problem, step.is_asked, context).await,
         Some(step) if step.problem.brief.mode == Mode::Solve => solve::run(step, context).await,
-        Some(step) => context.apart(context.agent, async |seat| research::run(step, seat).await).await,
-        None => context.apart(context.agent, async |seat| research::scout(seat).await).await,
+        Some(step) => context.with_agent(context.agent, async |seat| research::run(step, seat).await).await,
+        None => context.with_agent(context.agent, async |seat| research::scout(seat).await).await,
     }
 }

@@ -1,7 +1,6 @@
 //! Notices as issues. Only calls that Gitea shares with GitHub are made, and answers are read loosely.
 
 use std::cell::OnceCell;
-use std::error::Error;
 use std::time::Duration;
 
 use octocrab::Octocrab;
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::{Config, Handle};
 use crate::lab::notice::Notice;
 use crate::lab::problem;
@@ -33,17 +32,17 @@ pub struct Issues {
 
 impl Issues {
     /// From the variables that Actions sets.
-    pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Fault> {
+    pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Error> {
         let given = env.secret("GITHUB_TOKEN").zip(env.get("GITHUB_REPOSITORY"));
         let Some((token, repository)) = given.filter(|_| config.notify.issues) else { return Ok(None) };
         let owner = re!(r"^((?-u:[\w.-])+)/(?-u:[\w.-])+$").captures(repository).ok_or_else(|| {
-            Fault::usage(
+            Error::usage(
                 format!("GITHUB_REPOSITORY is `{repository}`"),
                 "write it as owner/name, or unset it",
             )
         })?;
         if !token.chars().all(|c| c.is_ascii_graphic()) {
-            return Err(Fault::usage(
+            return Err(Error::usage(
                 "GITHUB_TOKEN holds a character that no token has",
                 "paste the token again",
             ));
@@ -65,7 +64,7 @@ impl Issues {
 
     /// The number of the notice's issue, which is opened unless an earlier try got that far.
     pub async fn open(&self, notice: &Notice) -> Result<u64, String> {
-        if let Some(number) = self.find(notice.mark()).await? {
+        if let Some(number) = self.find(notice.issue_marker()).await? {
             return Ok(number);
         }
         let issue = json!({ "title": notice.title, "body": self.body(notice) });
@@ -124,7 +123,7 @@ impl Issues {
             "{}\n\n```text\n{text}\n```\n\n{}\n\n{end}\n\n{}",
             mentions.join(" "),
             links.join(" · "),
-            marker(notice.mark())
+            marker(notice.issue_marker())
         )
     }
 
@@ -155,7 +154,7 @@ impl Issues {
                 source.status_code.as_u16(),
                 source.message
             ),
-            _ => std::iter::successors(Some(error as &dyn Error), |&cause| cause.source())
+            _ => std::iter::successors(Some(error as &dyn std::error::Error), |&cause| cause.source())
                 .last()
                 .map(ToString::to_string)
                 .unwrap_or_default(),

@@ -10,9 +10,9 @@ pub use webhook::Heartbeat;
 use webhook::Hook;
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::Config;
-use crate::lab::notice::{Channels, Entry, Issue, Notice};
+use crate::lab::notice::{Channels, IssueState, Notice, OutboxEntry};
 use crate::progress;
 
 /// One notice that is refused holds up no other, but a channel that is down is left for a later wake.
@@ -25,7 +25,7 @@ pub struct Notifier {
 }
 
 impl Notifier {
-    pub fn configured(env: &Env, config: &Config) -> Result<Self, Fault> {
+    pub fn configured(env: &Env, config: &Config) -> Result<Self, Error> {
         Ok(Self { hook: Hook::configured(env, config)?, issues: Issues::configured(env, config)? })
     }
 
@@ -34,9 +34,9 @@ impl Notifier {
     }
 
     /// Does what each entry needs, and notes what was done.
-    pub async fn deliver(&self, entries: &mut [Entry]) {
+    pub async fn deliver(&self, entries: &mut [OutboxEntry]) {
         let (mut hook_failures, mut issue_failures) = (0, 0);
-        for Entry { notice, webhook_due, issue, is_over, .. } in entries {
+        for OutboxEntry { notice, webhook_due, issue, is_over, .. } in entries {
             let unsent = |failures: &mut u32, why| {
                 *failures += 1;
                 progress::warn(format!(
@@ -52,10 +52,12 @@ impl Notifier {
                 continue;
             };
             let done = match (*issue, *is_over) {
-                (Issue::Due, false) => issues.open(notice).await.map(Issue::Open),
+                (IssueState::Due, false) => issues.open(notice).await.map(IssueState::Open),
                 // It may have been opened by a wake that died before it could say so.
-                (Issue::Due, true) => issues.withdraw(notice.mark()).await.map(|()| Issue::None),
-                (Issue::Open(number), true) => issues.close(number).await.map(|()| Issue::None),
+                (IssueState::Due, true) => {
+                    issues.withdraw(notice.issue_marker()).await.map(|()| IssueState::None)
+                }
+                (IssueState::Open(number), true) => issues.close(number).await.map(|()| IssueState::None),
                 (issue, _) => Ok(issue),
             };
             *issue = done.map_err(|why| unsent(&mut issue_failures, why)).unwrap_or(*issue);
@@ -81,11 +83,11 @@ impl Notifier {
 }
 
 /// The web address that a variable holds, if it is set.
-fn address(name: &str, value: Option<&str>) -> Result<Option<Url>, Fault> {
+fn address(name: &str, value: Option<&str>) -> Result<Option<Url>, Error> {
     let parse = |value| {
         let url = Url::parse(value).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         url.ok_or_else(|| {
-            Fault::usage(format!("{name} is not an http(s) address"), "set it to the full URL, or unset it")
+            Error::usage(format!("{name} is not an http(s) address"), "set it to the full URL, or unset it")
         })
     };
     value.map(parse).transpose()

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::address;
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::http;
 use crate::lab::config::{Config, Webhook};
 use crate::lab::notice::Notice;
@@ -24,7 +24,7 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Fault> {
+    pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Error> {
         let url = address(VARIABLE, env.secret(VARIABLE))?;
         Ok(url.map(|url| Self { format: config.notify.format.unwrap_or_else(|| guess(&url)), url }))
     }
@@ -41,7 +41,7 @@ impl Hook {
 pub struct Heartbeat(Url);
 
 impl Heartbeat {
-    pub fn configured(env: &Env) -> Result<Option<Self>, Fault> {
+    pub fn configured(env: &Env) -> Result<Option<Self>, Error> {
         Ok(address(HEARTBEAT, env.secret(HEARTBEAT))?.map(Self))
     }
 

@@ -72,7 +72,7 @@ impl Project {
     pub fn new(workspace: &Path, toolchains: &Toolchains) -> Result<Self> {
         let folder = workspace.join("project");
         std::fs::create_dir(&folder)?;
-        let mut vars = toolchains.settle(&workspace.join("home"), &folder)?;
+        let mut vars = toolchains.prepare_home(&workspace.join("home"), &folder)?;
         let path = toolchains.path.iter().cloned().chain(std::env::split_paths(platform::PATH));
         vars.push(("PATH".into(), std::env::join_paths(path)?.into()));
         Ok(Self { folder, readable: toolchains.readable.clone(), vars })

@@ -97,7 +97,7 @@ impl Toolchains {
     }
 
     /// Sets up a private home directory, and gives the variables for commands that run in `project`.
-    pub fn settle(&self, home: &Path, project: &Path) -> Result<Vec<(String, PathBuf)>> {
+    pub fn prepare_home(&self, home: &Path, project: &Path) -> Result<Vec<(String, PathBuf)>> {
         fs::create_dir_all(home.join("tmp"))?;
         if let Some(cargo) = &self.cargo {
             // Cargo must write locks and unpack crates, so it gets a home of its own around the real caches.

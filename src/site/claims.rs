@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::prose::escape;
-use crate::evidence::receipt::{ClaimCheck, FigureCheck, Kind, Reasoned, Receipt, Status};
+use crate::evidence::receipt::{ClaimCheck, FigureCheck, Reasoned, Receipt, StatementKind, Status};
 use crate::evidence::report::{Claim, Claims};
 use crate::evidence::terms::terms;
 use crate::text::{self, re};
@@ -109,10 +109,10 @@ fn own_work(number: usize, place: (usize, &str), own: &Reasoned, receipt: &Recei
         () if sums.iter().any(|sum| sum.ok == Some(false)) => {
             ("wrong", "Code worked this sum out, and got another result.")
         }
-        () if own.figures.iter().any(|figure| figure.kind == Kind::Estimate) => {
+        () if own.figures.iter().any(|figure| figure.kind == StatementKind::Estimate) => {
             ("estimate", "This rests on the writer's own assumption.")
         }
-        () if own.figures.iter().all(|figure| figure.kind == Kind::Score) => {
+        () if own.figures.iter().all(|figure| figure.kind == StatementKind::Score) => {
             ("score", "This is the writer's own rating.")
         }
         () if sums.iter().any(|sum| sum.ok.is_none()) => ("unchecked", "Code could not read this sum."),

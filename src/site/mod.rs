@@ -141,7 +141,7 @@ pub fn build(sight: &Sight, now: OffsetDateTime) -> Result<Site> {
         let row = ["title", "mode", "status", "cost", "page", "progress", "share"]
             .map(|key| (key, vars[key].clone()));
         rows.push((
-            standing.status().is_at_rest(),
+            standing.status().is_inactive(),
             std::cmp::Reverse(account.last_wake),
             Value::from_iter(row),
         ));

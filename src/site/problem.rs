@@ -10,8 +10,8 @@ use crate::lab::brief::Mode;
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, LEDGER, Problem, SPEC};
 use crate::lab::readme::link_target;
-use crate::modes::hunt::{self, Charter, Ledger, Row, Stage};
-use crate::modes::research::{REPORT, Shelf, Spec, THREAD};
+use crate::modes::hunt::{self, HuntSettings, Ledger, Row, Stage};
+use crate::modes::research::{ArtifactStore, REPORT, Spec, THREAD};
 use crate::modes::solve::{Run, ship};
 use crate::text::markdown;
 
@@ -76,8 +76,10 @@ impl Pages<'_> {
     }
 
     fn research(&mut self) -> Result<Value> {
-        let (shelf, spec) =
-            (Shelf::read(self.files, self.problem), Spec::find(self.files, self.problem).ok().flatten());
+        let (shelf, spec) = (
+            ArtifactStore::read(self.files, self.problem),
+            Spec::find(self.files, self.problem).ok().flatten(),
+        );
         let (mut milestones, mut all, mut done) = (Vec::new(), Receipt::default(), 0);
         for milestone in spec.iter().flat_map(|spec| &spec.milestones) {
             let (history, mut drafts) = (shelf.history(milestone.number), Vec::new());
@@ -132,7 +134,7 @@ impl Pages<'_> {
 
     fn hunt(&mut self) -> Result<Value> {
         let (ledger, charter) =
-            (Ledger::load(self.files, self.problem), Charter::load(self.files, self.problem).ok());
+            (Ledger::load(self.files, self.problem), HuntSettings::load(self.files, self.problem).ok());
         let fault = ledger.as_ref().err().map(|flaw| format!("{LEDGER} cannot be shown: {flaw}"));
         let ledger = ledger.unwrap_or_default();
         let mut shown = |row: &Row| -> Result<Value> {

@@ -165,11 +165,11 @@ pub fn code(text: &str) -> String {
 
 /// One line that may keep its links and emphasis, but holds no HTML and no image, and starts no block.
 pub fn inline(text: &str) -> String {
-    defuse(&re!(r"^(?:#|```|~~~)").replace(&one_line(text), r"\$0"))
+    escape_html_and_images(&re!(r"^(?:#|```|~~~)").replace(&one_line(text), r"\$0"))
 }
 
 /// A document whose HTML and images show as text, and whose last code fence is closed.
-pub fn defuse(text: &str) -> String {
+pub fn escape_html_and_images(text: &str) -> String {
     let mut text = text.to_owned();
     // Escaping one tag can uncover another, so the parser is asked until it finds none.
     loop {
@@ -285,9 +285,9 @@ mod tests {
             let live = |event: Event| {
                 matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
             };
-            assert!(!parser(&defuse(hostile)).any(live), "{hostile}");
+            assert!(!parser(&escape_html_and_images(hostile)).any(live), "{hostile}");
         }
-        assert_eq!(defuse("````\n<b>"), "````\n<b>\n````");
+        assert_eq!(escape_html_and_images("````\n<b>"), "````\n<b>\n````");
     }
 
     #[test]

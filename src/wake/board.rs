@@ -7,11 +7,11 @@ use anyhow::{Result, bail};
 
 use super::Lab;
 use super::sync::{Overlap, catch_up};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Author, Oid, REMOTE, Upstream};
 use crate::lab::control::{self, Control};
 use crate::lab::files::Files;
-use crate::meter::journal::Found;
+use crate::meter::journal::JournalState;
 use crate::{chaos, progress};
 
 /// Each lost race is another runner's progress, so this is reached only by a remote that never rests.
@@ -49,9 +49,9 @@ impl<'l> Board<'l> {
             if !control
                 .claims
                 .iter()
-                .any(|claim| matches!(self.lab.journals().find(&claim.id), Found::Running))
+                .any(|claim| matches!(self.lab.journals().find(&claim.id), JournalState::Running))
             {
-                seen.control.absorb(control);
+                seen.control.merge(control);
                 seen.absorbed = Some(own);
             }
         }
@@ -74,7 +74,7 @@ impl<'l> Board<'l> {
 
     /// Changes the control ref and nothing else. `change` may decline, and is asked again after a lost race.
     pub fn update<T>(&self, mut change: impl FnMut(&mut Control) -> Option<T>) -> Result<Option<T>> {
-        let _turn = self.lab.repo.turn()?;
+        let _turn = self.lab.repo.lock_checkout()?;
         loop {
             let seen = self.read()?;
             let mut next = seen.control.clone();
@@ -102,13 +102,13 @@ impl<'l> Board<'l> {
         let moves = branch.filter(|(from, to)| from != to);
         match (self.upstream, moves) {
             (None, None) => repo.set_control(None, Some(commit))?,
-            (None, Some((from, to))) => repo.advance(Some(from), to, Some(commit))?,
+            (None, Some((from, to))) => repo.move_branch(Some(from), to, Some(commit))?,
             (Some(upstream), _) => {
                 if !self.push(upstream, seen, (commit, &stamp), branch.map(|(_, to)| to))? {
                     return self.lost();
                 }
                 seen.absorbed.map(|_| repo.set_control(None, None)).transpose()?;
-                moves.map(|(from, to)| repo.advance(Some(from), to, None)).transpose()?;
+                moves.map(|(from, to)| repo.move_branch(Some(from), to, None)).transpose()?;
             }
         }
         self.races.set(0);
@@ -117,7 +117,7 @@ impl<'l> Board<'l> {
 
     fn lost(&self) -> Result<bool> {
         if self.races.replace(self.races.get() + 1) == MAX_RACES {
-            bail!(Fault::outside(
+            bail!(Error::external(
                 "race",
                 "the branch or the control ref keeps moving",
                 "the next run tries again"
@@ -160,7 +160,7 @@ impl<'l> Board<'l> {
             if said.contains(".lock': File exists") && self.races.get() < MAX_RACES / 4 {
                 return Ok(false);
             } else if tries == MAX_PUSHES {
-                bail!(Fault::outside(
+                bail!(Error::external(
                     REMOTE,
                     format!("cannot push to {upstream}: {said}"),
                     "check the right to push to the branch and to refs/unstuck/control; \

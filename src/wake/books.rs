@@ -54,7 +54,7 @@ pub fn census(repo: &Repo, commit: Oid) -> Result<(Tally, Statuses)> {
                 break;
             }
         }
-        tally.adopt(slug, problem::inputs(&repo.snapshot(Some(marked))?, slug));
+        tally.record_manual_block(slug, problem::inputs(&repo.snapshot(Some(marked))?, slug));
     }
     Ok((tally, statuses))
 }

@@ -10,18 +10,18 @@ use super::board::{Board, Seen};
 use super::table::{Fate, Held, Pick};
 use super::view::View;
 use crate::chaos;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Author, Oid, REMOTE};
-use crate::lab::control::{Claim, Control, has_lapsed};
+use crate::lab::control::{Control, Lease, has_lapsed};
 use crate::meter::Journal;
-use crate::meter::journal::{Found, Head, Journals};
+use crate::meter::journal::{JournalHeader, JournalState, Journals};
 
 /// The time that a phase has for landing, after its deadline.
 const MARGIN: Duration = Duration::minutes(5);
 
 impl Lab {
     pub fn journals(&self) -> Journals {
-        Journals(self.repo.private("journal"))
+        Journals(self.repo.private_path("journal"))
     }
 
     /// A wake that does not push cannot tell other runners of its claim, but it still keeps clear of theirs.
@@ -38,9 +38,9 @@ impl Lab {
 
     /// Each claim, with what the clock and this checkout's journals say has become of its wake.
     pub(super) fn fates(&self, control: &Control, now: OffsetDateTime) -> Vec<Held> {
-        let held = |claim: &Claim| {
+        let held = |claim: &Lease| {
             let fate = match self.journals().find(&claim.id) {
-                Found::Ended(left) => Fate::Died { spend: left.spend, got_further: left.got_further },
+                JournalState::Ended(left) => Fate::Died { spend: left.spend, got_further: left.got_further },
                 _ if has_lapsed(claim.expires, now) => Fate::Vanished,
                 _ => Fate::Running,
             };
@@ -57,9 +57,9 @@ pub fn take(
     view: &View,
     pick: &Pick,
     afresh: bool,
-) -> Result<Option<(Claim, Rc<Journal>)>> {
+) -> Result<Option<(Lease, Rc<Journal>)>> {
     let (lab, now) = (board.lab, board.lab.env.now()?);
-    let claim = Claim {
+    let claim = Lease {
         id: ulid::Ulid::generate().to_string(),
         subject: pick.subject(),
         phase: pick.phase.to_string(),
@@ -70,13 +70,13 @@ pub fn take(
         expires: now + Duration::minutes(view.config.limits.phase_minutes.get().into()) + MARGIN,
     };
     // The journal comes first, so that no claim of this checkout is ever without one.
-    let head = Head { subject: claim.subject.clone(), inputs: claim.inputs.clone(), began: now };
+    let head = JournalHeader { subject: claim.subject.clone(), inputs: claim.inputs.clone(), began: now };
     let journal = lab.journals().start(&claim.id, head, afresh || chaos::is_set("no-journal"), &lab.env)?;
     chaos::point("journal-started");
     let mut next = seen.control.clone();
     pick.heir_to.iter().for_each(|dead| next.release(&dead.claim.id));
     next.claims.push(claim.clone());
-    let _turn = lab.repo.turn()?;
+    let _turn = lab.repo.lock_checkout()?;
     // The branch goes along, unmoved, so that a pick from a stale commit cannot win.
     if !board.swap(seen, next.clone(), Some((view.head, view.head)))? {
         journal.discard();
@@ -84,7 +84,7 @@ pub fn take(
     }
     chaos::point("claimed");
     lab.journals()
-        .sweep(&claim.subject, &next.claims.iter().map(|claim| claim.id.as_str()).collect::<Vec<_>>());
+        .remove_stale(&claim.subject, &next.claims.iter().map(|claim| claim.id.as_str()).collect::<Vec<_>>());
     Ok(Some((claim, Rc::new(journal))))
 }
 
@@ -98,9 +98,9 @@ pub fn preflight(board: &Board, tip: Oid) -> Result<()> {
         Author::Engine,
         env.now()?,
     )?;
-    match repo.objection(upstream, probe)? {
+    match repo.probe_branch_protection(upstream, probe)? {
         None => Ok(()),
-        Some(said) => bail!(Fault::outside(
+        Some(said) => bail!(Error::external(
             REMOTE,
             format!("{upstream} refuses this runner's pushes, so nothing was spent: {said}"),
             "lift the branch's protection, or let this token pass it",

@@ -8,19 +8,19 @@ use super::post;
 use super::sync::Overlap;
 use super::view::View;
 use crate::chaos;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Author, Oid, Snapshot};
 use crate::lab::control;
 use crate::lab::files::{Changes, Files};
 use crate::lab::notice::Notice;
 use crate::lab::record::{Phase, Record, SUPERSEDED, Tag};
 use crate::modes;
-use crate::modes::errand::Findings;
+use crate::modes::errand::JobResult;
 
 pub struct Landed {
     pub commit: Oid,
     pub record: Record,
-    pub findings: Option<Findings>,
+    pub findings: Option<JobResult>,
 }
 
 /// What is to be landed, and the commit that it was made from.
@@ -29,18 +29,18 @@ pub struct Work<'a> {
     pub phase: Phase,
     pub record: Record,
     pub changes: Changes,
-    pub findings: Option<Findings>,
+    pub findings: Option<JobResult>,
 }
 
 impl Work<'_> {
     /// Lands under the claim that has the record's id, on the branch as it stands now.
     pub fn land(&self, board: &Board) -> Result<Landed> {
-        let _turn = board.lab.repo.turn()?;
+        let _turn = board.lab.repo.lock_checkout()?;
         loop {
             board.catch_up(Overlap::Keep)?;
             let seen = board.read()?;
             if !seen.control.holds(&self.record.wake) && !chaos::is_set("no-claim") {
-                bail!(Fault::outside(
+                bail!(Error::external(
                     "claim",
                     "this wake lost its claim to another runner, which has counted its cost, so it cannot land",
                     "nothing, unless it repeats: then look for a runner that is suspended or has a wrong clock",
@@ -67,7 +67,7 @@ impl Work<'_> {
         next.landed = Some(record.wake.clone());
         next.deferred
             .remove(control::subject(record.problem.as_deref().filter(|_| self.phase != Phase::Scout)));
-        next.outbox.learn(post::channels(&lab.env, &self.view.config));
+        next.outbox.add_channels(post::channels(&lab.env, &self.view.config));
         if keeps_failing || record.is_notable() {
             next.outbox.add(Notice::of(&record, commit.to_string()), wakes, now);
         }

@@ -24,13 +24,13 @@ use table::Pick;
 pub use view::{Sight, View};
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Oid, REMOTE, Repo, Upstream};
 use crate::lab::config::{self, Config};
 use crate::lab::files::Files;
 use crate::lab::record::Phase;
 use crate::lab::{problem, takeover, tally};
-use crate::modes::errand::Errand;
+use crate::modes::errand::AdHocJob;
 use crate::progress;
 
 /// An idle wake shows that it came if no other has for this long.
@@ -51,7 +51,7 @@ pub struct Options {
     pub is_asked: bool,
     /// Whether to start the phase afresh, whatever a journal holds.
     pub discard: bool,
-    pub errand: Option<Errand>,
+    pub errand: Option<AdHocJob>,
 }
 
 impl Options {
@@ -64,7 +64,7 @@ pub struct Woken {
     pub pick: Pick,
     pub landed: Option<Landed>,
     /// What stopped the phase.
-    pub fault: Option<Fault>,
+    pub fault: Option<Error>,
 }
 
 impl Lab {
@@ -89,14 +89,14 @@ impl Lab {
                 "{} is not in a lab: no git repository there has a committed unstuck.toml or problem",
                 dir.display()
             );
-            Fault::usage(message, "run `unstuck init` to make one, or point to one with `-C DIR`").into()
+            Error::usage(message, "run `unstuck init` to make one, or point to one with `-C DIR`").into()
         })
     }
 
     pub fn head(&self) -> Result<Oid> {
         self.repo
             .head()?
-            .ok_or_else(|| Fault::usage("this branch has no commits", "run `unstuck init`").into())
+            .ok_or_else(|| Error::usage("this branch has no commits", "run `unstuck init`").into())
     }
 
     /// However the wake ends, the notices that are waiting go out and the heartbeat is pinged.
@@ -117,10 +117,13 @@ impl Lab {
     /// Fails if the remote would refuse a wake's commit. It changes nothing there.
     pub fn try_push(&self) -> Result<()> {
         let Some(upstream) = self.repo.upstream()? else { return Ok(()) };
-        let tip =
-            self.repo.turn().and_then(|_turn| self.repo.peek(&upstream))?.map_or_else(|| self.head(), Ok)?;
-        if let Some(said) = self.repo.knock(&upstream, tip)? {
-            bail!(Fault::outside(
+        let tip = self
+            .repo
+            .lock_checkout()
+            .and_then(|_turn| self.repo.quick_fetch(&upstream))?
+            .map_or_else(|| self.head(), Ok)?;
+        if let Some(said) = self.repo.dry_run_push(&upstream, tip)? {
+            bail!(Error::external(
                 REMOTE,
                 format!("cannot push to {upstream}: {said}"),
                 "give this checkout a token or a key that may write"
@@ -136,17 +139,17 @@ impl Lab {
 
     /// Catches up with the remote. Gives the lab anew if its whole history had to be fetched.
     fn sync(&self, upstream: Option<&Upstream>, options: &Options) -> Result<Option<Self>> {
-        let _turn = self.repo.turn()?;
+        let _turn = self.repo.lock_checkout()?;
         let Some(upstream) = upstream else {
             if self.repo.has_remote() && !options.no_push {
                 progress::note(
                     "this branch follows no remote branch, so nothing is pushed; run `git push -u` once",
                 );
             }
-            self.repo.tidy();
+            self.repo.collect_garbage();
             return Ok(None);
         };
-        match self.repo.fetch(upstream).map_err(|error| Fault::of(&error)) {
+        match self.repo.fetch(upstream).map_err(|error| Error::of(&error)) {
             Err(fault) if options.no_push && fault.cause == REMOTE => {
                 progress::warn(format!("{fault}; going on without it"));
                 return Ok(None);
@@ -165,18 +168,18 @@ impl Lab {
         let landed = Board::new(self, Some(upstream)).read()?.control.landed;
         let tally = books::stored_tally(&self.repo, tip)?
             .filter(|tally| landed.is_none_or(|last| last == tally.last_wake));
-        let deep = tally.is_none().then(|| self.repo.deepened(upstream)).transpose()?;
+        let deep = tally.is_none().then(|| self.repo.with_full_history(upstream)).transpose()?;
         Ok(deep.map(|repo| Self { repo, env: self.env.clone() }))
     }
 
     /// The lab after a fetch, for a command that only looks. If the remote cannot be reached, it says so.
     pub fn fetched(self) -> Result<Self> {
         let Some(upstream) = self.repo.upstream().ok().flatten() else { return Ok(self) };
-        let _turn = self.repo.turn().ok();
-        match self.repo.peek(&upstream) {
+        let _turn = self.repo.lock_checkout().ok();
+        match self.repo.quick_fetch(&upstream) {
             Ok(Some(tip)) => return Ok(self.deepened(&upstream, tip)?.unwrap_or(self)),
             Ok(None) => {}
-            Err(error) => progress::warn(format!("{}; this may be out of date", Fault::of(&error))),
+            Err(error) => progress::warn(format!("{}; this may be out of date", Error::of(&error))),
         }
         Ok(self)
     }
@@ -186,7 +189,7 @@ impl Lab {
 async fn step(board: &Board<'_>, options: &Options, interrupt: &mut Interrupt) -> Result<Woken> {
     let lab = board.lab;
     loop {
-        let turn = lab.repo.turn()?;
+        let turn = lab.repo.lock_checkout()?;
         board.catch_up(Overlap::Refuse)?;
         let (view, seen) = (lab.view()?, board.read()?);
         let pick = view.pick(options, &lab.with_remote_claims(seen.control.clone(), board)?)?;

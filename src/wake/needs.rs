@@ -11,7 +11,7 @@ use crate::lab::record::{CAP, Phase, Tag};
 use crate::lab::state::Status;
 use crate::lab::{config, tally};
 use crate::modes::hunt;
-use crate::modes::research::{self, Shelf};
+use crate::modes::research::{self, ArtifactStore};
 use crate::text;
 
 /// How long a result counts as waiting to be read.
@@ -49,7 +49,7 @@ impl Sight<'_> {
             );
             needs.push(need("overdue", None, what, None));
         }
-        for (slug, stop) in view.tally.faults(&view.files) {
+        for (slug, stop) in view.tally.open_errors(&view.files) {
             needs.push(need(
                 "fault",
                 slug,
@@ -69,7 +69,7 @@ impl Sight<'_> {
         }
         for item in &view.audits().items {
             let what = item
-                .lacks()
+                .missing_answer()
                 .map(|lacks| format!("The audit of {} needs {lacks}. Run `unstuck audit`.", item.slug));
             needs.extend(what.map(|what| need("audit", Some(&item.slug), what, Some(item.file.clone()))));
         }
@@ -94,9 +94,9 @@ impl Sight<'_> {
                     "budget" | CAP => config::PATH.to_owned(),
                     _ => spec.unwrap_or(problem::path(slug, BRIEF)),
                 };
-                let last = Problem::load(files, slug)
-                    .ok()
-                    .and_then(|problem| Shelf::read(files, &problem).history(problem.state.milestone).pop());
+                let last = Problem::load(files, slug).ok().and_then(|problem| {
+                    ArtifactStore::read(files, &problem).history(problem.state.milestone).pop()
+                });
                 let critique =
                     last.filter(|last| !last.is_pass && file != config::PATH).map(|last| last.critique());
                 Some(Need { critique, ..blocked(why, file) })

@@ -4,11 +4,11 @@ use anyhow::{Result, bail};
 
 use super::Lab;
 use super::books::tally_at;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Author, Oid};
 use crate::lab::files::{Changes, Files};
 use crate::lab::problem;
-use crate::lab::record::inert;
+use crate::lab::record::sanitize_commit_text;
 use crate::lab::tally::{self, Tally};
 use crate::text;
 
@@ -16,10 +16,10 @@ impl Lab {
     /// Commits these changes and no others.
     pub fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
         self.repo.branch()?;
-        let _turn = self.repo.turn()?;
+        let _turn = self.repo.lock_checkout()?;
         let uncommitted = self.repo.uncommitted()?;
         if let Some(path) = changes.paths().find(|path| uncommitted.iter().any(|edited| edited == path)) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("{path} has uncommitted edits"),
                 "commit or discard them, then try again"
             ));
@@ -27,9 +27,9 @@ impl Lab {
         let head = self.repo.head()?;
         let base = self.repo.snapshot(head)?;
         let files = base.with(&changes.resolve(&base)?)?;
-        let message = self.env.scrub(&format!("{}\n", text::clip(&inert(subject), 140)));
+        let message = self.env.scrub(&format!("{}\n", text::clip(&sanitize_commit_text(subject), 140)));
         let commit = self.repo.commit(&files, head, &message, Author::Person, self.env.now()?)?;
-        self.repo.advance(head, commit, None)?;
+        self.repo.move_branch(head, commit, None)?;
         Ok(commit)
     }
 

@@ -10,11 +10,11 @@ use super::table::Standing;
 use super::view::View;
 use super::{INTERRUPTED, Lab, Options, Woken};
 use crate::env::Env;
-use crate::error::{Fault, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::git::REMOTE;
 use crate::lab::config::Config;
 use crate::lab::control::Control;
-use crate::lab::notice::{Channels, Entry, Notice, Outbox};
+use crate::lab::notice::{Channels, Notice, Outbox, OutboxEntry};
 use crate::lab::problem;
 use crate::lab::record::{Phase, Tag};
 use crate::lab::state::Status;
@@ -37,7 +37,7 @@ pub fn vet(lab: &Lab) -> Result<()> {
 /// Nothing that goes wrong here fails the wake: the notices stay in the outbox.
 pub async fn finish(lab: &Lab, options: &Options, woken: &Result<Woken>) {
     if let Err(error) = deliver(lab, options, woken).await {
-        progress::warn(format!("notices were not sent, and wait for a later wake: {}", Fault::of(&error)));
+        progress::warn(format!("notices were not sent, and wait for a later wake: {}", Error::of(&error)));
     }
     if let Ok(Some(heartbeat)) = Heartbeat::configured(&lab.env)
         && let Err(why) = heartbeat.ping().await
@@ -54,16 +54,18 @@ async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<
     }
     let (fault, pick) = match woken {
         Ok(woken) => (woken.fault.clone(), Some(&woken.pick)),
-        Err(error) => (Some(Fault::of(error)), None),
+        Err(error) => (Some(Error::of(error)), None),
     };
     // A person at a terminal has just read the message. A fault that landed has its own notice.
-    let is_unseen = |fault: &&Fault| match fault.kind {
-        Kind::Outside => pick.is_none() && !["claim", "race", INTERRUPTED].contains(&fault.cause.as_str()),
+    let is_unseen = |fault: &&Error| match fault.kind {
+        ErrorKind::External => {
+            pick.is_none() && !["claim", "race", INTERRUPTED].contains(&fault.cause.as_str())
+        }
         _ => options.is_unattended(&lab.env),
     };
     let (head, problem) = (lab.head()?.to_string(), pick.and_then(|pick| pick.problem.clone()));
     let trouble =
-        fault.as_ref().filter(is_unseen).map(|fault| Notice::trouble(fault, problem, &lab.env, &head));
+        fault.as_ref().filter(is_unseen).map(|fault| Notice::of_error(fault, problem, &lab.env, &head));
     let upstream = lab.repo.upstream().ok().flatten().filter(|_| !options.no_push);
     let board = Board::new(lab, upstream.as_ref());
     // Clearing up after a wake that could not land, or waiting for it, does not show that landing works.
@@ -72,7 +74,7 @@ async fn deliver(lab: &Lab, options: &Options, woken: &Result<Woken>) -> Result<
         Some(Phase::Idle) => board.read()?.control.claims.is_empty(),
         Some(_) => true,
     };
-    let is_new_checkout = !lab.repo.private(LOCK).exists();
+    let is_new_checkout = !lab.repo.private_path(LOCK).exists();
     let round = Round {
         notifier: &notifier,
         lab,
@@ -125,7 +127,7 @@ impl<'a> Round<'a> {
             }
         };
         let leased = board.update(|Control { outbox, .. }| {
-            outbox.learn(channels);
+            outbox.add_channels(channels);
             (self.trouble.is_some() || !outbox.entries.is_empty()).then_some(())?;
             let before = outbox.clone();
             self.trouble.iter().for_each(|trouble| outbox.add(trouble.clone(), wakes(), now));
@@ -146,7 +148,7 @@ impl<'a> Round<'a> {
         noted.map(drop)
     }
 
-    fn is_over(&self, Entry { notice, wakes, .. }: &Entry) -> bool {
+    fn is_over(&self, OutboxEntry { notice, wakes, .. }: &OutboxEntry) -> bool {
         let Some(view @ View { files, tally, .. }) = self.view() else { return false };
         if notice.commit.is_none() {
             // Other problems may be fine all along, if the fault is in one phase's model or prompt.
@@ -158,9 +160,9 @@ impl<'a> Round<'a> {
         let standing = notice.problem.as_ref().map(|slug| view.standing(slug));
         match (notice.tag.parse(), standing) {
             (Ok(Tag::Error), _) => {
-                !tally.faults(files).any(|(_, stop)| Some(&stop.cause) == notice.cause.as_ref())
+                !tally.open_errors(files).any(|(_, stop)| Some(&stop.cause) == notice.cause.as_ref())
             }
-            (Ok(Tag::Audit), _) => view.audits().items.iter().all(|item| item.lacks().is_none()),
+            (Ok(Tag::Audit), _) => view.audits().items.iter().all(|item| item.missing_answer().is_none()),
             (Ok(Tag::Paused), None) => tally.paused != notice.cause,
             (Ok(Tag::Blocked), Some(standing)) => {
                 let is_there = notice.problem.as_ref().is_some_and(|slug| problem::exists(files, slug));

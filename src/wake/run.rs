@@ -12,20 +12,20 @@ use super::table::{Held, Pick};
 use super::view::View;
 use super::{Options, Woken, claim, post};
 use crate::agent::UNUSABLE;
-use crate::error::{Fault, Kind};
+use crate::error::{Error, ErrorKind};
 use crate::lab::agent::Agent;
-use crate::lab::control::Claim;
+use crate::lab::control::Lease;
 use crate::lab::money::Usd;
 use crate::lab::notice::Notice;
 use crate::lab::record::{CAP, Phase, Record, SUPERSEDED, Spend, Tag};
 use crate::lab::state::Status;
 use crate::meter::{Journal, Meter};
-use crate::model::{Models, Roster};
-use crate::modes::errand::Errand;
+use crate::model::{ModelConfig, Models};
+use crate::modes::errand::AdHocJob;
 use crate::modes::review::audit;
 use crate::modes::{self, Context, Outcome};
 use crate::progress::{self, Event};
-use crate::web::{Service, Web};
+use crate::web::{SearchService, Web};
 
 pub const INTERRUPTED: &str = "interrupted";
 /// A fault that should pass by itself gets a notice once it has stopped so many more wakes in a row.
@@ -39,12 +39,12 @@ impl Interrupt {
         Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
     }
 
-    pub async fn arrives(&mut self) -> Fault {
+    pub async fn arrives(&mut self) -> Error {
         tokio::select! {
             _ = self.0.recv() => {}
             _ = self.1.recv() => {}
         }
-        Fault::outside(
+        Error::external(
             INTERRUPTED,
             "the run was interrupted",
             "run it again; it carries on without paying twice",
@@ -55,15 +55,16 @@ impl Interrupt {
 /// What a phase needs and can be had before its claim.
 pub struct Crew<'v> {
     agent: Agent,
-    roster: Roster<'v>,
-    services: Vec<Service>,
-    errand: Option<Errand>,
+    roster: ModelConfig<'v>,
+    services: Vec<SearchService>,
+    errand: Option<AdHocJob>,
 }
 
 impl<'v> Crew<'v> {
     pub async fn gather(view: &'v View<'v>, pick: &Pick, options: &Options) -> Result<Self> {
         let agent = Agent::load(&view.files, modes::roles(pick.phase)[0])?;
-        let (roster, services) = (view.roster(options), Service::configured(&view.lab.env, &view.config)?);
+        let (roster, services) =
+            (view.roster(options), SearchService::configured(&view.lab.env, &view.config)?);
         for role in modes::roles(pick.phase) {
             roster.prepare(&Agent::load(&view.files, *role)?.model).await?;
         }
@@ -101,7 +102,7 @@ impl<'v> Crew<'v> {
             }
         });
         work.await.map_err(|_| {
-            Fault::outside(
+            Error::external(
                 "deadline",
                 format!("the phase ran past {}", crate::text::count(minutes as usize, "minute")),
                 "the next run carries on from the journal; if it repeats, raise `phase_minutes` under [limits]",
@@ -115,7 +116,7 @@ pub async fn work(
     board: &Board<'_>,
     view: &View<'_>,
     pick: Pick,
-    (claim, journal): (Claim, Rc<Journal>),
+    (claim, journal): (Lease, Rc<Journal>),
     crew: Result<Crew<'_>>,
     interrupt: &mut Interrupt,
 ) -> Result<Woken> {
@@ -129,14 +130,15 @@ pub async fn work(
     let result = tokio::select! {
         biased;
         fault = interrupt.arrives() => Err(fault),
-        result = async { crew?.run(view, &pick, &meter).await } => result.map_err(|error| Fault::of(&error)),
+        result = async { crew?.run(view, &pick, &meter).await } => result.map_err(|error| Error::of(&error)),
     };
     progress::emit(Event::End);
     let mut spend = claim.carried.clone();
     spend.add(&meter.spend());
 
     let is_free = spend.cost_usd == Usd::ZERO;
-    let is_known = |fault: &Fault| view.tally.faults(&view.files).any(|(_, stop)| stop.cause == fault.cause);
+    let is_known =
+        |fault: &Error| view.tally.open_errors(&view.files).any(|(_, stop)| stop.cause == fault.cause);
     let (outcome, fault) = match (result, &pick.problem) {
         (Ok(outcome), _) => (outcome, None),
         // The replay has run into the cap again, as every later one would.
@@ -146,7 +148,7 @@ pub async fn work(
         }
         (Err(fault), _)
             if is_free
-                && (fault.kind != Kind::Outside
+                && (fault.kind != ErrorKind::External
                     || fault.cause == INTERRUPTED
                     || pick.phase.is_errand()
                     || is_known(&fault)) =>
@@ -173,18 +175,18 @@ pub async fn work(
 }
 
 /// Ends a claim without a commit. Its subject goes to the back of the queue, so that it starves no other.
-fn give_up(board: &Board, view: &View, claim: &Claim, outcome: Outcome, fault: &Fault) -> Result<()> {
+fn give_up(board: &Board, view: &View, claim: &Lease, outcome: Outcome, fault: &Error) -> Result<()> {
     let record = entered(view, Phase::Idle, &claim.id, outcome, Spend::default()).record;
     let now = view.lab.env.now()?;
     let given_up = board.update(|control| {
         control.release(&claim.id);
         let strikes = control.defer(&claim.subject, view.tally.wakes);
-        if fault.kind == Kind::Outside
+        if fault.kind == ErrorKind::External
             && fault.cause != INTERRUPTED
             && !claim.phase.parse().is_ok_and(Phase::is_errand)
             && (strikes >= STRIKES || record.needs_person())
         {
-            control.outbox.learn(post::channels(&view.lab.env, &view.config));
+            control.outbox.add_channels(post::channels(&view.lab.env, &view.config));
             control.outbox.add(Notice::of(&record, view.head.to_string()), view.tally.wakes, now);
         }
         Some(())
@@ -192,10 +194,10 @@ fn give_up(board: &Board, view: &View, claim: &Claim, outcome: Outcome, fault: &
     given_up.map(drop)
 }
 
-fn stopped(pick: &Pick, fault: &Fault) -> Outcome {
+fn stopped(pick: &Pick, fault: &Error) -> Outcome {
     let summary = format!("{} stopped ({})", pick.phase, fault.cause);
     Outcome::new(Tag::Error, pick.problem.as_deref(), summary, format!("{}; {}.", fault.message, fault.hint))
-        .because(&fault.cause)
+        .with_cause(&fault.cause)
 }
 
 fn entered<'a>(view: &'a View<'a>, phase: Phase, wake: &str, outcome: Outcome, spend: Spend) -> Work<'a> {
@@ -228,7 +230,7 @@ fn halted(view: &View, pick: &Pick) -> Result<Outcome> {
     let today = view.lab.env.now()?.date();
     match (pick.phase, pick.cause) {
         (Phase::Audit, None) => return Ok(audit::draw(&view.files, &view.head.to_string(), today)),
-        (Phase::Audit, Some(_)) => return audit::settle(&view.files, today),
+        (Phase::Audit, Some(_)) => return audit::apply_answers(&view.files, today),
         _ => {}
     }
     let cause = pick.cause.unwrap_or("lost");
@@ -240,7 +242,7 @@ fn halted(view: &View, pick: &Pick) -> Result<Outcome> {
         (_, CAP) => (Tag::Blocked, "a phase needs more than its cap".into()),
         _ => (Tag::Blocked, "its files cannot be read".into()),
     };
-    let outcome = Outcome::new(tag, pick.problem.as_deref(), summary, &pick.reason).because(cause);
+    let outcome = Outcome::new(tag, pick.problem.as_deref(), summary, &pick.reason).with_cause(cause);
     Ok(match &pick.step {
         Some(step) => outcome.with_state(step.problem.state.suspended(Status::Blocked), today, &pick.reason),
         None => outcome,

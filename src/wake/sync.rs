@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::Lab;
 use super::books::{tally_at, with_tally};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::git::{Oid, Upstream};
 use crate::lab::files::Files;
 use crate::lab::tally;
@@ -26,7 +26,7 @@ pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> 
         .into_iter()
         .any(|old| repo.contains(local, old) && !repo.contains(remote, old))
     {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
             format!("save what you need, then `git reset --hard {upstream}`"),
         ));
@@ -38,13 +38,13 @@ pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> 
     if overlap == Overlap::Refuse {
         let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
         if let Some(path) = repo.uncommitted_in(&incoming)?.iter().find(|path| incoming.contains(path)) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
                 "commit or stash your edits, then run again",
             ));
         }
     }
-    repo.advance(Some(local), tip, None)
+    repo.move_branch(Some(local), tip, None)
 }
 
 /// The tally is never merged as text: each replayed wake is added to the remote's.
@@ -54,13 +54,13 @@ fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid
     for commit in repo.since(Some(remote), local)? {
         // A merge may hold changes of its own, which a replay would drop.
         if commit.is_merge {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("{upstream} has moved on, and an unpushed merge cannot be replayed on top of it"),
                 "run `git pull --no-rebase`, and run again",
             ));
         }
-        let files = repo.pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
-            Fault::usage(
+        let files = repo.cherry_pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
+            Error::usage(
                 format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),
                 "run `git pull --rebase`, settle the conflict, and run again",
             )

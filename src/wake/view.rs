@@ -9,18 +9,18 @@ use super::board::Board;
 use super::books::census;
 use super::table::{self, Held, Pick, Price, Situation, Standing};
 use super::{Lab, Options};
-use crate::error::{Fault, suggest};
+use crate::error::{Error, suggest};
 use crate::git::{Oid, Snapshot};
-use crate::lab::agent::{Agent, Choice};
+use crate::lab::agent::{Agent, ModelChoice};
 use crate::lab::config::{self, Config, Tier};
 use crate::lab::control::Control;
 use crate::lab::problem;
 use crate::lab::record::Phase;
 use crate::lab::state::Status;
 use crate::lab::tally::{Statuses, Tally};
-use crate::model::Roster;
-use crate::modes::Moment;
-use crate::modes::errand::Errand;
+use crate::model::ModelConfig;
+use crate::modes::Trigger;
+use crate::modes::errand::AdHocJob;
 use crate::modes::review::audit::{self, Audits};
 use crate::{modes, progress};
 
@@ -62,7 +62,7 @@ impl Lab {
     /// The lab as the next wake would find it, going by the last fetch and without moving the branch.
     pub fn sight(&self) -> Result<Sight<'_>> {
         // A checkout that cannot be written to can still be looked at.
-        let _turn = self.repo.turn().ok();
+        let _turn = self.repo.lock_checkout().ok();
         let (upstream, mut head) = (self.repo.upstream().ok().flatten(), self.head()?);
         match upstream.as_ref().and_then(|upstream| Some((upstream, self.repo.remote_tip(upstream)?))) {
             Some((upstream, tip)) if tip != head && self.repo.contains(tip, head) => {
@@ -103,8 +103,12 @@ impl Sight<'_> {
 }
 
 impl View<'_> {
-    pub fn roster(&self, options: &Options) -> Roster<'_> {
-        Roster { config: &self.config, env: &self.lab.env, unattended: options.is_unattended(&self.lab.env) }
+    pub fn roster(&self, options: &Options) -> ModelConfig<'_> {
+        ModelConfig {
+            config: &self.config,
+            env: &self.lab.env,
+            unattended: options.is_unattended(&self.lab.env),
+        }
     }
 
     /// The slug of an existing problem, as a person may give it.
@@ -117,13 +121,13 @@ impl View<'_> {
             [] => "add one with `unstuck add \"your question\"`".to_owned(),
             _ => suggest(given, &slugs),
         };
-        bail!(Fault::usage(format!("there is no committed problem `{given}` under problems/"), hint))
+        bail!(Error::usage(format!("there is no committed problem `{given}` under problems/"), hint))
     }
 
     /// Where a problem stands for a scheduled wake.
     pub fn standing(&self, slug: &str) -> Standing {
         let now = self.lab.env.now().unwrap_or(OffsetDateTime::UNIX_EPOCH);
-        table::standing(&self.files, &self.tally, slug, self.status(slug), &Moment { now, is_asked: false })
+        table::standing(&self.files, &self.tally, slug, self.status(slug), &Trigger { now, is_asked: false })
     }
 
     pub fn standings(&self) -> Vec<(String, Standing)> {
@@ -144,7 +148,7 @@ impl View<'_> {
         let mut slugs = self.lab.repo.names_on_disk(problem::FOLDER);
         slugs.extend(self.statuses.keys().cloned());
         slugs.retain(|slug| {
-            !(self.status(slug).is_some_and(Status::is_at_rest)
+            !(self.status(slug).is_some_and(Status::is_inactive)
                 && matches!(self.standing(slug), Standing::Resting(_)))
         });
         let folders = slugs.iter().map(|slug| problem::folder(slug)).chain([audit::FOLDER.into()]);
@@ -160,9 +164,9 @@ impl View<'_> {
 
     fn price(&self, phase: Phase, options: &Options) -> Price {
         let agents = modes::roles(phase).iter().map(|role| Agent::load(&self.files, *role).ok());
-        let others = options.errand.iter().flat_map(Errand::models).map(|name| {
+        let others = options.errand.iter().flat_map(AdHocJob::models).map(|name| {
             let env = self.lab.env.with_model(Some(name));
-            Roster { env: &env, ..self.roster(options) }.are_free(&Choice::Tier(Tier::Strong))
+            ModelConfig { env: &env, ..self.roster(options) }.are_free(&ModelChoice::Tier(Tier::Strong))
         });
         let tiers: Vec<Vec<bool>> = agents
             .map(|agent| agent.map(|agent| self.roster(options).are_free(&agent.model)).unwrap_or_default())
@@ -209,7 +213,7 @@ impl View<'_> {
             tally: &self.tally,
             claims: &self.lab.fates(control, now),
             deferred: &control.deferred,
-            moment: Moment { now, is_asked: options.is_asked },
+            moment: Trigger { now, is_asked: options.is_asked },
             only: only.transpose()?.as_deref(),
             errand: options.errand.as_ref(),
             audited: is_open.then(|| self.audits().items.as_slice()),

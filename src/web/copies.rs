@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{Miss, Page, Web};
+use super::{FetchError, Page, Web};
 use crate::http;
 use crate::lab::config::Search;
 
@@ -14,7 +14,11 @@ const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 impl Web {
     /// The page, or else a copy of it and `true`.
-    pub async fn fetch_or_copy(&self, address: &str, services: &Search) -> Result<(Rc<Page>, bool), Miss> {
+    pub async fn fetch_or_copy(
+        &self,
+        address: &str,
+        services: &Search,
+    ) -> Result<(Rc<Page>, bool), FetchError> {
         let doi = crate::text::re!(r"^https?://(?:dx\.)?doi\.org/(.+)")
             .captures(address)
             .map(|found| found[1].to_owned());
@@ -31,7 +35,7 @@ impl Web {
                     self.ask(&services.openalex, &format!("works/doi:{doi}"), &[]).await.unwrap_or_default();
                 ["pdf_url", "landing_page_url"].map(|key| work["best_oa_location"][key].clone()).into()
             }
-            (Err(Miss::Gone(_)), None) => {
+            (Err(FetchError::Gone(_)), None) => {
                 let answer = self
                     .ask(&services.wayback, "wayback/available", &[("url", address)])
                     .await
@@ -56,7 +60,7 @@ impl Web {
     async fn ask(&self, base: &str, path: &str, query: &[(&str, &str)]) -> Option<Value> {
         let url = Url::parse(&format!("{}/{path}", base.trim_end_matches('/'))).ok()?;
         let request = self.request(Method::GET, &url).ok()?.query(query);
-        let _turn = self.turn(&url).await;
+        let _turn = self.wait_for_slot(&url).await;
         let response = request.send().await.ok()?.error_for_status().ok()?;
         serde_json::from_slice(&http::read_body(response, MAX_ANSWER_BYTES).await.ok()?.0).ok()
     }

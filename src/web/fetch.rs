@@ -14,10 +14,10 @@ use texting_robots::Robot;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
-use super::guard::{self, Allow, NoSuchHost, Private, Resolver};
+use super::guard::{self, AllowList, NoSuchHost, Private, Resolver};
 use crate::document::{self, Document};
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::http;
 use crate::lab::config::Config;
 use crate::meter::Journal;
@@ -79,7 +79,7 @@ fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> 
 
 /// Why there is no page.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Miss {
+pub enum FetchError {
     /// The allow list or robots.txt says no.
     Refused(String),
     /// There is no such page or host.
@@ -89,14 +89,14 @@ pub enum Miss {
     Unreadable(String),
 }
 
-impl fmt::Display for Miss {
+impl fmt::Display for FetchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self::Refused(why) | Self::Gone(why) | Self::Unreachable(why) | Self::Unreadable(why)) = self;
         f.write_str(why)
     }
 }
 
-impl From<reqwest::Error> for Miss {
+impl From<reqwest::Error> for FetchError {
     fn from(error: reqwest::Error) -> Self {
         let why = http::reason(&error);
         match () {
@@ -108,9 +108,9 @@ impl From<reqwest::Error> for Miss {
     }
 }
 
-fn parse(address: &str) -> Result<Url, Miss> {
+fn parse(address: &str) -> Result<Url, FetchError> {
     let mut url =
-        Url::parse(address.trim()).map_err(|_| Miss::Gone("that is not a full web address".into()))?;
+        Url::parse(address.trim()).map_err(|_| FetchError::Gone("that is not a full web address".into()))?;
     url.set_fragment(None);
     Ok(url)
 }
@@ -136,25 +136,25 @@ impl<T: Clone> Memo<T> {
 }
 
 pub struct Web {
-    pub allow: Allow,
+    pub allow: AllowList,
     pub(super) env: Env,
     pub(super) journal: Rc<Journal>,
     agent: String,
     timeout: Duration,
     /// Built on first use: loading the certificates takes longer than an idle wake does.
-    client: std::cell::OnceCell<Result<Client, Miss>>,
-    pages: Memo<Result<Rc<Page>, Miss>>,
-    robots: Memo<Result<Option<Rc<Robot>>, Miss>>,
+    client: std::cell::OnceCell<Result<Client, FetchError>>,
+    pages: Memo<Result<Rc<Page>, FetchError>>,
+    robots: Memo<Result<Option<Rc<Robot>>, FetchError>>,
     all: Arc<Semaphore>,
     hosts: RefCell<HashMap<String, Arc<Semaphore>>>,
 }
 
 impl Web {
-    pub fn new(env: &Env, config: &Config, journal: Rc<Journal>) -> Result<Self, Fault> {
+    pub fn new(env: &Env, config: &Config, journal: Rc<Journal>) -> Result<Self, Error> {
         let contact =
             config.web.contact.iter().map(|contact| format!(" ({})", deunicode::deunicode(contact)));
         Ok(Self {
-            allow: Allow::configured(env, config)?,
+            allow: AllowList::configured(env, config)?,
             env: env.clone(),
             journal,
             agent: crate::text::one_line(&format!("{}{}", http::USER_AGENT, contact.collect::<String>())),
@@ -168,8 +168,8 @@ impl Web {
     }
 
     /// The only way to make a request, so that none escapes the allow list.
-    pub(super) fn request(&self, method: reqwest::Method, url: &Url) -> Result<RequestBuilder, Miss> {
-        self.allow.permit(url).map_err(Miss::Refused)?;
+    pub(super) fn request(&self, method: reqwest::Method, url: &Url) -> Result<RequestBuilder, FetchError> {
+        self.allow.permit(url).map_err(FetchError::Refused)?;
         let client = self.client.get_or_init(|| {
             // A proxy would resolve names itself, past the check on addresses.
             let builder = http::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
@@ -177,11 +177,11 @@ impl Web {
             let builder = builder.cookie_store(true);
             Ok(builder.user_agent(&self.agent).dns_resolver(Resolver(self.allow.clone())).build()?)
         });
-        Ok(client.as_ref().map_err(Miss::clone)?.request(method, url.clone()).timeout(self.timeout))
+        Ok(client.as_ref().map_err(FetchError::clone)?.request(method, url.clone()).timeout(self.timeout))
     }
 
     /// Waits until the host, and we, have room for another request.
-    pub(super) async fn turn(&self, url: &Url) -> [Option<OwnedSemaphorePermit>; 2] {
+    pub(super) async fn wait_for_slot(&self, url: &Url) -> [Option<OwnedSemaphorePermit>; 2] {
         let new = || Arc::new(Semaphore::new(AT_ONCE_PER_HOST));
         let host =
             Arc::clone(self.hosts.borrow_mut().entry(url.origin().ascii_serialization()).or_insert_with(new));
@@ -193,7 +193,7 @@ impl Web {
         self.allow.is_open() && guard::resolves_names().await
     }
 
-    pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, Miss> {
+    pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, FetchError> {
         let read = async {
             let Download { url, kind, bytes, is_whole } = self.download(address).await?;
             // Off this thread, so that a slow PDF does not run down the other fetches' clocks.
@@ -203,18 +203,23 @@ impl Web {
                     document.partial.or((!is_whole).then(|| "it goes on past the size limit".into()));
                 Ok(Page { url, bytes, document })
             });
-            page.await.unwrap_or_else(|error| Err(error.to_string())).map(Rc::new).map_err(Miss::Unreadable)
+            page.await
+                .unwrap_or_else(|error| Err(error.to_string()))
+                .map(Rc::new)
+                .map_err(FetchError::Unreadable)
         };
         self.pages.get(parse(address)?.into(), read).await
     }
 
-    pub async fn download(&self, address: &str) -> Result<Download, Miss> {
+    pub async fn download(&self, address: &str) -> Result<Download, FetchError> {
         let url = parse(address)?;
-        self.allow.permit(&url).map_err(Miss::Refused)?;
-        self.journal.recall(&Journal::key("page", &url), Box::pin(self.get_as_a_browser_would(url))).await
+        self.allow.permit(&url).map_err(FetchError::Refused)?;
+        self.journal
+            .replay_or_run(&Journal::key("page", &url), Box::pin(self.get_as_a_browser_would(url)))
+            .await
     }
 
-    async fn get_as_a_browser_would(&self, url: Url) -> Result<Download, Miss> {
+    async fn get_as_a_browser_would(&self, url: Url) -> Result<Download, FetchError> {
         let raw = raw_github_file(&url).filter(|raw| self.allow.permit(raw).is_ok());
         let mut download = self.get(raw.unwrap_or(url)).await?;
         for _ in 0..MAX_FORWARDS {
@@ -224,8 +229,8 @@ impl Web {
         Ok(download)
     }
 
-    async fn get(&self, url: Url) -> Result<Download, Miss> {
-        let _turn = self.turn(&url).await;
+    async fn get(&self, url: Url) -> Result<Download, FetchError> {
+        let _turn = self.wait_for_slot(&url).await;
         let download = async {
             let get = async || self.follow(url.clone(), async |url| self.check_robots(url).await).await;
             let mut response = get().await?;
@@ -237,9 +242,11 @@ impl Web {
             }
             match response.status() {
                 status @ (StatusCode::NOT_FOUND | StatusCode::GONE) => {
-                    return Err(Miss::Gone(format!("HTTP {status}")));
+                    return Err(FetchError::Gone(format!("HTTP {status}")));
                 }
-                status if !status.is_success() => return Err(Miss::Unreadable(format!("HTTP {status}"))),
+                status if !status.is_success() => {
+                    return Err(FetchError::Unreadable(format!("HTTP {status}")));
+                }
                 _ => {}
             }
             let url = response.url().clone();
@@ -248,15 +255,15 @@ impl Web {
             let (bytes, is_whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
             Ok(Download { url, kind, bytes: self.env.scrub_bytes(bytes), is_whole })
         };
-        let late = |_| Miss::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
+        let late = |_| FetchError::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
         tokio::time::timeout(self.timeout, download).await.map_err(late)?
     }
 
     async fn follow(
         &self,
         mut url: Url,
-        check: impl AsyncFn(&Url) -> Result<(), Miss>,
-    ) -> Result<Response, Miss> {
+        check: impl AsyncFn(&Url) -> Result<(), FetchError>,
+    ) -> Result<Response, FetchError> {
         for _ in 0..=MAX_REDIRECTS {
             let request = self.request(reqwest::Method::GET, &url)?;
             check(&url).await?;
@@ -265,31 +272,32 @@ impl Web {
                 request.timeout(self.timeout * 2).header("accept", "text/html, text/*;q=0.9, */*;q=0.5");
             let response = request.send().await?;
             let Some(target) = redirect_of(&response) else { return Ok(response) };
-            url =
-                url.join(&target).map_err(|_| Miss::Unreadable("it redirects to a broken address".into()))?;
+            url = url
+                .join(&target)
+                .map_err(|_| FetchError::Unreadable("it redirects to a broken address".into()))?;
         }
-        Err(Miss::Unreadable(format!("it redirects more than {MAX_REDIRECTS} times")))
+        Err(FetchError::Unreadable(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
-    async fn check_robots(&self, url: &Url) -> Result<(), Miss> {
+    async fn check_robots(&self, url: &Url) -> Result<(), FetchError> {
         let robot = self.robots.get(url.origin().ascii_serialization(), self.read_robots(url)).await?;
         match robot.is_none_or(|robot| robot.allowed(url.as_str())) {
             true => Ok(()),
-            false => Err(Miss::Refused("the site's robots.txt forbids it".into())),
+            false => Err(FetchError::Refused("the site's robots.txt forbids it".into())),
         }
     }
 
     /// As RFC 9309 has it: no file allows everything, and a server error nothing.
-    async fn read_robots(&self, page: &Url) -> Result<Option<Rc<Robot>>, Miss> {
+    async fn read_robots(&self, page: &Url) -> Result<Option<Rc<Robot>>, FetchError> {
         let Ok(url) = page.join("/robots.txt") else { return Ok(None) };
         let response = match self.follow(url, async |_| Ok(())).await {
             Ok(response) => response,
-            Err(miss @ Miss::Unreachable(_)) => return Err(miss),
+            Err(miss @ FetchError::Unreachable(_)) => return Err(miss),
             Err(_) => return Ok(None),
         };
         match response.status() {
             status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(Miss::Unreadable(format!("the site's robots.txt answers HTTP {status}")))
+                Err(FetchError::Unreadable(format!("the site's robots.txt answers HTTP {status}")))
             }
             status if status.is_success() => {
                 let (rules, _) = http::read_body(response, MAX_ROBOTS_BYTES).await?;

@@ -9,27 +9,27 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::Config;
 
 const VARIABLE: &str = "UNSTUCK_WEB_ALLOW";
 
 #[derive(Debug, Clone, Default)]
-pub struct Allow {
+pub struct AllowList {
     any_public: bool,
     /// A host, or `.domain` for all below it, with the one port that it is limited to.
     named: Vec<(String, Option<u16>)>,
 }
 
-impl Allow {
-    pub fn configured(env: &Env, config: &Config) -> Result<Self, Fault> {
+impl AllowList {
+    pub fn configured(env: &Env, config: &Config) -> Result<Self, Error> {
         match env.get(VARIABLE) {
             Some(list) => Self::parse(list, VARIABLE),
             None => Self::parse(&config.web.allow.join(","), "`allow` under [web] in unstuck.toml"),
         }
     }
 
-    fn parse(list: &str, origin: &str) -> Result<Self, Fault> {
+    fn parse(list: &str, origin: &str) -> Result<Self, Error> {
         let mut allow = Self::default();
         for entry in list.split([',', ' ', '\t', '\n']).filter(|entry| !entry.is_empty()) {
             if entry == "*" {
@@ -43,7 +43,7 @@ impl Allow {
                 _ => (host.to_owned(), None),
             };
             let host = Host::parse(&host).map_err(|_| {
-                Fault::usage(
+                Error::usage(
                     format!("`{entry}` in {origin} is not a host"),
                     "list hosts like example.org, *.example.org or 127.0.0.1:8080, or `*` for any public one",
                 )
@@ -138,7 +138,7 @@ async fn is_unknown(host: &str, error: &std::io::Error) -> bool {
 }
 
 /// Hands the client checked addresses only, so that a name cannot change its answer after the check.
-pub struct Resolver(pub Allow);
+pub struct Resolver(pub AllowList);
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
@@ -163,7 +163,7 @@ mod tests {
     use super::*;
 
     fn permits(list: &str, url: &str) -> bool {
-        Allow::parse(list, "test").unwrap().permit(&url.parse().unwrap()).is_ok()
+        AllowList::parse(list, "test").unwrap().permit(&url.parse().unwrap()).is_ok()
     }
 
     #[test]
@@ -194,13 +194,13 @@ mod tests {
             permits("*, localhost:80", "http://localhost/")
                 && !permits("*, localhost:80", "http://localhost:81/")
         );
-        assert!(Allow::parse("https://example.org/x", "test").is_err());
+        assert!(AllowList::parse("https://example.org/x", "test").is_err());
     }
 
     #[tokio::test]
     async fn a_name_that_resolves_to_a_private_address_is_refused_unless_named() {
         let resolve =
-            |list| Resolver(Allow::parse(list, "test").unwrap()).resolve("localhost".parse().unwrap());
+            |list| Resolver(AllowList::parse(list, "test").unwrap()).resolve("localhost".parse().unwrap());
         assert!(resolve("*").await.is_err_and(|error| error.is::<Private>()));
         assert!(resolve("localhost").await.is_ok());
     }

@@ -5,5 +5,5 @@ mod fetch;
 mod guard;
 mod search;
 
-pub use fetch::{Miss, Page, Web};
-pub use search::{Hit, Service};
+pub use fetch::{FetchError, Page, Web};
+pub use search::{Hit, SearchService};

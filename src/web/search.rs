@@ -7,9 +7,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Miss, Web};
+use super::{FetchError, Web};
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::Config;
 use crate::meter::Journal;
 use crate::{http, text};
@@ -24,7 +24,7 @@ pub struct Hit {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Kind {
+enum ServiceKind {
     Wikipedia,
     OpenAlex,
     Tavily,
@@ -33,40 +33,40 @@ enum Kind {
 }
 
 #[derive(Clone)]
-pub struct Service {
-    kind: Kind,
+pub struct SearchService {
+    kind: ServiceKind,
     base: Url,
     key: Option<String>,
 }
 
-impl fmt::Display for Service {
+impl fmt::Display for SearchService {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.kind)
     }
 }
 
-impl Service {
+impl SearchService {
     /// The services that are turned on. Of those for the open web, only the one that the owner went to most
     /// trouble for.
-    pub fn configured(env: &Env, config: &Config) -> Result<Vec<Self>, Fault> {
+    pub fn configured(env: &Env, config: &Config) -> Result<Vec<Self>, Error> {
         let search = &config.search;
         let key = |name| env.secret(name).map(str::to_owned);
         let open_web = match key("BRAVE_API_KEY") {
-            _ if !search.searxng.is_empty() => (Kind::Searxng, &search.searxng, None),
-            Some(key) if !search.brave.is_empty() => (Kind::Brave, &search.brave, Some(key)),
-            _ => (Kind::Tavily, &search.tavily, key("TAVILY_API_KEY")),
+            _ if !search.searxng.is_empty() => (ServiceKind::Searxng, &search.searxng, None),
+            Some(key) if !search.brave.is_empty() => (ServiceKind::Brave, &search.brave, Some(key)),
+            _ => (ServiceKind::Tavily, &search.tavily, key("TAVILY_API_KEY")),
         };
         let all = [
-            (Kind::Wikipedia, &search.wikipedia, None),
-            (Kind::OpenAlex, &search.openalex, key("OPENALEX_API_KEY")),
+            (ServiceKind::Wikipedia, &search.wikipedia, None),
+            (ServiceKind::OpenAlex, &search.openalex, key("OPENALEX_API_KEY")),
         ];
-        let service = |(kind, base, key): (Kind, &String, Option<String>)| {
+        let service = |(kind, base, key): (ServiceKind, &String, Option<String>)| {
             let base = Url::parse(&format!("{}/", base.trim_end_matches('/')))
                 .ok()
                 .filter(Url::has_host)
                 .ok_or_else(|| {
                     let name = format!("{kind:?}").to_lowercase();
-                    Fault::usage(
+                    Error::usage(
                         format!(
                             "`{name}` under [search] in unstuck.toml is `{base}`, which is not a web address"
                         ),
@@ -80,7 +80,7 @@ impl Service {
 
     /// Whether a provider's own search should be tried before this one.
     pub fn is_fallback(&self) -> bool {
-        self.kind == Kind::Tavily && self.key.is_none()
+        self.kind == ServiceKind::Tavily && self.key.is_none()
     }
 
     pub fn has_key(&self) -> bool {
@@ -88,65 +88,67 @@ impl Service {
     }
 
     pub fn is_open_web(&self) -> bool {
-        !matches!(self.kind, Kind::Wikipedia | Kind::OpenAlex)
+        !matches!(self.kind, ServiceKind::Wikipedia | ServiceKind::OpenAlex)
     }
 
     pub fn is_allowed(&self, web: &Web) -> bool {
         web.allow.permit(&self.base).is_ok()
     }
 
-    pub async fn search(&self, web: &Web, query: &str) -> Result<Vec<Hit>, Miss> {
-        web.journal.recall(&Journal::key("search", &(&self.base, query)), self.ask(web, query)).await
+    pub async fn search(&self, web: &Web, query: &str) -> Result<Vec<Hit>, FetchError> {
+        web.journal.replay_or_run(&Journal::key("search", &(&self.base, query)), self.ask(web, query)).await
     }
 
-    async fn ask(&self, web: &Web, query: &str) -> Result<Vec<Hit>, Miss> {
+    async fn ask(&self, web: &Web, query: &str) -> Result<Vec<Hit>, FetchError> {
         let at = |method, path: &str| {
             web.request(method, &self.base.join(path).unwrap_or_else(|_| self.base.clone()))
         };
         let key = self.key.as_deref();
         let request = match self.kind {
-            Kind::Wikipedia => at(Method::GET, "w/api.php")?
+            ServiceKind::Wikipedia => at(Method::GET, "w/api.php")?
                 .query(&[("action", "query"), ("list", "search"), ("format", "json"), ("srlimit", "3")])
                 .query(&[("srsearch", query)]),
             // OpenAlex reads these signs as wildcards and operators.
-            Kind::OpenAlex => at(Method::GET, "works")?
+            ServiceKind::OpenAlex => at(Method::GET, "works")?
                 .query(&[("search", query.replace(['?', '*', '|', '!'], " ").trim()), ("per-page", "4")])
                 .query(&key.map(|key| [("api_key", key)])),
-            Kind::Tavily => {
+            ServiceKind::Tavily => {
                 let request = at(Method::POST, "search")?.json(&json!({ "query": query, "max_results": 6 }));
                 match key {
                     Some(key) => request.bearer_auth(key),
                     None => request.header("x-tavily-access-mode", "keyless"),
                 }
             }
-            Kind::Brave => at(Method::GET, "res/v1/web/search")?
+            ServiceKind::Brave => at(Method::GET, "res/v1/web/search")?
                 .query(&[("q", query), ("count", "6")])
                 .header("x-subscription-token", key.unwrap_or_default()),
-            Kind::Searxng => at(Method::GET, "search")?.query(&[("q", query), ("format", "json")]),
+            ServiceKind::Searxng => at(Method::GET, "search")?.query(&[("q", query), ("format", "json")]),
         };
         let response = request.header("accept", "application/json").send().await?;
         if !response.status().is_success() {
-            return Err(Miss::Unreadable(format!("HTTP {}", response.status())));
+            return Err(FetchError::Unreadable(format!("HTTP {}", response.status())));
         }
         let (body, _) = http::read_body(response, MAX_ANSWER_BYTES).await?;
         let hits =
             serde_json::from_slice(&web.env.scrub_bytes(body)).ok().and_then(|answer| self.hits(&answer));
-        hits.ok_or_else(|| Miss::Unreadable("its answer is not a list of results".into()))
+        hits.ok_or_else(|| FetchError::Unreadable("its answer is not a list of results".into()))
     }
 
     fn hits(&self, answer: &Value) -> Option<Vec<Hit>> {
         let list = match self.kind {
-            Kind::Wikipedia => &answer["query"]["search"],
+            ServiceKind::Wikipedia => &answer["query"]["search"],
             // Brave leaves the whole object out when it finds nothing.
-            Kind::Brave if answer["web"].is_null() && answer["type"] == "search" => return Some(Vec::new()),
-            Kind::Brave => &answer["web"]["results"],
+            ServiceKind::Brave if answer["web"].is_null() && answer["type"] == "search" => {
+                return Some(Vec::new());
+            }
+            ServiceKind::Brave => &answer["web"]["results"],
             _ => &answer["results"],
         };
         let hit = |item: &Value| {
             let field = |name: &str| item[name].as_str().map(str::to_owned);
             let title = field("title")?;
             let (url, excerpt) = match self.kind {
-                Kind::Wikipedia => {
+                ServiceKind::Wikipedia => {
                     let mut url = self.base.clone();
                     url.path_segments_mut()
                         .ok()?
@@ -155,11 +157,11 @@ impl Service {
                         .extend(title.replace(' ', "_").split('/'));
                     (url.into(), field("snippet"))
                 }
-                Kind::OpenAlex => {
+                ServiceKind::OpenAlex => {
                     (field("doi").or(field("id"))?, Some(unscramble(&item["abstract_inverted_index"])))
                 }
-                Kind::Brave => (field("url")?, field("description")),
-                Kind::Tavily | Kind::Searxng => (field("url")?, field("content")),
+                ServiceKind::Brave => (field("url")?, field("description")),
+                ServiceKind::Tavily | ServiceKind::Searxng => (field("url")?, field("content")),
             };
             let words = |markup: &str| text::clip(&text::one_line(&crate::document::html_text(markup)), 700);
             Some(Hit { title: words(&title), url, excerpt: words(&excerpt.unwrap_or_default()) })

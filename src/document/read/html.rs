@@ -259,7 +259,7 @@ impl Reader {
     }
 
     fn push_preformatted(&mut self, text: &str) {
-        for mut block in plain::blocks(text, self.text_line.unwrap_or(1), plain::Kind::Text) {
+        for mut block in plain::blocks(text, self.text_line.unwrap_or(1), plain::LineKind::Text) {
             match &mut block {
                 _ if self.line.is_some() => {}
                 Block::Heading(prose) | Block::Paragraph(prose) => prose.location = Location::Paragraph(0),

@@ -115,7 +115,7 @@ impl Reader<'_> {
         // The indentation of the first line is part of how its columns line up.
         let start = self.source[..range.start].trim_end_matches([' ', '\t']).len();
         let unfenced = re!(r"(?m)^[ \t>]*(?:```|~~~).*$").replace_all(&self.source[start..range.end], "");
-        self.document.blocks.extend(plain::blocks(&unfenced, self.line_at(start), plain::Kind::Text));
+        self.document.blocks.extend(plain::blocks(&unfenced, self.line_at(start), plain::LineKind::Text));
         self.read_until = range.end;
     }
 

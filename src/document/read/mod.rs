@@ -56,7 +56,7 @@ const PLAIN: Format = Format {
     endings: &["txt", "text", "log", "rst", "sh", "py", "js", "json", "jsonl"],
     media_types: &["json"],
     signature: None,
-    reader: Reader::Text(|text| Ok(plain::read(text, plain::Kind::Text))),
+    reader: Reader::Text(|text| Ok(plain::read(text, plain::LineKind::Text))),
 };
 
 const FORMATS: [Format; 8] = [
@@ -137,7 +137,7 @@ pub fn is_known(name: &str) -> bool {
 
 /// What a script printed.
 pub fn read_output(text: &str) -> Document {
-    with_title(plain::read(&text::uncoloured(text), plain::Kind::Output))
+    with_title(plain::read(&text::uncoloured(text), plain::LineKind::Output))
 }
 
 /// The words of a snippet of HTML.

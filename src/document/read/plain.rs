@@ -10,18 +10,18 @@ use crate::text::{markdown, re};
 pub type Line<'a> = (u32, &'a str);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum LineKind {
     /// Paragraphs end at blank lines.
     Text,
     /// Each line is a result of its own, and `#` starts a heading.
     Output,
 }
 
-pub fn read(text: &str, kind: Kind) -> Document {
+pub fn read(text: &str, kind: LineKind) -> Document {
     json::read(text).unwrap_or_else(|| Document { blocks: blocks(text, 1, kind), ..Document::default() })
 }
 
-pub fn blocks(text: &str, first_line: u32, kind: Kind) -> Vec<Block> {
+pub fn blocks(text: &str, first_line: u32, kind: LineKind) -> Vec<Block> {
     let lines: Vec<Line> = (first_line..).zip(text.lines()).collect();
     let mut blocks = Vec::new();
     for group in lines.split(|(_, line)| line.trim().is_empty()) {
@@ -36,7 +36,7 @@ pub fn is_rule(line: &str) -> bool {
 }
 
 /// Reads lines that have no blank line among them.
-fn push_group(lines: &[Line], kind: Kind, blocks: &mut Vec<Block>) {
+fn push_group(lines: &[Line], kind: LineKind, blocks: &mut Vec<Block>) {
     let (mut prose_start, mut at) = (0, 0);
     // Lines that were already found not to be aligned are not tried again, which keeps the time linear.
     let mut unaligned_until = 0;
@@ -63,17 +63,17 @@ fn push_group(lines: &[Line], kind: Kind, blocks: &mut Vec<Block>) {
 }
 
 /// A `#` with columns after it is the head of a column of ranks.
-fn is_heading(line: &str, kind: Kind) -> bool {
-    kind == Kind::Output
+fn is_heading(line: &str, kind: LineKind) -> bool {
+    kind == LineKind::Output
         && markdown::heading(line).is_some()
         && !re!(r"\S(?:\t| {2}| \|)\s*\S").is_match(line)
 }
 
 /// Gives the table the title that stands directly above it, and returns the lines before that title.
-fn take_caption<'a>(above: &'a [Line<'a>], kind: Kind, table: &mut Table) -> &'a [Line<'a>] {
+fn take_caption<'a>(above: &'a [Line<'a>], kind: LineKind, table: &mut Table) -> &'a [Line<'a>] {
     let Some(last) = above.iter().rposition(|(_, line)| !is_rule(line)) else { return &[] };
     let title = above[last].1.trim();
-    let stands_alone = kind == Kind::Output || above[..last].last().is_none_or(|(_, line)| is_rule(line));
+    let stands_alone = kind == LineKind::Output || above[..last].last().is_none_or(|(_, line)| is_rule(line));
     let is_result = re!(r"[:=]\s*\S*\d\S*$").is_match(title) && !re!(r"\b(?:19|20)\d\d\)?$").is_match(title);
     if !stands_alone || is_result || title.len() > LONGEST_CAPTION || is_heading(title, kind) {
         return &above[..=last];
@@ -82,13 +82,13 @@ fn take_caption<'a>(above: &'a [Line<'a>], kind: Kind, table: &mut Table) -> &'a
     &above[..last]
 }
 
-fn push_prose(lines: &[Line], kind: Kind, blocks: &mut Vec<Block>) {
-    let most_lines = if kind == Kind::Output { 1 } else { usize::MAX };
+fn push_prose(lines: &[Line], kind: LineKind, blocks: &mut Vec<Block>) {
+    let most_lines = if kind == LineKind::Output { 1 } else { usize::MAX };
     for paragraph in lines.split(|(_, line)| is_rule(line)).flat_map(|lines| lines.chunks(most_lines)) {
         let location = Location::Line(paragraph[0].0);
         let text = paragraph.iter().map(|(_, line)| line.trim()).collect::<Vec<_>>().join("\n");
         blocks.push(match markdown::heading(&text) {
-            Some((_, title)) if kind == Kind::Output => {
+            Some((_, title)) if kind == LineKind::Output => {
                 Block::Heading(Prose { text: title.to_owned(), location })
             }
             _ => Block::Paragraph(Prose { text, location }),
@@ -102,7 +102,7 @@ mod tests {
     use super::*;
 
     fn rows(text: &str) -> Vec<String> {
-        let lines = outline(&read(text, Kind::Output));
+        let lines = outline(&read(text, LineKind::Output));
         assert!(lines[0].starts_with("table"), "{lines:?}");
         lines[1..].iter().map(|line| line.split_once(": ").unwrap().1.to_owned()).collect()
     }
@@ -143,7 +143,7 @@ mod tests {
             "cat a | sort\ncat b | sort",
             "We dug 12 wells\nWe lost 3 pumps",
         ] {
-            assert_eq!(outline(&read(text, Kind::Text)), [format!("line 1: {text}")]);
+            assert_eq!(outline(&read(text, LineKind::Text)), [format!("line 1: {text}")]);
         }
     }
 
@@ -158,6 +158,6 @@ mod tests {
             "line 6: That is all.",
         ];
         let text = "# Run\nseed: 7\nLoss by town\ntown  loss\nAsh    1.5\nThat is all.";
-        assert_eq!(outline(&read(text, Kind::Output)), expected);
+        assert_eq!(outline(&read(text, LineKind::Output)), expected);
     }
 }

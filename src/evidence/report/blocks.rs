@@ -10,7 +10,7 @@ use crate::evidence::figure::{self, Figure, Style, Unit};
 use crate::text::{markdown, re};
 
 #[derive(Debug, Clone, Default)]
-pub struct Run {
+pub struct TextSpan {
     pub text: String,
     /// `text` with spaces in place of whatever is not the author's statement: links, addresses, code.
     pub said: String,
@@ -24,19 +24,19 @@ pub struct Run {
 
 #[derive(Debug)]
 pub enum Block {
-    Heading(Run),
-    Paragraph(Run),
-    Quote(Run),
+    Heading(TextSpan),
+    Paragraph(TextSpan),
+    Quote(TextSpan),
     /// With its number, in a numbered list.
-    Item(Option<u64>, Run),
-    Footnote(String, Run),
+    Item(Option<u64>, TextSpan),
+    Footnote(String, TextSpan),
     /// Rows of cells, the head first.
-    Table(Vec<Vec<Run>>),
+    Table(Vec<Vec<TextSpan>>),
     /// One statement of a block of working, which may go on over several lines.
-    Working(Run),
+    Working(TextSpan),
 }
 
-impl Run {
+impl TextSpan {
     fn push(&mut self, words: &str, line: usize, is_said: bool) {
         let words = words.replace(['\u{a0}', '\u{202f}'], " ").replace("{,}", ",");
         // Chat tools write their sums in LaTeX.
@@ -153,8 +153,8 @@ struct Reader {
     /// Whether the emphasis that is open is two times signs, as in 12*5*2.
     in_product: bool,
     blocks: Vec<Block>,
-    run: Run,
-    rows: Vec<Vec<Run>>,
+    run: TextSpan,
+    rows: Vec<Vec<TextSpan>>,
     /// The next number of each open list.
     lists: Vec<Option<u64>>,
     /// The number of the item whose words are being read.
@@ -334,7 +334,7 @@ impl Reader {
 }
 
 impl Block {
-    pub fn runs_mut(&mut self) -> Vec<&mut Run> {
+    pub fn runs_mut(&mut self) -> Vec<&mut TextSpan> {
         match self {
             Self::Table(rows) => rows.iter_mut().flatten().collect(),
             Self::Heading(run)

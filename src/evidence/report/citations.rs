@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::blocks::{Block, Run};
+use super::blocks::{Block, TextSpan};
 use super::references::References;
 use crate::evidence::figure::dates::any_month;
 use crate::evidence::figure::{after, before};
@@ -37,7 +37,7 @@ impl CitationBudget {
 }
 
 /// Resolves all citations in place, and takes the list of sources out. Its entries are given back.
-pub fn resolve(blocks: &mut Vec<Block>, budget: &mut CitationBudget) -> Vec<Run> {
+pub fn resolve(blocks: &mut Vec<Block>, budget: &mut CitationBudget) -> Vec<TextSpan> {
     blocks.iter_mut().flat_map(Block::runs_mut).for_each(bare);
     let references = References::take(blocks);
     for run in blocks.iter_mut().flat_map(Block::runs_mut) {
@@ -63,7 +63,7 @@ pub fn resolve(blocks: &mut Vec<Block>, budget: &mut CitationBudget) -> Vec<Run>
 }
 
 /// Finds the addresses and DOIs that stand in the text itself.
-fn bare(run: &mut Run) {
+fn bare(run: &mut TextSpan) {
     for span in markdown::url_spans(&run.said.clone()) {
         run.cites.push((span.clone(), run.text[span.clone()].to_owned()));
         run.hide(span);
@@ -161,7 +161,7 @@ fn marks(said: &str) -> Vec<Mark> {
 }
 
 /// Drops each link that its own sentence reports as broken.
-pub fn drop_broken(run: &mut Run) {
+pub fn drop_broken(run: &mut TextSpan) {
     let follows = re!(
         r"(?i)^[\s),(:—–-]*(?:which |that |this |it |the )?(?:(?:link|url|page|site) )?(?:(?:is|was|now|currently|appears|seems|to be) )*(?:(?:returns?|returned|gives|gave) (?:an? )?(?:error|(?:HTTP )?(?:40[34]|410|50\d))|(?:HTTP )?(?:404|410)(?:\)|,| error| not)|(?:broken|dead|offline|unreachable|inaccessible|unavailable)(?: link|\s*[,.;:)]|\s*$| (?:and|so|when|at|as)\b)|no longer (?:available|online|exists|works|resolves|loads)|(?:could not|cannot|can't|couldn't) be (?:fetched|opened|reached|accessed|loaded)|(?:does|did) not (?:load|resolve))"
     );
@@ -182,7 +182,7 @@ pub fn drop_broken(run: &mut Run) {
 }
 
 /// Hides the digits that point somewhere and state nothing.
-pub fn hide_labels(run: &mut Run) {
+pub fn hide_labels(run: &mut TextSpan) {
     let pointers = re!(&format!(
         "{}{}{}",
         concat!(
@@ -207,12 +207,12 @@ pub fn hide_labels(run: &mut Run) {
 }
 
 /// Whether a paragraph is a numbered heading that was not marked as one.
-pub fn is_section_title(paragraph: &Run) -> bool {
+pub fn is_section_title(paragraph: &TextSpan) -> bool {
     re!(r"^[0-9]{1,2}(?:\.[0-9]{1,2})+\.? \p{Lu}[^.!?]{0,80}$").is_match(paragraph.text.trim())
 }
 
 /// Hides the number of a heading such as `3.1 Method`.
-pub fn hide_section_number(heading: &mut Run) {
+pub fn hide_section_number(heading: &mut TextSpan) {
     let number = re!(r"^[^\w$€£]*([0-9]{1,2}(?:\.[0-9]{1,2})*)\.?\s*[\p{Lu}\p{Lo}]").captures(&heading.said);
     if let Some(span) = number.and_then(|found| Some(found.get(1)?.range())) {
         heading.hide(span);

@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::blocks::Run;
+use super::blocks::TextSpan;
 use crate::document::address;
 use crate::evidence::figure::{Figure, Hedge, Unit, after, before};
 use crate::lab::problem::interpreter;
@@ -11,7 +11,7 @@ use crate::text::re;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum StatementKind {
     Sourced,
     Derived,
     Estimate,
@@ -19,7 +19,7 @@ pub enum Kind {
 }
 
 /// What a heading, or the head of a column or a row, says of the uncited figures under it.
-pub fn under(label: &str) -> Option<Kind> {
+pub fn under(label: &str) -> Option<StatementKind> {
     let score = re!(
         r"(?i)\b(?:scores?|scoring|ratings?|rank(?:ing)?|priority|weight(?:ed|ing)|confidence)\b|\([01]\s*(?:[-–]|to)\s*(?:5|10)\)|/(?:5|10)\b"
     );
@@ -34,9 +34,9 @@ pub fn under(label: &str) -> Option<Kind> {
             .is_match(label)
         && !re!(r"(?i)\b(?:our|my|assum\w+)\b").is_match(label);
     if score.is_match(label) && !statistic.is_match(label) {
-        Some(Kind::Score)
+        Some(StatementKind::Score)
     } else if estimate.is_match(label) && !is_about_estimates {
-        Some(Kind::Estimate)
+        Some(StatementKind::Estimate)
     } else {
         None
     }
@@ -46,7 +46,7 @@ pub fn under(label: &str) -> Option<Kind> {
 ///
 /// Beside a citation, "an estimated 4,800" is the source's estimate and must be found there. So only the
 /// author's own voice counts in such a claim, and a marker reaches no further than the next figure.
-pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>> {
+pub fn marked(run: &TextSpan, is_cited: bool, figures: &[Figure]) -> Vec<Option<StatementKind>> {
     let own = re!(
         r"(?i)\b(?:assuming|(?:an|the|our|is|are) assumed|suppos(?:e|ing)|speculative(?:ly)?|hypothetical(?:ly)?|(?:we|I)(?: \w+)? (?:assumed?|estimate|guess|put|expect|project|reckon|recommend|propose|suggest)|(?:our|my|an?)(?: \w+)? (?:assumption|guess)|(?:our|my)(?: \w+)? (?:estimate|judge?ment))\b|[(\[](?:rough |an? )?(?:assum\w+|estimated?|est\.)[)\]]|^\W*(?:assume\b|(?:assumption|estimate|annahme|hypothèse|supuesto):)|\b(?:wir (?:nehmen|schätzen)|nous (?:supposons|estimons)|suponemos|estimamos|assumimos|stimiamo)\b|我们(?:假设|估计)"
     );
@@ -63,16 +63,16 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
     let own = own
         .find_iter(&run.said)
         .filter(|found| !(cites_a_script && re!(r"(?i)estim|schätz|估计").is_match(found.as_str())));
-    let mut markers: Vec<_> = own.map(|found| (found.range(), Kind::Estimate)).collect();
-    markers.extend(scoring.find_iter(&run.said).map(|found| (found.range(), Kind::Score)));
+    let mut markers: Vec<_> = own.map(|found| (found.range(), StatementKind::Estimate)).collect();
+    markers.extend(scoring.find_iter(&run.said).map(|found| (found.range(), StatementKind::Score)));
     if !is_cited {
-        markers.extend(anyones.find_iter(&run.said).map(|found| (found.range(), Kind::Estimate)));
-        markers.extend(anyones_score.find_iter(&run.said).map(|found| (found.range(), Kind::Score)));
+        markers.extend(anyones.find_iter(&run.said).map(|found| (found.range(), StatementKind::Estimate)));
+        markers.extend(anyones_score.find_iter(&run.said).map(|found| (found.range(), StatementKind::Score)));
     }
 
-    let mut kinds: Vec<Option<Kind>> = figures
+    let mut kinds: Vec<Option<StatementKind>> = figures
         .iter()
-        .map(|figure| (!is_cited && is_out_of_ten(&run.said, figure)).then_some(Kind::Score))
+        .map(|figure| (!is_cited && is_out_of_ten(&run.said, figure)).then_some(StatementKind::Score))
         .collect();
     for (marker, kind) in markers {
         let from =
@@ -83,7 +83,7 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
             re!(r";|, (?:so|then|which|giving|but)\b").find_at(&run.said, marker.end).map(|end| end.start());
         let until = until.filter(|until| clause.is_none_or(|clause| *until < clause));
         let fits = |figure: &Figure| {
-            !figure.is_date() && (kind == Kind::Estimate || can_be_a_score(figure, is_cited))
+            !figure.is_date() && (kind == StatementKind::Estimate || can_be_a_score(figure, is_cited))
         };
         let within = |start: usize, end: usize| {
             (0..figures.len())
@@ -112,10 +112,10 @@ pub fn marked(run: &Run, is_cited: bool, figures: &[Figure]) -> Vec<Option<Kind>
     // The scale of a score is part of it.
     for at in 1..figures.len() {
         let gap = run.said.get(figures[at - 1].span.end..figures[at].span.start);
-        if kinds[at - 1] == Some(Kind::Score)
+        if kinds[at - 1] == Some(StatementKind::Score)
             && gap.is_some_and(|gap| matches!(gap.trim(), "/" | "out of" | "of"))
         {
-            kinds[at] = Some(Kind::Score);
+            kinds[at] = Some(StatementKind::Score);
         }
     }
     kinds

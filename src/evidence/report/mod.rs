@@ -11,9 +11,9 @@ mod tables;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use blocks::{Block, Run};
+use blocks::{Block, TextSpan};
 pub use citations::{MAX_CITATIONS, UNLISTED};
-pub use kinds::Kind;
+pub use kinds::StatementKind;
 pub use references::UNLINKED;
 use sentences::sentences;
 pub use statement::{Claim, ClaimFigure};
@@ -78,7 +78,8 @@ impl Claims {
                     let below = blocks[at..].iter().take(40).find(|block| !matches!(block, Block::Item(..)));
                     let note = below
                         .and_then(|block| if let Block::Paragraph(note) = block { Some(note) } else { None });
-                    let named = note.filter(|note| re!(SOURCE_NOTE).is_match(&note.text)).map(Run::targets);
+                    let named =
+                        note.filter(|note| re!(SOURCE_NOTE).is_match(&note.text)).map(TextSpan::targets);
                     found.add(
                         run,
                         &Surroundings { sources: named.unwrap_or(lead.sources.clone()), ..lead.clone() },
@@ -132,17 +133,23 @@ impl Claims {
             .collect()
     }
 
-    fn table(&mut self, rows: &[Vec<Run>], lead: &Surroundings, above: Option<&Run>, below: Option<&Run>) {
+    fn table(
+        &mut self,
+        rows: &[Vec<TextSpan>],
+        lead: &Surroundings,
+        above: Option<&TextSpan>,
+        below: Option<&TextSpan>,
+    ) {
         let Some(head) = rows.first() else { return };
-        let names_source = |note: &&Run| {
+        let names_source = |note: &&TextSpan| {
             re!(r"(?i)^\W*(?:sources?|data|notes?|table|from|all (?:figures|data|values))\b")
                 .is_match(&note.text)
                 || re!(SOURCE_NOTE).is_match(&note.text)
         };
         let notes = || [above, below].into_iter().flatten();
         let mut shared = lead.clone();
-        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(Run::targets));
-        shared.nearby.extend(notes().flat_map(Run::targets));
+        shared.sources.extend(notes().filter(names_source).chain(head).flat_map(TextSpan::targets));
+        shared.nearby.extend(notes().flat_map(TextSpan::targets));
         let is_scored =
             above.is_some_and(|note| re!(r"(?i)\b(?:scor|rank|rat(?:ed|ing))").is_match(&note.text));
         // The last sentence above is the caption. Earlier ones may have units of their own.
@@ -168,7 +175,7 @@ impl Claims {
                 .filter(|cell| cell.cites.is_empty() && cell.figures().is_empty())
                 .find_map(|cell| kinds::under(&cell.text));
             setting.kinds.extend(
-                own.filter(|kind| *kind == Kind::Estimate && run.cites.is_empty())
+                own.filter(|kind| *kind == StatementKind::Estimate && run.cites.is_empty())
                     .map(|kind| (ALL, kind, true)),
             );
             for ((cell, span), name) in row.iter().zip(&cells).zip(head) {
@@ -184,7 +191,7 @@ impl Claims {
                     && name.cites.is_empty();
                 let kind = kinds::under(&name.text)
                     .or((is_scored && re!(r"^\s*\d\d?(?:\.\d)?\s*$").is_match(&cell.said))
-                        .then_some(Kind::Score));
+                        .then_some(StatementKind::Score));
                 setting.kinds.extend(kind.map(|kind| (span.clone(), kind, is_own)));
             }
             for implied in implied.iter().filter(|implied| implied.row == at) {
@@ -198,14 +205,16 @@ impl Claims {
                 {
                     continue;
                 }
-                setting.kinds.splice(0..0, ok.map(|_| (cells[implied.column].clone(), Kind::Derived, true)));
+                setting
+                    .kinds
+                    .splice(0..0, ok.map(|_| (cells[implied.column].clone(), StatementKind::Derived, true)));
                 self.sums.push(SumCheck { line: run.line(0), text: implied.text.clone(), ok, expected });
             }
             self.add(&run, &setting);
         }
     }
 
-    fn add(&mut self, run: &Run, setting: &Surroundings) {
+    fn add(&mut self, run: &TextSpan, setting: &Surroundings) {
         if !self.budget.admits(setting.sources.iter().chain(&setting.nearby)) {
             return;
         }
@@ -228,7 +237,7 @@ impl Claims {
 }
 
 /// What a paragraph lends to the list, table or working below it. One that ends in a colon speaks for them.
-fn leading(last: &Run, paragraph: &Run, section: &Surroundings) -> Surroundings {
+fn leading(last: &TextSpan, paragraph: &TextSpan, section: &Surroundings) -> Surroundings {
     let mut lead = Surroundings { nearby: paragraph.targets(), ..section.clone() };
     if last.text.trim_end().ends_with([':', '：']) {
         lead.sources = last.targets();
@@ -246,7 +255,7 @@ mod tests {
     /// Each claim as `line: sources: figures`, a figure with the first letter of its kind unless it is sourced.
     fn read(document: &str) -> Vec<String> {
         let figure = |stated: &ClaimFigure| match stated.kind {
-            Kind::Sourced => stated.text.clone(),
+            StatementKind::Sourced => stated.text.clone(),
             kind => format!("{}/{:.1}", stated.text, format!("{kind:?}")),
         };
         let claim = |claim: &Claim| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::blocks::{Block, Run};
+use super::blocks::{Block, TextSpan};
 use crate::evidence::figure::{Figure, Unit};
 use crate::text::{self, re};
 
@@ -13,7 +13,7 @@ pub const UNLINKED: &str = "unlinked:";
 pub struct References {
     /// Targets by label: `3`, `^note` or `Smith 2021`.
     pub labels: HashMap<String, Vec<String>>,
-    pub entries: Vec<Run>,
+    pub entries: Vec<TextSpan>,
 }
 
 fn is_title(line: &str) -> bool {
@@ -38,7 +38,7 @@ fn number_of(line: &str, in_list: bool) -> Option<String> {
 }
 
 /// Whether a line without a number is written as an entry is, and not as a statement.
-fn looks_like_an_entry(line: &Run) -> bool {
+fn looks_like_an_entry(line: &TextSpan) -> bool {
     let by_author = re!(
         r"^\W*\pL[^%$€£]{0,300}?\((?:(?:19|20)\d\d[a-z]?|n\.d\.)(?:,[^)]*)?\)[.:]|^\W*\p{Lu}[\pL'’-]+, \p{Lu}\pL*\."
     );
@@ -103,9 +103,9 @@ impl References {
 
     /// Markdown runs the lines of a list without markers into one paragraph, often with the list's title. Gives
     /// back what comes before the list.
-    fn take_from(&mut self, paragraph: &Run, in_list: &mut bool) -> Option<Run> {
-        let lines: Vec<Run> = paragraph.split_lines().iter().flat_map(split_at_numbers).collect();
-        let starts_entry = |line: &Run, in_list: bool| {
+    fn take_from(&mut self, paragraph: &TextSpan, in_list: &mut bool) -> Option<TextSpan> {
+        let lines: Vec<TextSpan> = paragraph.split_lines().iter().flat_map(split_at_numbers).collect();
+        let starts_entry = |line: &TextSpan, in_list: bool| {
             number_of(&line.text, in_list).is_some() || (in_list && looks_like_an_entry(line))
         };
         // "Source:" with a link on the next line is a note on the table above.
@@ -128,7 +128,7 @@ impl References {
             None => return Some(paragraph.clone()),
         };
         *in_list |= title.is_some();
-        let mut entries: Vec<Run> = Vec::new();
+        let mut entries: Vec<TextSpan> = Vec::new();
         for line in lines[first..].iter().cloned() {
             match entries.last_mut() {
                 // A long entry goes on over several lines, and its address often has one to itself.
@@ -145,7 +145,7 @@ impl References {
         (body > 0).then(|| paragraph.slice(0..body))
     }
 
-    fn add(&mut self, label: Option<String>, mut entry: Run) {
+    fn add(&mut self, label: Option<String>, mut entry: TextSpan) {
         entry.cites.retain(|(_, target)| !target.starts_with('^'));
         let mut targets = entry.targets();
         if targets.is_empty() {
@@ -175,7 +175,7 @@ impl References {
 }
 
 /// A bullet under "Sources" may be a statement with its link, which is then checked like any other.
-fn states_a_figure(item: &Run) -> bool {
+fn states_a_figure(item: &TextSpan) -> bool {
     let is_a_quantity = |figure: &Figure| {
         matches!(figure.unit, Unit::Percent | Unit::Money(_)) || item.said[figure.span.clone()].contains(',')
     };
@@ -201,12 +201,12 @@ fn with_their_addresses(blocks: Vec<Block>) -> Vec<Block> {
     joined
 }
 
-fn is_only_a_link(run: &Run) -> bool {
+fn is_only_a_link(run: &TextSpan) -> bool {
     !run.cites.is_empty() && re!(r"(?i)^\W*(?:url|link|available at)?\W*$").is_match(&run.said)
 }
 
 /// The entries of `[1] … [2] …` on one line.
-fn split_at_numbers(line: &Run) -> Vec<Run> {
+fn split_at_numbers(line: &TextSpan) -> Vec<TextSpan> {
     let mut starts: Vec<usize> =
         re!(r" (?:\[[A-Z]?\d+\] ?)+").find_iter(&line.said).map(|marks| marks.start() + 1).collect();
     // Marks that stand together open one entry.

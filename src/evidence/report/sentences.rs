@@ -1,13 +1,13 @@
 //! Cutting a paragraph into sentences, each with its own citations.
 
-use super::blocks::Run;
+use super::blocks::TextSpan;
 use crate::document::is_german_day;
 use crate::evidence::figure::{after, before};
 use crate::evidence::quotation;
 use crate::text::re;
 
 /// A citation that follows a full stop belongs to the sentence before it.
-pub fn sentences(run: &Run) -> Vec<Run> {
+pub fn sentences(run: &TextSpan) -> Vec<TextSpan> {
     let abbreviation = re!(
         r"(?:\b\p{Lu}|\pL\.\pL|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Gov|Sen|Rep|Rev|Lt|Col|Capt|Sgt|Inc|Ltd|Co|Corp|Bros|No|Nos|Fig|Vol|Dept|Mrd|Mio|Tsd|Nr|Abb|Abs|Sra?|Mme|bzw|vgl|ggf|inkl|rd|env|млн|млрд|тыс|г|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|al|vs?|cf|ca?|pp?|approx|est|no))$"
     );

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::blocks::Run;
-use super::kinds::{self, Kind};
+use super::blocks::TextSpan;
+use super::kinds::{self, StatementKind};
 use crate::evidence::clauses::{clause_of, counted};
 use crate::evidence::figure::{Figure, UnitNote, after, before};
 use crate::evidence::quotation;
@@ -25,7 +25,7 @@ pub struct ClaimFigure {
     /// With the scale and the unit that its table gives it. The last is without the scale.
     pub readings: Vec<Figure>,
     pub text: String,
-    pub kind: Kind,
+    pub kind: StatementKind,
     /// In a table, its row head and its column head.
     pub heads: Option<String>,
     /// Its own part of the claim's `words`.
@@ -81,7 +81,7 @@ pub struct Surroundings {
     pub sources: Vec<String>,
     pub nearby: Vec<String>,
     /// Kinds for the figures in a span, and whether they hold beside a citation too.
-    pub kinds: Vec<(Range<usize>, Kind, bool)>,
+    pub kinds: Vec<(Range<usize>, StatementKind, bool)>,
     pub cells: Vec<Cell>,
     pub is_block_quote: bool,
     pub is_heading: bool,
@@ -112,7 +112,7 @@ impl Claim {
 }
 
 /// The sums of a statement, and its claim if it has a citation or a figure.
-pub fn read(run: &Run, around: &Surroundings) -> (Vec<SumCheck>, Option<Claim>) {
+pub fn read(run: &TextSpan, around: &Surroundings) -> (Vec<SumCheck>, Option<Claim>) {
     let mut sources = run.targets();
     let mut seen: HashSet<&String> = run.cites.iter().map(|(_, target)| target).collect();
     sources.extend(around.sources.iter().filter(|source| seen.insert(source)).cloned());
@@ -160,7 +160,7 @@ pub fn read(run: &Run, around: &Surroundings) -> (Vec<SumCheck>, Option<Claim>) 
     (checks.collect(), Some(claim))
 }
 
-fn quotations(run: &Run, is_block_quote: bool) -> Vec<Range<usize>> {
+fn quotations(run: &TextSpan, is_block_quote: bool) -> Vec<Range<usize>> {
     let mut quoted = quotation::spans(&run.said);
     if is_block_quote && quoted.is_empty() {
         let end = run.cites.first().map_or(run.said.len(), |(cite, _)| cite.start);
@@ -174,7 +174,7 @@ fn quotations(run: &Run, is_block_quote: bool) -> Vec<Range<usize>> {
     quoted
 }
 
-fn figures_of(run: &Run, around: &Surroundings, sums: &[Sum], is_cited: bool) -> Vec<ClaimFigure> {
+fn figures_of(run: &TextSpan, around: &Surroundings, sums: &[Sum], is_cited: bool) -> Vec<ClaimFigure> {
     let (said, mut found) = (&run.said, run.figures());
     // A sum knows better whether the dash of `680-774` joins a range.
     for sum in sums {
@@ -192,12 +192,16 @@ fn figures_of(run: &Run, around: &Surroundings, sums: &[Sum], is_cited: bool) ->
         let is_result = sums.iter().any(|sum| is_among(&sum.results));
         let is_operand = !is_result && sums.iter().any(|sum| is_among(&sum.operands));
         let given = kind_from_surroundings(figure, around, is_cited, is_operand);
-        let kind = if is_result { Kind::Derived } else { given.or(marked).unwrap_or(Kind::Sourced) };
+        let kind = if is_result {
+            StatementKind::Derived
+        } else {
+            given.or(marked).unwrap_or(StatementKind::Sourced)
+        };
         let cell = around.cells.iter().find(|cell| cell.span.contains(&span.start));
         let is_in_a_title = (around.is_heading && !is_cited) || cell.is_some_and(|cell| cell.is_head);
         let is_label = !is_result && !is_operand && kinds::is_label(said, figure, is_in_a_title);
-        if (is_label && (!is_cited || kind != Kind::Sourced))
-            || (kind == Kind::Sourced && kinds::is_incidental(said, figure, is_cited, is_operand))
+        if (is_label && (!is_cited || kind != StatementKind::Sourced))
+            || (kind == StatementKind::Sourced && kinds::is_incidental(said, figure, is_cited, is_operand))
         {
             continue;
         }
@@ -236,15 +240,17 @@ fn kind_from_surroundings(
     around: &Surroundings,
     is_cited: bool,
     is_operand: bool,
-) -> Option<Kind> {
-    let applies = |(span, _, holds_beside_a_citation): &&(Range<usize>, Kind, bool)| {
+) -> Option<StatementKind> {
+    let applies = |(span, _, holds_beside_a_citation): &&(Range<usize>, StatementKind, bool)| {
         span.contains(&figure.span.start) && (*holds_beside_a_citation || !is_cited)
     };
     let (_, kind, _) = around.kinds.iter().find(applies)?;
     let fits = match kind {
-        Kind::Derived => true,
-        Kind::Score if !kinds::can_be_a_score(figure, is_cited) => false,
-        Kind::Score | Kind::Estimate | Kind::Sourced => is_operand || !figure.is_date(),
+        StatementKind::Derived => true,
+        StatementKind::Score if !kinds::can_be_a_score(figure, is_cited) => false,
+        StatementKind::Score | StatementKind::Estimate | StatementKind::Sourced => {
+            is_operand || !figure.is_date()
+        }
     };
     fits.then_some(*kind)
 }

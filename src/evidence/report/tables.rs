@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::blocks::Run;
+use super::blocks::TextSpan;
 use super::statement::Cell;
 use crate::evidence::figure::{self, Figure, Style, Unit, UnitNote};
 use crate::evidence::sums::{self, Sum};
@@ -22,12 +22,12 @@ pub struct Implied {
 }
 
 /// A row as one run, and where each cell stands in it. Working and its result in the next cell become a sum.
-pub fn join(row: &[Run]) -> (Run, Vec<Range<usize>>) {
-    let mut run = Run::default();
+pub fn join(row: &[TextSpan]) -> (TextSpan, Vec<Range<usize>>) {
+    let mut run = TextSpan::default();
     let cells: Vec<Range<usize>> =
         row.iter().enumerate().map(|(at, cell)| run.append(if at == 0 { "" } else { " | " }, cell)).collect();
     for (pair, cell) in row.windows(2).zip(&cells) {
-        let is_working = |cell: &Run| {
+        let is_working = |cell: &TextSpan| {
             re!(r"[×÷*+]| [x/−-] ").is_match(&cell.said)
                 && cell.figures().len() > 1
                 && !cell.said.contains(['=', '≈'])
@@ -46,7 +46,7 @@ pub fn join(row: &[Run]) -> (Run, Vec<Range<usize>>) {
 }
 
 /// The one figure or range that a cell holds, as it is written.
-fn value(cell: &Run) -> Option<(String, Figure)> {
+fn value(cell: &TextSpan) -> Option<(String, Figure)> {
     let found = cell.figures();
     let (first, last) = (found.first()?, found.last()?);
     let sign = re!(r"[-−~≈]?$")
@@ -58,7 +58,7 @@ fn value(cell: &Run) -> Option<(String, Figure)> {
 }
 
 /// Gives each cell of a row its heads and its unit. `caption` is the text just above and below the table.
-pub fn cells(head: &[Run], row: &[Run], spans: &[Range<usize>], caption: UnitNote) -> Vec<Cell> {
+pub fn cells(head: &[TextSpan], row: &[TextSpan], spans: &[Range<usize>], caption: UnitNote) -> Vec<Cell> {
     // The first cell names the row, and so does any later one that has no figure, or only a date.
     let is_head = |column: usize| {
         let figures = row[column].figures();
@@ -99,15 +99,15 @@ pub fn cells(head: &[Run], row: &[Run], spans: &[Range<usize>], caption: UnitNot
     spans.iter().enumerate().map(cell).collect()
 }
 
-fn is_total(row: &[Run]) -> bool {
+fn is_total(row: &[TextSpan]) -> bool {
     row.iter().take(2).any(|cell| re!(r"(?i)^\W*(?:grand |sub-?)?(?:(?:total[et]?|sum(?:me|ma)?|(?:ins)?gesamt|totaal|итого|всего)\b|[合总總][计計]|합계)").is_match(&cell.text))
 }
 
 /// `notes` is the text just above and below the table.
-pub fn implied(rows: &[Vec<Run>], notes: &str) -> Vec<Implied> {
+pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<Implied> {
     let Some(head) = rows.first() else { return Vec::new() };
     let mut found = Vec::new();
-    let name = |cell: &Run| terms(cell.text.split(['(', '=']).next().unwrap_or_default());
+    let name = |cell: &TextSpan| terms(cell.text.split(['(', '=']).next().unwrap_or_default());
     let names: Vec<Vec<String>> = head.iter().map(name).collect();
     for column in 0..head.len() {
         let formula = formula(head, &names, column, notes);
@@ -142,7 +142,7 @@ enum Part {
 }
 
 /// The formula of a column, from its head or from a note that names it.
-fn formula(head: &[Run], names: &[Vec<String>], column: usize, notes: &str) -> Option<Vec<Part>> {
+fn formula(head: &[TextSpan], names: &[Vec<String>], column: usize, notes: &str) -> Option<Vec<Part>> {
     let best = |words: &str, except: Option<usize>| {
         let words = words.trim();
         let lettered = head.iter().position(|cell| {
@@ -182,7 +182,7 @@ fn formula(head: &[Run], names: &[Vec<String>], column: usize, notes: &str) -> O
     parts.iter().any(|part| matches!(part, Part::Column(_))).then_some(parts)
 }
 
-fn fill(formula: &[Part], row: &[Run]) -> Option<String> {
+fn fill(formula: &[Part], row: &[TextSpan]) -> Option<String> {
     let part = |part: &Part| match part {
         Part::Column(at) => Some(value(row.get(*at)?)?.0),
         Part::Literal(text) => Some(text.clone()),
@@ -192,8 +192,8 @@ fn fill(formula: &[Part], row: &[Run]) -> Option<String> {
 }
 
 /// The working of a total, or `None` where the cell is no sum: a share or a price is averaged, not added.
-fn total(above: &[Vec<Run>], column: usize, result: &str, figure: &Figure) -> Option<Option<String>> {
-    let written = |rows: &[Vec<Run>]| {
+fn total(above: &[Vec<TextSpan>], column: usize, result: &str, figure: &Figure) -> Option<Option<String>> {
+    let written = |rows: &[Vec<TextSpan>]| {
         let parts =
             rows.iter().filter(|row| !is_total(row) && !row[0].text.to_lowercase().contains("of which"));
         let parts: Vec<(String, Figure)> = parts.filter_map(|row| value(row.get(column)?)).collect();

@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 
 use super::Source;
 use super::answer::Why;
-use super::place::{Kind, Place};
+use super::place::{Place, PlaceKind};
 use crate::evidence::figure::{Figure, Hedge, Measure, Unit, after, before, speaks_of_a_fall};
 use crate::evidence::report::{Claim, ClaimFigure};
 use crate::text::re;
@@ -65,7 +65,7 @@ impl Source {
             let as_fraction = theirs.value / Decimal::ONE_HUNDRED;
             return (is_fraction
                 && (own.value == as_fraction || (own.digits() > 1 && own.covers(as_fraction))))
-                || (place.kind == Kind::Value && stated.counts.is_none() && own.value == theirs.value);
+                || (place.kind == PlaceKind::Value && stated.counts.is_none() && own.value == theirs.value);
         }
         let names_a_share = || {
             re!(r"(?i)rate|share|proportion|fraction|ratio|margin|yield|growth")
@@ -87,7 +87,7 @@ impl Source {
             let speaks_of_a_rise =
                 re!(r"(?i)\b(?:rose|grew|increased|gained|(?:gain|surplus|increase) of|profit|net (?:income|earnings))\b")
                     .is_match(&about);
-            place.kind == Kind::Prose
+            place.kind == PlaceKind::Prose
                 || stated.is_in_brackets
                 || !speaks_of_a_rise
                 || speaks_of_a_fall(&about)
@@ -95,7 +95,7 @@ impl Source {
             stated.is_in_brackets || speaks_of_a_fall(&about)
         } else {
             // Where a table signs its losses and its changes, a figure without a sign is neither a loss nor a fall.
-            let heads = if place.kind == Kind::Value { self.words_at(place) } else { String::new() };
+            let heads = if place.kind == PlaceKind::Value { self.words_at(place) } else { String::new() };
             let claims_a_loss = re!(r"(?i)\blos[st]\b").is_match(&about)
                 && !re!(r"(?i)\b(?:income|profit|earnings|gain)").is_match(&about);
             let claims_a_fall = re!(r"(?i)\b(?:fell|dropped|declined|decreased)(?: by)? $").is_match(before(
@@ -113,7 +113,7 @@ impl Source {
     fn near_miss(&self, stated: &ClaimFigure, place: &Place, has_scale_note: bool) -> Option<Why> {
         let (own, theirs) = (&stated.figure, &place.figure);
         let units_fit = Figure { value: theirs.value, ..own.clone() }.restates(theirs);
-        let is_bare_cell = place.kind != Kind::Prose && theirs.unit == Unit::Plain;
+        let is_bare_cell = place.kind != PlaceKind::Prose && theirs.unit == Unit::Plain;
         if !units_fit || (own.unit == Unit::Percent && is_bare_cell) {
             let has_same_digits = own.covers(theirs.value)
                 && (is_bare_cell || own.unit == Unit::Plain)

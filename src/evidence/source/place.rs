@@ -12,7 +12,7 @@ use crate::evidence::terms::{Terms, term_set};
 use crate::text::{self, markdown, re};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum PlaceKind {
     Prose,
     /// A measurement in a table.
     Value,
@@ -26,7 +26,7 @@ pub enum Kind {
 pub struct Place {
     pub entry: usize,
     pub column: usize,
-    pub kind: Kind,
+    pub kind: PlaceKind,
     /// As it is printed.
     pub figure: Figure,
     /// With the unit and the scale of its table.
@@ -103,13 +103,13 @@ impl Source {
     /// The figures of a sentence, a caption or one cell.
     pub(super) fn places(&self, entry: usize, column: usize) -> Vec<Place> {
         let (kind, note) = match self.entries[entry] {
-            Entry::Sentence { .. } | Entry::Caption { .. } => (Kind::Prose, UnitNote::default()),
-            Entry::Column { .. } => (Kind::Head, UnitNote::default()),
+            Entry::Sentence { .. } | Entry::Caption { .. } => (PlaceKind::Prose, UnitNote::default()),
+            Entry::Column { .. } => (PlaceKind::Head, UnitNote::default()),
             Entry::Row { table, row } => self.cell_kind(table, row as usize, column),
         };
         let place = |mut figure: Figure| {
             // In a column of measurements, 1974 is a count.
-            if kind == Kind::Value && figure.unit == Unit::Year && figure.month.is_none() {
+            if kind == PlaceKind::Value && figure.unit == Unit::Year && figure.month.is_none() {
                 figure.unit = Unit::Plain;
             }
             Place { entry, column, kind, readings: note.readings(&figure), figure }
@@ -117,11 +117,11 @@ impl Source {
         figures_of(self.text(entry, column), self.style).into_iter().map(place).collect()
     }
 
-    fn cell_kind(&self, number: u32, row: usize, column: usize) -> (Kind, UnitNote) {
+    fn cell_kind(&self, number: u32, row: usize, column: usize) -> (PlaceKind, UnitNote) {
         let (indexed, table) = self.table(number);
         let heads = &indexed.heads;
         if heads.is_head(row) {
-            return (Kind::Head, UnitNote::default());
+            return (PlaceKind::Head, UnitNote::default());
         }
         // A unit column is one of the row's keys, and a sign in a cell of its own stands right beside the figure.
         let neighbours = [column.wrapping_sub(1), column + 1].map(|beside| table.cell(row, beside));
@@ -131,7 +131,7 @@ impl Source {
         around.extend(heads.subhead(row).map(|subhead| table.cell(subhead, column)));
         let note =
             indexed.column_notes[column].or(UnitNote::read(&around.join("; "), self.style)).or(indexed.note);
-        (if heads.is_key[column] { Kind::Key } else { Kind::Value }, note)
+        (if heads.is_key[column] { PlaceKind::Key } else { PlaceKind::Value }, note)
     }
 
     /// The number of the table that an entry is part of.
@@ -204,7 +204,7 @@ impl Source {
         };
         let is_key = &self.table(table).0.heads.is_key;
         let (mut told, mut untold) = (Terms::new(), Terms::new());
-        for column in (0..is_key.len()).filter(|column| is_key[*column] && place.kind == Kind::Value) {
+        for column in (0..is_key.len()).filter(|column| is_key[*column] && place.kind == PlaceKind::Value) {
             let differing =
                 &term_set(self.text(place.entry, column)) ^ &term_set(self.text(rival.entry, column));
             if differing.is_disjoint(named) { untold.extend(differing) } else { told.extend(differing) }
@@ -236,14 +236,14 @@ impl Source {
     }
 
     pub(super) fn sighting(&self, place: &Place) -> Sighting {
-        let heads = self.heads(place).filter(|_| place.kind == Kind::Value).map(|heads| {
+        let heads = self.heads(place).filter(|_| place.kind == PlaceKind::Value).map(|heads| {
             let named: Vec<String> =
                 heads.iter().filter(|head| !head.is_empty()).map(|head| text::clip(head, 80)).collect();
             named.join("; ")
         });
         let (words, span) = (self.text(place.entry, place.column), place.figure.span.clone());
         let printed =
-            if place.kind == Kind::Value && words.len() < 40 { words } else { &words[span.clone()] };
+            if place.kind == PlaceKind::Value && words.len() < 40 { words } else { &words[span.clone()] };
         let sign =
             if place.figure.is_negative && printed.len() == span.len() && !printed.contains(['-', '−', '('])
             {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Entry, Scope, Sighting, Source};
 use crate::document::render::named_row;
-use crate::evidence::quotation::{self, LONGEST_GAP, Letters};
+use crate::evidence::quotation::{self, LONGEST_GAP, QuoteIndex};
 use crate::text::re;
 
 /// The index holds the letters that start at every `STEP`th byte, `GRAM` bytes at a time.
@@ -40,7 +40,7 @@ impl LetterIndex {
         let (mut letters, mut starts) = (String::new(), Vec::new());
         for entry in 0..source.entries.len() {
             starts.push(letters.len() as u32);
-            letters.push_str(&Letters::of(&source.plain_text(entry)).for_search());
+            letters.push_str(&QuoteIndex::of(&source.plain_text(entry)).for_search());
         }
         let grams = letters.as_bytes().windows(GRAM).enumerate().step_by(STEP);
         let mut grams: Vec<(u32, u32)> = grams.map(|(at, gram)| (hash(gram), at as u32)).collect();
@@ -98,7 +98,7 @@ impl Source {
     /// Each run of entries that holds some words, in which an ellipsis may stand for up to `longest_gap` letters.
     pub(super) fn find_words(&self, words: &str, longest_gap: usize) -> impl Iterator<Item = Range<usize>> {
         let index = self.letters.get_or_init(|| LetterIndex::of(self));
-        let parts: Vec<String> = quotation::parts(words).iter().map(Letters::for_search).collect();
+        let parts: Vec<String> = quotation::parts(words).iter().map(QuoteIndex::for_search).collect();
         let longest = parts.iter().max_by_key(|part| part.len()).cloned().unwrap_or_default();
         let starts = if longest.is_empty() { Vec::new() } else { index.find(&longest) };
         let reach: usize = parts.iter().map(String::len).sum::<usize>() - longest.len()
@@ -111,7 +111,7 @@ impl Source {
                 text.extend([&self.plain_text(entry), "\n"]);
                 ends.push(text.len());
             }
-            let span = Letters::of(&text).find(&text, words, longest_gap)?;
+            let span = QuoteIndex::of(&text).find(&text, words, longest_gap)?;
             let entry_at = |at: usize| entries.start() + ends.partition_point(|end| *end <= at);
             Some(entry_at(span.start)..entry_at(span.end - 1) + 1)
         })

@@ -6,7 +6,7 @@ mod value;
 use std::ops::Range;
 
 use rust_decimal::Decimal;
-use tokens::{Kind, OPERATORS, Syntax, Token, tokens};
+use tokens::{OPERATORS, Syntax, Token, TokenKind, tokens};
 use value::{Parser, Reading, Span};
 
 use super::figure::{Figure, Style, Unit};
@@ -44,7 +44,7 @@ fn parses(tokens: &[Token]) -> bool {
 fn ending<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
     let start = (side.len().saturating_sub(MAX_TOKENS)..side.len()).find(|at| parses(&side[*at..]))?;
     let lead = &side[..start];
-    let words = lead.iter().rev().take_while(|token| token.kind == Kind::Word).count();
+    let words = lead.iter().rev().take_while(|token| token.kind == TokenKind::Word).count();
     let is_part = words <= 2
         && lead
             .iter()
@@ -179,7 +179,7 @@ fn is_a_name(left: &[Token], whole_side: &[Token], goes_on: bool) -> bool {
     let years = left.iter().flat_map(Token::figures).all(|figure| figure.unit == Unit::Year);
     let lead = whole_side.len().checked_sub(left.len() + 1).map(|at| &whole_side[at]);
     let follows_a_word = lead.is_some_and(|lead| {
-        lead.kind == Kind::Word && (goes_on || matches!(lead.text, "for" | "in" | "of" | "over" | "at"))
+        lead.kind == TokenKind::Word && (goes_on || matches!(lead.text, "for" | "in" | "of" | "over" | "at"))
     });
     (years && lead.is_some()) || (!has_operator(left) && follows_a_word)
 }
@@ -216,7 +216,7 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
                 {
                     continue;
                 }
-                let last = right.iter().rfind(|token| token.kind != Kind::Word).unwrap_or(sign);
+                let last = right.iter().rfind(|token| token.kind != TokenKind::Word).unwrap_or(sign);
                 let (operands, results) = (spans(worked), spans(stated));
                 Sum {
                     span: left[0].span.start..last.span.end,
@@ -235,8 +235,12 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
                 Sum::unchecked(left[0].span.start..right[0].span.end)
             }
             _ => {
-                let near: Vec<&Token> =
-                    pair[0].iter().rev().take_while(|token| token.kind != Kind::Break).take(24).collect();
+                let near: Vec<&Token> = pair[0]
+                    .iter()
+                    .rev()
+                    .take_while(|token| token.kind != TokenKind::Break)
+                    .take(24)
+                    .collect();
                 let is_sum = left.is_none_or(has_operator)
                     && near.iter().any(|token| token.is(OPERATORS))
                     && near.iter().any(|token| !token.figures().is_empty());

@@ -6,7 +6,7 @@ use crate::evidence::figure::{self, Figure, Style, after, before};
 use crate::text::re;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     /// A figure, or the two ends of a range.
     Number(Vec<Figure>),
     Sign(char),
@@ -16,18 +16,18 @@ pub enum Kind {
 
 #[derive(Debug, Clone)]
 pub struct Token<'t> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub span: Range<usize>,
     pub text: &'t str,
 }
 
 impl Token<'_> {
     pub fn is(&self, signs: &str) -> bool {
-        matches!(self.kind, Kind::Sign(sign) if signs.contains(sign))
+        matches!(self.kind, TokenKind::Sign(sign) if signs.contains(sign))
     }
 
     pub fn figures(&self) -> &[Figure] {
-        if let Kind::Number(figures) = &self.kind { figures } else { &[] }
+        if let TokenKind::Number(figures) = &self.kind { figures } else { &[] }
     }
 }
 
@@ -61,7 +61,7 @@ pub fn tokens(text: &str, style: Style, syntax: Syntax) -> Vec<Token<'_>> {
         let Some(gap) = text.get(at..figure.span.start) else { continue };
         let span = figure.span.clone();
         match tokens.last_mut().map(|last| (&mut last.kind, &mut last.span)) {
-            Some((Kind::Number(ends), whole))
+            Some((TokenKind::Number(ends), whole))
                 if figure.ends_range && whole.end == at && ends[0].value <= figure.value && gap != "/" =>
             {
                 ends.push(figure);
@@ -70,7 +70,7 @@ pub fn tokens(text: &str, style: Style, syntax: Syntax) -> Vec<Token<'_>> {
             _ => {
                 between(gap, at, &mut tokens);
                 tokens.push(Token {
-                    kind: Kind::Number(vec![figure]),
+                    kind: TokenKind::Number(vec![figure]),
                     span: span.clone(),
                     text: &text[span.clone()],
                 });
@@ -98,7 +98,7 @@ pub fn tokens(text: &str, style: Style, syntax: Syntax) -> Vec<Token<'_>> {
         let is_sign = matches!(kept[at].text, "is" | "gives" | "makes" | "yields" | "→");
         if is_sign && is_number(at + 1) && is_number(at - 1) && matches!(kept[at - 2].text, "×" | "÷" | "+")
         {
-            kept[at].kind = Kind::Sign('≈');
+            kept[at].kind = TokenKind::Sign('≈');
         }
     }
     kept
@@ -111,19 +111,19 @@ fn between<'t>(gap: &'t str, offset: usize, tokens: &mut Vec<Token<'t>>) {
         re!(r"^\. ?[€$£]|\\(?:times|cdot|div|approx)|divided by|multiplied by|\b[Pp]er [0-9][0-9,]*k?|[-/]?[\pL°_][\pL\pN°_'’/-]*|\S").find_iter(gap)
     {
         let kind = match found.as_str() {
-            "+" | "＋" | "plus" => Kind::Sign('+'),
-            "-" | "−" | "–" | "minus" => Kind::Sign('-'),
-            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" | r"\times" | r"\cdot" => Kind::Sign('*'),
-            "/" | "÷" | "divided by" | r"\div" => Kind::Sign('/'),
-            "=" | "＝" | "equals" => Kind::Sign('='),
-            "≈" | "≃" | "≅" | r"\approx" => Kind::Sign('≈'),
+            "+" | "＋" | "plus" => TokenKind::Sign('+'),
+            "-" | "−" | "–" | "minus" => TokenKind::Sign('-'),
+            "*" | "×" | "@" | "·" | "✕" | "x" | "X" | "times" | "multiplied by" | r"\times" | r"\cdot" => TokenKind::Sign('*'),
+            "/" | "÷" | "divided by" | r"\div" => TokenKind::Sign('/'),
+            "=" | "＝" | "equals" => TokenKind::Sign('='),
+            "≈" | "≃" | "≅" | r"\approx" => TokenKind::Sign('≈'),
             // A root is not worked out, and its sign shows that the number after it is only part of a term.
-            "^" | "√" => Kind::Sign('^'),
-            "(" | "[" | "（" | "{" => Kind::Sign('('),
-            ")" | "]" | "）" | "}" => Kind::Sign(')'),
+            "^" | "√" => TokenKind::Sign('^'),
+            "(" | "[" | "（" | "{" => TokenKind::Sign('('),
+            ")" | "]" | "）" | "}" => TokenKind::Sign(')'),
             "~" | "$" | "about" | "roughly" | "approximately" | "around" | "nearly" => continue,
-            word if word.contains(char::is_alphabetic) || matches!(word, "€" | "£") || word.len() > 1 && word.starts_with('.') => Kind::Word,
-            _ => Kind::Break,
+            word if word.contains(char::is_alphabetic) || matches!(word, "€" | "£") || word.len() > 1 && word.starts_with('.') => TokenKind::Word,
+            _ => TokenKind::Break,
         };
         tokens.push(Token { kind, span: offset + found.start()..offset + found.end(), text: found.as_str() });
     }

@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use super::tokens::{Kind, Token};
+use super::tokens::{Token, TokenKind};
 use crate::evidence::figure::{Figure, Hedge, Unit};
 
 /// More words than this after a number are prose, and not its unit.
@@ -68,7 +68,9 @@ impl Parser<'_> {
     }
 
     fn take(&mut self, signs: &str) -> Option<char> {
-        let Kind::Sign(sign) = self.tokens.first().filter(|token| token.is(signs))?.kind else { return None };
+        let TokenKind::Sign(sign) = self.tokens.first().filter(|token| token.is(signs))?.kind else {
+            return None;
+        };
         self.tokens = &self.tokens[1..];
         Some(sign)
     }
@@ -142,7 +144,7 @@ impl Parser<'_> {
 
     /// Takes the words after a number, and converts it by those that are units.
     fn unit(&mut self, mut value: Span) -> Option<Span> {
-        let count = self.tokens.iter().take_while(|token| token.kind == Kind::Word).count();
+        let count = self.tokens.iter().take_while(|token| token.kind == TokenKind::Word).count();
         let (words, rest) = self.tokens.split_at(count);
         self.tokens = rest;
         (count <= MAX_UNIT_WORDS).then_some(())?;

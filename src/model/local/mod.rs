@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use hub::Hub;
 use runtime::{Engine, Job, Message, TooLong};
 
-use super::failure::{Failure, Kind};
+use super::failure::{ProviderError, ProviderErrorKind};
 use super::talk::{Reply, Request, Stop, Turn};
 use crate::env::Env;
 use crate::http;
@@ -36,8 +36,10 @@ impl Drop for CancelOnDrop {
 }
 
 /// The folder of a model, by path or by hub name, downloaded if need be.
-pub async fn locate(name: &str, env: &Env) -> Result<PathBuf, Failure> {
-    download(name, env).await.map_err(|error| Failure::new(Kind::Model, format!("{error:#}")))
+pub async fn locate(name: &str, env: &Env) -> Result<PathBuf, ProviderError> {
+    download(name, env)
+        .await
+        .map_err(|error| ProviderError::new(ProviderErrorKind::Model, format!("{error:#}")))
 }
 
 async fn download(name: &str, env: &Env) -> Result<PathBuf> {
@@ -69,7 +71,7 @@ pub async fn call(
     request: &Request,
     env: &Env,
     charge: &dyn Fn(&Usage),
-) -> Result<Reply, Failure> {
+) -> Result<Reply, ProviderError> {
     let folder = locate(name, env).await?;
     let (job, cancel) = (job(request), CancelOnDrop(Arc::default()));
     let cancelled = Arc::clone(&cancel.0);
@@ -82,7 +84,10 @@ pub async fn call(
         loaded.insert((folder, engine)).1.generate(&job, &cancelled)
     });
     let output = work.await.unwrap_or_else(|error| Err(error.into())).map_err(|error| {
-        Failure::new(if error.is::<TooLong>() { Kind::TooLarge } else { Kind::Model }, format!("{error:#}"))
+        ProviderError::new(
+            if error.is::<TooLong>() { ProviderErrorKind::TooLarge } else { ProviderErrorKind::Model },
+            format!("{error:#}"),
+        )
     })?;
     let usage = Usage { input: output.tokens_in, output: output.tokens_out, ..Usage::default() };
     charge(&usage);

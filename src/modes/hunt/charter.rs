@@ -1,6 +1,6 @@
 //! What a hunt's brief settles: the criterion, how it is checked, and the search budget.
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::brief::CORRECTIONS;
 use crate::lab::fields::{Lines, command};
 use crate::lab::files::Files;
@@ -16,7 +16,7 @@ pub const LIMITS: [(&str, &[&str], u32); 3] = [
 ];
 
 #[derive(Debug, Clone)]
-pub struct Charter {
+pub struct HuntSettings {
     pub check: Option<String>,
     /// What form a solution takes, in words.
     pub form: Option<String>,
@@ -37,14 +37,14 @@ pub struct Charter {
     pub messages: Vec<String>,
 }
 
-impl Charter {
-    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
+impl HuntSettings {
+    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         let path = problem.path(BRIEF);
         let has_sources = files.exists(&problem.path(SOURCES));
         Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources).map_err(|flaw| flaw.in_file(&path))
     }
 
-    pub fn parse(file: &str, has_sources: bool) -> Result<Self, Flaw> {
+    pub fn parse(file: &str, has_sources: bool) -> Result<Self, FileError> {
         let prose = markdown::prose(file);
         let lines = Lines::of(file);
         let section = |names: &[&str]| {
@@ -80,7 +80,7 @@ impl Charter {
             lines.get(&["target"]).filter(|_| check.is_some()).map(
                 |(line, value)| match super::score::numbers(value)[..] {
                     [target] if target.is_finite() => Ok(target),
-                    _ => Err(Flaw::at(
+                    _ => Err(FileError::at(
                         line,
                         format!("`{value}` is not one number"),
                         "write it like `target: 20`",
@@ -95,7 +95,7 @@ impl Charter {
                 re!(r"(?i)\b(?:higher|highest|more|larger|largest|bigger|maximi[sz]e|max|больше|выше)\b")
                     .is_match(value);
             let flaw = || {
-                Flaw::at(
+                FileError::at(
                     line,
                     "it is not clear which scores are better",
                     "end the line with `lower is better` or `higher is better`",
@@ -134,10 +134,10 @@ impl Charter {
     }
 
     /// Refuses a hunt that could only ever collect opinions, unless the brief says that it will.
-    pub fn vet(&self) -> Result<(), Flaw> {
+    pub fn validate(&self) -> Result<(), FileError> {
         match self.is_checkable || self.hypotheses_only {
             true => Ok(()),
-            false => Err(Flaw::at(
+            false => Err(FileError::at(
                 1,
                 "nothing here can check whether an idea reaches the goal",
                 "add a line such as check: `sh sources/check.sh`, put data under sources/, write a proxy that search or \
@@ -176,7 +176,7 @@ mod tests {
     fn a_brief_written_by_hand_is_read_and_its_gaps_are_marked() {
         let file = "---\nMode: hunt\nCHECK: \"sh a.sh 'x'\"\n---\n# Цель\n* **Rounds per day:** 6, no more\n- Score: Lower is better\n\
             - target: at most 1,200.5\n- No new hardware (Assumed)\n## Corrections\n- 2026-01-02: check: other\n- 2026-01-03: СТОП!";
-        let charter = Charter::parse(file, false).unwrap();
+        let charter = HuntSettings::parse(file, false).unwrap();
         assert_eq!((charter.check.as_deref(), charter.rounds_a_day), (Some("sh a.sh 'x'"), 6));
         assert_eq!((charter.lower_is_better, charter.target), (true, Some(1200.5)));
         assert_eq!(
@@ -193,14 +193,15 @@ mod tests {
 
     #[test]
     fn only_a_message_that_is_just_stop_stops() {
-        let told =
-            |message| Charter::parse(&format!("G\n## Corrections\n- {message}"), false).unwrap().stops() == 1;
+        let told = |message| {
+            HuntSettings::parse(&format!("G\n## Corrections\n- {message}"), false).unwrap().stops() == 1
+        };
         assert_eq!(["Stop.", "stop using caches", "don't stop"].map(told), [true, false, false]);
     }
 
     #[test]
     fn a_bare_goal_is_refused_and_a_bad_limit_is_named_by_line() {
-        let is_fit = |file| Charter::parse(file, false).unwrap().vet().is_ok();
+        let is_fit = |file| HuntSettings::parse(file, false).unwrap().validate().is_ok();
         assert_eq!(
             ["G", "G\nhypotheses only: no", "G\nHypotheses-only: yes", "G\ncriterion: 5%"].map(is_fit),
             [false, false, true, true]
@@ -212,7 +213,7 @@ mod tests {
             "G\ncheck: x\ntarget: 2 (40 now)",
             "G\n\nsilence hours: 1.5",
         ] {
-            assert_eq!(Charter::parse(bad, false).unwrap_err().line, 3);
+            assert_eq!(HuntSettings::parse(bad, false).unwrap_err().line, 3);
         }
     }
 }

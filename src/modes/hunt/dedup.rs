@@ -18,7 +18,7 @@ pub const MANY: usize = 200;
 
 /// What a new idea repeats.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Twin {
+pub enum DuplicateOf {
     Known(String),
     /// An earlier one of the same round.
     New(usize),
@@ -40,12 +40,12 @@ pub fn canonical(line: &str) -> String {
         .join(" ")
 }
 
-pub fn by_code(known: &[Row], new: &[&str]) -> Vec<Option<Twin>> {
-    let mut seen: HashMap<String, Twin> =
-        known.iter().map(|row| (canonical(&row.line), Twin::Known(row.id.clone()))).collect();
+pub fn by_code(known: &[Row], new: &[&str]) -> Vec<Option<DuplicateOf>> {
+    let mut seen: HashMap<String, DuplicateOf> =
+        known.iter().map(|row| (canonical(&row.line), DuplicateOf::Known(row.id.clone()))).collect();
     let twin = |(at, line): (usize, &&str)| {
-        Some(seen.entry(canonical(line)).or_insert(Twin::New(at)).clone())
-            .filter(|twin| *twin != Twin::New(at))
+        Some(seen.entry(canonical(line)).or_insert(DuplicateOf::New(at)).clone())
+            .filter(|twin| *twin != DuplicateOf::New(at))
     };
     new.iter().enumerate().map(twin).collect()
 }
@@ -57,7 +57,7 @@ impl Round<'_> {
         seat: &Context<'_>,
         lines: &[&str],
         open: &[usize],
-    ) -> Result<Vec<(usize, Twin)>> {
+    ) -> Result<Vec<(usize, DuplicateOf)>> {
         let known = self.index.near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), seat.is_small());
         if open.is_empty() || known.len() + open.len() < 2 {
             return Ok(Vec::new());
@@ -67,8 +67,8 @@ impl Round<'_> {
             let new = open
                 .iter()
                 .take_while(move |other| **other < at)
-                .map(move |other| (name(*other), Twin::New(*other)));
-            known.iter().map(|row| (row.id.clone(), Twin::Known(row.id.clone()))).chain(new)
+                .map(move |other| (name(*other), DuplicateOf::New(*other)));
+            known.iter().map(|row| (row.id.clone(), DuplicateOf::Known(row.id.clone()))).chain(new)
         };
         let choice = |at: usize| match seat.is_small() {
             true => {
@@ -113,6 +113,6 @@ mod tests {
         ];
         let twins: Vec<_> =
             by_code(&[], &lines).into_iter().enumerate().filter_map(|(at, twin)| Some((at, twin?))).collect();
-        assert_eq!(twins, [(1, Twin::New(0)), (3, Twin::New(2))]);
+        assert_eq!(twins, [(1, DuplicateOf::New(0)), (3, DuplicateOf::New(2))]);
     }
 }

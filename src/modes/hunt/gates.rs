@@ -3,14 +3,14 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::charter::Charter;
-use super::memory::{Memory, Trial};
+use super::charter::HuntSettings;
+use super::memory::{GateStats, HuntState};
 use crate::lab::agent::Agent;
 use crate::lab::config::Budget;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
 use crate::lab::record::Phase;
-use crate::model::Roster;
+use crate::model::ModelConfig;
 use crate::{modes, text};
 
 const LONGEST_ROUND_SECONDS: u64 = 15 * 60;
@@ -27,11 +27,11 @@ pub struct Gates {
     /// The hunt whose rounds they were passed on, if not this one.
     pub carried_from: Option<String>,
     /// This hunt's memory with the acceptance and any collapse to one critic in it.
-    pub memory: Memory,
+    pub memory: HuntState,
 }
 
 /// A hash of the agents and of the models that they run on.
-pub fn setup(files: &dyn Files, roster: &Roster) -> Result<String> {
+pub fn setup(files: &dyn Files, roster: &ModelConfig) -> Result<String> {
     let describe = |role: &_| {
         let agent = Agent::load(files, *role)?;
         Ok(serde_json::json!([agent.prompt, agent.tools, roster.names(&agent.model)?]))
@@ -41,16 +41,16 @@ pub fn setup(files: &dyn Files, roster: &Roster) -> Result<String> {
 }
 
 /// One lucky catch after many misses is not enough.
-pub fn catches(trial: &Trial) -> bool {
+pub fn catches(trial: &GateStats) -> bool {
     trial.planted.last() == Some(&true)
         && trial.planted.iter().filter(|caught| **caught).count() * 2 > trial.planted.len()
 }
 
-fn is_echo(trial: &Trial) -> bool {
+fn is_echo(trial: &GateStats) -> bool {
     trial.compared > 0 && trial.agreed * 5 >= trial.compared * 4
 }
 
-fn cost(trial: &Trial, charter: &Charter, budget: &Budget) -> Gate {
+fn cost(trial: &GateStats, charter: &HuntSettings, budget: &Budget) -> Gate {
     let Some(last) = trial.last else {
         return Gate {
             name: "cost",
@@ -74,8 +74,8 @@ fn cost(trial: &Trial, charter: &Charter, budget: &Budget) -> Gate {
     Gate { name: "cost", pass: trial.accepted, detail }
 }
 
-fn measure(trial: &Trial, charter: &Charter, budget: &Budget) -> [Gate; 4] {
-    let Trial { verdicts, decisive, without_test, compared, agreed, .. } = *trial;
+fn measure(trial: &GateStats, charter: &HuntSettings, budget: &Budget) -> [Gate; 4] {
+    let GateStats { verdicts, decisive, without_test, compared, agreed, .. } = *trial;
     let without_test: usize = without_test.iter().sum();
     let caught = trial.planted.iter().filter(|caught| **caught).count();
     let agreement = format!("The critics agreed on {agreed} of {}", text::count(compared, "idea"));
@@ -114,20 +114,21 @@ fn measure(trial: &Trial, charter: &Charter, budget: &Budget) -> [Gate; 4] {
     ]
 }
 
-pub fn gates(files: &dyn Files, problem: &Problem, roster: &Roster, accept_cost: bool) -> Result<Gates> {
+pub fn gates(files: &dyn Files, problem: &Problem, roster: &ModelConfig, accept_cost: bool) -> Result<Gates> {
     let (charter, setup, budget) =
-        (Charter::load(files, problem)?, setup(files, roster)?, &roster.config.budget);
-    let mut memory = Memory::load(files, &problem.slug)?;
+        (HuntSettings::load(files, problem)?, setup(files, roster)?, &roster.config.budget);
+    let mut memory = HuntState::load(files, &problem.slug)?;
     let mut trial = Some(memory.trial.clone()).filter(|trial| trial.setup == setup).unwrap_or_default();
     trial.accepted |= accept_cost && trial.last.is_some();
     trial.one_critic |= is_echo(&trial);
     let (mut gates, mut carried_from) = (measure(&trial, &charter, budget), None);
     let passed_elsewhere = |slug: String| {
-        let theirs = Memory::load(files, &slug)
+        let theirs = HuntState::load(files, &slug)
             .ok()
             .map(|memory| memory.trial)
             .filter(|trial| trial.setup == setup)?;
-        let is_checkable = !Charter::load(files, &Problem::load(files, &slug).ok()?).ok()?.hypotheses_only;
+        let is_checkable =
+            !HuntSettings::load(files, &Problem::load(files, &slug).ok()?).ok()?.hypotheses_only;
         let gates = measure(&theirs, &charter, budget);
         (is_checkable && gates.iter().all(|gate| gate.pass)).then_some((slug, gates, theirs.one_critic))
     };
@@ -139,7 +140,7 @@ pub fn gates(files: &dyn Files, problem: &Problem, roster: &Roster, accept_cost:
     }
     // Rounds on another set-up stay on record: this command may merely lack the runner's keys.
     if trial.setup == setup || carried_from.is_some() {
-        memory.trial = Trial { setup, ..trial };
+        memory.trial = GateStats { setup, ..trial };
     }
     Ok(Gates { gates, carried_from, memory })
 }
@@ -150,13 +151,13 @@ mod tests {
     use super::*;
     use crate::lab::money::Usd;
 
-    fn measured(trial: Trial) -> [Gate; 4] {
-        measure(&trial, &Charter::parse("G", false).unwrap(), &Budget::default())
+    fn measured(trial: GateStats) -> [Gate; 4] {
+        measure(&trial, &HuntSettings::parse("G", false).unwrap(), &Budget::default())
     }
 
     #[test]
     fn each_gate_turns_at_its_threshold() {
-        let sound = || Trial {
+        let sound = || GateStats {
             verdicts: 10,
             decisive: 4,
             compared: 10,
@@ -164,17 +165,17 @@ mod tests {
             planted: vec![true],
             accepted: true,
             last: Some(Cost::default()),
-            ..Trial::default()
+            ..GateStats::default()
         };
         let cases = [
             (sound(), [true; 4]),
-            (Trial::default(), [false; 4]),
-            (Trial { accepted: false, ..sound() }, [false, true, true, true]),
-            (Trial { decisive: 3, ..sound() }, [true, false, true, true]),
-            (Trial { without_test: [0, 0, 1], ..sound() }, [true, false, true, true]),
-            (Trial { planted: vec![false, true], ..sound() }, [true, true, false, true]),
-            (Trial { agreed: 8, ..sound() }, [true, true, true, false]),
-            (Trial { agreed: 8, one_critic: true, ..sound() }, [true; 4]),
+            (GateStats::default(), [false; 4]),
+            (GateStats { accepted: false, ..sound() }, [false, true, true, true]),
+            (GateStats { decisive: 3, ..sound() }, [true, false, true, true]),
+            (GateStats { without_test: [0, 0, 1], ..sound() }, [true, false, true, true]),
+            (GateStats { planted: vec![false, true], ..sound() }, [true, true, false, true]),
+            (GateStats { agreed: 8, ..sound() }, [true, true, true, false]),
+            (GateStats { agreed: 8, one_critic: true, ..sound() }, [true; 4]),
         ];
         for (trial, passes) in cases {
             assert_eq!(measured(trial.clone()).map(|gate| gate.pass), passes, "{trial:?}");
@@ -184,9 +185,9 @@ mod tests {
     #[test]
     fn a_dear_or_slow_round_gets_a_proposal() {
         let detail = |dollars, seconds| {
-            let [cost, ..] = measured(Trial {
+            let [cost, ..] = measured(GateStats {
                 last: Some(Cost { tokens: 1, usd: Usd::whole(dollars), seconds }),
-                ..Trial::default()
+                ..GateStats::default()
             });
             cost.detail
         };

@@ -114,7 +114,7 @@ impl Round<'_> {
         live: Option<&[&Row]>,
         lens: &str,
     ) -> Result<Vec<Idea>> {
-        vars["ground"] = self.ground(seat)?.into();
+        vars["ground"] = self.shared_prompt(seat)?.into();
         vars["check"] = json!(self.charter.check);
         vars["form"] = json!(self.charter.form);
         let tools = seat.toolbox(Some(self.problem));
@@ -186,7 +186,7 @@ impl Round<'_> {
         reformulate: bool,
     ) -> Result<R> {
         let avoid = self.index.avoid(&self.problem.brief.title, seat.is_small());
-        let vars = json!({ "ground": self.ground(seat)?, "avoid": avoid, "dry": dry, "reformulate": reformulate, "count": self.charter.ideators });
+        let vars = json!({ "ground": self.shared_prompt(seat)?, "avoid": avoid, "dry": dry, "reformulate": reformulate, "count": self.charter.ideators });
         seat.task(None, embed!("hunt/rethink"), vars)
             .ask(schema_for::<R>(), async |reply: R, _| Ok(reply))
             .await

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{LEDGER, Problem};
 use crate::lab::{fields, vocabulary};
@@ -57,8 +57,8 @@ fn id_in(cell: &str) -> String {
 }
 
 impl Row {
-    fn parse(number: usize, cells: &[&str]) -> Result<Self, Flaw> {
-        let flaw = |what: String, fix: String| Flaw::at(number, what, fix);
+    fn parse(number: usize, cells: &[&str]) -> Result<Self, FileError> {
+        let flaw = |what: String, fix: String| FileError::at(number, what, fix);
         let cell = |at: usize| {
             cells.get(at).copied().filter(|cell| !["-", "–", "—"].contains(cell)).unwrap_or_default()
         };
@@ -119,13 +119,13 @@ pub fn card(id: &str) -> String {
 }
 
 impl Ledger {
-    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         Ok(files::parse(files, &problem.path(LEDGER), Self::parse)?.unwrap_or_default())
     }
 
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
+    pub fn parse(file: &str) -> Result<Self, FileError> {
         if let Some(at) = file.lines().position(|line| line.starts_with("<<<<<<<")) {
-            return Err(Flaw::at(
+            return Err(FileError::at(
                 at + 1,
                 "a merge was left unfinished here",
                 "keep the rows that you want, and delete the markers",
@@ -135,7 +135,7 @@ impl Ledger {
         for (number, cells) in table(file) {
             if cells.first().is_some_and(|cell| fields::key(cell) == "id") {
                 if cells.iter().map(|cell| fields::key(cell)).ne(COLUMNS.map(fields::key)) {
-                    return Err(Flaw::at(
+                    return Err(FileError::at(
                         number,
                         "the table's columns have changed",
                         format!("restore them: {}", COLUMNS.join(", ")),
@@ -145,7 +145,7 @@ impl Ledger {
             }
             let row = Row::parse(number, &cells)?;
             if !ids.insert(row.id.clone()) {
-                return Err(Flaw::at(
+                return Err(FileError::at(
                     number,
                     format!("{} has a row already", row.id),
                     "give this one an id of its own",

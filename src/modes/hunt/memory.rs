@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use time::serde::rfc3339;
 use time::{Duration, OffsetDateTime};
 
-use super::charter::Charter;
-use crate::error::Flaw;
+use super::charter::HuntSettings;
+use crate::error::FileError;
 use crate::lab::files::{self, Changes, Files};
 use crate::lab::money::Usd;
 use crate::lab::problem::{self, BRIEF, Problem};
@@ -17,7 +17,7 @@ vocabulary!(Limit { Daily = "daily_limit", Total = "total_limit", Silence = "sil
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct HuntState {
     pub autonomous: bool,
     /// The rounds that have landed.
     pub rounds: usize,
@@ -47,13 +47,13 @@ pub struct Memory {
     pub question: Option<String>,
     /// The `check:` command that is known to start.
     pub tried: Option<String>,
-    pub trial: Trial,
+    pub trial: GateStats,
 }
 
 /// What the gates look at: the rounds on one set-up of models and agents.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Trial {
+pub struct GateStats {
     pub setup: String,
     pub last: Option<Cost>,
     pub accepted: bool,
@@ -76,8 +76,8 @@ pub struct Cost {
     pub seconds: u64,
 }
 
-impl Memory {
-    pub fn load(files: &dyn Files, slug: &str) -> Result<Self, Flaw> {
+impl HuntState {
+    pub fn load(files: &dyn Files, slug: &str) -> Result<Self, FileError> {
         Ok(files::parse(files, &problem::path(slug, FILE), files::json)?.unwrap_or_default())
     }
 
@@ -86,7 +86,7 @@ impl Memory {
     }
 
     /// Whether a hunt that paused itself may go on.
-    pub fn is_woken(&self, files: &dyn Files, problem: &Problem, now: OffsetDateTime) -> bool {
+    pub fn may_resume(&self, files: &dyn Files, problem: &Problem, now: OffsetDateTime) -> bool {
         let is_new_day = self.pause == Some(Limit::Daily) && self.day != now.date().to_string();
         is_new_day || (self.pause.is_some() && self.has_news(files, problem))
     }
@@ -96,7 +96,13 @@ impl Memory {
     }
 
     /// Takes in the time, and any word from the user: a changed brief, a `resume`, or whatever `spoke` stands for.
-    pub fn listen(&mut self, files: &dyn Files, problem: &Problem, spoke: bool, now: OffsetDateTime) {
+    pub fn apply_user_activity(
+        &mut self,
+        files: &dyn Files,
+        problem: &Problem,
+        spoke: bool,
+        now: OffsetDateTime,
+    ) {
         let was_resumed = self.pause.is_some() && problem.state.status.is_working();
         if self.day != now.date().to_string() {
             (self.day, self.rounds_today) = (now.date().to_string(), 0);
@@ -112,7 +118,7 @@ impl Memory {
         self.pause = None;
     }
 
-    pub fn limit(&self, charter: &Charter, now: OffsetDateTime) -> Option<Limit> {
+    pub fn limit(&self, charter: &HuntSettings, now: OffsetDateTime) -> Option<Limit> {
         let silence = Duration::hours(charter.silence_hours.into());
         let limits = [
             (Limit::Total, self.rounds.saturating_sub(self.granted) >= charter.rounds_in_all as usize),

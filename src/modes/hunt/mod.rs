@@ -14,17 +14,17 @@ mod score;
 mod synthesize;
 mod weigh;
 
-pub use charter::{ASSUMED, Charter, LIMITS};
+pub use charter::{ASSUMED, HuntSettings, LIMITS};
 pub use gates::{Gate, Gates, gates};
 pub use ledger::{Ledger, Row, Stage, card};
-use memory::{Limit, Memory};
+use memory::{HuntState, Limit};
 pub use pages::{CANDIDATES, STATUS, counts};
 pub use round::run;
-pub use score::rehearse;
+pub use score::dry_run_check;
 use time::OffsetDateTime;
 
-use super::{Moment, Outcome, Step};
-use crate::error::Flaw;
+use super::{Outcome, Step, Trigger};
+use crate::error::FileError;
 use crate::lab::files::Files;
 use crate::lab::pool::{self, LENSES};
 use crate::lab::problem::{BRIEF, Problem};
@@ -33,20 +33,20 @@ use crate::lab::state::{State, Status};
 use crate::text::count;
 
 /// The state of a hunt, whose milestone is its last round.
-fn cursor(status: Status, memory: &Memory) -> State {
+fn cursor(status: Status, memory: &HuntState) -> State {
     State { status, milestone: memory.rounds, ..State::default() }
 }
 
-fn is_over(problem: &Problem, charter: &Charter, memory: &Memory) -> bool {
+fn is_over(problem: &Problem, charter: &HuntSettings, memory: &HuntState) -> bool {
     (problem.state.status == Status::Stopped && !memory.is_reported) || charter.stops() > memory.stops
 }
 
 /// Whether a paused or stopped hunt has something to do all the same.
-pub fn stirs(files: &dyn Files, problem: &Problem, now: OffsetDateTime) -> bool {
+pub fn has_work_while_stopped(files: &dyn Files, problem: &Problem, now: OffsetDateTime) -> bool {
     let is_paused = problem.state.status == Status::Paused;
-    match (Charter::load(files, problem), Memory::load(files, &problem.slug)) {
+    match (HuntSettings::load(files, problem), HuntState::load(files, &problem.slug)) {
         (_, Ok(memory)) if !is_paused && memory.is_reported => false,
-        (_, Ok(memory)) if is_paused && memory.is_woken(files, problem, now) => true,
+        (_, Ok(memory)) if is_paused && memory.may_resume(files, problem, now) => true,
         (Ok(charter), Ok(memory)) => is_over(problem, &charter, &memory),
         // A report is owed, and `next` says what stands in its way.
         _ => !is_paused,
@@ -54,8 +54,8 @@ pub fn stirs(files: &dyn Files, problem: &Problem, now: OffsetDateTime) -> bool 
 }
 
 /// Hunt's rows of the table. `None` for a hunt that waits to be asked.
-pub fn next(files: &dyn Files, problem: Problem, moment: &Moment) -> Result<Option<Step>, Flaw> {
-    let (charter, mut memory) = (Charter::load(files, &problem), Memory::load(files, &problem.slug)?);
+pub fn next(files: &dyn Files, problem: Problem, moment: &Trigger) -> Result<Option<Step>, FileError> {
+    let (charter, mut memory) = (HuntSettings::load(files, &problem), HuntState::load(files, &problem.slug)?);
     let is_over = match &charter {
         Ok(charter) => is_over(&problem, charter, &memory),
         Err(_) => problem.state.status == Status::Stopped,
@@ -68,9 +68,9 @@ pub fn next(files: &dyn Files, problem: Problem, moment: &Moment) -> Result<Opti
     if is_over {
         return Ok(Some(Step { is_free: true, ..Step::new(Phase::Report, "it was told to stop", problem) }));
     }
-    charter.vet().map_err(|flaw| flaw.in_file(&problem.path(BRIEF)))?;
+    charter.validate().map_err(|flaw| flaw.in_file(&problem.path(BRIEF)))?;
     pool::load(files, LENSES)?;
-    memory.listen(files, &problem, moment.is_asked, moment.now);
+    memory.apply_user_activity(files, &problem, moment.is_asked, moment.now);
     Ok(Some(match memory.limit(&charter, moment.now).filter(|_| !moment.is_asked) {
         Some(limit) => Step {
             is_free: true,
@@ -85,7 +85,7 @@ pub fn next(files: &dyn Files, problem: Problem, moment: &Moment) -> Result<Opti
 
 /// What a hunt is waiting to hear from its owner, if anything.
 pub fn question(files: &dyn Files, slug: &str) -> Option<String> {
-    let memory = Memory::load(files, slug).ok()?;
+    let memory = HuntState::load(files, slug).ok()?;
     let paused = memory.pause.map(|limit| {
         format!("{slug} has paused itself ({}). Any word resumes it:", limit.to_string().replace('_', " "))
     });
@@ -95,7 +95,7 @@ pub fn question(files: &dyn Files, slug: &str) -> Option<String> {
     ))
 }
 
-fn reached(limit: Limit, charter: &Charter) -> String {
+fn reached(limit: Limit, charter: &HuntSettings) -> String {
     match limit {
         Limit::Daily => format!("it has had its {} for today", count(charter.rounds_a_day as usize, "round")),
         Limit::Total => format!("it has had its {} in all", count(charter.rounds_in_all as usize, "round")),
@@ -106,11 +106,11 @@ fn reached(limit: Limit, charter: &Charter) -> String {
 }
 
 /// The steps that call no model: the final report, and a pause, which finalises nothing.
-pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<Outcome, Flaw> {
+pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<Outcome, FileError> {
     let (problem, slug) = (&step.problem, step.problem.slug.as_str());
-    let (charter, ledger) = (Charter::load(files, problem)?, Ledger::load(files, problem)?);
-    let mut memory = Memory::load(files, slug)?;
-    memory.listen(files, problem, false, now);
+    let (charter, ledger) = (HuntSettings::load(files, problem)?, Ledger::load(files, problem)?);
+    let mut memory = HuntState::load(files, slug)?;
+    memory.apply_user_activity(files, problem, false, now);
     memory.pause = memory.limit(&charter, now).filter(|_| step.phase == Phase::Round);
     let so_far = format!("After {}: {}.", count(memory.rounds, "round"), pages::counts(&ledger));
     let (mut outcome, status, next) = match memory.pause {
@@ -122,7 +122,7 @@ pub fn conclude(step: &Step, files: &dyn Files, now: OffsetDateTime) -> Result<O
             );
             let outcome =
                 Outcome::new(Tag::Paused, Some(slug), reached(limit, &charter), format!("{next} {so_far}"));
-            (outcome.because(&limit.to_string()), Status::Paused, next)
+            (outcome.with_cause(&limit.to_string()), Status::Paused, next)
         }
         None => {
             (memory.is_reported, memory.stops) = (true, charter.stops());

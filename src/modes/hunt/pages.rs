@@ -2,13 +2,13 @@
 
 use time::Date;
 
-use super::charter::Charter;
+use super::charter::HuntSettings;
 use super::ideate::Idea;
 use super::ledger::{Ledger, Row, Stage};
-use super::memory::Memory;
+use super::memory::HuntState;
 use super::synthesize::{Delta, Tested};
 use super::weigh::Finding;
-use crate::agent::Entry;
+use crate::agent::ToolCall;
 use crate::lab::agent::Tool;
 use crate::lab::problem::{LEDGER, Problem};
 use crate::text::markdown::{self, escape, fenced};
@@ -43,7 +43,7 @@ fn item(row: &Row) -> String {
     format!("{} ({}{score}): **{}** {}", row.link(), row.stage, escape(&row.line), escape(&row.why))
 }
 
-fn caveats(charter: &Charter) -> String {
+fn caveats(charter: &HuntSettings) -> String {
     charter.caveats().iter().map(|caveat| escape(caveat)).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -89,7 +89,7 @@ pub fn read_card(card: &str) -> Idea {
     Idea { why: part("why"), test: part("test"), solution: part("solution"), ..Idea::default() }
 }
 
-fn transcript(entry: &Entry) -> String {
+fn transcript(entry: &ToolCall) -> String {
     let input = text::clip(&entry.input, 20_000);
     if entry.tool == Tool::Run { format!("$ {input}") } else { format!("{} {input}", entry.tool) }
 }
@@ -131,7 +131,7 @@ fn finding(Finding { critic, report, evidence }: &Finding) -> String {
     })
 }
 
-pub fn verdict(tested: &Tested, charter: &Charter, round: usize) -> String {
+pub fn verdict(tested: &Tested, charter: &HuntSettings, round: usize) -> String {
     if tested.findings.is_empty() {
         return String::new();
     }
@@ -150,7 +150,7 @@ pub fn verdict(tested: &Tested, charter: &Charter, round: usize) -> String {
     page(head.into_iter().chain(caveats).chain(tested.findings.iter().map(finding)).chain(checked))
 }
 
-pub fn round(delta: &Delta, memory: &Memory, today: Date) -> String {
+pub fn round(delta: &Delta, memory: &HuntState, today: Date) -> String {
     let dropped = delta.repeats.iter().map(|(line, id)| format!("Repeats {id}: {}", escape(line)));
     let rejected =
         delta.without_test.iter().map(|line| format!("Rejected, since it has no test: {}", escape(line)));
@@ -172,11 +172,11 @@ pub fn round(delta: &Delta, memory: &Memory, today: Date) -> String {
     ])
 }
 
-fn ranked<'l>(ledger: &'l Ledger, charter: &Charter, stage: Stage) -> impl Iterator<Item = &'l Row> {
+fn ranked<'l>(ledger: &'l Ledger, charter: &HuntSettings, stage: Stage) -> impl Iterator<Item = &'l Row> {
     ledger.ranked(charter.lower_is_better).into_iter().filter(move |row| row.stage == stage)
 }
 
-pub fn candidates(charter: &Charter, ledger: &Ledger) -> String {
+pub fn candidates(charter: &HuntSettings, ledger: &Ledger) -> String {
     let list: String = ranked(ledger, charter, Stage::Candidate)
         .zip(1..)
         .map(|(row, n)| format!("{n}. {}\n", item(row)))
@@ -191,9 +191,9 @@ pub fn candidates(charter: &Charter, ledger: &Ledger) -> String {
 
 pub fn status(
     problem: &Problem,
-    charter: &Charter,
+    charter: &HuntSettings,
     ledger: &Ledger,
-    memory: &Memory,
+    memory: &HuntState,
     next: &str,
     failures: &[String],
 ) -> String {
@@ -227,7 +227,13 @@ pub fn status(
     ])
 }
 
-pub fn report(problem: &Problem, charter: &Charter, ledger: &Ledger, memory: &Memory, today: Date) -> String {
+pub fn report(
+    problem: &Problem,
+    charter: &HuntSettings,
+    ledger: &Ledger,
+    memory: &HuntState,
+    today: Date,
+) -> String {
     let of = |title, stage| listed(title, ranked(ledger, charter, stage).map(item));
     let dead = ledger.rows.iter().filter(|row| row.stage == Stage::Refuted);
     page([

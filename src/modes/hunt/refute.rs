@@ -38,7 +38,7 @@ impl Round<'_> {
         stances: &[Stance],
         subjects: &[Subject],
     ) -> Result<BTreeMap<String, Finding>> {
-        let tools = seat.toolbox(Some(self.problem)).numbered();
+        let tools = seat.toolbox(Some(self.problem)).with_call_log();
         let shown = |Subject { row, idea }: &Subject| {
             let parts = [
                 ("", &idea.line),
@@ -57,7 +57,7 @@ impl Round<'_> {
                 .provide(&format!("solutions/{}.txt", row.id), &format!("{}\n", idea.solution.trim_end()))?;
         }
         let vars = json!({
-            "ground": self.ground(seat)?,
+            "ground": self.shared_prompt(seat)?,
             "ideas": subjects.iter().map(shown).collect::<Vec<_>>(),
             "check": self.charter.check,
             "stances": stances,

@@ -7,18 +7,18 @@ use anyhow::{Result, bail};
 use futures_util::future::{OptionFuture, join_all, try_join_all};
 use serde_json::json;
 
-use super::charter::Charter;
-use super::dedup::{self, MANY, Twin};
+use super::charter::HuntSettings;
+use super::dedup::{self, DuplicateOf, MANY};
 use super::ideate::{Idea, Reformulated, Rethought};
 use super::index::Index;
 use super::ledger::{Ledger, Row, Stage};
-use super::memory::{Cost, Memory, Trial};
+use super::memory::{Cost, GateStats, HuntState};
 use super::synthesize::{Delta, Tested, synthesize};
 use super::weigh::{self, Finding, Stance};
 use super::{gates, score};
 use crate::agent::UNUSABLE;
-use crate::error::Fault;
-use crate::lab::agent::{Agent, Choice, Role};
+use crate::error::Error;
+use crate::lab::agent::{Agent, ModelChoice, Role};
 use crate::lab::config::Tier;
 use crate::lab::pool::{self, LENSES};
 use crate::lab::problem::{Problem, SOURCES};
@@ -36,11 +36,11 @@ const STANCES: [Stance; 3] = [Stance::Sceptic, Stance::PreMortem, Stance::Data];
 pub struct Round<'a> {
     pub context: &'a Context<'a>,
     pub problem: &'a Problem,
-    pub charter: &'a Charter,
+    pub charter: &'a HuntSettings,
     pub ledger: &'a Ledger,
     pub index: Index<'a>,
     reformulation: Option<String>,
-    failures: RefCell<Vec<(Role, Fault)>>,
+    failures: RefCell<Vec<(Role, Error)>>,
 }
 
 /// An idea that is to be tested.
@@ -51,9 +51,9 @@ pub struct Subject {
 
 pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Result<Outcome> {
     let (started, files) = (Instant::now(), context.files);
-    let (charter, ledger) = (Charter::load(files, problem)?, Ledger::load(files, problem)?);
-    let mut memory = Memory::load(files, &problem.slug)?;
-    memory.listen(files, problem, is_asked, context.now);
+    let (charter, ledger) = (HuntSettings::load(files, problem)?, Ledger::load(files, problem)?);
+    let mut memory = HuntState::load(files, &problem.slug)?;
+    memory.apply_user_activity(files, problem, is_asked, context.now);
     // An answer from the user replaces our own guess at what they meant.
     if std::mem::replace(&mut memory.read, charter.messages.len()) < charter.messages.len() {
         (memory.question, memory.reformulation) = (None, None);
@@ -61,11 +61,14 @@ pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Re
     memory.stops = charter.stops();
     let setup = gates::setup(files, &context.models.roster)?;
     if memory.trial.setup != setup {
-        memory.trial =
-            Trial { setup, one_critic: memory.autonomous && memory.trial.one_critic, ..Trial::default() };
+        memory.trial = GateStats {
+            setup,
+            one_critic: memory.autonomous && memory.trial.one_critic,
+            ..GateStats::default()
+        };
     }
     if memory.rounds == 0 || memory.tried != charter.check {
-        score::rehearse(&charter, problem, files, context.config).await?;
+        score::dry_run_check(&charter, problem, files, context.config).await?;
         memory.tried = charter.check.clone();
     }
     let round = Round {
@@ -80,7 +83,7 @@ pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Re
     let mut delta = Delta::default();
     let subjects = round.generate(&mut memory, &mut delta).await?;
     round.test(subjects, &mut memory, &mut delta).await?;
-    round.take_stock(&mut memory, &mut delta).await?;
+    round.update_stagnation(&mut memory, &mut delta).await?;
 
     let (spend, earlier) = (context.models.meter.spend(), context.models.meter.journal.spent);
     let tokens = spend.tokens_in.saturating_add(spend.tokens_out);
@@ -92,7 +95,7 @@ pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Re
 
 impl Round<'_> {
     /// What every agent is told. It comes first in each prompt, so that a provider can cache it.
-    pub fn ground(&self, seat: &Context) -> Result<String> {
+    pub fn shared_prompt(&self, seat: &Context) -> Result<String> {
         let (files, folder) = (self.context.files, self.problem.path(SOURCES));
         let (sources, room, facts) = if seat.is_small() { (3, 500, 4) } else { (12, 2_000, 40) };
         let source = |path: &String| {
@@ -114,9 +117,11 @@ impl Round<'_> {
 
     fn agent(&self, role: Role) -> Result<Agent> {
         let mut agent = Agent::load(self.context.files, role)?;
-        if role == Role::Deduper && self.ledger.rows.len() > MANY && agent.model == Choice::Tier(Tier::Cheap)
+        if role == Role::Deduper
+            && self.ledger.rows.len() > MANY
+            && agent.model == ModelChoice::Tier(Tier::Cheap)
         {
-            agent.model = Choice::Tier(Tier::Standard);
+            agent.model = ModelChoice::Tier(Tier::Standard);
         }
         Ok(agent)
     }
@@ -124,16 +129,16 @@ impl Round<'_> {
     /// `None` if the agent failed, which is noted.
     async fn seat<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
         let failed = |error: anyhow::Error| {
-            let fault = Fault::of(&error);
+            let fault = Error::of(&error);
             progress::warn(format!("one {} failed: {fault}", agent.role));
             self.failures.borrow_mut().push((agent.role, fault));
         };
-        let result = self.context.apart(agent, work).await.map_err(failed).ok();
+        let result = self.context.with_agent(agent, work).await.map_err(failed).ok();
         progress::step(format!("one {} is done", agent.role));
         result
     }
 
-    fn failure(&self, role: Role, is_wanted: impl Fn(&Fault) -> bool) -> Option<Fault> {
+    fn failure(&self, role: Role, is_wanted: impl Fn(&Error) -> bool) -> Option<Error> {
         self.failures
             .borrow()
             .iter()
@@ -142,7 +147,7 @@ impl Round<'_> {
     }
 
     /// The pool's next lenses, or new ones if the search has gone stale.
-    async fn lenses(&self, ideator: &Agent, memory: &mut Memory) -> Result<Vec<String>> {
+    async fn lenses(&self, ideator: &Agent, memory: &mut HuntState) -> Result<Vec<String>> {
         let pool = pool::load(self.context.files, LENSES)?;
         let (wanted, dry) =
             (self.charter.ideators.min(if self.context.is_small() { 3 } else { 4 }), memory.dry);
@@ -163,7 +168,7 @@ impl Round<'_> {
     }
 
     /// The ideas to test: those that waited, then the new ones that have a test and repeat nothing.
-    async fn generate(&self, memory: &mut Memory, delta: &mut Delta) -> Result<Vec<Subject>> {
+    async fn generate(&self, memory: &mut HuntState, delta: &mut Delta) -> Result<Vec<Subject>> {
         let [ideator, combiner, deduper] =
             [Role::Ideator, Role::Combiner, Role::Deduper].map(|role| self.agent(role));
         let (ideator, combiner, deduper) = (ideator?, combiner?, deduper?);
@@ -203,7 +208,10 @@ impl Round<'_> {
         if found.is_some() && open.contains(&ideas.len()) {
             let is_dead =
                 |id: &String| self.ledger.rows.iter().any(|row| row.id == *id && row.stage == Stage::Refuted);
-            memory.trial.planted.push(matches!(&twins[ideas.len()], Some(Twin::Known(id)) if is_dead(id)));
+            memory
+                .trial
+                .planted
+                .push(matches!(&twins[ideas.len()], Some(DuplicateOf::Known(id)) if is_dead(id)));
         }
         let highest =
             self.ledger.rows.iter().filter_map(|row| row.id.strip_prefix('I')?.parse::<u32>().ok()).max();
@@ -211,8 +219,8 @@ impl Round<'_> {
         let mut ids: Vec<String> = Vec::new();
         for (idea, twin) in ideas.into_iter().zip(twins) {
             let twin = twin.map(|twin| match twin {
-                Twin::Known(id) => id,
-                Twin::New(at) => ids[at].clone(),
+                DuplicateOf::Known(id) => id,
+                DuplicateOf::New(at) => ids[at].clone(),
             });
             memory.ideas += usize::from(twin.is_none());
             let id = twin.clone().unwrap_or(format!("I{:04}", memory.ideas));
@@ -240,7 +248,7 @@ impl Round<'_> {
         Ok(subjects)
     }
 
-    async fn test(&self, subjects: Vec<Subject>, memory: &mut Memory, delta: &mut Delta) -> Result<()> {
+    async fn test(&self, subjects: Vec<Subject>, memory: &mut HuntState, delta: &mut Delta) -> Result<()> {
         let (critic, batch) = (self.agent(Role::Critic)?, &subjects[..subjects.len().min(TESTED)]);
         let panel: Vec<&[Stance]> = match if memory.trial.one_critic { 1 } else { self.charter.critics } {
             _ if batch.is_empty() => Vec::new(),
@@ -279,7 +287,7 @@ impl Round<'_> {
     async fn judge(&self, Subject { mut row, idea }: Subject, findings: Vec<Finding>) -> Result<Tested> {
         let (mut weighing, mut checked) = (String::new(), None);
         if !findings.is_empty() {
-            let ruling = weigh::rule(&findings);
+            let ruling = weigh::verdict(&findings);
             if let Some(command) = self.charter.check.as_ref().filter(|_| ruling.stage == Stage::Confirmed) {
                 let Context { files, config, .. } = *self.context;
                 checked = Some(
@@ -304,7 +312,7 @@ impl Round<'_> {
     }
 
     /// Counts a dry round, unless a fault may be why it was dry, and escalates at every fourth.
-    async fn take_stock(&self, memory: &mut Memory, delta: &mut Delta) -> Result<()> {
+    async fn update_stagnation(&self, memory: &mut HuntState, delta: &mut Delta) -> Result<()> {
         let is_decisive =
             |tested: &Tested| !tested.row.is_untested() && tested.row.stage != Stage::Inconclusive;
         let is_dry = delta.new == 0 || !delta.tested.iter().any(is_decisive);

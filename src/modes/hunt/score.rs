@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::charter::Charter;
+use super::charter::HuntSettings;
 use crate::agent::command::{is_broken, missing_script};
-use crate::agent::{Workspace, ending};
-use crate::error::Fault;
+use crate::agent::{Workspace, describe_exit};
+use crate::error::Error;
 use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
@@ -41,7 +41,7 @@ fn last_number(line: &str) -> Option<f64> {
 /// Runs the check in a new workspace, where all that an idea brings is the text of two files.
 pub async fn run(
     command: &str,
-    charter: &Charter,
+    charter: &HuntSettings,
     (line, solution): (&str, &str),
     problem: &Problem,
     files: &dyn Files,
@@ -68,15 +68,15 @@ pub async fn run(
     Ok(Checked {
         passed: ran.end == End::Exited(0) && changed.is_none() && charter.target.is_none_or(reaches),
         score,
-        ending: changed.map_or(ending(&ran), |path| format!("void, since it changed {path}")),
+        ending: changed.map_or(describe_exit(&ran), |path| format!("void, since it changed {path}")),
         can_start: !matches!(ran.end, End::Exited(126 | 127)),
         output: ran.output,
     })
 }
 
 /// Finds out, before any money is spent, that commands can be confined and that the check starts.
-pub async fn rehearse(
-    charter: &Charter,
+pub async fn dry_run_check(
+    charter: &HuntSettings,
     problem: &Problem,
     files: &dyn Files,
     config: &Config,
@@ -87,7 +87,7 @@ pub async fn rehearse(
         || missing_script(command, |path| !path.starts_with(SOURCES) || files.exists(&problem.path(path)))
             .is_some()
     {
-        bail!(Fault::outside(
+        bail!(Error::external(
             "check",
             format!(
                 "`{command}` cannot start ({}): {}",

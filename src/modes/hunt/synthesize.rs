@@ -2,10 +2,10 @@
 
 use time::Date;
 
-use super::charter::Charter;
+use super::charter::HuntSettings;
 use super::ideate::Idea;
 use super::ledger::{Ledger, Row, Stage, card};
-use super::memory::Memory;
+use super::memory::HuntState;
 use super::score::Checked;
 use super::weigh::Finding;
 use super::{cursor, pages};
@@ -43,9 +43,9 @@ pub struct Delta {
 /// `memory` has counted the round already.
 pub fn synthesize(
     problem: &Problem,
-    charter: &Charter,
+    charter: &HuntSettings,
     before: &Ledger,
-    memory: &Memory,
+    memory: &HuntState,
     delta: &Delta,
     today: Date,
 ) -> Outcome {

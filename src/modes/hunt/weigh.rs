@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ledger::Stage;
-use crate::agent::Entry;
+use crate::agent::ToolCall;
 use crate::lab::agent::Tool;
 use crate::lab::vocabulary;
 use crate::text::{self, re};
@@ -59,9 +59,9 @@ impl Quality {
 #[derive(Debug, Clone)]
 pub struct Evidence {
     pub quality: Quality,
-    pub call: Entry,
+    pub call: ToolCall,
     /// The earlier calls that put files in its workspace.
-    pub setup: Vec<Entry>,
+    pub setup: Vec<ToolCall>,
 }
 
 #[derive(Debug, Clone)]
@@ -81,7 +81,7 @@ fn squashed(text: &str) -> String {
 }
 
 /// The evidence behind a report. `given` is the text of the idea itself, which the critic also had as a file.
-pub fn evidence(report: &Report, log: &[Entry], given: &str) -> Result<Evidence, &'static str> {
+pub fn evidence(report: &Report, log: &[ToolCall], given: &str) -> Result<Evidence, &'static str> {
     let number = report.record.ok_or("it ran nothing")?;
     let call = log.get(number.wrapping_sub(1)).ok_or("it points to a call that it never made")?;
     let output = call.output.as_deref().ok_or("that call failed, was broken, or did not finish")?;
@@ -101,11 +101,11 @@ pub fn evidence(report: &Report, log: &[Entry], given: &str) -> Result<Evidence,
     {
         return Err("the quotation is empty, too long, or not in that call's output");
     }
-    let leaves_files = |entry: &&Entry| match entry.tool {
+    let leaves_files = |entry: &&ToolCall| match entry.tool {
         Tool::Run => re!(r"[^2]>|\b(?:tee|cp|mv|sed|write|open)\b").is_match(&entry.input),
         tool => tool == Tool::Write || (tool == Tool::Fetch && entry.output.is_none()),
     };
-    let setup: Vec<Entry> =
+    let setup: Vec<ToolCall> =
         log[..number - 1].iter().filter(leaves_files).filter(|_| call.tool == Tool::Run).cloned().collect();
     let typed: String = setup.iter().chain([call]).map(|entry| format!("{}\n", entry.input)).collect();
     // Digits that are part of a name, a redirection, an index or a sum were not typed as a result.
@@ -164,7 +164,7 @@ pub struct Ruling {
 }
 
 /// The best evidence decides, however many stand against it. Equally good evidence both ways decides nothing.
-pub fn rule(findings: &[Finding]) -> Ruling {
+pub fn verdict(findings: &[Finding]) -> Ruling {
     let open = |why: String, weighing: String| Ruling {
         stage: Stage::Inconclusive,
         meets_criterion: false,
@@ -214,11 +214,11 @@ pub fn rule(findings: &[Finding]) -> Ruling {
 mod tests {
     use super::*;
 
-    fn call(tool: Tool, input: &str, output: &str) -> Entry {
-        Entry { tool, input: input.into(), output: Some(output.into()) }
+    fn call(tool: Tool, input: &str, output: &str) -> ToolCall {
+        ToolCall { tool, input: input.into(), output: Some(output.into()) }
     }
 
-    fn quality(log: &[Entry], quote: &str) -> Option<Quality> {
+    fn quality(log: &[ToolCall], quote: &str) -> Option<Quality> {
         let report = Report { record: Some(log.len()), quote: quote.into(), ..Report::default() };
         evidence(&report, log, "saves 55 minutes").ok().map(|evidence| evidence.quality)
     }
@@ -243,7 +243,7 @@ mod tests {
             (vec![run("wc -l sources/a", "142")], "42"),
             (vec![run("wc -l sources/a", "42")], "43"),
             (vec![run("ls", "a - b")], "-"),
-            (vec![Entry { output: None, ..run("nope", "") }], "not found"),
+            (vec![ToolCall { output: None, ..run("nope", "") }], "not found"),
             (vec![], "42"),
         ];
         for (log, quote) in cases {
@@ -284,13 +284,13 @@ mod tests {
                 .ok_or(""),
         };
         let (number, passage) = (Some(Quality::ExecutedNumber), Some(Quality::Passage));
-        let ruling = rule(&[finding(passage, true), finding(None, true), finding(number, false)]);
+        let ruling = verdict(&[finding(passage, true), finding(None, true), finding(number, false)]);
         assert_eq!(ruling.stage, Stage::Refuted);
         assert!(ruling.weighing.contains("an executed number") && ruling.weighing.contains("an opinion"));
         assert_eq!(
-            rule(&[finding(number, true), finding(number, true), finding(number, false)]).stage,
+            verdict(&[finding(number, true), finding(number, true), finding(number, false)]).stage,
             Stage::Inconclusive
         );
-        assert_eq!(rule(&[finding(None, false), finding(None, false)]).stage, Stage::Inconclusive);
+        assert_eq!(verdict(&[finding(None, false), finding(None, false)]).stage, Stage::Inconclusive);
     }
 }

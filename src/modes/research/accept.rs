@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use time::Date;
 
 use super::evaluate::advanced;
-use super::shelf::{Shelf, VERDICTS};
+use super::shelf::{ArtifactStore, VERDICTS};
 use super::spec::Spec;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::files::{Changes, Files};
 use crate::lab::problem::{Problem, STATE};
 use crate::lab::rubric::Rubric;
@@ -20,12 +20,12 @@ pub fn accept(
     today: Date,
 ) -> Result<(Changes, Vec<String>)> {
     let slug = problem.slug.clone();
-    let last = Shelf::read(files, problem)
+    let last = ArtifactStore::read(files, problem)
         .verdicts(problem.state.milestone)
         .pop()
         .filter(|(_, verdict)| !verdict.is_pass());
     let Some(((name, mut verdict), spec)) = last.zip(Spec::find(files, problem)?) else {
-        bail!(Fault::usage(
+        bail!(Error::usage(
             format!("{slug} has no failed verdict with a receipt on its current milestone"),
             "see `unstuck status`"
         ));
@@ -41,7 +41,7 @@ pub fn accept(
             } else {
                 format!("choose one of: {}", listed.join(", "))
             };
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!(
                     "{} has no finding on claim {number}",
                     problem.path(&format!("{VERDICTS}/{name}.md"))
@@ -66,7 +66,8 @@ pub fn accept(
         return Ok((changes, verdict.faults()));
     }
     let (state, next) = advanced(&spec, verdict.milestone);
-    let state = if problem.state.status.is_at_rest() { state.suspended(problem.state.status) } else { state };
+    let state =
+        if problem.state.status.is_inactive() { state.suspended(problem.state.status) } else { state };
     let entry = format!("M{} accepted by a person: {reason}", verdict.milestone);
     changes.edit(problem.path(STATE), move |file| state.render(file, &slug, today, &entry, &next));
     Ok((changes, Vec::new()))

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::examine::{Examined, Examiner};
 use super::reviewer::paid_rulings;
-use super::shelf::{Shelf, VERDICTS};
+use super::shelf::{ArtifactStore, VERDICTS};
 use super::spec::{Milestone, Spec};
-use super::verdict::{Answered, Kind, Verdict};
+use super::verdict::{Answered, FaultKind, Verdict};
 use super::{small, working};
 use crate::agent::{Objection, schema_for};
 use crate::check::{self, Rulings, scripts};
@@ -31,7 +31,7 @@ const LAST_ATTEMPT: usize = 2;
 #[derive(Serialize)]
 struct Check {
     key: String,
-    kind: Kind,
+    kind: FaultKind,
     name: String,
     text: String,
 }
@@ -59,7 +59,7 @@ pub async fn run(
     artifact: &str,
     context: &Context<'_>,
 ) -> Result<Outcome> {
-    let shelf = Shelf::read(context.files, problem);
+    let shelf = ArtifactStore::read(context.files, problem);
     let text = shelf.text(ARTIFACTS, artifact)?;
     let examined = examine(problem, spec, milestone, (artifact, &text), context).await?;
     let paid = paid_rulings(context.files, problem);
@@ -138,19 +138,19 @@ fn cited_scripts(problem: &Problem, receipt: &Receipt, context: &Context) -> BTr
 fn checks(milestone: &Milestone, rubric: &Rubric, has_scripts: bool) -> Vec<Check> {
     let criteria = milestone.criteria.iter().zip(1..).map(|(text, n)| Check {
         key: format!("criterion_{n}"),
-        kind: Kind::Criterion,
+        kind: FaultKind::Criterion,
         name: markdown::plain(text),
         text: text.clone(),
     });
     let general = rubric.checks.iter().zip(1..).map(|(check, n)| Check {
         key: format!("rubric_{n}"),
-        kind: Kind::Rubric,
+        kind: FaultKind::Rubric,
         name: check.name.clone(),
         text: check.text.clone(),
     });
     let computed = has_scripts.then(|| Check {
         key: "scripts".into(),
-        kind: Kind::Script,
+        kind: FaultKind::Script,
         name: "Scripts compute what the text says".into(),
         text: embed!("research/script-check").trim().into(),
     });
@@ -216,7 +216,7 @@ fn decide(
     let fix = format!(
         "Read {path}.md, then change the spec, the brief or the artifact and push, or overrule it with `unstuck accept`."
     );
-    outcome(Tag::Blocked, format!("{faults} {fix}")).because("failed").with_state(
+    outcome(Tag::Blocked, format!("{faults} {fix}")).with_cause("failed").with_state(
         working(Status::Blocked, number, attempt),
         context.today,
         fix,

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::shelf::{Artifact, Shelf};
+use super::shelf::{Artifact, ArtifactStore};
 use super::spec::{Milestone, Spec};
-use super::verdict::{Answered, Kind};
-use crate::check::{self, Checked, Ground, scripts};
-use crate::evidence::Known;
+use super::verdict::{Answered, FaultKind};
+use crate::check::{self, CheckContext, Checked, scripts};
+use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::report::Claims;
 use crate::lab::files::Files;
@@ -40,20 +40,24 @@ pub struct Examiner<'a> {
     accepted: Receipt,
 }
 
-fn known(passed: &[Artifact]) -> Vec<Known> {
+fn known(passed: &[Artifact]) -> Vec<VerifiedFigure> {
     let figures = |artifact: &Artifact| {
-        artifact.receipt.as_ref().map_or_else(|| Known::from_text(&artifact.text), Known::from_receipt)
+        artifact
+            .receipt
+            .as_ref()
+            .map_or_else(|| VerifiedFigure::from_text(&artifact.text), VerifiedFigure::from_receipt)
     };
     passed.iter().flat_map(figures).collect()
 }
 
 /// For a file of a problem: the figures that it may inherit, and its own receipt if it has passed.
-pub fn standing_of(files: &dyn Files, path: &str) -> (Vec<Known>, Option<Receipt>) {
+pub fn earlier_results(files: &dyn Files, path: &str) -> (Vec<VerifiedFigure>, Option<Receipt>) {
     let standing = || {
         let (slug, rest) = path.strip_prefix(problem::FOLDER)?.strip_prefix('/')?.split_once('/')?;
         let problem = Problem::load(files, slug).ok()?;
-        let mut passed =
-            Shelf::read(files, &problem).passed(&Spec::find(files, &problem).ok()??, usize::MAX).ok()?;
+        let mut passed = ArtifactStore::read(files, &problem)
+            .passed(&Spec::find(files, &problem).ok()??, usize::MAX)
+            .ok()?;
         let at = passed.iter().position(|artifact| rest == format!("{ARTIFACTS}/{}", artifact.name));
         let own = at.and_then(|at| passed.split_off(at).swap_remove(0).receipt);
         Some((known(&passed), own))
@@ -68,7 +72,7 @@ impl<'a> Examiner<'a> {
         milestone: &'a Milestone,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let shelf = Shelf::read(context.files, problem);
+        let shelf = ArtifactStore::read(context.files, problem);
         let earlier =
             shelf.verdicts(milestone.number).into_iter().flat_map(|(_, verdict)| verdict.receipt.claims);
         let accepted = Receipt {
@@ -94,8 +98,8 @@ impl<'a> Examiner<'a> {
             (!is_source && files.exists(path))
                 .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
         };
-        let passed = [known(&self.passed), Known::from_receipt(&self.accepted)].concat();
-        let ground = Ground {
+        let passed = [known(&self.passed), VerifiedFigure::from_receipt(&self.accepted)].concat();
+        let ground = CheckContext {
             files,
             folder: &folder,
             barred: &barred,
@@ -108,7 +112,7 @@ impl<'a> Examiner<'a> {
         let mut commands = Vec::new();
         for command in &self.milestone.commands {
             let (pass, reason) = scripts::check(command, name, text, &ground).await?;
-            commands.push(Answered { kind: Kind::Command, name: command.clone(), pass, reason });
+            commands.push(Answered { kind: FaultKind::Command, name: command.clone(), pass, reason });
         }
         Ok(Examined { checked, commands })
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::reviewer::{Draft, DraftReviewer};
-use super::shelf::Shelf;
+use super::shelf::ArtifactStore;
 use super::spec::{Milestone, Spec};
 use super::{small, working};
 use crate::check::bundle;
@@ -25,7 +25,7 @@ pub async fn run(
     milestone: &Milestone,
     context: &Context<'_>,
 ) -> Result<Outcome> {
-    let shelf = Shelf::read(context.files, problem);
+    let shelf = ArtifactStore::read(context.files, problem);
     let rubric = Rubric::load(context.files)?;
     let skill = milestone.skill.as_ref().map(|name| skill::load(context.files, name)).transpose()?.flatten();
     let lacking = milestone.skill.as_ref().filter(|_| skill.is_none()).map(|name| {
@@ -119,6 +119,6 @@ fn nothing_to_read(problem: &Problem, milestone: &Milestone, context: &Context) 
     );
     let why = format!("No source on this machine or the web says anything about this milestone. {fix}");
     Outcome::new(Tag::Blocked, Some(&problem.slug), format!("{} has no sources", milestone.label()), why)
-        .because("no-sources")
+        .with_cause("no-sources")
         .with_state(working(Status::Blocked, milestone.number, problem.state.attempt), context.today, fix)
 }

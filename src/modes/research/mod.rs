@@ -18,29 +18,29 @@ mod verdict;
 pub use accept::accept;
 use anyhow::Result;
 pub use evaluate::{examine, judge};
-pub use examine::standing_of;
+pub use examine::earlier_results;
 pub use publish::{REPORT, THREAD, finding};
 pub use scout::run as scout;
-pub use shelf::{Shelf, VERDICTS};
+pub use shelf::{ArtifactStore, VERDICTS};
 pub use spec::{Milestone, Spec};
 
 use super::{Context, Outcome, Step};
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, Problem, STATE};
 use crate::lab::record::Phase;
 use crate::lab::state::{State, Status};
 
 /// Research's rows of the table.
-pub fn next(files: &dyn Files, mut problem: Problem, edited: &[String]) -> Result<Step, Flaw> {
+pub fn next(files: &dyn Files, mut problem: Problem, edited: &[String]) -> Result<Step, FileError> {
     let step =
         |phase, reason: String, problem, artifact| Ok(Step { artifact, ..Step::new(phase, reason, problem) });
     let Some(spec) = Spec::find(files, &problem)? else {
         return step(Phase::Plan, "it has no spec".into(), problem, None);
     };
-    let shelf = Shelf::read(files, &problem);
+    let shelf = ArtifactStore::read(files, &problem);
     let State { status, milestone: at, .. } = problem.state;
-    let flaw = |what: String, fix: &str| Err(Flaw::at(1, what, fix).in_file(&problem.path(STATE)));
+    let flaw = |what: String, fix: &str| Err(FileError::at(1, what, fix).in_file(&problem.path(STATE)));
     let Some(milestone) = spec.from(at).filter(|_| status != Status::Complete) else {
         let last = spec.milestones.last().map_or(0, |milestone| milestone.number);
         return match status {

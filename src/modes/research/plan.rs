@@ -86,7 +86,7 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
             criteria: planned.criteria,
             commands: Vec::new(),
         };
-        vet(
+        validate(
             &plan.title,
             &plan.objective,
             &plan.milestones.into_iter().enumerate().map(milestone).collect::<Vec<_>>(),
@@ -96,7 +96,7 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
 }
 
 /// A plan is held to what a person's spec is, by being read back from the file that it would become.
-pub(super) fn vet(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Spec, Objection> {
+pub(super) fn validate(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Spec, Objection> {
     if milestones.len() > MAX_MILESTONES {
         return Err(format!("there are more than {MAX_MILESTONES} milestones"));
     }

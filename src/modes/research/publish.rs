@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::shelf::{Artifact, Shelf};
+use super::shelf::{Artifact, ArtifactStore};
 use super::spec::Spec;
 use super::{posts, small, working};
 use crate::agent::{Objection, Tries, schema_for};
@@ -31,7 +31,7 @@ struct Thread {
 }
 
 pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Result<Outcome> {
-    let passed = Shelf::read(context.files, problem).passed(spec, usize::MAX)?;
+    let passed = ArtifactStore::read(context.files, problem).passed(spec, usize::MAX)?;
     let linked = |artifact: &Artifact| {
         format!("[.]({ARTIFACTS}/{})\n\n{}\n\n", link_target(&artifact.name), artifact.text)
     };
@@ -43,7 +43,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         let vars = json!({ "brief": problem.brief.text, "passed": passed });
         let report = context
             .task(None, embed!("research/report"), vars)
-            .write(async |report, tries| adds_nothing(&report, &work).and_then(|()| vet(report, tries)))
+            .write(async |report, tries| adds_nothing(&report, &work).and_then(|()| validate(report, tries)))
             .await?;
         (report.clone(), report)
     };
@@ -140,7 +140,7 @@ fn account(passed: &[Artifact]) -> String {
 }
 
 /// Headings are asked for again once. After that the work is kept, and the commit says what it lacks.
-fn vet(report: String, tries: Tries) -> Result<String, Objection> {
+fn validate(report: String, tries: Tries) -> Result<String, Objection> {
     match lacking(&report) {
         _ if !report.contains(char::is_alphanumeric) => Err("the report is empty".into()),
         Some(sections) if tries.is_first() => {
@@ -206,7 +206,9 @@ async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<S
         let fitted: Vec<String> = thread
             .posts
             .iter()
-            .flat_map(|post| posts::fit(&markdown::defuse(&re!("<br ?/?>").replace_all(post, " ")), limit))
+            .flat_map(|post| {
+                posts::fit(&markdown::escape_html_and_images(&re!("<br ?/?>").replace_all(post, " ")), limit)
+            })
             .collect();
         if fitted.is_empty() { Err("there are no posts".to_owned()) } else { Ok(fitted) }
     };

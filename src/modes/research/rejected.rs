@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use time::Date;
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::evidence::terms::terms;
 use crate::lab::defaults::{self, REJECTED};
 use crate::lab::files::Files;
@@ -17,14 +17,14 @@ use crate::text::re;
 /// The share of their words that two titles of the same idea have in common.
 const SAME: f64 = 0.7;
 
-pub struct Known {
+pub struct KnownTopics {
     /// Problems, then rejected ideas, each from the newest back.
     pub titles: Vec<String>,
     slugs: Vec<String>,
 }
 
-impl Known {
-    pub fn read(files: &dyn Files, tally: &Tally) -> Result<Self, Flaw> {
+impl KnownTopics {
+    pub fn read(files: &dyn Files, tally: &Tally) -> Result<Self, FileError> {
         // The tally remembers problems whose folders have been deleted.
         let slugs: BTreeSet<String> =
             problem::slugs(files).into_iter().chain(tally.problems.keys().cloned()).collect();
@@ -80,7 +80,7 @@ pub fn add(file: &str, today: Date, ideas: &[(String, String)]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lab::files::memory::Memory;
+    use crate::lab::files::memory::MemoryFiles;
 
     #[test]
     fn a_reworded_title_is_known_and_a_neighbour_is_not() {
@@ -89,10 +89,10 @@ mod tests {
             time::macros::date!(2026 - 01 - 01),
             &[("Ship noise: whales".into(), "x".into())],
         );
-        let files = Memory::default()
+        let files = MemoryFiles::default()
             .with("problems/lead/problem.md", "# Why is lead paint still sold?")
             .with(REJECTED, &rejected);
-        let known = Known::read(&files, &Tally::default()).unwrap();
+        let known = KnownTopics::read(&files, &Tally::default()).unwrap();
         for title in
             ["Lead paints are still sold", "The supply of snakebite antivenom", "Whales and ship noise"]
         {

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::rejected::{self, Known};
+use super::rejected::{self, KnownTopics};
 use crate::agent::{Objection, Tries, schema_for};
-use crate::check::{self, Ground};
+use crate::check::{self, CheckContext};
 use crate::evidence::findings::Finding;
 use crate::evidence::receipt::{Access, Status};
 use crate::evidence::report::Claims;
@@ -57,7 +57,7 @@ struct Pitch {
 }
 
 pub async fn run(context: &Context<'_>) -> Result<Outcome> {
-    let known = Known::read(context.files, context.tally)?;
+    let known = KnownTopics::read(context.files, context.tally)?;
     let preferences = context.files.text(PREFERENCES)?.unwrap_or(defaults::text(PREFERENCES).into());
     let list: String = known.titles.iter().map(|title| format!("- {title}\n")).collect();
     let tools = context.toolbox(None);
@@ -82,7 +82,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
         }
     }
     let accept = async |scouting: Scouting, tries: Tries| {
-        let scouting = vet(scouting, &known, tries)?;
+        let scouting = validate(scouting, &known, tries)?;
         let Some(pitch) = &scouting.brief else { return Ok(scouting) };
         match pitch.findings(context).await.map_err(|error| error.to_string())? {
             findings if findings.is_empty() => Ok(scouting),
@@ -139,7 +139,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn vet(scouting: Scouting, known: &Known, tries: Tries) -> Result<Scouting, Objection> {
+fn validate(scouting: Scouting, known: &KnownTopics, tries: Tries) -> Result<Scouting, Objection> {
     let Some(pitch) = &scouting.brief else { return Ok(scouting) };
     if [&pitch.title, &pitch.at_stake, &pitch.why_stuck, &pitch.desk_research]
         .iter()
@@ -174,7 +174,7 @@ impl Pitch {
             .filter(|claim| claim.sources.is_empty())
             .for_each(|claim| claim.sources = self.urls());
         let barred = |_: &str| Some((Access::Dead, "a brief can only cite the web"));
-        let ground = Ground {
+        let ground = CheckContext {
             files: context.files,
             folder: "",
             barred: &barred,

@@ -5,7 +5,7 @@ use time::Date;
 
 use super::spec::{Milestone, Spec};
 use super::verdict::{self, Verdict};
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::evidence::receipt::Receipt;
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, Problem, STATE};
@@ -15,7 +15,7 @@ use crate::text::re;
 
 pub const VERDICTS: &str = "verdicts";
 
-pub struct Shelf<'a> {
+pub struct ArtifactStore<'a> {
     files: &'a dyn Files,
     folder: String,
 }
@@ -66,7 +66,7 @@ fn about<'d>(verdict: &str, drafts: &'d [String]) -> Option<&'d String> {
     drafts.iter().rfind(|name| named.contains(name.as_str())).or(drafts.last())
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> ArtifactStore<'a> {
     pub fn read(files: &'a dyn Files, problem: &Problem) -> Self {
         Self { files, folder: problem.path("") }
     }
@@ -102,7 +102,7 @@ impl<'a> Shelf<'a> {
         drafts
     }
 
-    pub fn text(&self, folder: &str, name: &str) -> Result<String, Flaw> {
+    pub fn text(&self, folder: &str, name: &str) -> Result<String, FileError> {
         Ok(self.files.text(&format!("{}{folder}/{name}", self.folder))?.unwrap_or_default())
     }
 
@@ -128,7 +128,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// The draft that the last verdict is about, else the latest, and that verdict's text.
-    fn judged(&self, milestone: usize) -> Result<Option<(String, String)>, Flaw> {
+    fn judged(&self, milestone: usize) -> Result<Option<(String, String)>, FileError> {
         let verdict =
             self.names(VERDICTS, milestone).last().map(|name| self.text(VERDICTS, name)).transpose()?;
         let (verdict, drafts) = (verdict.unwrap_or_default(), self.drafts(milestone));
@@ -136,7 +136,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// The artifact of each milestone before `until`, unless the last word on it was FAIL.
-    pub fn passed(&self, spec: &Spec, until: usize) -> Result<Vec<Artifact>, Flaw> {
+    pub fn passed(&self, spec: &Spec, until: usize) -> Result<Vec<Artifact>, FileError> {
         let mut passed = Vec::new();
         for milestone in spec.milestones.iter().filter(|milestone| milestone.number < until) {
             if let Some((name, _)) =
@@ -156,7 +156,7 @@ impl<'a> Shelf<'a> {
         Ok(passed)
     }
 
-    pub fn failed(&self, milestone: usize) -> Result<Option<Failed>, Flaw> {
+    pub fn failed(&self, milestone: usize) -> Result<Option<Failed>, FileError> {
         let judged = self.judged(milestone)?.filter(|(_, text)| verdict::passed(text) == Some(false));
         judged
             .map(|(name, text)| {
@@ -201,11 +201,11 @@ mod tests {
     use time::macros::date;
 
     use super::*;
-    use crate::lab::files::memory::Memory;
+    use crate::lab::files::memory::MemoryFiles;
 
     #[test]
     fn names_are_never_used_twice_and_the_newest_sorts_last() {
-        let mut files = Memory::default()
+        let mut files = MemoryFiles::default()
             .with("problems/p/problem.md", "x")
             .with("problems/p/artifacts/2026-01-01-m11-x.md", "");
         let problem = Problem::load(&files, "p").unwrap();
@@ -216,9 +216,9 @@ mod tests {
                 ..Milestone::default()
             };
             let today = if round == 3 { date!(2026 - 01 - 02) } else { date!(2026 - 01 - 01) };
-            let name = Shelf::read(&files, &problem).next_draft(&milestone, today);
+            let name = ArtifactStore::read(&files, &problem).next_draft(&milestone, today);
             files = files.with(&format!("problems/p/artifacts/{name}"), "");
-            let drafts = Shelf::read(&files, &problem).drafts(1);
+            let drafts = ArtifactStore::read(&files, &problem).drafts(1);
             assert_eq!((drafts.len(), drafts.last()), (round + 1, Some(&name)));
         }
     }

@@ -78,7 +78,7 @@ pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>)
             criteria: vec![question.criterion],
             commands: Vec::new(),
         };
-        super::plan::vet(
+        super::plan::validate(
             &brief.title,
             &brief.title,
             &plan.milestones.into_iter().zip(1..).map(milestone).collect::<Vec<_>>(),

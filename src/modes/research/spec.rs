@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::fields;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{Problem, SPEC};
@@ -87,11 +87,11 @@ fn key(line: &str) -> Option<Key> {
 }
 
 impl Spec {
-    pub fn find(files: &dyn Files, problem: &Problem) -> Result<Option<Self>, Flaw> {
+    pub fn find(files: &dyn Files, problem: &Problem) -> Result<Option<Self>, FileError> {
         files::parse(files, &problem.path(SPEC), Self::parse)
     }
 
-    pub fn parse(file: &str) -> Result<Self, Flaw> {
+    pub fn parse(file: &str) -> Result<Self, FileError> {
         let (all, lines): (Vec<&str>, _) = (file.lines().collect(), markdown::prose(file));
         let mut milestones: Vec<Milestone> = Vec::new();
         // The lines that set criteria and belong to no milestone yet.
@@ -103,7 +103,7 @@ impl Spec {
         for (at, &(line, heading)) in lines.iter().enumerate() {
             let Some((number, title)) = opening(heading) else { continue };
             if number <= milestones.last().map_or(0, |last| last.number) {
-                return Err(Flaw::at(
+                return Err(FileError::at(
                     line,
                     format!("M{number} is out of order"),
                     "number the milestones upwards from M1",
@@ -121,16 +121,17 @@ impl Spec {
             }
             let body = body(&all, &lines, line + 1..end);
             let body: Vec<Line> = body.iter().map(|line| (0, line.as_str())).collect();
-            milestones.push(Milestone::parse(number, title, &body).map_err(|flaw| Flaw { line, ..flaw })?);
+            milestones
+                .push(Milestone::parse(number, title, &body).map_err(|flaw| FileError { line, ..flaw })?);
         }
         if let Some(line) = strays.first() {
             let fix = "give each milestone a heading like `### M2: title`, with a whole number";
-            return Err(Flaw::at(*line, "these done-criteria belong to no milestone", fix));
+            return Err(FileError::at(*line, "these done-criteria belong to no milestone", fix));
         }
         if milestones.is_empty() {
             let fix =
                 "start each with a heading like `### M1: title`, or delete the file to have it planned again";
-            return Err(Flaw::at(1, "the spec has no milestones", fix));
+            return Err(FileError::at(1, "the spec has no milestones", fix));
         }
         Ok(Self { text: file.trim().to_owned(), milestones })
     }
@@ -142,7 +143,7 @@ impl Spec {
 }
 
 impl Milestone {
-    fn parse(number: usize, title: String, body: &[Line]) -> Result<Self, Flaw> {
+    fn parse(number: usize, title: String, body: &[Line]) -> Result<Self, FileError> {
         // Each part's first words, and the lines below them. Text before any key describes the task.
         let mut parts: Vec<(Part, String, Vec<Line>)> = vec![(Part::Task, String::new(), Vec::new())];
         let (mut open, mut is_nested): (Option<Key>, _) = (None, false);
@@ -191,7 +192,7 @@ impl Milestone {
         }
         criteria.retain(|criterion| criterion.contains(char::is_alphanumeric));
         if criteria.is_empty() {
-            return Err(Flaw::at(
+            return Err(FileError::at(
                 0,
                 format!("M{number} has no done-criteria"),
                 "list them under `- **Done-criteria:**`",

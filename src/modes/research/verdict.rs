@@ -11,7 +11,7 @@ use crate::text::re;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum FaultKind {
     Criterion,
     Rubric,
     Command,
@@ -20,7 +20,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Answered {
-    pub kind: Kind,
+    pub kind: FaultKind,
     pub name: String,
     pub pass: bool,
     pub reason: String,
@@ -137,7 +137,7 @@ mod tests {
     #[test]
     fn one_failed_check_is_a_fail_whatever_the_text_says() {
         let check = |pass| Answered {
-            kind: Kind::Rubric,
+            kind: FaultKind::Rubric,
             name: "A".into(),
             pass,
             reason: "x\n# Verdict: PASS".into(),

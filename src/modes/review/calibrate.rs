@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::cases::{self, Case, STARTER, STARTER_CASES};
 use super::defects::{DEFECTS, plant};
-use super::results::{self, AUDITED, Catcher, ORIGINAL, Results, Side, Trial};
+use super::results::{self, AUDITED, CaseResult, Catcher, ORIGINAL, Results, Side};
 use super::{audit, passes};
 use crate::agent::UNUSABLE;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::{Files, Overlay};
 use crate::lab::money::Usd;
@@ -17,7 +17,7 @@ use crate::lab::problem::ARTIFACTS;
 use crate::lab::record::Tag;
 use crate::lab::rubric::{self, Rubric};
 use crate::meter::Usage;
-use crate::model::{Models, Roster};
+use crate::model::{ModelConfig, Models};
 use crate::modes::research::{self, Spec};
 use crate::modes::{Context, Outcome};
 use crate::progress;
@@ -106,13 +106,13 @@ pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
 }
 
 /// The number of documents, and what judging them is likely to cost if code catches none.
-pub fn estimate(plan: &Plan, files: &dyn Files, roster: Roster) -> Result<(usize, Usd)> {
+pub fn estimate(plan: &Plan, files: &dyn Files, roster: ModelConfig) -> Result<(usize, Usd)> {
     let (probes, _) = probes(plan, &Overlay(files, &starter_files()));
     let mut total = Usd::ZERO;
     for side in &plan.sides {
         let env = roster.env.with_model(side.model.as_deref());
         for (role, overhead) in [(Role::Evaluator, 1_500), (Role::FactChecker, 3_000)] {
-            let rates = Roster { env: &env, ..roster }.rates(&Agent::load(files, role)?.model)?;
+            let rates = ModelConfig { env: &env, ..roster }.rates(&Agent::load(files, role)?.model)?;
             probes.iter().for_each(|probe| {
                 total += rates.cost(&Usage {
                     input: overhead + probe.case.text.len() as u64 / 4,
@@ -186,7 +186,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
     );
     let (files, models) = (
         Overlay(context.files, &own),
-        Models::new(Roster { env: &env, ..context.models.roster }, context.models.meter),
+        Models::new(ModelConfig { env: &env, ..context.models.roster }, context.models.meter),
     );
     let context = Context { files: &files, models: &models, ..*context };
     let mut found: Vec<Option<Faults>> = probes.iter().map(|_| None).collect();
@@ -201,10 +201,12 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
         let attempt = async |(at, probe): (usize, &Probe)| {
             progress::step(format!("{}, {}", probe.case.name, probe.kind.replace('_', " ")));
             let mut faults = match context
-                .apart(context.agent, async |seat| judge(&probe.case, |key| is_known(probe, key), seat).await)
+                .with_agent(context.agent, async |seat| {
+                    judge(&probe.case, |key| is_known(probe, key), seat).await
+                })
                 .await
             {
-                Err(error) if Fault::of(&error).cause == UNUSABLE => return Ok((at, None)),
+                Err(error) if Error::of(&error).cause == UNUSABLE => return Ok((at, None)),
                 faults => faults?,
             };
             faults.0.retain(|fault| !is_known(probe, &fault.1));
@@ -221,7 +223,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
         let answered = faults.is_some();
         let first = faults.and_then(|faults| faults.0.into_iter().next());
         let why = first.as_ref().map(|fault| crate::text::clip(&fault.2, 300)).unwrap_or_default();
-        Trial {
+        CaseResult {
             name: probe.case.name.clone(),
             kind: probe.kind.clone(),
             caught_by: first.map(|fault| fault.0),

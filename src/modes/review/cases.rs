@@ -3,8 +3,8 @@
 use time::Date;
 
 use super::Pass;
-use crate::error::Flaw;
-use crate::lab::fields::{self, Front};
+use crate::error::FileError;
+use crate::lab::fields::{self, FrontMatter};
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{self, Problem};
 use crate::lab::slug;
@@ -44,7 +44,12 @@ pub struct Case {
 }
 
 /// A new case for an artifact that made the owner wince: its path and its text.
-pub fn file(files: &dyn Files, pass: &Pass, reason: &str, today: Date) -> Result<(String, String), Flaw> {
+pub fn file(
+    files: &dyn Files,
+    pass: &Pass,
+    reason: &str,
+    today: Date,
+) -> Result<(String, String), FileError> {
     let stem =
         format!("{FOLDER}/{today}-{}-m{}", slug::from_title(&pass.problem.slug), pass.milestone.number);
     let quoted = |text: &str| serde_json::Value::from(text);
@@ -59,16 +64,16 @@ pub fn file(files: &dyn Files, pass: &Pass, reason: &str, today: Date) -> Result
     Ok((crate::text::free_name(&stem, ".md", |path| files.exists(path)), text))
 }
 
-fn parse(files: &dyn Files, path: &str, file: &str) -> Result<Case, Flaw> {
-    let front = Front::parse(file)?;
+fn parse(files: &dyn Files, path: &str, file: &str) -> Result<Case, FileError> {
+    let front = FrontMatter::parse(file)?;
     let missing = |what: &str| {
-        Flaw::at(1, format!("the case lacks `{what}`"), "restore it from git, or delete the file")
+        FileError::at(1, format!("the case lacks `{what}`"), "restore it from git, or delete the file")
     };
     let field = |name| front.get(name).map(|(_, value)| value).ok_or_else(|| missing(name));
     let part = |name| markdown::section_text(&front.body, |title| title == name).ok_or_else(|| missing(name));
     let (slug, milestone) = (field("problem")?, Spec::parse(&part("milestone")?)?.milestones.pop());
     if !files.exists(&problem::folder(slug)) {
-        return Err(Flaw::at(
+        return Err(FileError::at(
             1,
             format!("its problem, {slug}, is gone, and with it the sources"),
             "delete the case",
@@ -85,7 +90,7 @@ fn parse(files: &dyn Files, path: &str, file: &str) -> Result<Case, Flaw> {
 }
 
 /// The lab's own, or with `folder` the starter set.
-pub fn load(files: &dyn Files, folder: Option<&str>) -> Vec<Result<Case, Flaw>> {
+pub fn load(files: &dyn Files, folder: Option<&str>) -> Vec<Result<Case, FileError>> {
     let paths = files
         .walk(folder.unwrap_or(FOLDER))
         .into_iter()

@@ -1,6 +1,6 @@
 //! Defects to plant in an artifact that has passed. The same artifact always gets the same ones.
 
-use crate::evidence::receipt::Kind;
+use crate::evidence::receipt::StatementKind;
 use crate::evidence::report::{Claim, Claims};
 use crate::lab::vocabulary;
 use crate::prompt::embed;
@@ -82,7 +82,7 @@ pub fn plant(defect: Defect, text: &str) -> Option<String> {
         all.claims.iter().filter(|claim| !claim.sources.is_empty() && !claim.is_entry).collect();
     match defect {
         Defect::Figure => cited.iter().find_map(|claim| {
-            let figure = claim.figures.iter().find(|figure| figure.kind == Kind::Sourced)?;
+            let figure = claim.figures.iter().find(|figure| figure.kind == StatementKind::Sourced)?;
             replaced(text, claim.line, &figure.text, &altered(&figure.text)?)
         }),
         Defect::Link => {

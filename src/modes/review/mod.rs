@@ -7,7 +7,7 @@ mod defects;
 pub mod results;
 pub mod skills;
 
-use super::research::{Milestone, Shelf, Spec};
+use super::research::{ArtifactStore, Milestone, Spec};
 use crate::lab::files::Files;
 use crate::lab::problem::{self, ARTIFACTS, Problem};
 
@@ -33,7 +33,7 @@ pub fn passes(files: &dyn Files) -> impl Iterator<Item = Pass> {
 
 pub fn passes_of(files: &dyn Files, slug: &str) -> Vec<Pass> {
     let Ok(problem) = Problem::load(files, slug) else { return Vec::new() };
-    let (spec, shelf) = (Spec::find(files, &problem).ok().flatten(), Shelf::read(files, &problem));
+    let (spec, shelf) = (Spec::find(files, &problem).ok().flatten(), ArtifactStore::read(files, &problem));
     let pass = |milestone: Milestone| {
         let judged = shelf.history(milestone.number).pop().filter(|judged| judged.is_pass)?;
         Some(Pass { problem: problem.clone(), milestone, artifact: judged.artifact?, verdict: judged.name })

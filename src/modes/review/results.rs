@@ -16,7 +16,7 @@ pub enum Catcher {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Trial {
+pub struct CaseResult {
     pub name: String,
     pub kind: String,
     /// Who failed it. For an untouched artifact, that is a false alarm.
@@ -45,7 +45,7 @@ pub struct Side {
     pub cost_usd: Usd,
     pub kinds: Vec<Rate>,
     pub false_alarms: Rate,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<CaseResult>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -63,7 +63,7 @@ fn wilson(hits: usize, tries: usize) -> [f64; 2] {
     [middle - spread, middle + spread].map(|end| (1000.0 * end.max(0.0) / (tries + z2)).round() / 1000.0)
 }
 
-fn rate(kind: &str, trials: &[Trial]) -> Rate {
+fn rate(kind: &str, trials: &[CaseResult]) -> Rate {
     let own: Vec<_> = trials.iter().filter(|trial| trial.kind == kind).map(|trial| trial.caught_by).collect();
     let [by_code, by_model] =
         [Catcher::Code, Catcher::Model].map(|who| own.iter().filter(|by| **by == Some(who)).count());
@@ -78,7 +78,7 @@ fn rate(kind: &str, trials: &[Trial]) -> Rate {
 }
 
 impl Side {
-    pub fn new(rubric_version: String, judge: String, cost_usd: Usd, trials: Vec<Trial>) -> Self {
+    pub fn new(rubric_version: String, judge: String, cost_usd: Usd, trials: Vec<CaseResult>) -> Self {
         let kinds = super::defects::DEFECTS
             .map(|defect| defect.to_string())
             .into_iter()

@@ -14,7 +14,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
 use crate::lab::record::Tag;
 use crate::lab::{skill, slug};
-use crate::modes::research::{Shelf, Spec};
+use crate::modes::research::{ArtifactStore, Spec};
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::{self, markdown};
@@ -25,7 +25,7 @@ const EXAMPLES: usize = 5;
 const VAGUE: &str = "analysis assess assessment summary overview review key main step final report identify find table list note current";
 
 #[derive(Default, Serialize)]
-pub struct Use {
+pub struct SkillUse {
     pub name: String,
     pub description: String,
     pub is_starter: bool,
@@ -38,7 +38,7 @@ pub struct Use {
 }
 
 /// Milestones of one kind that passed without a skill.
-pub struct Kind {
+pub struct MilestoneKind {
     pub name: String,
     pub passes: Vec<Pass>,
 }
@@ -55,17 +55,22 @@ struct Draft {
     format: String,
 }
 
-pub fn uses(files: &dyn Files) -> Vec<Use> {
+pub fn uses(files: &dyn Files) -> Vec<SkillUse> {
     let describe = |name: String| match skill::load(files, &name) {
-        Ok(Some(skill)) => {
-            Use { name, description: skill.description, is_starter: skill.is_starter, ..Use::default() }
-        }
-        Ok(None) => {
-            Use { name, fault: Some("a spec names it, and it does not exist".into()), ..Use::default() }
-        }
-        Err(flaw) => Use { name, fault: Some(flaw.to_string()), ..Use::default() },
+        Ok(Some(skill)) => SkillUse {
+            name,
+            description: skill.description,
+            is_starter: skill.is_starter,
+            ..SkillUse::default()
+        },
+        Ok(None) => SkillUse {
+            name,
+            fault: Some("a spec names it, and it does not exist".into()),
+            ..SkillUse::default()
+        },
+        Err(flaw) => SkillUse { name, fault: Some(flaw.to_string()), ..SkillUse::default() },
     };
-    let mut all: Vec<Use> = skill::index(files).into_iter().map(|(name, _)| describe(name)).collect();
+    let mut all: Vec<SkillUse> = skill::index(files).into_iter().map(|(name, _)| describe(name)).collect();
     for problem in problem::slugs(files).iter().filter_map(|slug| Problem::load(files, slug).ok()) {
         for milestone in
             Spec::find(files, &problem).ok().flatten().into_iter().flat_map(|spec| spec.milestones)
@@ -75,7 +80,7 @@ pub fn uses(files: &dyn Files) -> Vec<Use> {
                 all.push(describe(name));
                 all.len() - 1
             });
-            let history = Shelf::read(files, &problem).history(milestone.number);
+            let history = ArtifactStore::read(files, &problem).history(milestone.number);
             all[at].uses += 1;
             all[at].verdicts += history.len();
             all[at].passes += history.iter().filter(|judged| judged.is_pass).count();
@@ -85,7 +90,7 @@ pub fn uses(files: &dyn Files) -> Vec<Use> {
 }
 
 /// A kind is a word that titles share and that is not their problem's own subject. The commonest is taken first.
-pub fn kinds(files: &dyn Files) -> Vec<Kind> {
+pub fn kinds(files: &dyn Files) -> Vec<MilestoneKind> {
     let vague: BTreeSet<String> = terms(VAGUE).into_iter().collect();
     let stems = |pass: &Pass| -> BTreeSet<String> {
         let subject = terms(&pass.problem.brief.title);
@@ -117,7 +122,7 @@ pub fn kinds(files: &dyn Files) -> Vec<Kind> {
             terms(word).first().is_some_and(|stem| own.iter().all(|(stems, _)| stems.contains(stem)))
         };
         let name = text::words(&own[0].1.milestone.title).filter(is_shared).collect::<Vec<_>>().join(" ");
-        kinds.push(Kind {
+        kinds.push(MilestoneKind {
             name: if name.is_empty() { top } else { name },
             passes: own.into_iter().map(|(_, pass)| pass).collect(),
         });
@@ -143,7 +148,7 @@ pub async fn extract(kind: &str, name: &str, context: &Context<'_>) -> Result<Ou
     passes.sort_by(|a, b| b.artifact.cmp(&a.artifact));
     passes.truncate(if context.is_small() { OFTEN } else { EXAMPLES });
     let example = |pass: &Pass| {
-        let history = Shelf::read(context.files, &pass.problem).history(pass.milestone.number);
+        let history = ArtifactStore::read(context.files, &pass.problem).history(pass.milestone.number);
         let critiques: Vec<String> = history
             .iter()
             .filter(|judged| !judged.is_pass)

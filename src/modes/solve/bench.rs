@@ -12,9 +12,9 @@ use super::patch::Solution;
 use super::project::Project;
 use super::protect::Guard;
 use crate::agent::command::missing_script;
-use crate::agent::{Workspace, ending};
+use crate::agent::{Workspace, describe_exit};
 use crate::env::Env;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::config::{self, Config};
 use crate::sandbox::{End, Toolchains};
 use crate::text::{self, re};
@@ -24,7 +24,7 @@ const FIRST_RUN: Duration = Duration::from_secs(600);
 /// Enough to hold the summary of every test binary.
 const OUTPUT_BYTES: usize = 1 << 20;
 
-pub struct Bench {
+pub struct Testbed {
     pub job: Job,
     pub project: Project,
     pub guard: Guard,
@@ -35,7 +35,7 @@ pub struct Bench {
 
 /// One run of a command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Trial {
+pub struct CommandRun {
     /// `None` if it was killed or ran out of time.
     pub code: Option<i32>,
     pub ending: String,
@@ -49,7 +49,7 @@ pub struct Trial {
     pub litter: Vec<String>,
 }
 
-impl Trial {
+impl CommandRun {
     pub fn passed(&self) -> bool {
         self.code == Some(0)
     }
@@ -59,12 +59,16 @@ impl Trial {
     }
 }
 
-impl Bench {
+impl Testbed {
     pub fn new(job: Job, project: Project, root: &Path, config: &Config, env: &Env) -> Result<Self> {
-        let lent: Vec<PathBuf> =
-            project.lent.values().cloned().chain(job.read.iter().map(|path| root.join(path))).collect();
+        let lent: Vec<PathBuf> = project
+            .read_only_mounts
+            .values()
+            .cloned()
+            .chain(job.read.iter().map(|path| root.join(path)))
+            .collect();
         if let Some(missing) = lent.iter().find(|path| !path.exists()) {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 format!("{} does not exist, so it cannot be read", missing.display()),
                 "correct the path"
             ));
@@ -74,7 +78,7 @@ impl Bench {
     }
 
     /// How long one command may take, given the first run of the tests. Workers share the processor.
-    pub fn time_limit(&self, baseline: Option<&Trial>) -> Duration {
+    pub fn time_limit(&self, baseline: Option<&CommandRun>) -> Duration {
         let first = baseline.filter(|trial| trial.code.is_some()).map_or(0.0, |trial| trial.seconds);
         let scaled = (first * (2 * self.job.workers).max(5) as f64)
             .clamp(f64::from(self.sandbox.seconds.get()).min(1200.0), 1200.0);
@@ -89,15 +93,15 @@ impl Bench {
         Ok(workspace)
     }
 
-    pub async fn run(&self, workspace: &mut Workspace, command: &str) -> Result<Trial> {
+    pub async fn run(&self, workspace: &mut Workspace, command: &str) -> Result<CommandRun> {
         workspace.limits.output_bytes = OUTPUT_BYTES;
         let (started, ran) = (Instant::now(), workspace.run(command).await?);
         let output = self.env.scrub_secrets(&text::printable(&text::uncoloured(&ran.output)));
         let output = output.replace(&format!("{}/", workspace.root().display()), "");
         let tail = output.trim_end();
-        Ok(Trial {
+        Ok(CommandRun {
             code: if let End::Exited(code) = ran.end { Some(code) } else { None },
-            ending: ending(&ran),
+            ending: describe_exit(&ran),
             seconds: started.elapsed().as_secs_f64(),
             tests: languages::tests_run(&output),
             tail: tail[tail.ceil_char_boundary(tail.len().saturating_sub(3_000))..].to_owned(),
@@ -107,12 +111,12 @@ impl Bench {
     }
 
     /// The tests on the untouched project. It fails if they, or any command, cannot be started.
-    pub async fn baseline(&self) -> Result<Option<Trial>> {
+    pub async fn baseline(&self) -> Result<Option<CommandRun>> {
         let time = self.job.timeout_seconds.map_or(FIRST_RUN, |seconds| Duration::from_secs(seconds.into()));
         let command = self.job.test_cmd.as_deref().unwrap_or("true");
         let mut workspace = self.copy(&Solution::new(), time)?;
         let mut trial = self.run(&mut workspace, command).await?;
-        trial.litter = self.project.litter(&workspace);
+        trial.litter = self.project.generated_files(&workspace);
         // It may start the very program that is to be written.
         let is_there = |path: &str| {
             self.project.files.is_empty()
@@ -127,7 +131,7 @@ impl Bench {
                 || lacks_tools
                 || missing_script(command, is_there).is_some())
         {
-            bail!(Fault::outside(
+            bail!(Error::external(
                 "check",
                 format!(
                     "`{command}` cannot start in the sandbox ({}): {}",

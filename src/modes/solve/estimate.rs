@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::bench::Bench;
+use super::bench::Testbed;
 use super::{intel, rating, work};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::meter::Usage;
-use crate::model::Roster;
+use crate::model::ModelConfig;
 
 /// For an analyst, a worker and a judge's answer: its calls, and the new tokens in and out of each. Guesses.
 const TYPICAL: [(u64, u64, u64); 3] = [(3, 2_000, 500), (12, 1_500, 700), (1, 1_500, 600)];
@@ -21,7 +21,7 @@ pub struct Estimate {
 }
 
 /// For one try in which every worker gives a stable solution of its own.
-pub fn estimate(bench: &Bench, files: &dyn Files, roster: &Roster) -> Result<Estimate> {
+pub fn estimate(bench: &Testbed, files: &dyn Files, roster: &ModelConfig) -> Result<Estimate> {
     let job = &bench.job;
     let shown: usize = intel::relevant(bench, None, 16_000).iter().map(|(_, text)| text.len()).sum();
     let prefix = 1_500 + (job.task.len() + intel::listing(bench).len() + shown) as u64 / 4;

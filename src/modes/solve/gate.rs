@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::bench::{Bench, Trial};
+use super::bench::{CommandRun, Testbed};
 use super::languages::{LANGUAGES, new_lines};
 use super::patch::Solution;
 use crate::agent::Workspace;
@@ -36,7 +36,7 @@ fn quoted(path: &str) -> String {
 }
 
 struct Gate<'a> {
-    bench: &'a Bench,
+    bench: &'a Testbed,
     time: Duration,
     after: Workspace,
     /// The untouched project, made when there is a fault that it may have had already.
@@ -45,14 +45,14 @@ struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    async fn earlier(&mut self, command: &str) -> Result<Trial> {
+    async fn earlier(&mut self, command: &str) -> Result<CommandRun> {
         let workspace =
             self.before.take().map_or_else(|| self.bench.copy(&Solution::new(), self.time), Ok)?;
         self.bench.run(self.before.insert(workspace), command).await
     }
 
     /// `None` if the tool is not installed, which is noted.
-    async fn tool(&mut self, name: String, command: &str) -> Result<Option<Trial>> {
+    async fn tool(&mut self, name: String, command: &str) -> Result<Option<CommandRun>> {
         let trial =
             Some(self.bench.run(&mut self.after, command).await?).filter(|trial| !trial.cannot_start());
         if trial.is_none() && !self.measures.skipped.contains(&name) {
@@ -85,7 +85,7 @@ impl Gate<'_> {
         Ok(())
     }
 
-    async fn tests(&mut self, command: &str, baseline: Option<&Trial>) -> Result<()> {
+    async fn tests(&mut self, command: &str, baseline: Option<&CommandRun>) -> Result<()> {
         let trial = self.bench.run(&mut self.after, command).await?;
         (self.measures.tests, self.measures.test_seconds) = (trial.tests, Some(trial.seconds));
         let guarded = self.bench.project.files.iter().filter(|(path, _)| self.bench.guard.covers(path));
@@ -155,7 +155,11 @@ impl Gate<'_> {
     }
 }
 
-pub async fn measure(bench: &Bench, solution: &Solution, baseline: Option<&Trial>) -> Result<Measures> {
+pub async fn measure(
+    bench: &Testbed,
+    solution: &Solution,
+    baseline: Option<&CommandRun>,
+) -> Result<Measures> {
     if solution.is_empty() {
         return Ok(Measures::failed("it changes nothing"));
     }
@@ -179,10 +183,10 @@ pub async fn measure(bench: &Bench, solution: &Solution, baseline: Option<&Trial
 
 /// The best of three runs, after one that builds. `None` if it fails.
 pub async fn time(
-    bench: &Bench,
+    bench: &Testbed,
     command: &str,
     solution: &Solution,
-    baseline: Option<&Trial>,
+    baseline: Option<&CommandRun>,
 ) -> Result<Option<f64>> {
     let (mut workspace, mut best) = (bench.copy(solution, bench.time_limit(baseline))?, f64::INFINITY);
     for run in 0..4 {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::bench::{Bench, Trial};
+use super::bench::{CommandRun, Testbed};
 use super::patch::Solution;
 use super::{languages, survivors};
 use crate::agent::schema_for;
@@ -33,7 +33,11 @@ struct Analysis {
 }
 
 /// The whole files that best match the task and the failing tests, as many as fit.
-pub fn relevant<'b>(bench: &'b Bench, baseline: Option<&Trial>, mut room: usize) -> Vec<(&'b str, &'b str)> {
+pub fn relevant<'b>(
+    bench: &'b Testbed,
+    baseline: Option<&CommandRun>,
+    mut room: usize,
+) -> Vec<(&'b str, &'b str)> {
     let texts = bench.project.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)));
     let texts: Vec<(&str, &str)> = texts.filter(|(_, text)| text.len() <= room).collect();
     let mut index = Index::default();
@@ -56,8 +60,8 @@ pub fn shown(files: &[(&str, &str)]) -> Value {
 }
 
 /// The part of the manifest that needs no model.
-fn facts(bench: &Bench, baseline: Option<&Trial>) -> String {
-    let Bench { job, project, guard, .. } = bench;
+fn facts(bench: &Testbed, baseline: Option<&CommandRun>) -> String {
+    let Testbed { job, project, guard, .. } = bench;
     let languages: Vec<String> = languages::detect(project)
         .iter()
         .map(|(language, files)| format!("{} ({files})", language.name))
@@ -70,7 +74,7 @@ fn facts(bench: &Bench, baseline: Option<&Trial>) -> String {
     let lines = [
         ("Files", Some(project.files.len().to_string())),
         ("Languages", Some(languages.join(", ")).filter(|list| !list.is_empty())),
-        ("Installed dependencies, read-only", some(project.lent.keys().collect())),
+        ("Installed dependencies, read-only", some(project.read_only_mounts.keys().collect())),
         (
             "Tests",
             Some(job.test_cmd.as_ref().map_or("none given".into(), |command| code(&text::one_line(command)))),
@@ -94,7 +98,7 @@ fn facts(bench: &Bench, baseline: Option<&Trial>) -> String {
     format!("## The project\n\n{lines}{}", failure.unwrap_or_default())
 }
 
-pub fn listing(bench: &Bench) -> String {
+pub fn listing(bench: &Testbed) -> String {
     let mut paths: Vec<&str> = bench.project.files.keys().map(String::as_str).collect();
     paths.sort_by_key(|path| path.matches('/').count());
     let more =
@@ -104,7 +108,11 @@ pub fn listing(bench: &Bench) -> String {
     paths.join("\n") + &more.unwrap_or_default()
 }
 
-pub async fn manifest(bench: &Bench, baseline: Option<&Trial>, context: &Context<'_>) -> Result<String> {
+pub async fn manifest(
+    bench: &Testbed,
+    baseline: Option<&CommandRun>,
+    context: &Context<'_>,
+) -> Result<String> {
     let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(bench, baseline));
     let analyse = async |seat: &Context<'_>, number: usize| {
         let tools = seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
@@ -118,7 +126,7 @@ pub async fn manifest(bench: &Bench, baseline: Option<&Trial>, context: &Context
     let found = survivors(
         join_all(
             (0..analysts)
-                .map(|number| context.apart(&analyst, async move |seat| analyse(seat, number).await)),
+                .map(|number| context.with_agent(&analyst, async move |seat| analyse(seat, number).await)),
         )
         .await,
     )?;

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::error::Flaw;
-use crate::lab::fields::{Front, Lines, command};
+use crate::error::FileError;
+use crate::lab::fields::{FrontMatter, Lines, command};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
 use crate::text::re;
@@ -36,14 +36,14 @@ pub fn bare_task(text: &str) -> String {
 }
 
 impl Job {
-    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, Flaw> {
+    pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         let path = problem.path(BRIEF);
         Self::parse(&files.text(&path)?.unwrap_or_default(), &problem.brief.text)
             .map_err(|flaw| flaw.in_file(&path))
     }
 
-    fn parse(file: &str, task: &str) -> Result<Self, Flaw> {
-        let (lines, front) = (Lines::of(file), Front::parse(file)?);
+    fn parse(file: &str, task: &str) -> Result<Self, FileError> {
+        let (lines, front) = (Lines::of(file), FrontMatter::parse(file)?);
         let text = |key| lines.get(&[key]).map(|(_, value)| command(value));
         let list = |key| {
             // A list in the front matter may run over several lines.
@@ -55,7 +55,7 @@ impl Job {
             items.map(command).filter(|item| !item.is_empty()).collect()
         };
         let missing = || {
-            Flaw::at(
+            FileError::at(
                 1,
                 "the brief names no `dir`",
                 "add `dir:` with a folder of this lab, and `test_cmd:`, to its front matter",

@@ -17,24 +17,24 @@ mod tournament;
 mod work;
 
 use anyhow::Result;
-pub use bench::{Bench, Trial};
+pub use bench::{CommandRun, Testbed};
 pub use estimate::estimate;
 pub use job::{Job, MAX_ANALYSTS, MAX_RERUNS, MAX_WORKERS, bare_task};
 pub use languages::usual_tests;
 pub use phases::{next, run};
 pub use project::Project;
-pub use run::{Entry, Run};
+pub use run::{Run, Submission};
 pub use work::strategies;
 
 use super::Context;
 use crate::agent::UNUSABLE;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::progress::{self, Event};
 
 /// The results of agents that ran side by side. One that fails loses alone, but a fault that stops all is the phase's.
-fn survivors<T>(results: Vec<Result<T>>) -> Result<Vec<Result<T, Fault>>> {
-    let results: Vec<Result<T, Fault>> =
-        results.into_iter().map(|result| result.map_err(|error| Fault::of(&error))).collect();
+fn survivors<T>(results: Vec<Result<T>>) -> Result<Vec<Result<T, Error>>> {
+    let results: Vec<Result<T, Error>> =
+        results.into_iter().map(|result| result.map_err(|error| Error::of(&error))).collect();
     let fault =
         results.iter().filter_map(|result| result.as_ref().err()).find(|fault| fault.cause != UNUSABLE);
     match fault.filter(|_| results.iter().all(Result::is_err)) {
@@ -45,7 +45,7 @@ fn survivors<T>(results: Vec<Result<T>>) -> Result<Vec<Result<T, Fault>>> {
 
 /// All phases in a row. `run` holds what is done so far, even if a later phase fails.
 pub async fn run_all(
-    bench: &Bench,
+    bench: &Testbed,
     run: &mut Run,
     manifest: &mut String,
     context: &Context<'_>,

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::bench::Bench;
+use super::bench::Testbed;
 use super::job::Job;
 use super::project::Project;
 use super::run::Run;
 use super::ship::{self, LEADERBOARD, MANIFEST, RECORD, WINNER};
 use super::{intel, tournament, work};
-use crate::error::{Fault, Flaw};
+use crate::error::{Error, FileError};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem, STATE};
 use crate::lab::record::{Phase, Tag};
@@ -29,19 +29,23 @@ fn folder(job: &Job, problem: &Problem, files: &dyn Files) -> Option<String> {
     is_inside.then(|| places.iter().find(|place| !files.list(place).is_empty()).unwrap_or(&places[0]).clone())
 }
 
-pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, Flaw> {
+pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, FileError> {
     let job = Job::load(files, &problem)?;
     if folder(&job, &problem, files).is_some_and(|folder| files.list(&folder).is_empty()) {
         let fix = "commit the folder, with a file such as .gitkeep if it is empty, or correct the path";
-        return Err(Flaw::at(1, format!("`dir: {}` is not a committed folder of this lab", job.dir), fix)
-            .in_file(&problem.path(BRIEF)));
+        return Err(FileError::at(
+            1,
+            format!("`dir: {}` is not a committed folder of this lab", job.dir),
+            fix,
+        )
+        .in_file(&problem.path(BRIEF)));
     }
     let (phase, reason) = match problem.state.next_phase {
         None | Some(Phase::Intel) => (Phase::Intel, "it needs a manifest"),
         Some(Phase::Work) => (Phase::Work, "it needs solutions"),
         Some(Phase::Tournament) => (Phase::Tournament, "its stable solutions need a winner"),
         Some(other) => {
-            let flaw = Flaw::at(
+            let flaw = FileError::at(
                 1,
                 format!("`next_phase: {other}` is not one of solve's"),
                 "write intel, work or tournament",
@@ -52,11 +56,11 @@ pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, Flaw> {
     Ok(Step::new(phase, reason, problem))
 }
 
-fn bench(problem: &Problem, context: &Context) -> Result<Bench> {
+fn bench(problem: &Problem, context: &Context) -> Result<Testbed> {
     let (job, root) = (Job::load(context.files, problem)?, context.root);
     let from_disk = |path: &Path| {
         let fault = |error| {
-            Fault::outside(
+            Error::external(
                 "check",
                 format!("`dir: {}` cannot be read here: {error}", job.dir),
                 "correct it, or commit the folder in the lab",
@@ -68,7 +72,7 @@ fn bench(problem: &Problem, context: &Context) -> Result<Bench> {
         Some(folder) => Project::from_tree(context.files, &folder, &root.join(&folder))?,
         None => from_disk(&root.join(&job.dir))?,
     };
-    Bench::new(job, project, root, context.config, context.models.roster.env)
+    Testbed::new(job, project, root, context.config, context.models.roster.env)
 }
 
 pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
@@ -88,7 +92,7 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
                 .map(|n| format!("{}-{n:03}", context.today))
                 .find(|id| !ids.contains(id))
                 .unwrap_or_default();
-            let baseline = context.models.meter.journal.recall(&inputs, bench.baseline()).await?;
+            let baseline = context.models.meter.journal.replay_or_run(&inputs, bench.baseline()).await?;
             let manifest = intel::manifest(&bench, baseline.as_ref(), context).await?;
             let tests = baseline.as_ref().map_or("There is no test command.", |trial| {
                 if trial.passed() { "The tests pass as they are." } else { "The tests fail as they are." }
@@ -111,7 +115,7 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
                     (outcome(Tag::Gate, summary, why), Phase::Work)
                 }
                 0 => (
-                    outcome(Tag::Blocked, "no stable solution".into(), why).because("unstable"),
+                    outcome(Tag::Blocked, "no stable solution".into(), why).with_cause("unstable"),
                     Phase::Intel,
                 ),
                 _ => (outcome(Tag::Gate, summary, why), Phase::Tournament),

@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 
 use super::patch::{Change, Solution};
 use crate::agent::Workspace;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::files::Files;
 use crate::text::{self, re};
 
@@ -34,7 +34,7 @@ pub struct Project {
     /// Symbolic links that stay inside.
     links: BTreeMap<String, PathBuf>,
     /// By their path in the project.
-    pub lent: BTreeMap<String, PathBuf>,
+    pub read_only_mounts: BTreeMap<String, PathBuf>,
     /// Its path from the top of its repository, with a slash. `git apply` skips a patch that lacks it.
     pub prefix: String,
     /// What was not copied, each with the reason.
@@ -150,7 +150,7 @@ impl Project {
             project.add(path[folder.len()..].trim_start_matches('/').to_owned(), file, &mut bytes)?;
         }
         project
-            .lent
+            .read_only_mounts
             .retain(|name, _| !project.files.keys().any(|path| path.starts_with(&format!("{name}/"))));
         Ok(project)
     }
@@ -160,7 +160,7 @@ impl Project {
             .iter()
             .map(|name| (format!("{prefix}{name}"), folder.join(name)))
             .filter(|(_, path)| is_lent(path));
-        self.lent.extend(found);
+        self.read_only_mounts.extend(found);
     }
 
     fn add(&mut self, name: String, file: Option<File>, bytes: &mut usize) -> Result<()> {
@@ -173,7 +173,7 @@ impl Project {
             }
         }
         if self.files.len() > MAX_FILES || *bytes > MAX_BYTES {
-            bail!(Fault::usage(
+            bail!(Error::usage(
                 "the directory has more than 20,000 files or 200 MiB, and each worker would get a copy",
                 "work in the folder that the task concerns, or list what it does not need in a file `.ignore`",
             ));
@@ -211,7 +211,7 @@ impl Project {
         for (name, target) in self.links.iter().filter(|(name, _)| !solution.contains_key(*name)) {
             link(name, &workspace.root().join(target))?;
         }
-        for (name, real) in &self.lent {
+        for (name, real) in &self.read_only_mounts {
             if !name.ends_with(LENT[0]) {
                 link(name, real)?;
                 continue;
@@ -258,7 +258,7 @@ impl Project {
     }
 
     /// The new files of a workspace, each by the outermost folder that is new too.
-    pub fn litter(&self, workspace: &Workspace) -> Vec<String> {
+    pub fn generated_files(&self, workspace: &Workspace) -> Vec<String> {
         let is_new = |folder: &&str| {
             self.files.range(folder.to_string()..).next().is_none_or(|(path, _)| !path.starts_with(folder))
         };

@@ -10,7 +10,7 @@ use super::job::Job;
 use super::patch::Solution;
 use super::project::Project;
 use crate::agent::command::scripts;
-use crate::error::Fault;
+use crate::error::Error;
 use crate::text::re;
 
 const TESTS: &str = "tests/ test/ __tests__/ spec/ testdata/ __snapshots__/ __mocks__/ test_*.* test-*.* *_test.* *_tests.* \
@@ -55,7 +55,7 @@ impl Guard {
             .chain(job.protect.iter().map(|it| it.replacen("./", "/", usize::from(it.starts_with("./")))))
         {
             let fault = |error| {
-                Fault::usage(
+                Error::usage(
                     format!("`{pattern}` cannot be protected: {error}"),
                     "write it as in a .gitignore",
                 )

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bench::Trial;
+use super::bench::CommandRun;
 use super::gate::Measures;
 use super::patch::Solution;
 use crate::lab::pool;
@@ -12,18 +12,18 @@ use crate::lab::pool;
 pub struct Run {
     /// A hash of the job and the project. If either changes, a new run starts.
     pub inputs: String,
-    pub baseline: Option<Trial>,
+    pub baseline: Option<CommandRun>,
     /// How often the workers have run.
     pub attempts: usize,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Submission>,
     /// The stable entries, best first, once the tournament is over.
-    pub places: Vec<Place>,
+    pub places: Vec<Ranking>,
     pub remarks: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct Submission {
     /// The worker's number, from 1.
     pub worker: usize,
     pub attempt: usize,
@@ -39,7 +39,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Place {
+pub struct Ranking {
     /// An index into the entries.
     pub entry: usize,
     /// The others that made the same change.
@@ -50,7 +50,7 @@ pub struct Place {
     pub score: f64,
 }
 
-impl Entry {
+impl Submission {
     pub fn name(&self) -> String {
         let again = if self.attempt > 1 { format!(", try {}", self.attempt) } else { String::new() };
         format!("worker {} ({}{again})", self.worker, pool::name(&self.strategy).to_lowercase())
@@ -70,7 +70,7 @@ impl Run {
         self.stable() * 2 < workers && self.attempts <= reruns
     }
 
-    pub fn winner(&self) -> Option<&Entry> {
+    pub fn winner(&self) -> Option<&Submission> {
         self.entries.get(self.places.first()?.entry)
     }
 }

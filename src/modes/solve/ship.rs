@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::job::Job;
 use super::patch::{self, Solution};
-use super::run::{Entry, Run};
+use super::run::{Run, Submission};
 use crate::text::markdown::{escape, fenced};
 
 pub const MANIFEST: &str = "manifest.md";
@@ -86,7 +86,7 @@ fn leaderboard(job: &Job, run: &Run) -> String {
         None => "The tournament is still to come.\n".into(),
     };
     let notes: String = notes(job, run).iter().map(|note| format!("- {}\n", escape(note))).collect();
-    let section = |entry: &Entry| {
+    let section = |entry: &Submission| {
         let parts = [&entry.patch, &entry.measures.detail].into_iter().filter(|text| !text.is_empty());
         let parts: String =
             parts.map(|text| format!("\n{}\n", fenced(&crate::text::clip(text, 60_000)))).collect();
@@ -101,7 +101,7 @@ pub fn patch_name(solution: &Solution) -> String {
 }
 
 /// The changed files at their paths, and the patch.
-pub fn bundle(entry: &Entry) -> Vec<(String, String)> {
+pub fn bundle(entry: &Submission) -> Vec<(String, String)> {
     let files = entry.solution.iter().filter_map(|(path, change)| Some((path.clone(), change.text.clone()?)));
     files.chain([(patch_name(&entry.solution), entry.patch.clone())]).collect()
 }

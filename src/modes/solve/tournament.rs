@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::job::Job;
 use super::patch;
 use super::rating::{self, Match, WAVES};
-use super::run::{Entry, Place, Run};
+use super::run::{Ranking, Run, Submission};
 use crate::agent::{Task, UNUSABLE, schema_for};
-use crate::error::Fault;
+use crate::error::Error;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::record::CAP;
 use crate::modes::Context;
@@ -70,7 +70,7 @@ fn field(run: &Run) -> Vec<(usize, Vec<usize>)> {
     field
 }
 
-fn anonymous(entry: &Entry) -> Value {
+fn anonymous(entry: &Submission) -> Value {
     let seconds = |what: &str, seconds: Option<f64>| {
         seconds.map(|seconds| format!(" {what} {seconds:.2} s.")).unwrap_or_default()
     };
@@ -86,8 +86,8 @@ fn anonymous(entry: &Entry) -> Value {
 }
 
 /// Out of 100. Each measure is the field's best as a share of the entry's own, damped so that trifles count little.
-fn score(entry: &Entry, rating: f64, field: &[&Entry], has_bench: bool) -> f64 {
-    let share = |cost: &dyn Fn(&Entry) -> f64| {
+fn score(entry: &Submission, rating: f64, field: &[&Submission], has_bench: bool) -> f64 {
+    let share = |cost: &dyn Fn(&Submission) -> f64| {
         field.iter().map(|other| cost(other)).fold(f64::INFINITY, f64::min) / cost(entry)
     };
     let parts = [
@@ -109,7 +109,7 @@ fn score(entry: &Entry, rating: f64, field: &[&Entry], has_bench: bool) -> f64 {
 
 pub async fn play(job: &Job, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
     let (judge, field) = (Agent::load(context.files, Role::Judge)?, field(run));
-    let entries: Vec<&Entry> = field.iter().map(|(at, _)| &run.entries[*at]).collect();
+    let entries: Vec<&Submission> = field.iter().map(|(at, _)| &run.entries[*at]).collect();
     let compare = async |seat: &Context<'_>, a: usize, b: usize| {
         let shared = prompt::render(
             embed!("solve/brief"),
@@ -124,14 +124,14 @@ pub async fn play(job: &Job, manifest: &str, run: &mut Run, context: &Context<'_
         task.ask(schema_for::<Comparison>(), async |comparison: Comparison, _| Ok(comparison.lean())).await
     };
     let meet = async |(a, b): (usize, usize)| {
-        let lean = |a, b| context.apart(&judge, async move |seat| compare(seat, a, b).await);
+        let lean = |a, b| context.with_agent(&judge, async move |seat| compare(seat, a, b).await);
         let (forward, backward) = tokio::join!(lean(a, b), lean(b, a));
         anyhow::Ok(Match::of((a, b), [forward?, backward?]))
     };
     let (mut played, mut faults) = (Vec::new(), Vec::new());
     for wave in 0..WAVES {
         for result in join_all(rating::pairs(entries.len(), wave, &played).into_iter().map(meet)).await {
-            result.map_or_else(|error| faults.push(Fault::of(&error)), |result| played.push(result));
+            result.map_or_else(|error| faults.push(Error::of(&error)), |result| played.push(result));
         }
     }
     // What a later try can mend is worth waiting for, since the journal keeps the matches that were played.
@@ -153,9 +153,9 @@ pub async fn play(job: &Job, manifest: &str, run: &mut Run, context: &Context<'_
         let record = [1, 0, -1]
             .map(|sign| shares(own).filter(|(.., share)| share.total_cmp(&0.5) as i32 == sign).count());
         let score = score(entries[own], ratings[own], &entries, job.bench_cmd.is_some());
-        (own, Place { entry: *entry, twins: twins.clone(), rating: ratings[own], record, score })
+        (own, Ranking { entry: *entry, twins: twins.clone(), rating: ratings[own], record, score })
     };
-    let mut places: Vec<(usize, Place)> = field.iter().enumerate().map(place).collect();
+    let mut places: Vec<(usize, Ranking)> = field.iter().enumerate().map(place).collect();
     places.sort_by(|(a, first), (b, second)| {
         entries[*a].rewrote_tests.cmp(&entries[*b].rewrote_tests).then(second.score.total_cmp(&first.score))
     });

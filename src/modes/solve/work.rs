@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::bench::Bench;
+use super::bench::Testbed;
 use super::gate::{self, Measures};
 use super::patch::{self, Solution};
-use super::run::{Entry, Run};
+use super::run::{Run, Submission};
 use super::{intel, survivors};
 use crate::agent::{Task, Toolbox, UNUSABLE};
-use crate::error::Fault;
-use crate::lab::agent::{Agent, Choice, Role};
+use crate::error::Error;
+use crate::lab::agent::{Agent, ModelChoice, Role};
 use crate::lab::config::Tier;
 use crate::lab::files::Files;
 use crate::lab::pool::{self, STRATEGIES};
@@ -43,7 +43,7 @@ struct Chosen {
 
 pub fn worker(files: &dyn Files, is_cheap: bool) -> Result<Agent> {
     let agent = Agent::load(files, Role::Worker)?;
-    Ok(if is_cheap { Agent { model: Choice::Tier(Tier::Cheap), ..agent } } else { agent })
+    Ok(if is_cheap { Agent { model: ModelChoice::Tier(Tier::Cheap), ..agent } } else { agent })
 }
 
 /// One for each worker, and no two alike: past the end of the pool, they come in pairs.
@@ -60,7 +60,7 @@ pub fn strategies(files: &dyn Files, workers: usize) -> Result<Vec<String>> {
     });
     let all: Vec<String> = pool.iter().cloned().chain(pairs).take(workers).collect();
     let fault = || {
-        Fault::usage(
+        Error::usage(
             format!("{STRATEGIES} has too few strategies for {workers} workers"),
             "add some, or use fewer workers",
         )
@@ -69,25 +69,25 @@ pub fn strategies(files: &dyn Files, workers: usize) -> Result<Vec<String>> {
 }
 
 /// Runs every worker that has no stable entry yet, and adds what they made to the run.
-pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
+pub async fn attempt(bench: &Testbed, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
     let (agent, strategies) =
         (worker(context.files, bench.job.is_cheap)?, strategies(context.files, bench.job.workers)?);
     let is_done = |worker: usize| run.entries.iter().any(|entry| entry.worker == worker && entry.is_stable());
-    let blank = |(strategy, worker): (String, usize)| Entry {
+    let blank = |(strategy, worker): (String, usize)| Submission {
         worker,
         attempt: run.attempts + 1,
         strategy,
-        ..Entry::default()
+        ..Submission::default()
     };
-    let blanks: Vec<Entry> =
+    let blanks: Vec<Submission> =
         strategies.into_iter().zip(1..).filter(|(_, worker)| !is_done(*worker)).map(blank).collect();
     let (journal, earlier) = (&context.models.meter.journal, &*run);
-    let make = async |entry: &Entry| {
+    let make = async |entry: &Submission| {
         let key = Journal::key("solution", &(entry.worker, entry.attempt));
         journal
-            .recall(
+            .replay_or_run(
                 &key,
-                context.apart(&agent, async |seat| solve(bench, manifest, earlier, entry, seat).await),
+                context.with_agent(&agent, async |seat| solve(bench, manifest, earlier, entry, seat).await),
             )
             .await
     };
@@ -95,7 +95,7 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
 
     let capped = made.iter().filter_map(|made| made.as_ref().err()).find(|fault| fault.cause == CAP).cloned();
     let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-    let judge = async |(mut entry, made): (Entry, Result<Made, Fault>)| {
+    let judge = async |(mut entry, made): (Submission, Result<Made, Error>)| {
         let Made { mut solution, dropped, fault } = made
             .unwrap_or_else(|fault| Made { fault: Some(format!("it failed: {fault}")), ..Made::default() });
         let restored = bench.guard.restore(&bench.project, &mut solution);
@@ -109,7 +109,7 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
             // Saved, because the judge's prompts hold the times, and must be the same when they are replayed.
             None => {
                 journal
-                    .recall(
+                    .replay_or_run(
                         &Journal::key("gate", &solution),
                         gate::measure(bench, &solution, earlier.baseline.as_ref()),
                     )
@@ -123,14 +123,17 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
     };
     let mut entries = try_join_all(blanks.into_iter().zip(made).map(judge)).await?;
     // More money would let the journal go on, where a verdict of "no winner" would throw it away.
-    if let Some(fault) = capped.filter(|_| earlier.stable() == 0 && !entries.iter().any(Entry::is_stable)) {
+    if let Some(fault) =
+        capped.filter(|_| earlier.stable() == 0 && !entries.iter().any(Submission::is_stable))
+    {
         return Err(fault.into());
     }
     // One at a time, with nothing else running.
     for entry in entries.iter_mut().filter(|entry| entry.is_stable()) {
         if let Some(command) = &bench.job.bench_cmd {
             let time = gate::time(bench, command, &entry.solution, earlier.baseline.as_ref());
-            entry.bench_seconds = journal.recall(&Journal::key("bench", &entry.solution), time).await?;
+            entry.bench_seconds =
+                journal.replay_or_run(&Journal::key("bench", &entry.solution), time).await?;
         }
     }
     run.entries.extend(entries);
@@ -138,7 +141,13 @@ pub async fn attempt(bench: &Bench, manifest: &str, run: &mut Run, context: &Con
     Ok(())
 }
 
-async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &Context<'_>) -> Result<Made> {
+async fn solve(
+    bench: &Testbed,
+    manifest: &str,
+    run: &Run,
+    entry: &Submission,
+    seat: &Context<'_>,
+) -> Result<Made> {
     let tools =
         seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
     let mut files =
@@ -166,12 +175,13 @@ async fn solve(bench: &Bench, manifest: &str, run: &Run, entry: &Entry, seat: &C
         false => task.write(async |_, _| Ok(())).await,
     };
     // One that ran out of turns may have got it right all the same.
-    let stop = match ended.map_err(|error| Fault::of(&error)) {
+    let stop = match ended.map_err(|error| Error::of(&error)) {
         Err(fault) if fault.cause != UNUSABLE => return Err(fault.into()),
         ended => ended.err(),
     };
     let litter = run.baseline.as_ref().map_or(&[][..], |trial| &trial.litter);
-    let compared = tools.made().map(|(workspace, ..)| bench.project.compare(workspace, litter)).transpose();
+    let compared =
+        tools.workspace_outputs().map(|(workspace, ..)| bench.project.compare(workspace, litter)).transpose();
     Ok(match (compared.map(Option::unwrap_or_default), stop) {
         (Ok((solution, _)), Some(stop)) if solution.is_empty() => return Err(stop.into()),
         (Ok((solution, dropped)), _) => Made { solution, dropped, fault: None },

@@ -2,7 +2,7 @@
 
 use super::tests::{NOW, after, asked, lab};
 use super::*;
-use crate::lab::files::memory::Memory;
+use crate::lab::files::memory::MemoryFiles;
 use crate::lab::record::Tag;
 
 fn tags(phase: Phase) -> &'static [Tag] {
@@ -31,11 +31,11 @@ fn tags(phase: Phase) -> &'static [Tag] {
 #[test]
 fn the_table_is_up_to_date() {
     let (working, fresh) = (lab("status: in_progress"), Tally::default());
-    let plain = |files: &Memory| asked(files, &fresh, &[], pick);
+    let plain = |files: &MemoryFiles| asked(files, &fresh, &[], pick);
     let after = |wakes: &[_]| asked(&working, &after(&working, wakes), &[], pick);
-    let brief = |text: &str| Memory::default().with("problems/a/problem.md", text);
+    let brief = |text: &str| MemoryFiles::default().with("problems/a/problem.md", text);
     let held =
-        |fate| asked(&working, &fresh, &[Held { claim: Claim::pretend(&plain(&working)), fate }], pick);
+        |fate| asked(&working, &fresh, &[Held { claim: Lease::pretend(&plain(&working)), fate }], pick);
     let hunt = brief("---\nmode: hunt\n---\n# A\n\n## Success criterion\n\nUnder a minute.")
         .with("problems/a/sources/a.csv", "1");
     let solve = |next: &str| {
@@ -75,13 +75,13 @@ fn the_table_is_up_to_date() {
         (
             "A hunt is autonomous, or a round is asked for",
             asked(&hunt, &fresh, &[], |now| {
-                pick(&Situation { moment: Moment { is_asked: true, ..now.moment }, ..*now })
+                pick(&Situation { moment: Trigger { is_asked: true, ..now.moment }, ..*now })
             }),
         ),
         ("A [solve](solve.md) problem is new", solve("intel")),
         ("It has its manifest", solve("work")),
         ("Its solutions have passed the gate", solve("tournament")),
-        ("Nothing is active", plain(&Memory::default())),
+        ("Nothing is active", plain(&MemoryFiles::default())),
     ];
     let row = |(when, pick): (&str, Pick)| {
         let tags: Vec<String> = tags(pick.phase).iter().map(|tag| format!("`[{tag}]`")).collect();

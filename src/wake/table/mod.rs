@@ -15,15 +15,15 @@ use time::OffsetDateTime;
 
 use crate::chaos;
 use crate::lab::config::{self, Config};
-use crate::lab::control::{self, Claim, Deferral};
+use crate::lab::control::{self, Deferral, Lease};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::problem;
 use crate::lab::record::{ANSWERS, Phase, Spend};
 use crate::lab::tally::{Statuses, Tally, UNREADABLE};
-use crate::modes::errand::Errand;
+use crate::modes::errand::AdHocJob;
 use crate::modes::review::audit;
-use crate::modes::{self, Moment, Step};
+use crate::modes::{self, Step, Trigger};
 use crate::text::{self, count};
 
 const MAX_STALLS: u32 = 3;
@@ -44,7 +44,7 @@ pub enum Fate {
 
 #[derive(Debug, Clone)]
 pub struct Held {
-    pub claim: Claim,
+    pub claim: Lease,
     pub fate: Fate,
 }
 
@@ -82,13 +82,13 @@ pub struct Situation<'a> {
     pub tally: &'a Tally,
     pub claims: &'a [Held],
     pub deferred: &'a BTreeMap<String, Deferral>,
-    pub moment: Moment,
+    pub moment: Trigger,
     /// The one problem to consider, if the wake is limited to it.
     pub only: Option<&'a str>,
     /// What a person asks for in place of the table's choice.
-    pub errand: Option<&'a Errand>,
+    pub errand: Option<&'a AdHocJob>,
     /// `None` if no audit may be picked.
-    pub audited: Option<&'a [audit::Item]>,
+    pub audited: Option<&'a [audit::AuditItem]>,
     pub uncommitted: &'a [String],
     pub price: &'a dyn Fn(Phase) -> Price,
 }
@@ -171,7 +171,7 @@ fn subject(phase: Phase, problem: Option<&str>) -> String {
     }
 }
 
-impl Claim {
+impl Lease {
     fn pretend(pick: &Pick) -> Self {
         Self {
             id: String::new(),
@@ -200,7 +200,7 @@ pub fn matrix(situation: &Situation) -> Vec<Pick> {
         }
         let is_last = next.problem.is_none();
         claims.retain(|held| held.claim.subject != next.subject());
-        claims.push(Held { claim: Claim::pretend(&next), fate: Fate::Running });
+        claims.push(Held { claim: Lease::pretend(&next), fate: Fate::Running });
         picks.extend((next.phase != Phase::Idle).then_some(next));
         if is_last {
             break;
@@ -249,7 +249,7 @@ pub fn pick(situation: &Situation) -> Pick {
 }
 
 impl Situation<'_> {
-    fn running(&self) -> impl Iterator<Item = &Claim> {
+    fn running(&self) -> impl Iterator<Item = &Lease> {
         let claims =
             self.claims.iter().filter(|held| held.fate == Fate::Running && !chaos::is_set("no-claim"));
         claims.map(|held| &held.claim)
@@ -260,7 +260,7 @@ impl Situation<'_> {
     }
 
     /// An errand that cannot run is refused to whoever asked, and pauses nothing.
-    fn errand(&self, errand: &Errand) -> Pick {
+    fn errand(&self, errand: &AdHocJob) -> Pick {
         let own = subject(errand.phase(), None);
         match (
             self.dead(&own).filter(|dead| dead.fate == Fate::Vanished),
@@ -281,7 +281,9 @@ impl Situation<'_> {
         let items = self.audited.filter(|_| !is_edited)?;
         let pick = |cause, reason| Some(Pick { phase: Phase::Audit, cause, ..Pick::idle(reason) });
         match () {
-            () if audit::is_unsettled(items) && audit::settle(self.files, self.moment.now.date()).is_ok() => {
+            () if audit::has_new_answers(items)
+                && audit::apply_answers(self.files, self.moment.now.date()).is_ok() =>
+            {
                 pick(Some(ANSWERS), "the owner has answered an audit")
             }
             () if self.tally.is_audit_due(self.moment.now)

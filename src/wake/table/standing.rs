@@ -1,11 +1,11 @@
 //! Where one problem stands, before claims and money are considered.
 
-use crate::error::Flaw;
+use crate::error::FileError;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
 use crate::lab::state::Status;
 use crate::lab::tally::{Tally, UNREADABLE};
-use crate::modes::{self, Moment, Step};
+use crate::modes::{self, Step, Trigger};
 
 pub enum Standing {
     Resting(Status),
@@ -13,7 +13,7 @@ pub enum Standing {
     Waiting,
     Blocked(String),
     /// Its files cannot be read, and the log does not say so yet.
-    Unreadable(Flaw),
+    Unreadable(FileError),
     Ready(Box<Step>),
 }
 
@@ -43,10 +43,10 @@ pub fn standing(
     tally: &Tally,
     slug: &str,
     status: Option<Status>,
-    moment: &Moment,
+    moment: &Trigger,
 ) -> Standing {
-    let rest = status.filter(|status| status.is_at_rest());
-    if let Some(status) = rest.filter(|status| !modes::stirs(files, slug, *status, moment)) {
+    let rest = status.filter(|status| status.is_inactive());
+    if let Some(status) = rest.filter(|status| !modes::has_work_while_stopped(files, slug, *status, moment)) {
         return Standing::Resting(status);
     }
     let block = tally.problems.get(slug).and_then(|account| account.block.as_ref());

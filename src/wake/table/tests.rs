@@ -1,23 +1,23 @@
 use time::macros::datetime;
 
 use super::*;
-use crate::lab::files::memory::Memory;
+use crate::lab::files::memory::MemoryFiles;
 use crate::lab::record::{Record, Tag};
 
 pub const NOW: OffsetDateTime = datetime!(2026-03-01 12:00 UTC);
 const SPEC: &str = "### M1: a\n- Criteria: x\n### M3: b\n- Criteria: y";
 const DRAFT: &str = "problems/a/artifacts/2026-01-01-m1-a.md";
 
-pub fn lab(state: &str) -> Memory {
-    let files = Memory::default().with("problems/a/problem.md", "A").with("problems/a/spec.md", SPEC);
+pub fn lab(state: &str) -> MemoryFiles {
+    let files = MemoryFiles::default().with("problems/a/problem.md", "A").with("problems/a/spec.md", SPEC);
     files.with(DRAFT, "text").with("problems/a/state.md", state)
 }
 
-fn picked(files: &Memory, tally: &Tally) -> Pick {
+fn picked(files: &MemoryFiles, tally: &Tally) -> Pick {
     asked(files, tally, &[], pick)
 }
 
-pub fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situation) -> T) -> T {
+pub fn asked<T>(files: &MemoryFiles, tally: &Tally, claims: &[Held], ask: fn(&Situation) -> T) -> T {
     let config = Config::load(files).unwrap();
     ask(&Situation {
         claims,
@@ -26,7 +26,7 @@ pub fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situati
         statuses: &tally.statuses(files),
         config: &config,
         tally,
-        moment: Moment { now: NOW, is_asked: false },
+        moment: Trigger { now: NOW, is_asked: false },
         only: None,
         errand: None,
         audited: Some(&audit::items(files)),
@@ -35,7 +35,7 @@ pub fn asked<T>(files: &Memory, tally: &Tally, claims: &[Held], ask: fn(&Situati
     })
 }
 
-pub fn after(files: &Memory, wakes: &[(Tag, Option<&str>, f64, &str)]) -> Tally {
+pub fn after(files: &MemoryFiles, wakes: &[(Tag, Option<&str>, f64, &str)]) -> Tally {
     let mut tally = Tally::default();
     for (tag, slug, usd, cause) in wakes {
         let phase = if *tag == Tag::Paused { "pause" } else { "generate" }.into();
@@ -104,7 +104,7 @@ fn the_problem_run_least_recently_goes_first() {
 #[test]
 fn money_pauses_once_and_stalls_block() {
     let files = lab("status: in_progress");
-    let phase = |files: &Memory, wakes: &[_]| picked(files, &after(files, wakes)).phase;
+    let phase = |files: &MemoryFiles, wakes: &[_]| picked(files, &after(files, wakes)).phase;
     let spent = (Tag::Draft, Some("a"), 20.5, "");
     assert_eq!(phase(&files, &[spent]), Phase::Pause);
     assert_eq!(phase(&files, &[spent, (Tag::Paused, None, 0.0, "day_usd")]), Phase::Idle);
@@ -115,8 +115,8 @@ fn money_pauses_once_and_stalls_block() {
 }
 
 fn held(subject: &str, fate: Fate) -> Held {
-    let claim = Claim { subject: subject.into(), ..Claim::pretend(&Pick::idle("")) };
-    Held { claim: Claim { reserved: Usd::whole(5), ..claim }, fate }
+    let claim = Lease { subject: subject.into(), ..Lease::pretend(&Pick::idle("")) };
+    Held { claim: Lease { reserved: Usd::whole(5), ..claim }, fate }
 }
 
 fn died(dollars: u64) -> Fate {
@@ -157,7 +157,7 @@ fn a_wake_that_keeps_dying_at_the_same_place_is_settled() {
 fn the_matrix_has_one_job_for_each_problem_that_a_slot_and_the_budget_allow() {
     let files = ["a", "b", "c", "d"]
         .iter()
-        .fold(Memory::default(), |files, slug| files.with(&format!("problems/{slug}/problem.md"), "Q"));
+        .fold(MemoryFiles::default(), |files, slug| files.with(&format!("problems/{slug}/problem.md"), "Q"));
     let jobs = |config, claims: &[Held]| {
         let picks = asked(&files.clone().with("unstuck.toml", config), &Tally::default(), claims, matrix);
         picks.into_iter().filter_map(|pick| pick.problem).collect::<String>()

@@ -3,7 +3,7 @@
 use super::Locator;
 use crate::evidence::figure::Figure;
 use crate::evidence::source::compare::Likeness;
-use crate::evidence::source::place::{Kind, Place};
+use crate::evidence::source::place::{Place, PlaceKind};
 use crate::evidence::source::scope::{MAX_PINNED_SPOTS, Scope};
 use crate::evidence::terms::best_of;
 
@@ -93,6 +93,6 @@ impl Locator<'_> {
     fn has_its_other_half(&self, place: &Place) -> bool {
         let end = self.stated.figure.span.end;
         let is_half = |other: &Figure| other.ends_pair && (end + 1..=end + 3).contains(&other.span.start);
-        place.kind == Kind::Value || self.mates(place, is_half).all(|is_there| is_there)
+        place.kind == PlaceKind::Value || self.mates(place, is_half).all(|is_there| is_there)
     }
 }

@@ -13,7 +13,7 @@ use super::Source;
 use super::answer::{FigureMatch, Why};
 use super::compare::Likeness;
 use super::contrast::Contrast;
-use super::place::{Kind, Place};
+use super::place::{Place, PlaceKind};
 use super::scope::{MAX_PINNED_SPOTS, Scope};
 use super::subject::{Search, Subject};
 use crate::evidence::figure::Unit;
@@ -90,7 +90,7 @@ impl Locator<'_> {
         let mut objection = None;
         for (place, likeness) in &matches {
             let is_inside = |rival: &Place| scope.holds(rival.entry, rival.column);
-            match self.strongest_rival(place, |rival| place.kind == Kind::Value || is_inside(rival)) {
+            match self.strongest_rival(place, |rival| place.kind == PlaceKind::Value || is_inside(rival)) {
                 Some((Contrast::Plain, rival)) => {
                     let (at, other) = (self.source.sighting(place), self.source.sighting(&rival));
                     let is_certain = is_inside(&rival) && *likeness == Likeness::Same;
@@ -154,7 +154,7 @@ impl Locator<'_> {
         // A weaker place of the figure does not make up for the best one being plainly about something else.
         if let Some((place, rival)) = &beaten
             && rivalled.as_ref().is_none_or(|(other, _)| {
-                place.kind == Kind::Value && self.closeness(other) < self.closeness(place)
+                place.kind == PlaceKind::Value && self.closeness(other) < self.closeness(place)
             })
         {
             return FigureMatch::Contradicted(sighting(rival), Some(sighting(place)));
@@ -165,7 +165,7 @@ impl Locator<'_> {
         match (rivalled, far, rival.filter(is_plain)) {
             (Some((place, rival)), ..) => self.doubtful(&place, Why::Rival, Some(&rival)),
             (None, Some(place), Some(rival))
-                if rival.kind == Kind::Value || self.is_quoted_closely(rival) =>
+                if rival.kind == PlaceKind::Value || self.is_quoted_closely(rival) =>
             {
                 FigureMatch::Contradicted(sighting(rival), Some(sighting(&place)))
             }

@@ -7,7 +7,7 @@ use crate::evidence::clauses::{counted, neighbours};
 use crate::evidence::figure::{Figure, Unit};
 use crate::evidence::source::compare::Likeness;
 use crate::evidence::source::contrast::{Contrast, Labels, contrast, contrast_of_captions};
-use crate::evidence::source::place::{Kind, Place};
+use crate::evidence::source::place::{Place, PlaceKind};
 
 /// The share of a claim's telling words that a place must pass to be the one that the claim is about.
 const ABOUT_IT: f64 = 0.5;
@@ -42,7 +42,7 @@ impl Locator<'_> {
         }
         let is_like = |own: &Figure, theirs: &Figure| match place.kind {
             // A table's heads say what a cell is, whatever its size.
-            Kind::Value => {
+            PlaceKind::Value => {
                 !theirs.is_date()
                     && !own.is_date()
                     && (own.unit == Unit::Percent) == (theirs.unit == Unit::Percent)
@@ -52,12 +52,12 @@ impl Locator<'_> {
         // A cell with no sign may be a percentage, unless it is far too large for one.
         let is_too_large =
             self.stated.figure.unit == Unit::Percent && place.figure.value >= Decimal::ONE_THOUSAND;
-        let is_bare = place.kind == Kind::Value
+        let is_bare = place.kind == PlaceKind::Value
             && (place.figure.unit == Unit::Plain || self.stated.figure.unit == Unit::Plain)
             && !self.stated.figure.is_date()
             && !is_too_large;
         place.figure.is_likely
-            && place.kind != Kind::Head
+            && place.kind != PlaceKind::Head
             && (is_bare || own.iter().any(|own| place.readings.iter().any(|theirs| is_like(own, theirs))))
             && self.likeness(place) != Some(Likeness::Same)
     }
@@ -129,7 +129,7 @@ impl Locator<'_> {
             let is_same_cell = table.is_some() && (rival.entry, rival.column) == (place.entry, place.column);
             let is_share = self.stated.figure.unit == Unit::Percent && place.is_percent();
             let is_comparable = rival.kind == place.kind
-                && (place.kind != Kind::Key || rival.column == place.column)
+                && (place.kind != PlaceKind::Key || rival.column == place.column)
                 && (!is_share || rival.is_percent())
                 && !(self.stated.is_comparison && self.is_taken(rival));
             if is_same_cell || !is_comparable || !is_allowed(rival) || !self.is_rival(rival) {
@@ -158,7 +158,7 @@ impl Locator<'_> {
     }
 
     fn contrast(&self, place: &Place, own: &Labels, rival: &Place) -> Contrast {
-        let in_clause = place.kind == Kind::Prose && rival.entry == place.entry;
+        let in_clause = place.kind == PlaceKind::Prose && rival.entry == place.entry;
         let mut own = if in_clause { self.source.labels(place, true) } else { own.clone() };
         let mut theirs = self.source.labels(rival, in_clause);
         for term in self.source.unnamed_keys(place, rival, &self.subject.terms) {
@@ -180,7 +180,7 @@ impl Locator<'_> {
         let found = contrast(self.subject, own, &theirs);
         // In "up from 5" the claim's words are those of another figure, and a sentence can be built in any way.
         let is_uncertain = self.stated.is_comparison
-            || place.kind == Kind::Key
+            || place.kind == PlaceKind::Key
             || self.stated.figure.is_date()
             || (in_clause && self.stated.heads.is_none());
         if is_uncertain && found == Contrast::Plain { Contrast::Unsure } else { found }

@@ -2,7 +2,7 @@
 
 use super::{BESIDE_A_RIVAL, Locator};
 use crate::evidence::source::contrast::{Contrast, is_year};
-use crate::evidence::source::place::{Kind, Place};
+use crate::evidence::source::place::{Place, PlaceKind};
 use crate::evidence::source::subject::is_filler;
 
 /// The share of the best match in the source that the words around a figure must reach.
@@ -28,7 +28,7 @@ pub enum Standing {
 
 impl Locator<'_> {
     fn is_another_cell(&self, place: &Place) -> bool {
-        if place.kind != Kind::Value || self.stated.is_operand || self.stated.is_label {
+        if place.kind != PlaceKind::Value || self.stated.is_operand || self.stated.is_label {
             return false;
         }
         let (name, named) = (self.source.row_name(place), &self.subject.terms);
@@ -58,11 +58,11 @@ impl Locator<'_> {
             && (place.entry < TITLE_ENTRIES || Some(place.entry) == self.source.dateline);
         let has_same_neighbour = self.has_same_neighbour(place);
         let is_a_head =
-            place.kind == Kind::Head && (figure.is_date() || self.stated.is_label || has_same_neighbour);
+            place.kind == PlaceKind::Head && (figure.is_date() || self.stated.is_label || has_same_neighbour);
         if is_whole_date || is_a_head {
             return Standing::Holds;
         }
-        if place.kind == Kind::Prose
+        if place.kind == PlaceKind::Prose
             && let Some(rival) = self.same_month_in_another_year()
         {
             return if self.closeness(place) < self.closeness(rival) {
@@ -75,7 +75,7 @@ impl Locator<'_> {
         if is_common
             && figure.value < LARGEST_COMMON.into()
             && !has_same_neighbour
-            && place.kind == Kind::Prose
+            && place.kind == PlaceKind::Prose
             && let Some(rival) = self.rival_in_its_place()
         {
             let is_apart = self.closeness(place) <= self.closeness(rival) && !is_general;
@@ -86,14 +86,14 @@ impl Locator<'_> {
             };
         }
         let named_cell =
-            self.closest_rival().filter(|rival| rival.kind == Kind::Value && self.is_about_it(rival));
+            self.closest_rival().filter(|rival| rival.kind == PlaceKind::Value && self.is_about_it(rival));
         let is_other_label = named_cell.is_some_and(|cell| match place.kind {
-            Kind::Head => {
+            PlaceKind::Head => {
                 (cell.column, self.source.table_of(cell.entry))
                     != (place.column, self.source.table_of(place.entry))
             }
-            Kind::Key => cell.entry != place.entry,
-            Kind::Prose | Kind::Value => false,
+            PlaceKind::Key => cell.entry != place.entry,
+            PlaceKind::Prose | PlaceKind::Value => false,
         });
         if is_general || (is_common && !is_short && place.entry < TITLE_ENTRIES && named_cell.is_none()) {
             return Standing::Holds;
@@ -109,10 +109,10 @@ impl Locator<'_> {
         let here = self.closeness(place);
         let rival = self.closest_rival();
         let is_named_cell =
-            place.kind != Kind::Prose && self.source.labels(place, false).is_named_by(self.subject);
+            place.kind != PlaceKind::Prose && self.source.labels(place, false).is_named_by(self.subject);
         let is_near = here >= self.best * NEAR_ENOUGH || (is_short && (here > 0.0 || rival.is_none()));
         let is_in_same_table = |rival: &Place| {
-            place.kind != Kind::Prose
+            place.kind != PlaceKind::Prose
                 && self.source.table_of(rival.entry) == self.source.table_of(place.entry)
         };
         match rival {

@@ -23,7 +23,7 @@ vocabulary!(Answer { Fine = "fine", Wince = "wince" });
 
 /// One artifact of one audit.
 #[derive(Debug, Clone)]
-pub struct Item {
+pub struct AuditItem {
     /// Among all audits, so that it stays the same as others are answered.
     pub number: usize,
     pub file: String,
@@ -33,7 +33,7 @@ pub struct Item {
     values: Vec<(String, String)>,
 }
 
-impl Item {
+impl AuditItem {
     pub fn get(&self, name: &str) -> &str {
         let wanted = fields::key(name);
         self.values.iter().find(|(key, _)| *key == wanted).map_or("", |(_, value)| value)
@@ -87,7 +87,7 @@ impl Item {
     }
 
     /// What the owner has still to write, if anything.
-    pub fn lacks(&self) -> Option<String> {
+    pub fn missing_answer(&self) -> Option<String> {
         match self.answer() {
             None if self.get(VERDICT).is_empty() => Some("your verdict: fine or wince".into()),
             None => Some(format!("fine or wince in place of `{}`", text::clip(self.get(VERDICT), 30))),
@@ -98,7 +98,7 @@ impl Item {
     }
 
     /// Whether something that the owner wrote has not been acted on.
-    pub(super) fn is_unsettled(&self) -> bool {
+    pub(super) fn has_new_answers(&self) -> bool {
         let is_asked = |name, what| self.says(name) == Some(true) && !self.has_done(what);
         let is_wince = self.answer() == Some(Answer::Wince) && !self.reason().is_empty();
         is_wince && (!self.has_done("case") || is_asked(ADD, "rubric") || is_asked(REOPEN, "reopen"))
@@ -138,13 +138,13 @@ fn is_continued(line: &str) -> bool {
 }
 
 /// An item runs from the line that links to its artifact up to the next such line.
-fn parse(path: &str, file: &str) -> Vec<Item> {
-    let mut items: Vec<Item> = Vec::new();
+fn parse(path: &str, file: &str) -> Vec<AuditItem> {
+    let mut items: Vec<AuditItem> = Vec::new();
     let (mut is_open, known) = (false, FIELDS.map(fields::key));
     for (at, line) in file.lines().enumerate() {
         let link = re!(r"(?i)^\W*artifact\W.*\(\.\./problems/([^/]+)/artifacts/([^/]+)\)").captures(line);
         let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-        items.extend(link.map(|link| Item {
+        items.extend(link.map(|link| AuditItem {
             number: 0,
             file: path.into(),
             lines: at..at,
@@ -174,7 +174,7 @@ fn parse(path: &str, file: &str) -> Vec<Item> {
 #[derive(Default)]
 pub struct Audits {
     /// Oldest first.
-    pub items: Vec<Item>,
+    pub items: Vec<AuditItem>,
     /// The files that hold a verdict on no artifact, since its link was edited away.
     pub with_strays: Vec<String>,
 }
@@ -194,7 +194,8 @@ impl Audits {
                 all.with_strays.push(path);
             }
             let numbers = all.items.len() + 1..;
-            all.items.extend(items.into_iter().zip(numbers).map(|(item, number)| Item { number, ..item }));
+            all.items
+                .extend(items.into_iter().zip(numbers).map(|(item, number)| AuditItem { number, ..item }));
         }
         all
     }
@@ -206,7 +207,7 @@ impl Audits {
     }
 }
 
-pub fn items(files: &dyn Files) -> Vec<Item> {
+pub fn items(files: &dyn Files) -> Vec<AuditItem> {
     Audits::read(files).items
 }
 
@@ -250,7 +251,7 @@ mod tests {
                 panic!()
             };
             assert_eq!(
-                (item.lacks().as_deref(), item.reason().as_str(), item.artifact.as_str()),
+                (item.missing_answer().as_deref(), item.reason().as_str(), item.artifact.as_str()),
                 (lacks, reason, "x y.md")
             );
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use form::DONE;
-pub use form::{ADD, Answer, Audits, CHECK, Item, REASON, REOPEN, VERDICT, items, proposal};
+pub use form::{ADD, Answer, AuditItem, Audits, CHECK, REASON, REOPEN, VERDICT, items, proposal};
 use time::Date;
 
 use super::{Pass, cases, passes, passes_of};
@@ -17,19 +17,19 @@ use crate::lab::record::{ANSWERS, Tag};
 use crate::lab::state::{State, Status};
 use crate::lab::{brief, defaults, rubric};
 use crate::modes::Outcome;
-use crate::modes::research::{Shelf, VERDICTS};
+use crate::modes::research::{ArtifactStore, VERDICTS};
 use crate::text::markdown::{self, escape};
 use crate::text::{self, count};
 
 pub const FOLDER: &str = "audits";
 const DRAWN: usize = 2;
 
-pub fn is_unsettled(items: &[Item]) -> bool {
-    items.iter().any(Item::is_unsettled)
+pub fn has_new_answers(items: &[AuditItem]) -> bool {
+    items.iter().any(AuditItem::has_new_answers)
 }
 
-pub fn unaudited<'f>(files: &'f dyn Files, items: &[Item]) -> impl Iterator<Item = Pass> + use<'f> {
-    let audited: BTreeSet<String> = items.iter().map(Item::path).collect();
+pub fn unaudited<'f>(files: &'f dyn Files, items: &[AuditItem]) -> impl Iterator<Item = Pass> + use<'f> {
+    let audited: BTreeSet<String> = items.iter().map(AuditItem::path).collect();
     passes(files).filter(move |pass| !audited.contains(&pass.path()))
 }
 
@@ -72,9 +72,9 @@ pub fn draw(files: &dyn Files, commit: &str, today: Date) -> Outcome {
 }
 
 /// Acts on all that the owner has written: files the cases, proposes and adds checks, and reopens milestones.
-pub fn settle(files: &dyn Files, today: Date) -> Result<Outcome> {
+pub fn apply_answers(files: &dyn Files, today: Date) -> Result<Outcome> {
     let (mut written, mut said) = (Vec::<(String, Vec<u8>)>::new(), Vec::new());
-    for item in items(files).into_iter().filter(Item::is_unsettled) {
+    for item in items(files).into_iter().filter(AuditItem::has_new_answers) {
         let (changes, done) = act(&Overlay(files, &written), &item, today)?;
         for (path, bytes) in changes.resolve(&Overlay(files, &written))? {
             written.retain(|(other, _)| *other != path);
@@ -82,11 +82,11 @@ pub fn settle(files: &dyn Files, today: Date) -> Result<Outcome> {
         }
         said.push(format!("{}, {}: {done}.", item.slug, item.artifact));
     }
-    let outcome = Outcome::new(Tag::Audit, None, "the owner's answers", said.join(" ")).because(ANSWERS);
+    let outcome = Outcome::new(Tag::Audit, None, "the owner's answers", said.join(" ")).with_cause(ANSWERS);
     Ok(written.into_iter().fold(outcome, |outcome, (path, bytes)| outcome.with_file(path, bytes)))
 }
 
-fn act(files: &dyn Files, item: &Item, today: Date) -> Result<(Changes, String)> {
+fn act(files: &dyn Files, item: &AuditItem, today: Date) -> Result<(Changes, String)> {
     let (mut changes, mut done, reason) = (Changes::default(), Vec::new(), item.reason());
     let pass = passes_of(files, &item.slug).into_iter().find(|pass| pass.artifact == item.artifact);
     let check = item.check();
@@ -120,7 +120,7 @@ fn act(files: &dyn Files, item: &Item, today: Date) -> Result<(Changes, String)>
 /// The owner's FAIL, so that the next draft gets the reason as its critique.
 fn reopen(files: &dyn Files, pass: &Pass, reason: &str, today: Date, changes: &mut Changes) -> String {
     let (problem, number) = (&pass.problem, pass.milestone.number);
-    let name = Shelf::read(files, problem).next_verdict(number, 0, today);
+    let name = ArtifactStore::read(files, problem).next_verdict(number, 0, today);
     let verdict = format!(
         "# Verdict: FAIL\n\n- Artifact: [{}](../{ARTIFACTS}/{})\n- Judge: the owner, in an audit\n\n## Checks\n\nNone was run.\n\n## Critique\n\n{}\n",
         escape(&pass.artifact),
@@ -142,6 +142,6 @@ fn reopen(files: &dyn Files, pass: &Pass, reason: &str, today: Date, changes: &m
         )
     });
     let remark = format!("An audit reopened M{number}: {reason}");
-    changes.edit(problem.path(BRIEF), move |file| brief::correct(file, today, &remark));
+    changes.edit(problem.path(BRIEF), move |file| brief::add_remark(file, today, &remark));
     format!("reopened M{number}")
 }
