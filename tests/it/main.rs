@@ -37,5 +37,6 @@ mod site;
 mod solve;
 mod support;
 mod tools;
+mod tutorial;
 mod verify;
 mod workflow;
