@@ -10,7 +10,8 @@ use super::files::{self, Files};
 use super::money::Usd;
 use super::vocabulary;
 use crate::env::Env;
-use crate::error::{FileError, suggest};
+use crate::error::FileError;
+use crate::text::lenient_toml::{TomlFile, mend_booleans};
 use crate::text::re;
 
 pub const PATH: &str = "unstuck.toml";
@@ -263,13 +264,11 @@ impl Budget {
     }
 }
 
-fn format(folded: &str) -> Result<Option<i64>, toml::de::Error> {
-    Ok(folded.parse::<toml::Table>()?.get("format").and_then(toml::Value::as_integer))
-}
-
 /// Whether the lab is one that only a later version may touch.
 pub fn is_newer(files: &dyn Files) -> bool {
-    files.text(PATH).ok().flatten().and_then(|file| format(&fold_case(&file)).ok()?) > Some(FORMAT)
+    let Ok(Some(file)) = files.text(PATH) else { return false };
+    let file = mend_booleans(&file);
+    TomlFile::parse(&file).is_ok_and(|toml| toml.integer("format").is_some_and(|(_, format)| format > FORMAT))
 }
 
 impl Config {
@@ -285,46 +284,18 @@ impl Config {
     }
 
     pub fn parse(file: &str) -> Result<Self, FileError> {
-        let flaw = |error| explain(file, &error);
-        let folded = fold_case(file);
-        if let Some(format) = format(&folded).map_err(flaw)?.filter(|format| *format != FORMAT) {
-            let line = file.lines().position(|line| line.trim_start().starts_with("format")).unwrap_or(0);
+        let file = mend_booleans(file);
+        let toml = TomlFile::parse(&file)?;
+        // This comes first, because a later format may have keys that this version does not know.
+        if let Some((line, format)) = toml.integer("format")
+            && format != FORMAT
+        {
             let fix = if format > FORMAT { "upgrade unstuck" } else { "write `format = 1`" };
-            return Err(FileError::at(
-                line + 1,
-                format!("the lab has format {format}, and this version reads {FORMAT}"),
-                fix,
-            ));
+            let what = format!("the lab has format {format}, and this version reads {FORMAT}");
+            return Err(FileError::at(line, what, fix));
         }
-        toml::from_str(&folded).map_err(flaw)
+        toml.deserialize()
     }
-}
-
-/// Keys, table names and booleans in lower case. Quoted keys, which name models, stay as they are.
-fn fold_case(file: &str) -> String {
-    let keys = re!(r"(?mi)^[ \t]*(?:\[[ \t]*[\w.-]+|[\w.-]+[ \t]*=(?:[ \t]*(?:true|false)\b)?)");
-    keys.replace_all(file, |found: &regex::Captures| found[0].to_lowercase()).into_owned()
-}
-
-fn explain(file: &str, error: &toml::de::Error) -> FileError {
-    let start = error.span().map_or(0, |span| span.start).min(file.len());
-    let line = file.as_bytes()[..start].iter().filter(|&&byte| byte == b'\n').count() + 1;
-    let text = file.lines().nth(line - 1).unwrap_or_default().trim();
-    let message = error.message().trim();
-    if message.starts_with("unknown field") {
-        let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        if let Some((unknown, known)) = names.split_first() {
-            return FileError::at(line, format!("unknown key `{unknown}`"), suggest(unknown, known));
-        }
-    }
-    let fix = match text.contains(['“', '”', '‘', '’']) {
-        true => "use straight quotes (\"), not curly ones".to_owned(),
-        false if text.contains('\u{a0}') => {
-            "type this line's spaces again: one is a no-break space".to_owned()
-        }
-        false => format!("correct the line `{}`", crate::text::clip(text, 60)),
-    };
-    FileError::at(line, message.replace("a nonzero u32", "a whole number above 0"), fix)
 }
 
 fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: fmt::Display>>(
@@ -351,17 +322,21 @@ fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = String>>(
 }
 
 fn phase_minutes<'de, D: Deserializer<'de>>(from: D) -> Result<NonZeroU32, D::Error> {
-    let why =
-        "a phase gets 50 minutes at most, so that its claim ends within the hour; the next wake carries on";
-    Some(NonZeroU32::deserialize(from)?)
-        .filter(|n| n.get() <= 50)
-        .ok_or_else(|| serde::de::Error::custom(why))
+    let minutes = NonZeroU32::deserialize(from)?;
+    if minutes.get() > 50 {
+        return Err(serde::de::Error::custom(
+            "a phase gets 50 minutes at most, so that its claim ends within the hour; the next wake carries on",
+        ));
+    }
+    Ok(minutes)
 }
 
 fn post_limit<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
-    Some(usize::deserialize(from)?)
-        .filter(|limit| *limit >= 30)
-        .ok_or_else(|| serde::de::Error::custom("a post needs room for a link: 30 or more"))
+    let limit = usize::deserialize(from)?;
+    if limit < 30 {
+        return Err(serde::de::Error::custom("a post needs room for a link: 30 or more"));
+    }
+    Ok(limit)
 }
 
 /// `provider/model`. A bare `local` is the default built-in model.
@@ -413,11 +388,29 @@ mod tests {
             ("future = 1\nformat = 2", 2, "upgrade unstuck"),
             ("[limits]\nphase_minutes = 60", 2, "50 minutes at most"),
             ("[notify]\nmention = \"a b\"", 2, "not a user's"),
+            ("[Prices.\"a/B\"]\ninput = 1\nOutpt = 2", 3, "did you mean `output`?"),
+            ("scout = True\n[Budgett]", 2, "did you mean `budget`?"),
+            ("scout = True\n[limits]\nTurns = 0", 3, "a whole number above 0"),
+            ("scout = true\nScout = false", 2, "`scout` is set twice"),
+            ("scout = Yes", 1, "correct the line"),
+            ("Scout = FALSE\nFormat = 2", 2, "upgrade unstuck"),
         ];
         for (file, line, words) in cases {
-            let flaw = Config::parse(file).unwrap_err();
-            assert!(flaw.line == line && flaw.to_string().contains(words), "{file}: {flaw}");
+            let error = Config::parse(file).unwrap_err();
+            assert!(error.line == line && error.to_string().contains(words), "{file}: {error}");
         }
+    }
+
+    #[test]
+    fn bare_keys_and_booleans_may_have_any_case() {
+        let file = "Scout = False # True\nSandbox.Confine=fALSE\nsandbox.SECONDS = 5\n[Notify]\nIssues = TRUE\n\
+            [Providers.Mine]\nKey_Env = \"True\"\n[providers.other]\n[PRICES.\"a/Big\"]\nInput = 1\noutput = 2";
+        let config = Config::parse(file).unwrap();
+        assert_eq!([config.scout, config.sandbox.confine, config.notify.issues], [false, false, true]);
+        assert_eq!(config.sandbox.seconds.get(), 5);
+        assert_eq!(Vec::from_iter(config.providers.keys()), ["mine", "other"]);
+        assert_eq!(config.providers["mine"].key_env.as_deref(), Some("True"));
+        assert_eq!(Vec::from_iter(config.prices.keys()), ["a/Big"]);
     }
 
     #[test]

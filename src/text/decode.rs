@@ -1,29 +1,25 @@
 //! Bytes to text, however an editor or a server saved them.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
-/// Decodes by the byte order mark, else the `declared` charset, else by looking. Lines end in `\n`.
-/// `None` means that the bytes are not text.
+use super::strings::uncoloured;
+
+/// Decodes by the byte order mark, else by the `declared` charset, else by the one that `chardetng` detects.
+/// Lines end in `\n`. `None` means that the bytes are not text, or are UTF-16 with nothing to say so.
 pub fn decode(bytes: &[u8], declared: Option<&str>) -> Option<String> {
     let declared = declared.and_then(|label| Encoding::for_label(label.trim().as_bytes()));
-    let (text, ..) = declared.unwrap_or_else(|| guess(bytes)).decode(bytes);
-    (!text.contains('\0')).then(|| super::uncoloured(&text).replace("\r\n", "\n").replace('\r', "\n"))
+    let (text, ..) = declared.unwrap_or_else(|| detect(bytes)).decode(bytes);
+    if text.contains('\0') {
+        return None;
+    }
+    Some(uncoloured(&text).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let head = &bytes[..bytes.len().min(512)];
-    let zeros = |first: usize| head.iter().skip(first).step_by(2).filter(|&&b| b == 0).count();
-    match (zeros(0), zeros(1)) {
-        (0, odd) if odd > head.len() / 4 => return UTF_16LE,
-        (even, 0) if even > head.len() / 4 => return UTF_16BE,
-        _ => {}
-    }
-    match std::str::from_utf8(bytes) {
-        Ok(_) => return UTF_8,
-        // A download that was cut in the middle of a character.
-        Err(cut) if cut.error_len().is_none() && !bytes[..cut.valid_up_to()].is_ascii() => return UTF_8,
-        Err(_) => {}
+fn detect(bytes: &[u8]) -> &'static Encoding {
+    // The detector gives the same answer for valid UTF-8, but only after it has scored every other charset.
+    if std::str::from_utf8(bytes).is_ok() {
+        return UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
@@ -41,7 +37,6 @@ mod tests {
         let saved = [
             format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(),
             [&[0xff, 0xfe][..], &utf16].concat(),
-            utf16,
             encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
         ];
         for bytes in saved {
@@ -52,5 +47,12 @@ mod tests {
     #[test]
     fn binary_is_not_text() {
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None), None);
+    }
+
+    #[test]
+    fn utf16_needs_a_byte_order_mark_or_a_declared_charset() {
+        let utf16: Vec<u8> = "status: blocked".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&utf16, None), None);
+        assert_eq!(decode(&utf16, Some("utf-16le")).as_deref(), Some("status: blocked"));
     }
 }

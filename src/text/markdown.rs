@@ -1,56 +1,133 @@
-//! The outline of a Markdown file, read line by line so that a writer can keep every other line as it is.
+//! Reading and writing the Markdown of a lab's files. Results are given by line, so that a writer can keep every
+//! other line as it is.
+//!
+//! `pulldown-cmark` decides where code, comments, headings and list items begin and end. People indent loosely
+//! and paste bullets from word processors, and strict Markdown would then drop a criterion without a word. So the
+//! parser is shown a tidied copy of each line, and its offsets are mapped back to the lines as they were typed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::{one_line, re};
+use super::pattern::re;
+use super::strings::{one_line, printable};
 
 /// A line with its number, from 1.
 pub type Line<'a> = (usize, &'a str);
 
-/// The lines that are not in a code fence or a comment.
-pub fn prose(text: &str) -> Vec<Line<'_>> {
-    let mut closer: Option<&str> = None;
-    let mut lines = Vec::new();
-    for (index, line) in text.lines().enumerate() {
-        let bare = line.trim();
-        match closer {
-            Some(end) => closer = closer.filter(|_| !bare.starts_with(end) && !bare.ends_with(end)),
-            None if bare.starts_with("<!--") => closer = (!bare.contains("-->")).then_some("-->"),
-            None if !bare.starts_with(['`', '~']) => lines.push((index + 1, line)),
-            None => match re!(r"^(`{3,})[^`]*$|^(~{3,})[^~]*$")
-                .captures(bare)
-                .and_then(|found| found.get(1).or(found.get(2)))
-            {
-                Some(fence) => closer = Some(fence.as_str()),
-                None => lines.push((index + 1, line)),
-            },
+/// The indexes of the lines of each outermost block that `wanted` accepts, given the block's tag and its text.
+fn block_lines(lines: &[&str], wanted: impl Fn(&Tag, &str) -> bool) -> Vec<Range<usize>> {
+    let mut text = String::new();
+    let mut line_starts = Vec::with_capacity(lines.len());
+    for line in lines {
+        line_starts.push(text.len());
+        text.extend([line, "\n"]);
+    }
+    let line_at = |offset: usize| line_starts.partition_point(|start| *start <= offset) - 1;
+    let mut blocks = Vec::new();
+    let mut end_of_last = 0;
+    for (event, span) in Parser::new(&text).into_offset_iter() {
+        let source = &text[span.clone()];
+        if span.end > end_of_last && matches!(&event, Event::Start(tag) if wanted(tag, source)) {
+            // A block's span may take in white space that belongs to the lines around it.
+            let first = line_at(span.end - source.trim_start().len());
+            let last = line_at(span.start + source.trim_end().len());
+            blocks.push(first..last + 1);
+            end_of_last = span.end;
         }
     }
-    lines
+    blocks
 }
 
-/// A heading's level and words.
+/// The lines that are not in a code fence or a comment. A fence or a comment may have any indent.
+pub fn prose(text: &str) -> Vec<Line<'_>> {
+    let lines: Vec<Line> = (1..).zip(text.lines()).collect();
+    if !["```", "~~~", "<!--"].iter().any(|mark| text.contains(mark)) {
+        return lines;
+    }
+    let tidied: Vec<&str> = lines.iter().map(|(_, line)| delimiter(line).unwrap_or("x")).collect();
+    let hidden = block_lines(&tidied, |tag, source| match tag {
+        Tag::CodeBlock(_) => true,
+        Tag::HtmlBlock => source.starts_with("<!--"),
+        _ => false,
+    });
+    let mut prose = Vec::new();
+    let mut next = 0;
+    for block in hidden {
+        prose.extend(&lines[next..block.start.max(next)]);
+        next = block.end;
+    }
+    prose.extend(&lines[next..]);
+    prose
+}
+
+/// The part of a line that could open or close a fence or a comment. The parser need not see any other words.
+fn delimiter(line: &str) -> Option<&str> {
+    let line = line.trim();
+    if line.starts_with("```") || line.starts_with("~~~") {
+        // People write on after a closing fence, where Markdown would leave the fence open to the end of the file.
+        let mark = &line[..1];
+        let words = line.trim_start_matches(mark);
+        Some(if words.contains(mark) { "x" } else { &line[..line.len() - words.len()] })
+    } else if line.starts_with("<!--") {
+        Some(line)
+    } else if line.contains("-->") {
+        Some("-->")
+    } else {
+        None
+    }
+}
+
+/// The level and the words of a heading that starts with `#`. Words that are all bold lose their stars.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
     let line = line.trim_start();
-    let rest = line.trim_start_matches('#');
-    let level = Some(line.len() - rest.len()).filter(|level| (1..=6).contains(level))?;
-    let title = rest.strip_prefix(char::is_whitespace)?.trim();
-    let title = title.trim_end_matches('#').strip_suffix(char::is_whitespace).map_or(title, str::trim_end);
+    if !line.starts_with('#') {
+        return None;
+    }
+    let tidied = with_plain_spaces(line);
+    let mut events = Parser::new(&tidied).into_offset_iter();
+    let (Event::Start(Tag::Heading { level, .. }), _) = events.next()? else { return None };
+    let words = events.take_while(|(event, _)| !matches!(event, Event::End(TagEnd::Heading(_))));
+    let end = words.map(|(_, span)| span.end).max()?;
+    let title = line.get(..end)?.trim_start_matches('#').trim();
     let bold = title.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
-    Some((level, bold.unwrap_or(title)))
+    Some((level as usize, bold.unwrap_or(title)))
 }
 
-/// What follows a list marker of any kind.
+/// Replaces each no-break or wide space by as many plain ones as it has bytes, so that offsets stay the same.
+fn with_plain_spaces(line: &str) -> Cow<'_, str> {
+    if line.is_ascii() {
+        return Cow::Borrowed(line);
+    }
+    let mut tidied = String::with_capacity(line.len());
+    for c in line.chars() {
+        if c.is_whitespace() {
+            tidied.extend(std::iter::repeat_n(' ', c.len_utf8()));
+        } else {
+            tidied.push(c);
+        }
+    }
+    Cow::Owned(tidied)
+}
+
+/// What follows a list marker. Beside Markdown's own markers, this takes typographic bullets and the digits of
+/// any script. Four digits are a year.
 pub fn unmarked(line: &str) -> Option<&str> {
     let line = line.trim_start();
-    let rest = if line.starts_with(char::is_numeric) {
-        re!(r"^\d{1,3}[.)]").find(line).map(|number| &line[number.end()..])
+    let after_number = line.trim_start_matches(char::is_numeric);
+    let number = &line[..line.len() - after_number.len()];
+    let rest = if number.is_empty() {
+        line.strip_prefix(|c| "-*+•–—·▪◦".contains(c))?
     } else {
-        line.strip_prefix(|c| "-*+•–—·▪◦".contains(c))
+        let rest = after_number.strip_prefix(['.', ')'])?;
+        let is_digits = number.is_ascii() || re!(r"^\d+$").is_match(number);
+        if !is_digits || number.chars().count() > 3 {
+            return None;
+        }
+        rest
     };
-    Some(rest?.strip_prefix(char::is_whitespace)?.trim_start())
+    Some(rest.strip_prefix(char::is_whitespace)?.trim_start())
 }
 
 /// A list item's indent and words, without its check box.
@@ -64,33 +141,48 @@ pub fn item(line: &str) -> Option<(usize, &str)> {
 
 /// The outermost list items, each with its wrapped and nested lines.
 pub fn items(lines: &[Line]) -> Vec<String> {
-    let mut items: Vec<String> = Vec::new();
-    let mut open: Option<usize> = None;
-    let mut after_blank = false;
-    for (_, line) in lines {
-        let inside = open.is_some_and(|outer| indent(line) > outer + 1);
-        match (item(line), items.last_mut()) {
-            _ if line.trim().is_empty() => {}
-            (Some((depth, words)), _) if !inside => {
-                open = Some(depth);
-                items.push(words.to_owned());
-            }
-            (_, Some(last)) if inside || (open.is_some() && !after_blank && heading(line).is_none()) => {
-                last.extend([" ", line.trim()]);
-            }
-            _ => open = None,
-        }
-        after_blank = line.trim().is_empty();
-    }
-    items.retain(|item| item.contains(char::is_alphanumeric));
-    items
+    let join = |block: Range<usize>| {
+        let ((_, first), below) = lines[block].split_first()?;
+        let below = below.iter().map(|(_, line)| line.trim()).filter(|line| !line.is_empty());
+        Some([item(first)?.1].into_iter().chain(below).collect::<Vec<_>>().join(" "))
+    };
+    let blocks = block_lines(&list_outline(lines), |tag, _| *tag == Tag::Item);
+    blocks.into_iter().filter_map(join).filter(|item| item.contains(char::is_alphanumeric)).collect()
 }
 
+/// The shape of each line, for the parser. Every list gets the same marker and starts at the margin, and no line is
+/// indented so far that it would be code.
+fn list_outline(lines: &[Line]) -> Vec<&'static str> {
+    const ITEMS: [&str; 6] = ["- x", " - x", "  - x", "   - x", "    - x", "     - x"];
+    const WORDS: [&str; 6] = ["x", " x", "  x", "   x", "    x", "     x"];
+    let mut outline = Vec::with_capacity(lines.len());
+    // The indent of the open list's outermost items.
+    let mut margin = usize::MAX;
+    for (_, line) in lines {
+        let depth = indent(line).saturating_sub(margin).min(ITEMS.len() - 1);
+        if line.trim().is_empty() {
+            outline.push("");
+        } else if item(line).is_some() {
+            margin = margin.min(indent(line));
+            outline.push(ITEMS[depth]);
+        } else if depth < 2 && (outline.last() == Some(&"") || heading(line).is_some()) {
+            // A heading or a new paragraph ends the list, and the next list has a margin of its own.
+            margin = usize::MAX;
+            outline.push("# x");
+        } else {
+            outline.push(WORDS[depth]);
+        }
+    }
+    outline
+}
+
+/// The width of the white space that a line starts with. A tab counts as four.
 pub fn indent(line: &str) -> usize {
     line.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
-/// The cells of a table row.
+/// The cells of a line that starts with a bar. The parser cannot give these, since it knows a row only below a
+/// table's head, and drops the cells that the head has no column for.
 pub fn cells(line: &str) -> Option<Vec<&str>> {
     let inner = line.trim().strip_prefix('|')?;
     let mut escaped = false;
@@ -102,8 +194,11 @@ pub fn cells(line: &str) -> Option<Vec<&str>> {
     Some(split.map(str::trim).collect())
 }
 
+/// Whether this is the line between a table's head and its rows.
 pub fn is_table_rule(line: &str) -> bool {
-    re!(r"^\s*\|[\s:|-]*-[\s:|-]*$").is_match(line)
+    line.trim_start().starts_with('|')
+        && line.contains('-')
+        && line.chars().all(|c| c.is_whitespace() || ":|-".contains(c))
 }
 
 /// The indexes of the lines under the first heading that `wanted` accepts, given its words in lower case.
@@ -114,6 +209,7 @@ pub fn section(text: &str, wanted: impl Fn(&str) -> bool) -> Option<Range<usize>
     Some(start..end.unwrap_or_else(|| text.lines().count()))
 }
 
+/// The text of the lines that [`section`] finds.
 pub fn section_text(text: &str, wanted: impl Fn(&str) -> bool) -> Option<String> {
     let range = section(text, wanted)?;
     Some(text.lines().take(range.end).skip(range.start).collect::<Vec<_>>().join("\n").trim().to_owned())
@@ -139,6 +235,7 @@ pub fn escape(text: &str) -> String {
     re!(r"[\\`*\[\]<>|]|\b_|_\b").replace_all(&one_line(text), r"\$0").into_owned()
 }
 
+/// A run of at least `fewest` backticks that is longer than any in the text.
 fn ticks(text: &str, fewest: usize) -> String {
     "`".repeat(re!("`+").find_iter(text).map(|run| run.len() + 1).fold(fewest, usize::max))
 }
@@ -146,15 +243,26 @@ fn ticks(text: &str, fewest: usize) -> String {
 /// A code block that nothing in the text can end.
 pub fn fenced(text: &str) -> String {
     let fence = ticks(text, 3);
-    format!("{fence}text\n{}\n{fence}", super::printable(text).trim_end())
+    format!("{fence}text\n{}\n{fence}", printable(text).trim_end())
 }
 
 /// What is inside a code block, or the text as it is if it is none.
 pub fn unfenced(text: &str) -> String {
-    re!(r"(?s)^`{3,}\w*\n(.*?)\n`{3,}$")
-        .captures(text.trim())
-        .map_or(text, |found| found.get(1).map_or("", |inner| inner.as_str()))
-        .to_owned()
+    let block = text.trim();
+    let mut events = Parser::new(block).into_offset_iter();
+    let Some((Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), span)) = events.next() else {
+        return text.to_owned();
+    };
+    if span.end < block.len() {
+        return text.to_owned();
+    }
+    let mut code = String::new();
+    for (event, _) in events {
+        if let Event::Text(lines) = event {
+            code.push_str(&lines);
+        }
+    }
+    code.strip_suffix('\n').unwrap_or(&code).to_owned()
 }
 
 /// One line as inline code.
@@ -195,6 +303,7 @@ pub fn escape_html_and_images(text: &str) -> String {
     }
 }
 
+/// The parser with the extensions that GitHub shows.
 pub fn parser(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS)
 }
@@ -245,6 +354,48 @@ mod tests {
     fn a_heading_in_a_fence_or_comment_starts_no_section() {
         let text = "# A\n```\n## B\n```\n<!--\n## B\n-->\n## b\nyes\n### c\nalso\n## D\nno\n";
         assert_eq!(section_text(text, |t| t == "b").as_deref(), Some("yes\n### c\nalso"));
+    }
+
+    #[test]
+    fn a_fence_is_found_at_any_indent_and_inside_html() {
+        let numbers = |text| prose(text).into_iter().map(|(number, _)| number).collect::<Vec<_>>();
+        assert_eq!(numbers("- a\n  ```\nb\n  ```\nc"), [1, 5]);
+        assert_eq!(numbers("<details>\n\t~~~\n```\n~~~\n</details>"), [1, 5]);
+        assert_eq!(numbers("```sh\na\n``` (see above)\nb"), [4]);
+        assert_eq!(numbers("````\n```\n````\n```a``` b\n<!-- c -->\nd --> e\n```\nf\n\n"), [4, 6]);
+    }
+
+    #[test]
+    fn a_heading_keeps_its_words_as_typed() {
+        for (line, expected) in [
+            ("\t##\u{a0}**Run log** ##", Some((2, "Run log"))),
+            (r"# \*C# `a`", Some((1, r"\*C# `a`"))),
+            ("#hashtag", None),
+            ("####### a", None),
+        ] {
+            assert_eq!(heading(line), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_loosely_typed_list_loses_no_item() {
+        let cases: [(&str, &[&str]); 4] = [
+            ("Intro\n2. a\n  - b\n3) [x] c\nwrapped", &["a - b", "c wrapped"]),
+            ("\t• a\n\n\t\t\t\tmore\n\t•\u{a0}b\n\nEnd", &["a more", "b"]),
+            ("- a\n\nGroup:\n        - b\n## H\ntext", &["a", "b"]),
+            ("    - a\n- b\n - c\n   - d", &["a", "b", "c - d"]),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(items(&prose(text)), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn fenced_text_reads_back() {
+        for text in ["", "a\n\n\tb", "```\n# c\n```", "\n  d"] {
+            assert_eq!(unfenced(&fenced(text)), text);
+        }
+        assert_eq!(unfenced("```\na\n```\nb"), "```\na\n```\nb");
     }
 
     #[test]

@@ -62,6 +62,14 @@ impl Download {
     }
 }
 
+/// The size limit may cut a character of UTF-8 in two, which would make the whole page look like another charset.
+fn without_cut_character(bytes: &[u8]) -> &[u8] {
+    match std::str::from_utf8(bytes) {
+        Err(error) if error.error_len().is_none() => &bytes[..error.valid_up_to()],
+        _ => bytes,
+    }
+}
+
 /// GitHub's page for a file draws the content with a script, so the file itself is read.
 fn raw_github_file(url: &Url) -> Option<Url> {
     let found = crate::text::re!(r"^https://(?:www\.)?github\.com/([^/]+/[^/]+)/(?:blob|raw)/([^?]+)")
@@ -198,7 +206,8 @@ impl Web {
             let Download { url, kind, bytes, is_whole } = self.download(address).await?;
             // Off this thread, so that a slow PDF does not run down the other fetches' clocks.
             let page = tokio::task::spawn_blocking(move || {
-                let mut document = document::read(url.path(), kind.as_deref(), &bytes)?;
+                let readable = if is_whole { &bytes } else { without_cut_character(&bytes) };
+                let mut document = document::read(url.path(), kind.as_deref(), readable)?;
                 document.partial =
                     document.partial.or((!is_whole).then(|| "it goes on past the size limit".into()));
                 Ok(Page { url, bytes, document })
@@ -311,6 +320,12 @@ impl Web {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_that_is_cut_inside_a_character_is_still_utf8() {
+        let cut = &"цена 5 €".as_bytes()[..13];
+        assert_eq!(crate::text::decode(without_cut_character(cut), None).as_deref(), Some("цена 5 "));
+    }
 
     #[test]
     fn a_files_page_on_github_stands_for_the_file() {

@@ -71,6 +71,14 @@ fn every_way_of_saving_gives_the_same_verdict() {
 }
 
 #[test]
+fn utf16_without_a_byte_order_mark_is_refused_with_a_fix() {
+    let lab = Lab::new(&Model::start());
+    lab.write("unstuck.toml", Vec::from_iter("scout = false\n".encode_utf16().flat_map(u16::to_le_bytes)));
+    lab.commit(&[]);
+    lab.run(&["status"]).fails(2, &["unstuck.toml:1", "save it as UTF-8"]);
+}
+
+#[test]
 fn what_cannot_be_read_is_named() {
     let lab = Lab::new(&Model::start());
     lab.commit(&[("skills/empty/SKILL.md", "")]);

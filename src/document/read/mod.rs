@@ -36,6 +36,7 @@ use crate::document::{Block, Document, Location};
 use crate::text::{self, re};
 
 const LONGEST_TITLE: usize = 120;
+const NOT_TEXT: &str = "it is not text; if it should be, save it as UTF-8";
 
 struct Format {
     endings: &'static [&'static str],
@@ -124,7 +125,7 @@ pub fn read(name: &str, content_type: Option<&str>, bytes: &[u8]) -> Result<Docu
         Reader::Text(read) => {
             let in_page = || charset_in_page(bytes).filter(|_| format.endings.contains(&"html"));
             let charset = charset(&content_type).or_else(in_page);
-            read(&text::decode(bytes, charset.as_deref()).ok_or("it is not text")?)?
+            read(&text::decode(bytes, charset.as_deref()).ok_or(NOT_TEXT)?)?
         }
     };
     Ok(with_title(document))
@@ -176,7 +177,7 @@ fn charset(text: &str) -> Option<String> {
 
 /// A tag that could be read as ASCII cannot be right about UTF-16.
 fn charset_in_page(bytes: &[u8]) -> Option<String> {
-    charset(&signatures::head(bytes)).filter(|label| !label.starts_with("utf-16") && !bytes.contains(&0))
+    charset(&signatures::head(bytes)).filter(|label| !label.starts_with("utf-16"))
 }
 
 fn with_title(mut document: Document) -> Document {
@@ -221,7 +222,7 @@ mod tests {
             "it is an image and not text, and images are not read"
         );
         assert_eq!(read("a.pdf", None, b"Not found").unwrap_err(), "it is not a valid PDF file");
-        assert_eq!(read("a", None, b"\x7fELF\x02\x01\0\0\0").unwrap_err(), "it is not text");
+        assert_eq!(read("a", None, b"\x7fELF\x02\x01\0\0\0").unwrap_err(), NOT_TEXT);
     }
 
     #[test]

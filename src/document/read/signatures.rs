@@ -9,9 +9,10 @@ const ZIP: &[u8] = b"PK\x03\x04";
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
 const HEAD_BYTES: usize = 2048;
 
-/// The start of a file in lower case. Zeros are left out, so that tags can be seen in UTF-16 too.
+/// The start of a file in lower case, read as UTF-8 unless a byte order mark says otherwise.
 pub fn head(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]).to_lowercase().replace('\0', "")
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(HEAD_BYTES)]);
+    text.to_lowercase()
 }
 
 pub fn is_pdf(bytes: &[u8]) -> bool {
