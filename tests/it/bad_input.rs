@@ -44,6 +44,11 @@ fn a_broken_config_agent_rubric_or_variable_stops_before_any_call() {
         ("unstuck.toml", "scuot = false", "did you mean `scout`?"),
         ("unstuck.toml", "format = 2", "upgrade"),
         ("agents/generator.md", "---\nmodel: stronk\n---\nx", "agents/generator.md:2"),
+        (
+            "agents/generator.md",
+            "---\nname: g\nmodel strong\n---\nx",
+            "generator.md:3: the front matter is not YAML",
+        ),
         ("rubrics/default.md", "Be good.", "rubrics/default.md:1"),
     ];
     for (path, content, words) in files {

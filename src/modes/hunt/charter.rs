@@ -2,7 +2,7 @@
 
 use crate::error::FileError;
 use crate::lab::brief::CORRECTIONS;
-use crate::lab::fields::{Lines, command};
+use crate::lab::fields::Lines;
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem, SOURCES};
 use crate::text::{self, markdown, re};
@@ -41,7 +41,8 @@ impl HuntSettings {
     pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         let path = problem.path(BRIEF);
         let has_sources = files.exists(&problem.path(SOURCES));
-        Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources).map_err(|flaw| flaw.in_file(&path))
+        Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources)
+            .map_err(|error| error.in_file(&path))
     }
 
     pub fn parse(file: &str, has_sources: bool) -> Result<Self, FileError> {
@@ -63,7 +64,7 @@ impl HuntSettings {
                 default
             });
         }
-        let check = lines.get(&["check"]).map(|(_, value)| command(value));
+        let check = lines.command("check")?;
         let has_criterion = section(&["criteri", "критери"]).is_some()
             || lines.get(&["criterion", "success_criterion"]).is_some();
         let has_evidence = check.is_some()
@@ -76,33 +77,8 @@ impl HuntSettings {
             (false, _) => assumed.push("success criterion: the goal, as it is written".into()),
             (true, true) => {}
         }
-        let target =
-            lines.get(&["target"]).filter(|_| check.is_some()).map(
-                |(line, value)| match super::score::numbers(value)[..] {
-                    [target] if target.is_finite() => Ok(target),
-                    _ => Err(FileError::at(
-                        line,
-                        format!("`{value}` is not one number"),
-                        "write it like `target: 20`",
-                    )),
-                },
-            );
-        let lower_is_better = lines.get(&["score"]).map(|(line, value)| {
-            let lower =
-                re!(r"(?i)\b(?:lower|lowest|less|fewer|smaller|smallest|minimi[sz]e|min|меньше|ниже)\b")
-                    .is_match(value);
-            let higher =
-                re!(r"(?i)\b(?:higher|highest|more|larger|largest|bigger|maximi[sz]e|max|больше|выше)\b")
-                    .is_match(value);
-            let flaw = || {
-                FileError::at(
-                    line,
-                    "it is not clear which scores are better",
-                    "end the line with `lower is better` or `higher is better`",
-                )
-            };
-            (lower != higher).then_some(lower).ok_or_else(flaw)
-        });
+        let lower_is_better = lower_is_better(&lines)?;
+        let target = if check.is_some() { target(&lines)? } else { None };
         let corrections =
             markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
         let message = |line: &str| {
@@ -111,8 +87,8 @@ impl HuntSettings {
                 .into_owned()
         };
         Ok(Self {
-            lower_is_better: lower_is_better.transpose()?.unwrap_or(false),
-            target: target.transpose()?,
+            lower_is_better,
+            target,
             hypotheses_only: lines.is_on("hypotheses_only"),
             is_checkable: has_criterion || has_evidence,
             check,
@@ -135,15 +111,15 @@ impl HuntSettings {
 
     /// Refuses a hunt that could only ever collect opinions, unless the brief says that it will.
     pub fn validate(&self) -> Result<(), FileError> {
-        match self.is_checkable || self.hypotheses_only {
-            true => Ok(()),
-            false => Err(FileError::at(
-                1,
-                "nothing here can check whether an idea reaches the goal",
-                "add a line such as check: `sh sources/check.sh`, put data under sources/, write a proxy that search or \
-                 calculation can check under `## Success criterion`, or add `hypotheses only: yes`",
-            )),
+        if self.is_checkable || self.hypotheses_only {
+            return Ok(());
         }
+        Err(FileError::at(
+            1,
+            "nothing here can check whether an idea reaches the goal",
+            "add a line such as check: `sh sources/check.sh`, put data under sources/, write a proxy that search or \
+             calculation can check under `## Success criterion`, or add `hypotheses only: yes`",
+        ))
     }
 
     /// How many of the messages are just "stop".
@@ -156,16 +132,44 @@ impl HuntSettings {
 
     /// What every report must repeat.
     pub fn caveats(&self) -> Vec<String> {
-        let only =
-            "Hypotheses only: nothing can check the success criterion, so no idea becomes a candidate.";
-        let assumed = (!self.assumed.is_empty()).then(|| {
-            format!(
-                "Assumed: {}.",
-                self.assumed.iter().map(|item| item.trim_end_matches('.')).collect::<Vec<_>>().join("; ")
-            )
-        });
-        self.hypotheses_only.then(|| only.to_owned()).into_iter().chain(assumed).collect()
+        let mut caveats = Vec::new();
+        if self.hypotheses_only {
+            caveats.push(
+                "Hypotheses only: nothing can check the success criterion, so no idea becomes a candidate."
+                    .into(),
+            );
+        }
+        if !self.assumed.is_empty() {
+            let items: Vec<&str> = self.assumed.iter().map(|item| item.trim_end_matches('.')).collect();
+            caveats.push(format!("Assumed: {}.", items.join("; ")));
+        }
+        caveats
     }
+}
+
+fn target(lines: &Lines) -> Result<Option<f64>, FileError> {
+    let Some((line, value)) = lines.get(&["target"]) else { return Ok(None) };
+    match super::score::numbers(value)[..] {
+        [target] if target.is_finite() => Ok(Some(target)),
+        _ => Err(FileError::at(line, format!("`{value}` is not one number"), "write it like `target: 20`")),
+    }
+}
+
+fn lower_is_better(lines: &Lines) -> Result<bool, FileError> {
+    let Some((line, value)) = lines.get(&["score"]) else { return Ok(false) };
+    let says_lower = re!(r"(?i)\b(?:lower|lowest|less|fewer|smaller|smallest|minimi[sz]e|min|меньше|ниже)\b")
+        .is_match(value);
+    let says_higher =
+        re!(r"(?i)\b(?:higher|highest|more|larger|largest|bigger|maximi[sz]e|max|больше|выше)\b")
+            .is_match(value);
+    if says_lower == says_higher {
+        return Err(FileError::at(
+            line,
+            "it is not clear which scores are better",
+            "end the line with `lower is better` or `higher is better`",
+        ));
+    }
+    Ok(says_lower)
 }
 
 #[cfg(test)]
@@ -176,11 +180,11 @@ mod tests {
     fn a_brief_written_by_hand_is_read_and_its_gaps_are_marked() {
         let file = "---\nMode: hunt\nCHECK: \"sh a.sh 'x'\"\n---\n# Цель\n* **Rounds per day:** 6, no more\n- Score: Lower is better\n\
             - target: at most 1,200.5\n- No new hardware (Assumed)\n## Corrections\n- 2026-01-02: check: other\n- 2026-01-03: СТОП!";
-        let charter = HuntSettings::parse(file, false).unwrap();
-        assert_eq!((charter.check.as_deref(), charter.rounds_a_day), (Some("sh a.sh 'x'"), 6));
-        assert_eq!((charter.lower_is_better, charter.target), (true, Some(1200.5)));
+        let settings = HuntSettings::parse(file, false).unwrap();
+        assert_eq!((settings.check.as_deref(), settings.rounds_a_day), (Some("sh a.sh 'x'"), 6));
+        assert_eq!((settings.lower_is_better, settings.target), (true, Some(1200.5)));
         assert_eq!(
-            charter.assumed,
+            settings.assumed,
             [
                 "No new hardware",
                 "rounds in all: 100",
@@ -188,7 +192,14 @@ mod tests {
                 "success criterion: the check exits 0"
             ]
         );
-        assert_eq!(charter.stops(), 1);
+        assert_eq!(settings.stops(), 1);
+    }
+
+    #[test]
+    fn a_sentence_is_no_check_and_a_bare_command_still_is() {
+        let check = |line| HuntSettings::parse(&format!("# G\n{line}"), false).unwrap().check;
+        assert_eq!(check("Check: whether prices fell"), None);
+        assert_eq!(check("check: sh sources/check.sh").as_deref(), Some("sh sources/check.sh"));
     }
 
     #[test]
@@ -210,7 +221,7 @@ mod tests {
             "G\n\nrounds a day: many",
             "G\n\nideators: 9",
             "G\n\nscore: minutes saved",
-            "G\ncheck: x\ntarget: 2 (40 now)",
+            "G\ncheck: `x`\ntarget: 2 (40 now)",
             "G\n\nsilence hours: 1.5",
         ] {
             assert_eq!(HuntSettings::parse(bad, false).unwrap_err().line, 3);

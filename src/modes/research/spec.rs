@@ -47,7 +47,7 @@ fn part(key: &str) -> Option<Part> {
 }
 
 /// A milestone's number and title, from a heading or a bold line.
-fn opening(line: &str) -> Option<(usize, String)> {
+fn milestone_heading(line: &str) -> Option<(usize, String)> {
     let bold = line.trim().strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
     let title = markdown::heading(line).map(|(_, title)| title).or(bold)?;
     let found = re!(r"(?i)^\W*(?:milestone\s*m?|m)\s*([0-9]{1,4})\b[\s*:.)—–-]*(.*)").captures(title)?;
@@ -63,7 +63,7 @@ fn body(file: &[&str], prose: &[Line], range: std::ops::Range<usize>) -> Vec<Str
 }
 
 /// A line that may open a part of a milestone.
-struct Key {
+struct PartLabel {
     name: String,
     value: String,
     /// Its indent, and whether it has a bullet. A line of a higher rank is inside the part above it.
@@ -71,14 +71,14 @@ struct Key {
     is_bold: bool,
 }
 
-fn key(line: &str) -> Option<Key> {
+fn part_label(line: &str) -> Option<PartLabel> {
     let label = markdown::heading(line).map_or(line, |(_, title)| title);
     let label = re!(r"^([^:(]*?)\s*\([^)]*\)([*_]*:)").replace(label, "$1$2");
     let (name, value) = match fields::field(&label) {
         Some(field) => (field.key, field.value.to_owned()),
         None => (Some(fields::key(&label)).filter(|name| part(name).is_some())?, String::new()),
     };
-    Some(Key {
+    Some(PartLabel {
         name,
         value,
         rank: (markdown::indent(line), markdown::item(line).is_some()),
@@ -95,13 +95,13 @@ impl Spec {
         let (all, lines): (Vec<&str>, _) = (file.lines().collect(), markdown::prose(file));
         let mut milestones: Vec<Milestone> = Vec::new();
         // The lines that set criteria and belong to no milestone yet.
-        let mut strays: Vec<usize> = lines
+        let mut unowned_criteria: Vec<usize> = lines
             .iter()
-            .filter(|(_, line)| key(line).is_some_and(|key| key.name == "done_criteria"))
+            .filter(|(_, line)| part_label(line).is_some_and(|key| key.name == "done_criteria"))
             .map(|(at, _)| *at)
             .collect();
         for (at, &(line, heading)) in lines.iter().enumerate() {
-            let Some((number, title)) = opening(heading) else { continue };
+            let Some((number, title)) = milestone_heading(heading) else { continue };
             if number <= milestones.last().map_or(0, |last| last.number) {
                 return Err(FileError::at(
                     line,
@@ -113,18 +113,18 @@ impl Spec {
             let ends = |line: &str| {
                 let closes =
                     |(other, title): (usize, &str)| other <= level && part(&fields::key(title)).is_none();
-                opening(line).is_some() || markdown::heading(line).is_some_and(closes)
+                milestone_heading(line).is_some() || markdown::heading(line).is_some_and(closes)
             };
             let end = lines[at + 1..].iter().find(|(_, line)| ends(line)).map_or(usize::MAX, |(end, _)| *end);
-            if let Some(own) = strays.iter().position(|stray| (line..end).contains(stray)) {
-                strays.remove(own);
+            if let Some(own) = unowned_criteria.iter().position(|at| (line..end).contains(at)) {
+                unowned_criteria.remove(own);
             }
             let body = body(&all, &lines, line + 1..end);
             let body: Vec<Line> = body.iter().map(|line| (0, line.as_str())).collect();
             milestones
-                .push(Milestone::parse(number, title, &body).map_err(|flaw| FileError { line, ..flaw })?);
+                .push(Milestone::parse(number, title, &body).map_err(|error| FileError { line, ..error })?);
         }
-        if let Some(line) = strays.first() {
+        if let Some(line) = unowned_criteria.first() {
             let fix = "give each milestone a heading like `### M2: title`, with a whole number";
             return Err(FileError::at(*line, "these done-criteria belong to no milestone", fix));
         }
@@ -142,52 +142,80 @@ impl Spec {
     }
 }
 
+/// One part of a milestone as it was typed.
+struct PartText<'a> {
+    part: Part,
+    /// The words on the line of its label.
+    first: String,
+    below: Vec<Line<'a>>,
+}
+
+/// Splits a milestone at its labels. Text before any label describes the task.
+fn split_into_parts<'a>(body: &[Line<'a>]) -> Vec<PartText<'a>> {
+    let mut parts = Vec::new();
+    let mut current = PartText { part: Part::Task, first: String::new(), below: Vec::new() };
+    let mut current_label: Option<PartLabel> = None;
+    let mut has_nested_lines = false;
+    for &(at, line) in body {
+        if let Some(label) = part_label(line)
+            && let Some(part) = part_opened_by(&label, &current, current_label.as_ref(), has_nested_lines)
+        {
+            let next = PartText { part, first: label.value.clone(), below: Vec::new() };
+            parts.push(std::mem::replace(&mut current, next));
+            current_label = Some(label);
+            has_nested_lines = false;
+        } else {
+            has_nested_lines |=
+                current_label.as_ref().is_none_or(|label| markdown::indent(line) > label.rank.0);
+            current.below.push((at, line));
+        }
+    }
+    parts.push(current);
+    parts
+}
+
+/// The part that `label` opens, or `None` if its line belongs to the current part.
+fn part_opened_by(
+    label: &PartLabel,
+    current: &PartText,
+    current_label: Option<&PartLabel>,
+    has_nested_lines: bool,
+) -> Option<Part> {
+    let named = part(&label.name);
+    let Some(current_label) = current_label else { return named };
+    let is_in_criteria = current.part == Part::Criteria;
+    if is_in_criteria && label.rank > current_label.rank {
+        return None;
+    }
+    // Criteria that stand level with their own label end only at a label that is just as bold.
+    let is_flat = is_in_criteria && current.first.is_empty() && !has_nested_lines;
+    if is_flat && current_label.is_bold != label.is_bold {
+        return None;
+    }
+    let (_, has_bullet) = label.rank;
+    if named.is_none() && current.part != Part::Task && label.is_bold && !(is_flat && has_bullet) {
+        return Some(Part::Other);
+    }
+    named
+}
+
 impl Milestone {
     fn parse(number: usize, title: String, body: &[Line]) -> Result<Self, FileError> {
-        // Each part's first words, and the lines below them. Text before any key describes the task.
-        let mut parts: Vec<(Part, String, Vec<Line>)> = vec![(Part::Task, String::new(), Vec::new())];
-        let (mut open, mut is_nested): (Option<Key>, _) = (None, false);
-        for &(at, line) in body {
-            let Some((current, first, below)) = parts.last_mut() else { break };
-            // Criteria that stand level with their own key end only at a key that is dressed like it.
-            let is_flat = *current == Part::Criteria && first.is_empty() && !is_nested;
-            let opens = key(line).and_then(|key| {
-                let part = match (&open, part(&key.name)) {
-                    (Some(open), _) if *current == Part::Criteria && key.rank > open.rank => None,
-                    (Some(open), _) if is_flat && open.is_bold != key.is_bold => None,
-                    (Some(_), None) if *current != Part::Task && key.is_bold && !(is_flat && key.rank.1) => {
-                        Some(Part::Other)
-                    }
-                    (_, part) => part,
-                };
-                Some((part?, key))
-            });
-            match opens {
-                Some((part, key)) => {
-                    parts.push((part, key.value.clone(), Vec::new()));
-                    (open, is_nested) = (Some(key), false);
-                }
-                None => {
-                    is_nested |= Some(markdown::indent(line)) > open.as_ref().map(|open| open.rank.0);
-                    below.push((at, line));
-                }
-            }
-        }
-        let of = |wanted: Part| parts.iter().filter(move |(part, ..)| *part == wanted);
+        let parts = split_into_parts(body);
+        let of = |wanted: Part| parts.iter().filter(move |text| text.part == wanted);
         let words = |wanted| {
-            let lines = of(wanted).flat_map(|(_, first, below)| {
+            let lines = of(wanted).flat_map(|PartText { first, below, .. }| {
                 [first.as_str()].into_iter().chain(below.iter().map(|(_, line)| *line))
             });
             text::one_line(&lines.filter(|line| line.trim() != "---").collect::<Vec<_>>().join(" "))
         };
         let mut criteria: Vec<String> =
-            of(Part::Criteria).flat_map(|(_, _, below)| markdown::items(below)).collect();
+            of(Part::Criteria).flat_map(|text| markdown::items(&text.below)).collect();
         if criteria.is_empty() {
             criteria.push(words(Part::Criteria));
         } else {
-            let same_line = of(Part::Criteria)
-                .map(|(_, first, _)| first.to_string())
-                .filter(|first| !first.ends_with(':'));
+            let same_line =
+                of(Part::Criteria).map(|text| text.first.clone()).filter(|first| !first.ends_with(':'));
             criteria.splice(0..0, same_line);
         }
         criteria.retain(|criterion| criterion.contains(char::is_alphanumeric));
@@ -201,7 +229,7 @@ impl Milestone {
         let commands = criteria.iter().filter_map(|criterion| command(criterion)).collect();
         criteria.retain(|criterion| command(criterion).is_none());
         let task = Some(words(Part::Task)).filter(|task| !task.is_empty()).unwrap_or(title.clone());
-        let skill = of(Part::Skill).next().and_then(|(_, value, _)| skill_name(value));
+        let skill = of(Part::Skill).next().and_then(|text| skill_name(&text.first));
         Ok(Self { number, title, task, skill, format: words(Part::Format), criteria, commands })
     }
 
@@ -230,12 +258,14 @@ impl Milestone {
     }
 }
 
+/// The command of a criterion such as ``check: `true` ``. Any other criterion is for the evaluator to judge.
 fn command(criterion: &str) -> Option<String> {
     let found = re!(
         r"(?i)^[*_]*check[*_]*:[*_]*\s*(?:``+\s*(?:(?:ba)?sh )?(.+?)\s*``+|`([^`]+)`)|^`check:\s*([^`]+)`"
     )
     .captures(criterion)?;
-    Some(found.iter().skip(1).flatten().next()?.as_str().to_owned())
+    let code = found.iter().skip(1).flatten().next()?;
+    fields::is_command_in_code(code.as_str(), &criterion[code.end()..]).then(|| code.as_str().to_owned())
 }
 
 /// The name in `cost-model`, `skills/cost-model/SKILL.md` and the like. `None` for `none — freeform`.
@@ -316,8 +346,17 @@ mod tests {
     }
 
     #[test]
+    fn a_sentence_that_starts_with_check_stays_a_criterion() {
+        let file = "### M1: t\n- Done-criteria:\n  - Check: whether prices fell\n  - Check: `total` is right\n  \
+            - check: `true`\n  - check: `test -s a.md` exits 0\n  - check:\n```sh\nwc a.md\n```";
+        let milestone = Spec::parse(file).unwrap().milestones.remove(0);
+        assert_eq!(milestone.criteria, ["Check: whether prices fell", "Check: `total` is right"]);
+        assert_eq!(milestone.commands, ["true", "test -s a.md", "wc a.md"]);
+    }
+
+    #[test]
     fn a_milestone_without_criteria_is_named_by_line() {
-        let flaw = Spec::parse("### M1: a\n- Criteria: x\n### M2: b\n- **Done-criteria:**\n").unwrap_err();
-        assert_eq!((flaw.line, flaw.what.as_str()), (3, "M2 has no done-criteria"));
+        let error = Spec::parse("### M1: a\n- Criteria: x\n### M2: b\n- **Done-criteria:**\n").unwrap_err();
+        assert_eq!((error.line, error.what.as_str()), (3, "M2 has no done-criteria"));
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::FileError;
-use crate::lab::fields::{FrontMatter, Lines, command};
+use crate::lab::fields::{FrontMatter, Lines, unquoted};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
 use crate::text::re;
@@ -30,7 +30,7 @@ pub const MAX_WORKERS: u32 = 32;
 pub const MAX_ANALYSTS: u32 = 4;
 pub const MAX_RERUNS: u32 = 5;
 
-/// A task without the word that called for it in a chat.
+/// A task without the `solve:` that a chat message starts with.
 pub fn bare_task(text: &str) -> String {
     re!(r"(?i)^(\s*#*\s*)(?:solve|реши)\s*:\s*").replace(text, "$1").trim().to_owned()
 }
@@ -39,20 +39,20 @@ impl Job {
     pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         let path = problem.path(BRIEF);
         Self::parse(&files.text(&path)?.unwrap_or_default(), &problem.brief.text)
-            .map_err(|flaw| flaw.in_file(&path))
+            .map_err(|error| error.in_file(&path))
     }
 
     fn parse(file: &str, task: &str) -> Result<Self, FileError> {
-        let (lines, front) = (Lines::of(file), FrontMatter::parse(file)?);
-        let text = |key| lines.get(&[key]).map(|(_, value)| command(value));
+        let lines = Lines::of(file);
+        let front = FrontMatter::parse(file)?;
         let list = |key| {
-            // A list in the front matter may run over several lines.
-            let listed = front.get(key).map(|(_, items)| items);
-            let items = listed
-                .into_iter()
-                .chain(lines.all(key).skip(usize::from(listed.is_some())))
-                .flat_map(|value| value.trim_matches(['[', ']']).split(','));
-            items.map(command).filter(|item| !item.is_empty()).collect()
+            // A list in the front matter may run over several lines, so it is taken from the YAML.
+            let in_front = front.get(key);
+            let others =
+                lines.paths(key).filter(|(line, _)| in_front.is_none_or(|(taken, _)| taken != *line));
+            let values = in_front.into_iter().chain(others);
+            let items = values.flat_map(|(_, value)| value.trim_matches(['[', ']']).split(','));
+            items.map(unquoted).filter(|item| !item.is_empty()).collect()
         };
         let missing = || {
             FileError::at(
@@ -63,10 +63,10 @@ impl Job {
         };
         Ok(Self {
             task: bare_task(task),
-            dir: text("dir").ok_or_else(missing)?,
-            test_cmd: text("test_cmd"),
-            lint_cmd: text("lint_cmd"),
-            bench_cmd: text("bench_cmd"),
+            dir: lines.paths("dir").next().map(|(_, dir)| unquoted(dir)).ok_or_else(missing)?,
+            test_cmd: lines.command("test_cmd")?,
+            lint_cmd: lines.command("lint_cmd")?,
+            bench_cmd: lines.command("bench_cmd")?,
             protect: list("protect"),
             read: list("read"),
             workers: lines.count(&["workers"], 1..=MAX_WORKERS)?.unwrap_or(4) as usize,
@@ -81,6 +81,19 @@ impl Job {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sentence_in_the_task_sets_no_command_and_no_path() {
+        let body = "Dir: the one with the parser\ndir: app\nRead: the manual first\nread: /opt/a, /opt/b\n\
+            Protect: what users rely on\nTest cmd: whatever is fastest\nlint_cmd: `ruff check`";
+        let job = Job::parse(&format!("---\nmode: solve\n---\n{body}"), "T").unwrap();
+        assert_eq!(
+            (job.dir.as_str(), job.test_cmd, job.lint_cmd.as_deref()),
+            ("app", None, Some("ruff check"))
+        );
+        assert_eq!(job.read, ["/opt/a", "/opt/b"]);
+        assert!(job.protect.is_empty());
+    }
 
     #[test]
     fn a_list_is_read_in_any_form() {
