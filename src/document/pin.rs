@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::types::{Grid, Location, column_letters};
+use super::location::{Grid, Location, column_letters};
 use crate::text::re;
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.');

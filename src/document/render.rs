@@ -1,8 +1,8 @@
 //! A table as text for a model or a person to read.
 
 use super::heads::Heads;
+use super::location::{Grid, column_letters};
 use super::table::{Origin, Table};
-use super::types::{Grid, column_letters};
 use crate::text;
 
 const LONGEST_HEAD: usize = 160;

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::types::{Grid, Location};
+use super::location::{Grid, Location};
 
 /// Where a table stands, which decides how its cells are named.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,11 +2,11 @@
 
 use rust_decimal::Decimal;
 
-use super::figure::{self, Figure, Style, Unit};
+use super::figure::{self, Figure, NumberStyle, Unit};
 use super::quotation::{LONGEST_GAP, QuoteIndex};
 use super::report::Claims;
 
-/// The new figures, quotations, links and wrong sums.
+/// The figures, quotations and links of `writeup` that `work` does not have, and its wrong sums.
 pub fn additions(writeup: &str, work: &str) -> Vec<String> {
     let plain = crate::text::markdown::plain(work);
     let scaled = Claims::read(work)
@@ -15,8 +15,9 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
         .flat_map(|claim| claim.figures)
         .filter(|stated| stated.heads.is_some())
         .flat_map(|stated| stated.readings);
-    let (scaled, held, letters): (Vec<Figure>, _, _) =
-        (scaled.collect(), figure::scan(&plain, Style::of(work)), QuoteIndex::of(&plain));
+    let scaled: Vec<Figure> = scaled.collect();
+    let held = figure::scan(&plain, NumberStyle::of(work));
+    let letters = QuoteIndex::of(&plain);
     let bare = |link: &str| link.trim_start_matches("../").split('#').next().unwrap_or_default().to_owned();
     let links: Vec<String> = Claims::read(work).sources().iter().map(|link| bare(link)).collect();
     let document = Claims::read(writeup);
@@ -35,7 +36,8 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
             || held.iter().any(fits)
             || scaled.iter().any(|original| figure.restates(original))
     };
-    let new = figure::stated(&written, Style::of(writeup)).into_iter().filter(|figure| !is_held(figure));
+    let new =
+        figure::stated(&written, NumberStyle::of(writeup)).into_iter().filter(|figure| !is_held(figure));
     let mut added: Vec<String> = new.map(|figure| written[figure.span].to_owned()).collect();
     for claim in &document.claims {
         added.extend(
@@ -48,7 +50,9 @@ pub fn additions(writeup: &str, work: &str) -> Vec<String> {
         added.extend(claim.sources.iter().filter(|link| !links.contains(&bare(link))).cloned());
     }
     added.extend(document.sums.iter().filter(|sum| sum.ok == Some(false)).map(|sum| sum.text.clone()));
-    added.extend(document.is_excessive().then(|| "more citations than can be checked".into()));
+    if document.is_excessive() {
+        added.push("more citations than can be checked".into());
+    }
     added.dedup();
     added
 }

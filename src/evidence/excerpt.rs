@@ -2,7 +2,7 @@
 
 use super::figure::{after, before};
 use super::quotation;
-use super::receipt::ClaimCheck;
+use super::receipt::{ClaimCheck, Receipt};
 use crate::document::sentences;
 use crate::text;
 
@@ -47,7 +47,16 @@ fn shortened(passage: &str, wanted: &[&str]) -> String {
     if kept.is_empty() { text::clip(passage, CHARS) } else { kept.join(" … ") }
 }
 
-pub fn excerpts(claim: &ClaimCheck) -> Vec<String> {
+impl Receipt {
+    /// Cuts the passages down for keeping, so that a lab never holds a copy of a page.
+    pub fn abridge(&mut self) {
+        for claim in &mut self.claims {
+            claim.passages = excerpts(claim);
+        }
+    }
+}
+
+fn excerpts(claim: &ClaimCheck) -> Vec<String> {
     let printed = claim.figures.iter().filter_map(|figure| figure.printed.as_deref());
     let mut wanted: Vec<&str> = printed.chain(claim.quote.as_deref()).collect();
     let (mut bearing, mut others) = (Vec::new(), Vec::new());

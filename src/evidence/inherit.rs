@@ -1,30 +1,30 @@
-//! Figures that no source has, and that take their standing from the rest of the work: a repeat of a figure that
+//! Figures that no source has, and that the rest of the work backs: a repeat of a figure that
 //! was checked elsewhere, or the difference or ratio of two that stand beside it.
 
 use rust_decimal::Decimal;
 
+use super::claim_result::{CitedByLink, ClaimResult, FigureResult};
 use super::figure::Unit;
-use super::known::{Backing, Pool, VerifiedFigure};
 use super::receipt::StatementKind;
 use super::report::ClaimFigure;
-use super::result::{Answer, ByLink, ClaimResult};
 use super::source::FigureMatch;
+use super::verified::{Backing, VerifiedFigure, VerifiedFigures};
 
 /// How long a chain of sums may be that the document sets out backwards.
 const MAX_ROUNDS: usize = 20;
 /// Among more figures than this, some pair gives almost any result by chance.
 const MOST_TO_COMBINE: usize = 3;
 
-/// `passed` holds the figures of earlier work.
-pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: &ByLink) {
-    let mut pool = Pool::default();
+/// Replaces the results of such figures with `Inherited`. `passed` holds the figures of earlier work.
+pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: &CitedByLink) {
+    let mut pool = VerifiedFigures::default();
     pool.extend(passed.iter().cloned());
     for result in results.iter() {
         for (stated, answer) in
             result.pairs().filter(|(stated, _)| stated.is_operand || !stated.figure.is_date())
         {
             if stated.kind != StatementKind::Derived
-                && !matches!(answer, Answer::Inherited(..))
+                && !matches!(answer, FigureResult::Inherited(..))
                 && let Some(backing) = backing(result, answer, by_link)
             {
                 pool.extend(VerifiedFigure::of(result.claim, stated, &backing));
@@ -36,7 +36,7 @@ pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: 
     for _ in 0..MAX_ROUNDS {
         let mut grew = false;
         for (result, is_in_pool) in results.iter_mut().zip(&mut is_in_pool) {
-            take_from(&pool, result);
+            inherit_repeats(&pool, result);
             if !*is_in_pool && let Some(backing) = weakest_operand(result, by_link) {
                 *is_in_pool = true;
                 for stated in
@@ -51,26 +51,26 @@ pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: 
             break;
         }
     }
-    results.iter_mut().for_each(work_out);
+    results.iter_mut().for_each(derive_unshown_sums);
 }
 
 /// `None` for a figure that nothing backs.
-fn backing(result: &ClaimResult, answer: &Answer, by_link: &ByLink) -> Option<Backing> {
+fn backing(result: &ClaimResult, answer: &FigureResult, by_link: &CitedByLink) -> Option<Backing> {
     match answer {
-        Answer::Own | Answer::Sought(_, FigureMatch::Found(_)) => Some(Backing::Checked),
-        Answer::Inherited(_, backing) => Some(backing.clone()),
-        Answer::Sought(link, FigureMatch::Doubtful(at, ..)) => Some(Backing::Doubtful {
+        FigureResult::Own | FigureResult::LookedUp(_, FigureMatch::Found(_)) => Some(Backing::Checked),
+        FigureResult::Inherited(_, backing) => Some(backing.clone()),
+        FigureResult::LookedUp(link, FigureMatch::Doubtful(at, ..)) => Some(Backing::Doubtful {
             printed: Some(at.text.clone()).filter(|text| !text.is_empty()),
             passages: by_link[link].source.iter().flat_map(|source| source.passages("", &[at], 0)).collect(),
             has_other_sign: false,
         }),
-        _ if result.has_closed_source && answer.is_unchecked() => Some(Backing::Unreadable),
-        Answer::Sought(..) | Answer::Unsought | Answer::Ignored => None,
+        _ if result.has_unreadable_source && answer.is_unchecked() => Some(Backing::Unreadable),
+        FigureResult::LookedUp(..) | FigureResult::NoSource | FigureResult::Ignored => None,
     }
 }
 
 /// A result is backed no better than its operands. `None` while one of them has no backing.
-fn weakest_operand(result: &ClaimResult, by_link: &ByLink) -> Option<Backing> {
+fn weakest_operand(result: &ClaimResult, by_link: &CitedByLink) -> Option<Backing> {
     let operands = result.pairs().filter(|(stated, _)| stated.is_operand);
     let backings: Option<Vec<Backing>> =
         operands.map(|(_, answer)| backing(result, answer, by_link)).collect();
@@ -81,27 +81,28 @@ fn is_measurement(stated: &ClaimFigure) -> bool {
     !stated.figure.is_date() && !stated.is_label
 }
 
-fn take_from(pool: &Pool, result: &mut ClaimResult) {
+fn inherit_repeats(pool: &VerifiedFigures, result: &mut ClaimResult) {
     let has_found = result.pairs().any(|(stated, answer)| is_measurement(stated) && answer.is_found());
     for (stated, answer) in result.claim.figures.iter().zip(&mut result.figures) {
         // An operand's sentence is about the result, so its words say little of where the operand stands. A claim
         // without a link is not held to those of its neighbours.
         let is_loose = stated.is_operand || result.claim.sources.is_empty();
-        let is_open =
-            answer.is_unchecked() || (is_loose && !answer.is_found() && matches!(answer, Answer::Sought(..)));
-        if is_open
+        let is_unsettled = answer.is_unchecked()
+            || (is_loose && !answer.is_found() && matches!(answer, FigureResult::LookedUp(..)));
+        if is_unsettled
             && let Some((kind, backing)) = pool.origin(result.claim, stated, has_found)
-            && (backing == Backing::Checked || (answer.is_nowhere() && !result.has_closed_source))
+            && (backing == Backing::Checked || (answer.is_nowhere() && !result.has_unreadable_source))
         {
-            *answer = Answer::Inherited(kind, backing);
+            *answer = FigureResult::Inherited(kind, backing);
         }
     }
 }
 
 /// In "88,500, down from 91,900, a fall of 3.7%" the sum is not shown, and code can still do it.
-fn work_out(result: &mut ClaimResult) {
-    let is_checked =
-        |answer: &Answer| answer.is_found() || matches!(answer, Answer::Inherited(_, Backing::Checked));
+fn derive_unshown_sums(result: &mut ClaimResult) {
+    let is_checked = |answer: &FigureResult| {
+        answer.is_found() || matches!(answer, FigureResult::Inherited(_, Backing::Checked))
+    };
     let given: Vec<&ClaimFigure> = (result.claim.figures.iter().zip(&result.figures))
         .filter(|(stated, answer)| is_measurement(stated) && is_checked(answer))
         .map(|(stated, _)| stated)
@@ -116,7 +117,7 @@ fn work_out(result: &mut ClaimResult) {
             && stated.figure.digits() > 1
             && pairs.any(|(first, second)| follows_from(stated, first, second))
         {
-            *answer = Answer::Inherited(StatementKind::Derived, Backing::Checked);
+            *answer = FigureResult::Inherited(StatementKind::Derived, Backing::Checked);
         }
     }
 }

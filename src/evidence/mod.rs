@@ -1,31 +1,34 @@
 //! Checking a report against its sources, with no model and no I/O.
 //!
-//! `report` reads the claims, `source` answers where a figure or a quotation stands, `result` asks that of each
-//! source of a claim, and `weigh` turns the answers into a receipt.
+//! A check goes through these steps, which [`check_claims`] joins:
+//! 1. `report` reads the claims of a report, each with its figures, quotations and links. `sums` redoes its sums.
+//! 2. `claim_result` asks each [`Source`] of a claim where it has each figure and quotation.
+//! 3. `inherit` accounts for figures that repeat one which was verified elsewhere in the work.
+//! 4. `check_claims` gives each claim its status in the `receipt`, and `wording` and `findings` explain it.
 
 mod additions;
+mod check_claims;
+mod claim_result;
 mod clauses;
 mod excerpt;
 mod figure;
 pub mod findings;
 mod inherit;
-mod known;
 pub mod quotation;
 pub mod receipt;
 pub mod report;
-mod result;
 mod source;
 mod sums;
 pub mod terms;
 #[cfg(test)]
 mod tests;
 pub mod typed;
-mod weigh;
+mod verified;
 mod wording;
 
 pub use additions::additions;
+pub use check_claims::check_claims;
+pub use claim_result::Cited;
 pub use excerpt::position_of;
-pub use known::VerifiedFigure;
-pub use result::Cited;
 pub use source::Source;
-pub use weigh::check_claims;
+pub use verified::VerifiedFigure;

@@ -129,7 +129,8 @@ impl QuoteIndex {
                     {
                         return None;
                     }
-                    (span.end, end) = (next.end, after);
+                    span.end = next.end;
+                    end = after;
                 }
                 Some(span)
             },

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::report::StatementKind;
 use crate::document::address;
 use crate::lab::vocabulary;
 use crate::text::count;
@@ -27,6 +26,20 @@ vocabulary!(
     /// `Partial` is a source of which only some could be read: an abstract, or the start of a huge file.
     Access { Read = "read", Partial = "partial", Dead = "dead", Unreadable = "unreadable" }
 );
+
+/// Where a figure of a report comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StatementKind {
+    /// It is taken from a source, and must be found there.
+    Sourced,
+    /// It is the result of a sum.
+    Derived,
+    /// It is the author's own assumption.
+    Estimate,
+    /// It is the author's own rating.
+    Score,
+}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -233,13 +246,6 @@ impl Receipt {
                 then.filter(|_| source.status != Access::Unreadable).map(|old| source.differs_from(old));
         }
         self.carry_over(earlier);
-    }
-
-    /// Cuts the passages down for keeping, so that a lab never holds a copy of a page.
-    pub fn abridge(&mut self) {
-        for claim in &mut self.claims {
-            claim.passages = super::excerpt::excerpts(claim);
-        }
     }
 
     pub(super) fn statements(&self) -> impl Iterator<Item = &ClaimCheck> {

@@ -12,9 +12,12 @@ fn receipt(name: &str, source: &str, report: &str) -> Receipt {
     let report = crate::text::re!(r"@(#\S*[^\s.])?").replace_all(report, format!("([s]({name}$1))"));
     let claims = Claims::read(&report);
     let source = Rc::new(Source::new(document::read(name, None, source.as_bytes()).unwrap()));
-    let cited = |link: String| match document::address(&link) == name {
-        true => Cited { check: SourceCheck::new(&link, Access::Read), source: Some(Rc::clone(&source)) },
-        false => Cited { check: SourceCheck::new(&link, Access::Unreadable), source: None },
+    let cited = |link: String| {
+        if document::address(&link) == name {
+            Cited { check: SourceCheck::new(&link, Access::Read), source: Some(Rc::clone(&source)) }
+        } else {
+            Cited { check: SourceCheck::new(&link, Access::Unreadable), source: None }
+        }
     };
     check_claims(&claims, &claims.sources().into_iter().map(cited).collect::<Vec<_>>(), &[])
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rust_decimal::Decimal;
 
-use super::figure::{self, Figure, Style, Unit};
+use super::figure::{self, Figure, NumberStyle, Unit};
 use super::report::ClaimFigure;
 use crate::text::re;
 
@@ -31,8 +31,8 @@ impl Origins {
 
 fn printed(output: &str) -> Vec<Figure> {
     // A comma in output may separate cells as well as thousands.
-    let whole = figure::scan(output, Style::of(output));
-    let cells = figure::scan(&output.replace(',', ";"), Style::default());
+    let whole = figure::scan(output, NumberStyle::of(output));
+    let cells = figure::scan(&output.replace(',', ";"), NumberStyle::default());
     let more: Vec<Figure> = cells
         .into_iter()
         .filter(|cell| whole.binary_search_by_key(&cell.span.start, |figure| figure.span.start).is_err())
@@ -40,7 +40,7 @@ fn printed(output: &str) -> Vec<Figure> {
     [whole, more].concat()
 }
 
-/// The figures of a script's output that a document relies on, each value once, and the most telling first.
+/// The figures of a script's output that a document relies on, each value once, and the most distinctive first.
 pub fn cited<'a>(output: &str, stated: impl Iterator<Item = &'a ClaimFigure>) -> Vec<Figure> {
     let by_value: BTreeMap<Decimal, Figure> =
         printed(output).into_iter().map(|figure| (figure.value, figure)).collect();
@@ -101,13 +101,15 @@ pub fn origin(figure: &Figure, output: &str, altered_output: Option<&str>) -> Or
     let Some(altered_output) = altered_output else { return Origin::Unknown };
     let counts = |output: &str| {
         let mut counts = BTreeMap::<Decimal, usize>::new();
-        printed(output).iter().for_each(|figure| *counts.entry(figure.value).or_default() += 1);
+        for figure in printed(output) {
+            *counts.entry(figure.value).or_default() += 1;
+        }
         counts
     };
     let (before, after) = (counts(output), counts(altered_output));
     if after.contains_key(&figure.value) {
         let has_lost_some = after.get(&figure.value) < before.get(&figure.value);
-        return if has_lost_some && figure.is_telling() { Origin::Unknown } else { Origin::Computed };
+        return if has_lost_some && figure.is_distinctive() { Origin::Unknown } else { Origin::Computed };
     }
     // A small number that other results depend on is a setting, which the text may well mention.
     let drives_others = before.keys().any(|value| *value != figure.value && !after.contains_key(value));
@@ -123,7 +125,7 @@ mod tests {
     use super::*;
 
     fn figure(text: &str) -> Figure {
-        figure::stated(text, Style::default()).remove(0)
+        figure::stated(text, NumberStyle::default()).remove(0)
     }
 
     #[test]

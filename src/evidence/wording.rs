@@ -1,21 +1,21 @@
-//! The answer on a figure in words: its real cause, and the place.
+//! Says in words why a figure is wrong or in doubt, and names the place in the source.
 
-use super::known::Backing;
+use super::claim_result::{ClaimResult, FigureResult};
 use super::report::{Claim, ClaimFigure};
-use super::result::{Answer, ClaimResult};
-use super::source::{FigureMatch, QuoteMatch, Sighting, Why};
+use super::source::{DoubtReason, FigureMatch, QuoteMatch, ReportedPlace};
+use super::verified::Backing;
 use crate::document::address;
 use crate::text;
 
 /// A figure of the claim, with its heads if it stands in a table.
-fn name(stated: &ClaimFigure) -> String {
+fn figure_name(stated: &ClaimFigure) -> String {
     match &stated.heads {
         Some(heads) => format!("{} ({})", stated.text, text::clip(&heads.replace(" | ", "; "), 120)),
         None => stated.text.clone(),
     }
 }
 
-fn has(place: &Sighting) -> String {
+fn place_has(place: &ReportedPlace) -> String {
     format!("{place} has {}", place.text)
 }
 
@@ -26,43 +26,71 @@ pub fn not_in(what: &str, links: &[String]) -> String {
 }
 
 /// Why a figure is certainly wrong.
-pub fn cause(claim: &Claim, stated: &ClaimFigure, answer: &Answer) -> String {
-    let (name, links) =
-        (name(stated), if stated.own_sources.is_empty() { &claim.sources } else { &stated.own_sources });
-    let Answer::Sought(link, answer) = answer else { return not_in(&name, links) };
+pub fn cause(claim: &Claim, stated: &ClaimFigure, answer: &FigureResult) -> String {
+    let (figure_name, links) = (
+        figure_name(stated),
+        if stated.own_sources.is_empty() { &claim.sources } else { &stated.own_sources },
+    );
+    let FigureResult::LookedUp(link, answer) = answer else { return not_in(&figure_name, links) };
     let source = address(link);
     match answer {
         FigureMatch::Contradicted(other, Some(own)) => {
-            format!("{name} is in {source} for something else, at {own}, while {}", has(other))
+            format!("{figure_name} is in {source} for something else, at {own}, while {}", place_has(other))
         }
-        FigureMatch::Contradicted(other, None) => format!("{name} is not in {source}, where {}", has(other)),
+        FigureMatch::Contradicted(other, None) => {
+            format!("{figure_name} is not in {source}, where {}", place_has(other))
+        }
         FigureMatch::Typed(at) => format!(
-            "{name} is typed into {source} and not computed by it, so {at} of its output proves nothing"
+            "{figure_name} is typed into {source} and not computed by it, so {at} of its output proves nothing"
         ),
         FigureMatch::Absent(Some(nearest)) => format!(
             "{}, and the nearest figure of its kind is {} at {nearest}",
-            not_in(&name, links),
+            not_in(&figure_name, links),
             nearest.text
         ),
-        FigureMatch::Absent(None) | FigureMatch::Found(_) | FigureMatch::Doubtful(..) => not_in(&name, links),
+        FigureMatch::Absent(None) | FigureMatch::Found(_) | FigureMatch::Doubtful(..) => {
+            not_in(&figure_name, links)
+        }
     }
 }
 
-fn doubt_on(stated: &ClaimFigure, source: &str, at: &Sighting, why: Why, other: Option<&Sighting>) -> String {
-    let name = name(stated);
-    let better = other.map(|other| format!(", and {}", has(other))).unwrap_or_default();
+fn doubt_on(
+    stated: &ClaimFigure,
+    source: &str,
+    at: &ReportedPlace,
+    why: DoubtReason,
+    other: Option<&ReportedPlace>,
+) -> String {
+    let figure_name = figure_name(stated);
+    let better = other.map(|other| format!(", and {}", place_has(other))).unwrap_or_default();
     match why {
-        Why::Far => format!("{name} is at {at} of {source}, away from the claim's words{better}"),
-        Why::Rival => format!("{name} is at {at} of {source}{better}, which fits the claim's words better"),
-        Why::OtherCell => format!("{name} is at {at} of {source}, whose heads the claim does not name"),
-        Why::Sign => format!("{name} has the other sign in {source}, where {}", has(at)),
-        Why::Unit => format!("{name} has another unit or none in {source}, where {}", has(at)),
-        Why::Scale => format!("{name} has another scale or none in {source}, where {}", has(at)),
-        Why::Rounding => format!("{name} is only a rough statement of {source}, where {}", has(at)),
-        Why::Implied => format!("{name} is not written in {source}, though it may follow from {at}"),
-        Why::Label => format!("{name} is not in {source}, where {}", has(at)),
-        Why::InScript => {
-            format!("{name} is at {at} of the output of {source}, and the script may have been given it")
+        DoubtReason::Far => {
+            format!("{figure_name} is at {at} of {source}, away from the claim's words{better}")
+        }
+        DoubtReason::Rival => {
+            format!("{figure_name} is at {at} of {source}{better}, which fits the claim's words better")
+        }
+        DoubtReason::OtherCell => {
+            format!("{figure_name} is at {at} of {source}, whose heads the claim does not name")
+        }
+        DoubtReason::Sign => format!("{figure_name} has the other sign in {source}, where {}", place_has(at)),
+        DoubtReason::Unit => {
+            format!("{figure_name} has another unit or none in {source}, where {}", place_has(at))
+        }
+        DoubtReason::Scale => {
+            format!("{figure_name} has another scale or none in {source}, where {}", place_has(at))
+        }
+        DoubtReason::Rounding => {
+            format!("{figure_name} is only a rough statement of {source}, where {}", place_has(at))
+        }
+        DoubtReason::Implied => {
+            format!("{figure_name} is not written in {source}, though it may follow from {at}")
+        }
+        DoubtReason::Label => format!("{figure_name} is not in {source}, where {}", place_has(at)),
+        DoubtReason::InScript => {
+            format!(
+                "{figure_name} is at {at} of the output of {source}, and the script may have been given it"
+            )
         }
     }
 }
@@ -72,14 +100,17 @@ pub fn doubt(result: &ClaimResult) -> Option<String> {
     let mut doubts = Vec::new();
     for (stated, answer) in result.claim.figures.iter().zip(&result.figures) {
         match answer {
-            Answer::Sought(link, FigureMatch::Doubtful(at, why, other)) => {
+            FigureResult::LookedUp(link, FigureMatch::Doubtful(at, why, other)) => {
                 doubts.push(doubt_on(stated, address(link), at, *why, other.as_ref()))
             }
-            Answer::Inherited(_, Backing::Doubtful { has_other_sign: true, passages, .. }) => doubts.push(
-                format!("{} has the other sign where it is checked: {}", name(stated), passages.join(" ")),
-            ),
-            Answer::Inherited(_, Backing::Doubtful { .. }) => {
-                doubts.push(format!("{} repeats a figure that is in doubt", name(stated)))
+            FigureResult::Inherited(_, Backing::Doubtful { has_other_sign: true, passages, .. }) => doubts
+                .push(format!(
+                    "{} has the other sign where it is checked: {}",
+                    figure_name(stated),
+                    passages.join(" ")
+                )),
+            FigureResult::Inherited(_, Backing::Doubtful { .. }) => {
+                doubts.push(format!("{} repeats a figure that is in doubt", figure_name(stated)))
             }
             _ => {}
         }
@@ -91,14 +122,14 @@ pub fn doubt(result: &ClaimResult) -> Option<String> {
     }
     for link in &result.lost_pins {
         let found = result.figures.iter().find_map(|answer| match answer {
-            Answer::Sought(other, FigureMatch::Found(at))
+            FigureResult::LookedUp(other, FigureMatch::Found(at))
                 if address(other) == address(link) && at.heads.is_some() =>
             {
                 Some(at)
             }
             _ => None,
         });
-        let moved = found.map(|at| format!(", though {}", has(at))).unwrap_or_default();
+        let moved = found.map(|at| format!(", though {}", place_has(at))).unwrap_or_default();
         doubts.push(format!("the place that {link} points to does not hold what the claim states{moved}"));
     }
     doubts.dedup();

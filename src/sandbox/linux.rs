@@ -11,9 +11,10 @@ use landlock::{
 };
 use tokio::process::Command;
 
-use super::{Project, metadata, seccomp};
+use super::process::SHELL;
+use super::{metadata, seccomp};
 
-pub const LAUNCHER: &str = super::SHELL;
+pub const LAUNCHER: &str = SHELL;
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 pub const LANG: &str = "C.UTF-8";
 
@@ -50,10 +51,11 @@ pub fn system_folders() -> Vec<PathBuf> {
     ["/", "/usr", "/usr/local"].iter().flat_map(|root| names.map(|name| Path::new(root).join(name))).collect()
 }
 
-pub fn confine(shell: &mut Command, workspace: &Path, project: Option<&Project>) -> Result<()> {
+/// `project_mounts` is `None` unless the command runs in a project, and then holds the further folders it may read.
+pub fn confine(shell: &mut Command, workspace: &Path, project_mounts: Option<&[PathBuf]>) -> Result<()> {
     let scoped =
         Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
-    let mut ruleset = Some(ruleset(workspace, project)?);
+    let mut ruleset = Some(ruleset(workspace, project_mounts)?);
     let handover = metadata::supervise(workspace)?;
     let filters = seccomp::filters(scoped).context("cannot build the seccomp filter")?;
     let apply = move || {
@@ -71,15 +73,15 @@ pub fn confine(shell: &mut Command, workspace: &Path, project: Option<&Project>)
     Ok(())
 }
 
-fn ruleset(workspace: &Path, project: Option<&Project>) -> Result<RulesetCreated> {
+fn ruleset(workspace: &Path, project_mounts: Option<&[PathBuf]>) -> Result<RulesetCreated> {
     let versioned = fs::read_dir("/etc").into_iter().flatten().flatten().filter(|entry| {
         VERSIONED.iter().any(|prefix| entry.file_name().to_string_lossy().starts_with(prefix))
     });
     let read = AccessFs::ReadFile | AccessFs::ReadDir;
     // A link or a named pipe is a trap for whoever reads the workspace afterwards, so only a project may make them.
     let mut special = AccessFs::MakeSock | AccessFs::MakeChar | AccessFs::MakeBlock;
-    special.set(AccessFs::MakeSym | AccessFs::MakeFifo, project.is_none());
-    let lent = project.iter().flat_map(|project| &project.readable);
+    special.set(AccessFs::MakeSym | AccessFs::MakeFifo, project_mounts.is_none());
+    let read_only_mounts = project_mounts.unwrap_or_default();
     Ok(Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(ABI::V1))
@@ -90,7 +92,7 @@ fn ruleset(workspace: &Path, project: Option<&Project>) -> Result<RulesetCreated
         .scope(Scope::Signal)?
         .create()?
         .add_rules(path_beneath_rules(system_folders(), read | AccessFs::Execute))?
-        .add_rules(path_beneath_rules(lent, read | AccessFs::Execute))?
+        .add_rules(path_beneath_rules(read_only_mounts, read | AccessFs::Execute))?
         .add_rules(path_beneath_rules(READABLE, read))?
         .add_rules(path_beneath_rules(versioned.map(|entry| entry.path()), read))?
         .add_rules(path_beneath_rules(["/dev/null"], AccessFs::ReadFile | AccessFs::WriteFile))?
@@ -110,7 +112,7 @@ fn drop_capabilities() -> io::Result<()> {
 
 /// Ends, saying why, once the group as a whole takes too much. Resource limits cannot do this: the one on
 /// memory is per process and skips shared mappings, and the one on processes spares root.
-pub async fn excess(group: i32, memory_bytes: u64) -> String {
+pub async fn wait_for_excess(group: i32, memory_bytes: u64) -> String {
     // SAFETY: takes and returns an integer.
     let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.unsigned_abs();
     loop {

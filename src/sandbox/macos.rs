@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
-use super::{Project, SHELL};
+use super::process::SHELL;
 
 pub const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 pub const PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin";
@@ -37,11 +37,12 @@ pub fn system_folders() -> Vec<PathBuf> {
     system.iter().chain(&tools).map(PathBuf::from).chain(packages).collect()
 }
 
-pub fn confine(launcher: &mut Command, workspace: &Path, project: Option<&Project>) -> Result<()> {
+/// `project_mounts` is `None` unless the command runs in a project, and then holds the further folders it may read.
+pub fn confine(launcher: &mut Command, workspace: &Path, project_mounts: Option<&[PathBuf]>) -> Result<()> {
     let mut profile = PROFILE.to_owned();
-    let lent =
-        project.iter().flat_map(|project| &project.readable).filter_map(|path| path.canonicalize().ok());
-    for folder in system_folders().into_iter().chain(lent) {
+    let read_only_mounts =
+        project_mounts.unwrap_or_default().iter().filter_map(|path| path.canonicalize().ok());
+    for folder in system_folders().into_iter().chain(read_only_mounts) {
         profile += &format!("(allow file-read* file-map-executable process-exec (subpath {folder:?}))\n");
     }
     let mut parameter = OsString::from("WORKSPACE=");
@@ -57,6 +58,6 @@ pub fn confine(launcher: &mut Command, workspace: &Path, project: Option<&Projec
 }
 
 /// Memory and the number of processes are not watched on macOS.
-pub async fn excess(_group: i32, _memory_bytes: u64) -> String {
+pub async fn wait_for_excess(_group: i32, _memory_bytes: u64) -> String {
     std::future::pending().await
 }

@@ -88,8 +88,10 @@ fn pass(socket: &UnixStream, sent: Option<RawFd>) -> Option<RawFd> {
     // SAFETY: `room` is aligned for a control message and holds one with one descriptor. All outlives the calls.
     unsafe {
         let mut message: libc::msghdr = std::mem::zeroed();
-        (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
-        (message.msg_control, message.msg_controllen) = (room.as_mut_ptr().cast(), libc::CMSG_SPACE(4) as _);
+        message.msg_iov = &raw mut part;
+        message.msg_iovlen = 1;
+        message.msg_control = room.as_mut_ptr().cast();
+        message.msg_controllen = libc::CMSG_SPACE(4) as _;
         let header = libc::CMSG_FIRSTHDR(&message);
         let slot = libc::CMSG_DATA(header).cast::<RawFd>();
         let moved = match sent {

@@ -4,8 +4,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use super::SHELL;
-
+pub const SHELL: &str = "/bin/sh";
 const FILE_BYTES: u64 = 1 << 30;
 
 /// A process group that is killed when this is dropped.

@@ -72,7 +72,7 @@ const OPENING: &[(c_long, u8)] = &[
 const F_SETOWN_EX: u64 = 15;
 
 /// A call and the cases in which it is caught. No cases means always.
-type Caught = (c_long, Vec<SeccompRule>);
+type FilteredCall = (c_long, Vec<SeccompRule>);
 
 /// Unless Landlock keeps signals in the sandbox (`signals_scoped`, from Linux 6.12), none may be sent.
 pub fn filters(signals_scoped: bool) -> Result<Vec<BpfProgram>> {
@@ -123,13 +123,13 @@ fn without_new_calls() -> BpfProgram {
     ]
 }
 
-fn failing(errno: i32, calls: Vec<Caught>) -> Result<BpfProgram> {
+fn failing(errno: i32, calls: Vec<FilteredCall>) -> Result<BpfProgram> {
     let (calls, action) = (calls.into_iter().collect(), SeccompAction::Errno(errno.cast_unsigned()));
     Ok(SeccompFilter::new(calls, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?
         .try_into()?)
 }
 
-fn always(calls: &[c_long]) -> Vec<Caught> {
+fn always(calls: &[c_long]) -> Vec<FilteredCall> {
     calls.iter().map(|&call| (call, Vec::new())).collect()
 }
 

@@ -1,12 +1,16 @@
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use tempfile::{TempDir, tempdir};
+use tokio::time::sleep;
 
+use super::process::Group;
+use super::run::check_exposure;
 use super::*;
 
 const LIMITS: Limits =

@@ -31,17 +31,17 @@ pub struct Toolchains {
 }
 
 impl Toolchains {
-    /// `lent` are a project's own folders of dependencies, and any that the user named.
-    pub fn find(env: &Env, lent: &[PathBuf]) -> Self {
+    /// `read_only_mounts` are a project's own folders of dependencies, and any that the user named.
+    pub fn find(env: &Env, read_only_mounts: &[PathBuf]) -> Self {
         let home = env.get("HOME").map(PathBuf::from).unwrap_or_default();
-        let mut found = Self { readable: lent.to_vec(), ..Self::default() };
+        let mut found = Self { readable: read_only_mounts.to_vec(), ..Self::default() };
         let virtual_envs = env
             .get("VIRTUAL_ENV")
             .map(PathBuf::from)
             .into_iter()
-            .chain(lent.iter().filter(|it| it.join("pyvenv.cfg").exists()).cloned());
+            .chain(read_only_mounts.iter().filter(|folder| folder.join("pyvenv.cfg").exists()).cloned());
         for folder in virtual_envs
-            .map(|it| it.join("bin"))
+            .map(|folder| folder.join("bin"))
             .chain(std::env::split_paths(env.get("PATH").unwrap_or_default()))
         {
             if folder.is_absolute() && folder.is_dir() && !found.path.contains(&folder) {
@@ -59,8 +59,8 @@ impl Toolchains {
         found
             .vars
             .extend(PASSED_ON.iter().filter_map(|name| Some((name.to_string(), env.get(name)?.into()))));
-        found.cargo =
-            Some(env.get("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from)).filter(|it| it.is_dir());
+        found.cargo = Some(env.get("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from))
+            .filter(|folder| folder.is_dir());
         found.readable.extend(
             found
                 .cargo

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{FetchError, Page, Web};
+use super::fetch::{FetchError, Page, Web};
 use crate::http;
 use crate::lab::config::Search;
 
@@ -31,21 +31,21 @@ impl Web {
         let copies = match (&original, doi) {
             (Ok(page), _) if page.document.partial.is_none() => Vec::new(),
             (_, Some(doi)) => {
-                let work =
-                    self.ask(&services.openalex, &format!("works/doi:{doi}"), &[]).await.unwrap_or_default();
+                let work = self
+                    .get_json(&services.openalex, &format!("works/doi:{doi}"), &[])
+                    .await
+                    .unwrap_or_default();
                 ["pdf_url", "landing_page_url"].map(|key| work["best_oa_location"][key].clone()).into()
             }
             (Err(FetchError::Gone(_)), None) => {
                 let answer = self
-                    .ask(&services.wayback, "wayback/available", &[("url", address)])
+                    .get_json(&services.wayback, "wayback/available", &[("url", address)])
                     .await
                     .unwrap_or_default();
                 let closest = &answer["archived_snapshots"]["closest"];
                 // The archive keeps error pages too.
-                Vec::from_iter(
-                    (closest["status"].is_null() || closest["status"] == "200")
-                        .then(|| closest["url"].clone()),
-                )
+                let is_page = closest["status"].is_null() || closest["status"] == "200";
+                if is_page { vec![closest["url"].clone()] } else { Vec::new() }
             }
             _ => Vec::new(),
         };
@@ -57,10 +57,10 @@ impl Web {
         original.map(|page| (page, false))
     }
 
-    async fn ask(&self, base: &str, path: &str, query: &[(&str, &str)]) -> Option<Value> {
+    async fn get_json(&self, base: &str, path: &str, query: &[(&str, &str)]) -> Option<Value> {
         let url = Url::parse(&format!("{}/{path}", base.trim_end_matches('/'))).ok()?;
         let request = self.request(Method::GET, &url).ok()?.query(query);
-        let _turn = self.wait_for_slot(&url).await;
+        let _slot = self.wait_for_slot(&url).await;
         let response = request.send().await.ok()?.error_for_status().ok()?;
         serde_json::from_slice(&http::read_body(response, MAX_ANSWER_BYTES).await.ok()?.0).ok()
     }

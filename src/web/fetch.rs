@@ -14,7 +14,7 @@ use texting_robots::Robot;
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
-use super::guard::{self, AllowList, NoSuchHost, Private, Resolver};
+use super::guard::{self, AllowList, NoSuchHost, PrivateAddress, Resolver};
 use crate::document::{self, Document};
 use crate::env::Env;
 use crate::error::Error;
@@ -28,8 +28,8 @@ const MAX_REDIRECTS: usize = 20;
 /// A page that only sends the reader on is no longer than this.
 const MAX_FORWARDING_BYTES: usize = 20_000;
 const MAX_FORWARDS: usize = 4;
-const AT_ONCE: usize = 64;
-const AT_ONCE_PER_HOST: usize = 2;
+const MAX_REQUESTS: usize = 64;
+const MAX_REQUESTS_PER_HOST: usize = 2;
 /// A server that asks for a longer wait than this is not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
@@ -44,7 +44,9 @@ pub struct Page {
 #[derive(Serialize, Deserialize)]
 pub struct Download {
     url: Url,
-    kind: Option<String>,
+    // Journals hold it under this name.
+    #[serde(rename = "kind")]
+    content_type: Option<String>,
     #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     pub bytes: Vec<u8>,
     pub is_whole: bool,
@@ -53,9 +55,11 @@ pub struct Download {
 impl Download {
     /// Where the page's `<meta http-equiv=refresh>` leads, unless that is the page itself.
     fn forwards_to(&self) -> Option<Url> {
-        let is_html = self.kind.as_ref().is_none_or(|kind| kind.contains("html"));
-        let page = (is_html && self.bytes.len() <= MAX_FORWARDING_BYTES)
-            .then(|| String::from_utf8_lossy(&self.bytes))?;
+        let is_html = self.content_type.as_ref().is_none_or(|value| value.contains("html"));
+        if !is_html || self.bytes.len() > MAX_FORWARDING_BYTES {
+            return None;
+        }
+        let page = String::from_utf8_lossy(&self.bytes);
         let mut next = self.url.join(&document::redirect(&page)?).ok()?;
         next.set_fragment(None);
         (next != self.url).then_some(next)
@@ -107,11 +111,14 @@ impl fmt::Display for FetchError {
 impl From<reqwest::Error> for FetchError {
     fn from(error: reqwest::Error) -> Self {
         let why = http::reason(&error);
-        match () {
-            () if http::causes(&error).any(|cause| cause.is::<Private>()) => Self::Refused(why),
-            () if http::causes(&error).any(|cause| cause.is::<NoSuchHost>()) => Self::Gone(why),
-            () if error.is_connect() => Self::Unreachable(format!("no connection: {why}")),
-            () => Self::Unreadable(why),
+        if http::causes(&error).any(|cause| cause.is::<PrivateAddress>()) {
+            Self::Refused(why)
+        } else if http::causes(&error).any(|cause| cause.is::<NoSuchHost>()) {
+            Self::Gone(why)
+        } else if error.is_connect() {
+            Self::Unreachable(format!("no connection: {why}"))
+        } else {
+            Self::Unreadable(why)
         }
     }
 }
@@ -134,9 +141,9 @@ fn redirect_of(response: &Response) -> Option<String> {
 }
 
 /// Results by key. Callers that ask at the same time share one piece of work.
-struct Memo<T>(RefCell<HashMap<String, Rc<OnceCell<T>>>>);
+struct SharedCache<T>(RefCell<HashMap<String, Rc<OnceCell<T>>>>);
 
-impl<T: Clone> Memo<T> {
+impl<T: Clone> SharedCache<T> {
     async fn get(&self, key: String, work: impl Future<Output = T>) -> T {
         let cell = Rc::clone(self.0.borrow_mut().entry(key).or_default());
         cell.get_or_init(|| work).await.clone()
@@ -151,8 +158,8 @@ pub struct Web {
     timeout: Duration,
     /// Built on first use: loading the certificates takes longer than an idle wake does.
     client: std::cell::OnceCell<Result<Client, FetchError>>,
-    pages: Memo<Result<Rc<Page>, FetchError>>,
-    robots: Memo<Result<Option<Rc<Robot>>, FetchError>>,
+    pages: SharedCache<Result<Rc<Page>, FetchError>>,
+    robots: SharedCache<Result<Option<Rc<Robot>>, FetchError>>,
     all: Arc<Semaphore>,
     hosts: RefCell<HashMap<String, Arc<Semaphore>>>,
 }
@@ -168,9 +175,9 @@ impl Web {
             agent: crate::text::one_line(&format!("{}{}", http::USER_AGENT, contact.collect::<String>())),
             timeout: Duration::from_secs(config.web.timeout_seconds.get().into()),
             client: std::cell::OnceCell::new(),
-            pages: Memo(RefCell::default()),
-            robots: Memo(RefCell::default()),
-            all: Arc::new(Semaphore::new(AT_ONCE)),
+            pages: SharedCache(RefCell::default()),
+            robots: SharedCache(RefCell::default()),
+            all: Arc::new(Semaphore::new(MAX_REQUESTS)),
             hosts: RefCell::default(),
         })
     }
@@ -190,7 +197,7 @@ impl Web {
 
     /// Waits until the host, and we, have room for another request.
     pub(super) async fn wait_for_slot(&self, url: &Url) -> [Option<OwnedSemaphorePermit>; 2] {
-        let new = || Arc::new(Semaphore::new(AT_ONCE_PER_HOST));
+        let new = || Arc::new(Semaphore::new(MAX_REQUESTS_PER_HOST));
         let host =
             Arc::clone(self.hosts.borrow_mut().entry(url.origin().ascii_serialization()).or_insert_with(new));
         [host.acquire_owned().await.ok(), Arc::clone(&self.all).acquire_owned().await.ok()]
@@ -203,13 +210,14 @@ impl Web {
 
     pub async fn fetch(&self, address: &str) -> Result<Rc<Page>, FetchError> {
         let read = async {
-            let Download { url, kind, bytes, is_whole } = self.download(address).await?;
+            let Download { url, content_type, bytes, is_whole } = self.download(address).await?;
             // Off this thread, so that a slow PDF does not run down the other fetches' clocks.
             let page = tokio::task::spawn_blocking(move || {
                 let readable = if is_whole { &bytes } else { without_cut_character(&bytes) };
-                let mut document = document::read(url.path(), kind.as_deref(), readable)?;
-                document.partial =
-                    document.partial.or((!is_whole).then(|| "it goes on past the size limit".into()));
+                let mut document = document::read(url.path(), content_type.as_deref(), readable)?;
+                if !is_whole && document.partial.is_none() {
+                    document.partial = Some("it goes on past the size limit".into());
+                }
                 Ok(Page { url, bytes, document })
             });
             page.await
@@ -239,9 +247,10 @@ impl Web {
     }
 
     async fn get(&self, url: Url) -> Result<Download, FetchError> {
-        let _turn = self.wait_for_slot(&url).await;
+        let _slot = self.wait_for_slot(&url).await;
         let download = async {
-            let get = async || self.follow(url.clone(), async |url| self.check_robots(url).await).await;
+            let get =
+                async || self.follow_redirects(url.clone(), async |url| self.check_robots(url).await).await;
             let mut response = get().await?;
             if let Some(wait) = http::retry_after(response.headers())
                 .filter(|wait| !response.status().is_success() && *wait <= LONGEST_WAIT)
@@ -259,16 +268,19 @@ impl Web {
                 _ => {}
             }
             let url = response.url().clone();
-            let kind =
-                response.headers().get("content-type").and_then(|kind| kind.to_str().ok()).map(str::to_owned);
+            let content_type = response
+                .headers()
+                .get("content-type")
+                .and_then(|value| value.to_str().ok())
+                .map(str::to_owned);
             let (bytes, is_whole) = http::read_body(response, MAX_PAGE_BYTES).await?;
-            Ok(Download { url, kind, bytes: self.env.scrub_bytes(bytes), is_whole })
+            Ok(Download { url, content_type, bytes: self.env.scrub_bytes(bytes), is_whole })
         };
-        let late = |_| FetchError::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
-        tokio::time::timeout(self.timeout, download).await.map_err(late)?
+        let timed_out = |_| FetchError::Unreadable(format!("no full answer in {} s", self.timeout.as_secs()));
+        tokio::time::timeout(self.timeout, download).await.map_err(timed_out)?
     }
 
-    async fn follow(
+    async fn follow_redirects(
         &self,
         mut url: Url,
         check: impl AsyncFn(&Url) -> Result<(), FetchError>,
@@ -290,18 +302,18 @@ impl Web {
 
     async fn check_robots(&self, url: &Url) -> Result<(), FetchError> {
         let robot = self.robots.get(url.origin().ascii_serialization(), self.read_robots(url)).await?;
-        match robot.is_none_or(|robot| robot.allowed(url.as_str())) {
-            true => Ok(()),
-            false => Err(FetchError::Refused("the site's robots.txt forbids it".into())),
+        if robot.is_some_and(|robot| !robot.allowed(url.as_str())) {
+            return Err(FetchError::Refused("the site's robots.txt forbids it".into()));
         }
+        Ok(())
     }
 
     /// As RFC 9309 has it: no file allows everything, and a server error nothing.
     async fn read_robots(&self, page: &Url) -> Result<Option<Rc<Robot>>, FetchError> {
         let Ok(url) = page.join("/robots.txt") else { return Ok(None) };
-        let response = match self.follow(url, async |_| Ok(())).await {
+        let response = match self.follow_redirects(url, async |_| Ok(())).await {
             Ok(response) => response,
-            Err(miss @ FetchError::Unreachable(_)) => return Err(miss),
+            Err(error @ FetchError::Unreachable(_)) => return Err(error),
             Err(_) => return Ok(None),
         };
         match response.status() {

@@ -80,7 +80,7 @@ impl AllowList {
             Host::Ipv6(ip) => is_public(ip.into()),
             Host::Domain(_) => true,
         };
-        if public { Ok(()) } else { Err(Private(host.to_string()).to_string()) }
+        if public { Ok(()) } else { Err(PrivateAddress(host.to_string()).to_string()) }
     }
 }
 
@@ -104,15 +104,15 @@ fn is_public(ip: IpAddr) -> bool {
 }
 
 #[derive(Debug)]
-pub struct Private(String);
+pub struct PrivateAddress(String);
 
-impl fmt::Display for Private {
+impl fmt::Display for PrivateAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is a private address, and the allow list does not name it", self.0)
     }
 }
 
-impl std::error::Error for Private {}
+impl std::error::Error for PrivateAddress {}
 
 #[derive(Debug)]
 pub struct NoSuchHost;
@@ -151,7 +151,7 @@ impl Resolve for Resolver {
             };
             let usable: Vec<SocketAddr> = found.filter(|address| named || is_public(address.ip())).collect();
             if usable.is_empty() {
-                return Err(Private(name.as_str().to_owned()).into());
+                return Err(PrivateAddress(name.as_str().to_owned()).into());
             }
             Ok(Box::new(usable.into_iter()) as Addrs)
         })
@@ -201,7 +201,7 @@ mod tests {
     async fn a_name_that_resolves_to_a_private_address_is_refused_unless_named() {
         let resolve =
             |list| Resolver(AllowList::parse(list, "test").unwrap()).resolve("localhost".parse().unwrap());
-        assert!(resolve("*").await.is_err_and(|error| error.is::<Private>()));
+        assert!(resolve("*").await.is_err_and(|error| error.is::<PrivateAddress>()));
         assert!(resolve("localhost").await.is_ok());
     }
 }

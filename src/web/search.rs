@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{FetchError, Web};
+use super::fetch::{FetchError, Web};
 use crate::env::Env;
 use crate::error::Error;
 use crate::lab::config::Config;

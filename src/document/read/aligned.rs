@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cells;
 use super::columns::{self, Words};
-use super::plain::{Line, is_rule};
+use super::lines::{NumberedLine, is_rule};
 use crate::document::{Origin, Table};
 use crate::text::re;
 
@@ -16,7 +16,7 @@ const MOST_WORDS_IN_VALUE: usize = 3;
 
 /// The table that starts at the first line, and how many lines it takes. `Err` gives the number of lines at
 /// which no such table starts.
-pub fn table(lines: &[Line]) -> Result<(Table, usize), usize> {
+pub fn table(lines: &[NumberedLine]) -> Result<(Table, usize), usize> {
     let (rows, heads) = run(lines).ok_or(1_usize)?;
     let length = rows.last().map_or(1, |(number, _)| (number - lines[0].0 + 1) as usize);
     // What was taken for a head may be a title, so the next line gets its own try.
@@ -51,9 +51,9 @@ fn ends_before_last_word(line: &str, other: &str) -> bool {
 }
 
 /// The lines that may be rows, without the rules, and how many of them are heads.
-fn run<'a>(lines: &[Line<'a>]) -> Option<(Vec<Line<'a>>, usize)> {
+fn run<'a>(lines: &[NumberedLine<'a>]) -> Option<(Vec<NumberedLine<'a>>, usize)> {
     let mut rest = lines.iter().filter(|(_, line)| !is_rule(line)).peekable();
-    let mut rows: Vec<Line> = Vec::new();
+    let mut rows: Vec<NumberedLine> = Vec::new();
     let mut heads = 0;
     while let Some(&(number, line)) = rest.next() {
         let next = rest.peek().map_or("", |(_, line)| line);

@@ -7,8 +7,7 @@ use roxmltree::Node;
 
 use super::package::{attribute, child, count, descendants};
 use super::{runs, stored};
-use crate::document::Block;
-use crate::document::{Origin, Table};
+use crate::document::{Block, Origin, Table};
 
 /// Values by their position along the axis.
 type Points = BTreeMap<usize, String>;

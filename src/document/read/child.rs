@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use super::pdf::{self, Fault, Page};
+use super::pdf::{self, Page, PageDefect};
 use crate::document::Document;
 
 pub const ARGUMENT: &str = "--read-document";
@@ -26,14 +26,14 @@ const OUTPUT_BYTES: u64 = 256 << 20;
 const OUT_OF_MEMORY: &str = "memory allocation of";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Binary {
+pub enum BinaryFormat {
     Pdf,
     Workbook,
     Word,
     Slides,
 }
 
-impl Binary {
+impl BinaryFormat {
     fn name(self) -> &'static str {
         match self {
             Self::Pdf => "the PDF",
@@ -46,8 +46,8 @@ impl Binary {
 
 /// The child's second argument.
 #[derive(Serialize, Deserialize)]
-struct Task {
-    format: Binary,
+struct ChildTask {
+    format: BinaryFormat,
     /// How many pages earlier children dealt with.
     pages_done: usize,
 }
@@ -63,7 +63,7 @@ enum Message {
 }
 
 /// What one child wrote, and how it ended.
-struct Run {
+struct ChildOutput {
     messages: Vec<Message>,
     output_bytes: u64,
     /// `None` if it met the deadline.
@@ -72,21 +72,22 @@ struct Run {
 }
 
 /// Blocks for up to `TIME_LIMIT`. The error says why the file is unreadable.
-pub fn read(format: Binary, bytes: &[u8]) -> Result<Document, String> {
+pub fn read(format: BinaryFormat, bytes: &[u8]) -> Result<Document, String> {
     supervise(format, bytes)
         .unwrap_or_else(|error| Err(format!("the reader of {} could not run: {error}", format.name())))
 }
 
-fn supervise(format: Binary, bytes: &[u8]) -> io::Result<Result<Document, String>> {
+fn supervise(format: BinaryFormat, bytes: &[u8]) -> io::Result<Result<Document, String>> {
     let deadline = Instant::now() + TIME_LIMIT;
     let mut input = tempfile::tempfile()?;
     input.write_all(bytes)?;
-    let (mut pages, mut room) = (Vec::new(), OUTPUT_BYTES);
+    let (mut pages, mut bytes_left) = (Vec::new(), OUTPUT_BYTES);
     loop {
-        let run = run_child(&Task { format, pages_done: pages.len() }, &mut input, deadline, room)?;
-        room -= run.output_bytes;
+        let output =
+            run_child(&ChildTask { format, pages_done: pages.len() }, &mut input, deadline, bytes_left)?;
+        bytes_left -= output.output_bytes;
         let mut opened = false;
-        for message in run.messages {
+        for message in output.messages {
             match message {
                 Message::Opened => opened = true,
                 Message::Page(page) => pages.push(page),
@@ -95,24 +96,29 @@ fn supervise(format: Binary, bytes: &[u8]) -> io::Result<Result<Document, String
                 Message::Unreadable(reason) => return Ok(Err(reason)),
             }
         }
-        let trouble = match run.status {
-            _ if room == 0 => "has too much text",
+        let cause = match output.status {
+            _ if bytes_left == 0 => "has too much text",
             None => "took too long to read",
             Some(_) if opened => {
-                pages.push(Page { blocks: Vec::new(), fault: Some(Fault::Damaged) });
+                pages.push(Page { blocks: Vec::new(), defect: Some(PageDefect::Damaged) });
                 continue;
             }
             Some(status) if status.signal() == Some(libc::SIGALRM) => "took too long to read",
-            Some(_) if run.out_of_memory => "needs more than 1 GiB of memory to read",
+            Some(_) if output.out_of_memory => "needs more than 1 GiB of memory to read",
             Some(_) => "crashed its reader",
         };
-        let reason = format!("{} {trouble}", format.name());
+        let reason = format!("{} {cause}", format.name());
         return Ok(if pages.is_empty() { Err(reason) } else { pdf::assemble(pages, Some(reason)) });
     }
 }
 
-/// Reads no more than `room` bytes of what the child wrote.
-fn run_child(task: &Task, input: &mut File, deadline: Instant, room: u64) -> io::Result<Run> {
+/// Reads no more than `bytes_left` bytes of what the child wrote.
+fn run_child(
+    task: &ChildTask,
+    input: &mut File,
+    deadline: Instant,
+    bytes_left: u64,
+) -> io::Result<ChildOutput> {
     input.rewind()?;
     let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut child = Command::new(std::env::current_exe()?)
@@ -128,10 +134,10 @@ fn run_child(task: &Task, input: &mut File, deadline: Instant, room: u64) -> io:
     output.rewind()?;
     errors.rewind()?;
     let mut written = Vec::new();
-    output.take(room).read_to_end(&mut written)?;
+    output.take(bytes_left).read_to_end(&mut written)?;
     // The last message is cut short if the child died while writing it.
     let messages = serde_json::Deserializer::from_slice(&written);
-    Ok(Run {
+    Ok(ChildOutput {
         messages: messages.into_iter().map_while(Result::ok).collect(),
         output_bytes: written.len() as u64,
         status: status?,
@@ -158,14 +164,14 @@ fn die_after(seconds: u32) {
 }
 
 fn parse_input() -> io::Result<()> {
-    let task: Task = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
+    let task: ChildTask = serde_json::from_str(&std::env::args().nth(2).unwrap_or_default())?;
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
     let document = match task.format {
-        Binary::Pdf => return send_pages(bytes, task.pages_done),
-        Binary::Workbook => super::workbook::read(&bytes),
-        Binary::Word => super::word::read(&bytes),
-        Binary::Slides => super::slides::read(&bytes),
+        BinaryFormat::Pdf => return send_pages(bytes, task.pages_done),
+        BinaryFormat::Workbook => super::workbook::read(&bytes),
+        BinaryFormat::Word => super::word::read(&bytes),
+        BinaryFormat::Slides => super::slides::read(&bytes),
     };
     send(&document.map_or_else(Message::Unreadable, Message::Whole))
 }

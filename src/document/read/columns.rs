@@ -6,44 +6,46 @@ use super::cells;
 
 /// A stretch of a line: where it is seen, and where its bytes are.
 #[derive(Clone)]
-struct Piece {
+struct CharRange {
     seen: Range<usize>,
     bytes: Range<usize>,
 }
 
 pub struct Words<'a> {
     line: &'a str,
-    words: Vec<Piece>,
+    words: Vec<CharRange>,
 }
 
 type Row<'a> = Vec<&'a str>;
 
 impl<'a> Words<'a> {
     pub fn new(line: &'a str) -> Self {
-        let mut words: Vec<Piece> = Vec::new();
+        let mut words: Vec<CharRange> = Vec::new();
         for (position, (byte, c)) in line.char_indices().enumerate().filter(|(_, (_, c))| !c.is_whitespace())
         {
-            let piece = Piece { seen: position..position + 1, bytes: byte..byte + c.len_utf8() };
+            let piece = CharRange { seen: position..position + 1, bytes: byte..byte + c.len_utf8() };
             extend_or_push(&mut words, piece, 0);
         }
         Self { line, words }
     }
 
     /// The groups of words that have single spaces between them.
-    fn fields(&self) -> Vec<Piece> {
+    fn fields(&self) -> Vec<CharRange> {
         let mut fields = Vec::new();
-        self.words.iter().for_each(|word| extend_or_push(&mut fields, word.clone(), 1));
+        for word in &self.words {
+            extend_or_push(&mut fields, word.clone(), 1);
+        }
         fields
     }
 
     /// The words that reach into a stretch of positions.
-    fn within(&self, seen: &Range<usize>) -> &[Piece] {
+    fn within(&self, seen: &Range<usize>) -> &[CharRange] {
         let start = self.words.partition_point(|word| word.seen.end <= seen.start);
         let end = self.words.partition_point(|word| word.seen.start < seen.end);
         &self.words[start..end.max(start)]
     }
 
-    fn text(&self, words: &[Piece]) -> &'a str {
+    fn text(&self, words: &[CharRange]) -> &'a str {
         match (words.first(), words.last()) {
             (Some(first), Some(last)) => &self.line[first.bytes.start..last.bytes.end],
             _ => "",
@@ -55,7 +57,7 @@ impl<'a> Words<'a> {
     }
 }
 
-fn extend_or_push(pieces: &mut Vec<Piece>, next: Piece, widest_gap: usize) {
+fn extend_or_push(pieces: &mut Vec<CharRange>, next: CharRange, widest_gap: usize) {
     match pieces.last_mut() {
         Some(last) if next.seen.start - last.seen.end <= widest_gap => {
             last.seen.end = next.seen.end;
@@ -176,6 +178,6 @@ fn head_cells<'a>(head: &Words<'a>, columns: &[Range<usize>]) -> Option<Row<'a>>
 }
 
 /// How many of the words start before the column ends.
-fn own_words(words: &[Piece], column: &Range<usize>) -> usize {
+fn own_words(words: &[CharRange], column: &Range<usize>) -> usize {
     words.partition_point(|word| word.seen.start < column.end)
 }

@@ -1,6 +1,6 @@
 //! CSV and its relatives, with rows numbered as a spreadsheet shows them.
 
-use super::grid::Splitter;
+use super::grid::TableSplitter;
 use crate::document::{Document, Grid};
 use crate::text::re;
 
@@ -14,7 +14,7 @@ pub fn read(text: &str) -> Document {
         Some(line) => (line[1].as_bytes()[0], &text[line[0].len()..]),
         None => (DELIMITERS.into_iter().max_by_key(|&delimiter| fit(text, delimiter)).unwrap_or(b','), text),
     };
-    let mut splitter = Splitter::new(Grid::File);
+    let mut splitter = TableSplitter::new(Grid::File);
     let mut reader = reader(text, delimiter);
     let mut record = csv::StringRecord::new();
     let (mut number, mut start) = (0, 0);

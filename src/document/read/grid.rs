@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::cells;
-use crate::document::{Block, Grid, Prose};
-use crate::document::{Origin, Table};
+use crate::document::{Block, Grid, Origin, Prose, Table};
 
 const MOST_CAPTION_ROWS: usize = 3;
 /// A longer line above a table is a paragraph and not its title.
 pub const LONGEST_CAPTION: usize = 200;
 
 /// Takes the rows one at a time, so that a large file is never held twice.
-pub struct Splitter {
+pub struct TableSplitter {
     grid: Grid,
     blocks: Vec<Block>,
     /// The table that is being read. It has no rows before the first one starts.
@@ -34,7 +33,7 @@ fn copy_rows(from: &Table, rows: Range<usize>, to: &mut Table) {
     rows.for_each(|row| to.push_row(from.row_number(row), from.row(row)));
 }
 
-impl Splitter {
+impl TableSplitter {
     pub fn new(grid: Grid) -> Self {
         Self { blocks: Vec::new(), table: empty_table(&grid), waiting: empty_table(&grid), grid }
     }

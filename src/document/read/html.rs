@@ -4,11 +4,10 @@ use html5gum::Token;
 use url::Url;
 
 use super::barrier::{self, Barrier};
-use super::html_tags::{self as tags, Open, Tag, attribute};
+use super::html_tags::{self as tags, OpenElement, Tag, attribute};
 use super::layout::{self, OpenTable};
 use super::{cells, plain};
-use crate::document::Origin;
-use crate::document::{Block, Document, Grid, Location, Prose};
+use crate::document::{Block, Document, Grid, Location, Origin, Prose};
 use crate::text::{self, re};
 
 pub const LONGEST_LINK_WORDS: usize = 120;
@@ -28,7 +27,7 @@ pub fn read(html: &str) -> Result<Document, String> {
 
 /// With a `first_line`, as for HTML inside Markdown, paragraphs are placed by line. Nothing is numbered yet.
 pub fn parse(html: &str, first_line: Option<u32>) -> Document {
-    let mut reader = Reader { line: first_line, ..Reader::default() };
+    let mut reader = HtmlReader { line: first_line, ..HtmlReader::default() };
     let mut counted = 0;
     for token in tags::tokens(html) {
         match token {
@@ -80,7 +79,7 @@ fn refresh_target(content: &str) -> Option<String> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct HtmlReader {
     page: Document,
     /// The paragraph that is being read.
     text: String,
@@ -88,9 +87,9 @@ struct Reader {
     line: Option<u32>,
     text_line: Option<u32>,
     tables: Vec<OpenTable>,
-    hidden: Option<Open>,
+    hidden: Option<OpenElement>,
     /// The open superscript, and where it starts in `text`.
-    raised: Option<(Open, usize)>,
+    raised: Option<(OpenElement, usize)>,
     /// The open link's words and target.
     link: Option<(String, String)>,
     base: Option<Url>,
@@ -103,7 +102,7 @@ struct Reader {
     in_body_cell: bool,
 }
 
-impl Reader {
+impl HtmlReader {
     fn count_lines(&mut self, html: &str, counted: &mut usize, end: usize) {
         if let (Some(line), Some(passed)) = (&mut self.line, html.get(*counted..end)) {
             *line += passed.matches('\n').count() as u32;
@@ -119,7 +118,7 @@ impl Reader {
             self.hidden = None;
         }
         if tags::is_hidden(name, tag) {
-            self.hidden = (!tag.self_closing).then(|| Open::new(name));
+            self.hidden = (!tag.self_closing).then(|| OpenElement::new(name));
             return;
         }
         if tags::is_block(name) {
@@ -129,7 +128,7 @@ impl Reader {
         } else if let Some((raised, _)) = &mut self.raised {
             raised.ends_at_start(name);
         } else if tags::is_raised(name, tag) && !tag.self_closing {
-            self.raised = Some((Open::new(name), self.text.len()));
+            self.raised = Some((OpenElement::new(name), self.text.len()));
         }
         match name {
             "title" => self.in_title = self.page.title.is_empty(),
@@ -147,7 +146,8 @@ impl Reader {
     fn start_block(&mut self, name: &str, tag: &Tag) {
         let span = |name: &str| attribute(tag, name).and_then(|count| count.trim().parse::<usize>().ok());
         if matches!(name, "table" | "tr" | "td" | "th") {
-            (self.in_caption, self.in_heading) = (false, false);
+            self.in_caption = false;
+            self.in_heading = false;
             self.in_body_cell = name == "td" && !self.in_table_head;
         }
         match (name, self.tables.last_mut()) {
@@ -270,7 +270,8 @@ impl Reader {
     }
 
     fn end_table(&mut self) {
-        (self.in_caption, self.in_table_head) = (false, false);
+        self.in_caption = false;
+        self.in_table_head = false;
         let held_text = self.tables.pop().is_some_and(|table| table.close(&mut self.page.blocks));
         if let Some(outer) = self.tables.last_mut() {
             outer.holds_table |= held_text;

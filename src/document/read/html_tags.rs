@@ -57,7 +57,7 @@ pub fn is_hidden(name: &str, tag: &Tag) -> bool {
 }
 
 /// An element whose end is being waited for.
-pub struct Open {
+pub struct OpenElement {
     name: String,
     /// How many elements of its name are open, counting itself.
     depth: usize,
@@ -65,7 +65,7 @@ pub struct Open {
     containers: usize,
 }
 
-impl Open {
+impl OpenElement {
     pub fn new(name: &str) -> Self {
         Self { name: name.to_owned(), depth: 1, containers: 0 }
     }

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::cells;
-use crate::document::{Block, Document, Grid, Location, Prose};
-use crate::document::{Origin, Table};
+use crate::document::{Block, Document, Grid, Location, Origin, Prose, Table};
 use crate::text;
 
 /// Objects are too unlike for one table if it would have more than this many cells for each value.
@@ -22,13 +21,13 @@ pub fn read(text: &str) -> Option<Document> {
     let stream = serde_json::Deserializer::from_str(text).into_iter();
     let mut values: Vec<Value> = stream.collect::<Result<_, _>>().ok()?;
     let root = if values.len() == 1 { values.pop()? } else { Value::Array(values) };
-    let mut reader = Reader::default();
+    let mut reader = JsonReader::default();
     reader.visit(&root, "");
     Some(Document { blocks: reader.blocks, ..Document::default() })
 }
 
 #[derive(Default)]
-struct Reader {
+struct JsonReader {
     blocks: Vec<Block>,
     tables: u32,
 }
@@ -36,7 +35,7 @@ struct Reader {
 /// A row's key, where it has one, and its object.
 type Record<'a> = (Option<&'a str>, &'a Map<String, Value>);
 
-impl Reader {
+impl JsonReader {
     fn visit(&mut self, value: &Value, path: &str) {
         if is_flat(value) {
             let text = if path.is_empty() { shown(value) } else { format!("{path}: {}", shown(value)) };
@@ -50,7 +49,9 @@ impl Reader {
             self.tables += 1;
             self.blocks.push(Block::Table(Box::new(table)));
         } else if let Value::Object(fields) = value {
-            fields.iter().for_each(|(key, value)| self.visit(value, &joined(path, key)));
+            for (key, value) in fields {
+                self.visit(value, &joined(path, key));
+            }
         } else if let Value::Array(items) = value {
             for (index, item) in items.iter().enumerate() {
                 self.visit(item, &format!("{path}[{}]", item_name(item, index)));

@@ -5,8 +5,7 @@
 
 use super::cells;
 use super::spans::{self, LONGEST_LABEL};
-use crate::document::Origin;
-use crate::document::{Block, Grid, Location, Prose};
+use crate::document::{Block, Grid, Location, Origin, Prose};
 use crate::text::re;
 
 #[derive(Default)]
@@ -14,7 +13,7 @@ pub struct OpenTable {
     pub caption: String,
     /// Whether a table with some text stands in one of its cells.
     pub holds_table: bool,
-    rows: Vec<spans::Row>,
+    rows: Vec<spans::SpanningRow>,
     /// The index of the first block of each cell.
     cell_starts: Vec<usize>,
 }
@@ -22,7 +21,7 @@ pub struct OpenTable {
 impl OpenTable {
     /// A row that starts as a head stays one until [`Self::mark_as_body`] is called.
     pub fn start_row(&mut self, is_head: bool) {
-        self.rows.push(spans::Row { is_head, ..spans::Row::default() });
+        self.rows.push(spans::SpanningRow { is_head, ..spans::SpanningRow::default() });
     }
 
     pub fn mark_as_body(&mut self) {
@@ -36,7 +35,7 @@ impl OpenTable {
             self.start_row(false);
         }
         if let Some(row) = self.rows.last_mut() {
-            row.cells.push(spans::Cell { text: String::new(), columns, rows });
+            row.cells.push(spans::SpanningCell { text: String::new(), columns, rows });
             self.cell_starts.push(first_block);
         }
     }
@@ -100,7 +99,7 @@ fn prose(block: &Block) -> Option<&Prose> {
     }
 }
 
-fn filled(row: &spans::Row) -> Vec<&str> {
+fn filled(row: &spans::SpanningRow) -> Vec<&str> {
     row.cells.iter().map(|cell| cell.text.trim()).filter(|text| !text.is_empty()).collect()
 }
 
@@ -109,7 +108,7 @@ fn is_marker(text: &str) -> bool {
     re!(r"^(?:[^\w\s]{1,3}|[(\[]\w{1,3}[)\]]|\w{1,2}[.)])$").is_match(text)
 }
 
-fn holds_data(rows: &[spans::Row]) -> bool {
+fn holds_data(rows: &[spans::SpanningRow]) -> bool {
     let rows: Vec<Vec<&str>> = rows.iter().map(filled).filter(|row| !row.is_empty()).collect();
     let is_list_item = |row: &[&str]| row.len() == 2 && is_marker(row[0]) && !cells::is_number(row[1]);
     let has_columns = rows.iter().any(|row| row.len() > 1 && !is_list_item(row));

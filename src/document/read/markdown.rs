@@ -5,8 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::{cells, html, layout, plain, spans};
-use crate::document::Origin;
-use crate::document::{Block, Document, Location, Prose};
+use crate::document::{Block, Document, Location, Origin, Prose};
 use crate::text::{self, re};
 
 pub fn read(source: &str) -> Document {
@@ -14,11 +13,11 @@ pub fn read(source: &str) -> Document {
         | Options::ENABLE_FOOTNOTES
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let mut reader = Reader {
+    let mut reader = MarkdownReader {
         source,
         line_ends: source.match_indices('\n').map(|(at, _)| at).collect(),
         table_ends: re!(r"(?i)</table\s*>").find_iter(source).map(|tag| tag.end()).collect(),
-        ..Reader::default()
+        ..MarkdownReader::default()
     };
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
         if range.start >= reader.read_until {
@@ -30,7 +29,7 @@ pub fn read(source: &str) -> Document {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct MarkdownReader<'a> {
     source: &'a str,
     line_ends: Vec<usize>,
     /// Where each `</table>` ends.
@@ -41,14 +40,14 @@ struct Reader<'a> {
     /// The paragraph or cell that is being read, and its first and last line.
     text: String,
     lines: Range<u32>,
-    rows: Vec<spans::Row>,
+    rows: Vec<spans::SpanningRow>,
     /// The open link's words and target.
     link: Option<(String, String)>,
     /// Where the open superscript starts in `text`.
     raised: Option<usize>,
 }
 
-impl Reader<'_> {
+impl MarkdownReader<'_> {
     fn line_at(&self, offset: usize) -> u32 {
         self.line_ends.partition_point(|&end| end < offset) as u32 + 1
     }
@@ -77,7 +76,7 @@ impl Reader<'_> {
             }
             Event::End(TagEnd::Heading(_)) => self.end_prose(Block::Heading),
             Event::End(TagEnd::TableCell) => {
-                let cell = spans::Cell { text: std::mem::take(&mut self.text), columns: 1, rows: 1 };
+                let cell = spans::SpanningCell { text: std::mem::take(&mut self.text), columns: 1, rows: 1 };
                 if let Some(row) = self.rows.last_mut() {
                     row.cells.push(cell);
                 }
@@ -95,7 +94,7 @@ impl Reader<'_> {
         let written = &self.source[range.clone()];
         match tag {
             Tag::TableHead | Tag::TableRow => {
-                self.rows.push(spans::Row {
+                self.rows.push(spans::SpanningRow {
                     cells: Vec::new(),
                     is_head: *tag == Tag::TableHead,
                     line: Some(line),

@@ -13,6 +13,7 @@ mod html;
 mod html_tags;
 mod json;
 mod layout;
+mod lines;
 mod markdown;
 mod ods;
 #[cfg(test)]
@@ -29,7 +30,7 @@ mod stored;
 mod word;
 mod workbook;
 
-use child::Binary;
+use child::BinaryFormat;
 pub use html::redirect;
 
 use crate::document::{Block, Document, Location};
@@ -65,19 +66,19 @@ const FORMATS: [Format; 8] = [
         endings: &["pdf"],
         media_types: &["pdf"],
         signature: Some(signatures::is_pdf),
-        reader: Reader::Binary(|bytes| child::read(Binary::Pdf, bytes)),
+        reader: Reader::Binary(|bytes| child::read(BinaryFormat::Pdf, bytes)),
     },
     Format {
         endings: &["docx"],
         media_types: &["wordprocessingml"],
         signature: Some(signatures::is_word),
-        reader: Reader::Binary(|bytes| child::read(Binary::Word, bytes)),
+        reader: Reader::Binary(|bytes| child::read(BinaryFormat::Word, bytes)),
     },
     Format {
         endings: &["pptx"],
         media_types: &["presentationml"],
         signature: Some(signatures::is_slides),
-        reader: Reader::Binary(|bytes| child::read(Binary::Slides, bytes)),
+        reader: Reader::Binary(|bytes| child::read(BinaryFormat::Slides, bytes)),
     },
     // Text that is passed off as a workbook is an export in CSV, TSV or HTML, so this comes before workbooks.
     Format {
@@ -90,7 +91,7 @@ const FORMATS: [Format; 8] = [
         endings: &["xlsx", "xlsm", "xlsb", "xls", "ods"],
         media_types: &["spreadsheet"],
         signature: Some(signatures::is_workbook),
-        reader: Reader::Binary(|bytes| child::read(Binary::Workbook, bytes)),
+        reader: Reader::Binary(|bytes| child::read(BinaryFormat::Workbook, bytes)),
     },
     Format {
         endings: &["html", "htm", "xhtml"],

@@ -6,10 +6,12 @@ use calamine::Dimensions;
 use roxmltree::Node;
 
 use super::package::{Package, attribute, count, descendants, name};
-use super::workbook::Position;
+
+/// A row and a column, counted from 0.
+pub type Position = (u32, u32);
 
 #[derive(Default)]
-pub struct Formats {
+pub struct SheetFormats {
     pub merges: Vec<Dimensions>,
     /// Whether some formula has no stored result.
     pub lacks_results: bool,
@@ -18,7 +20,7 @@ pub struct Formats {
     runs: BTreeMap<u32, Vec<(u32, bool)>>,
 }
 
-impl Formats {
+impl SheetFormats {
     pub fn is_percentage(&self, (row, column): Position) -> bool {
         let Some((_, cells)) = self.runs.range(..=row).next_back() else { return false };
         let after = cells.partition_point(|(first, _)| *first <= column);
@@ -27,15 +29,15 @@ impl Formats {
 }
 
 /// The formats of each sheet, by its name.
-pub fn formats(bytes: &[u8]) -> Result<HashMap<String, Formats>, String> {
+pub fn formats(bytes: &[u8]) -> Result<HashMap<String, SheetFormats>, String> {
     let named = |sheet: Node| Some((attribute(sheet, "name")?.to_owned(), sheet_formats(sheet)));
     Package::open(bytes)?
         .read("content.xml", |_, root| descendants(root, "table").filter_map(named).collect())
 }
 
-fn sheet_formats(sheet: Node) -> Formats {
+fn sheet_formats(sheet: Node) -> SheetFormats {
     let times = |node: Node, name: &str| count(node, name).unwrap_or(1).clamp(1, u32::MAX as usize) as u32;
-    let mut formats = Formats::default();
+    let mut formats = SheetFormats::default();
     let mut row = 0_u32;
     for row_node in descendants(sheet, "table-row") {
         let mut column = 0_u32;

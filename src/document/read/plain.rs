@@ -1,13 +1,10 @@
 //! Plain text and what scripts print: paragraphs, and tables where the lines plainly form one.
 
 use super::grid::LONGEST_CAPTION;
+use super::lines::{NumberedLine, is_rule};
 use super::{aligned, json, separated};
-use crate::document::Table;
-use crate::document::{Block, Document, Location, Prose};
+use crate::document::{Block, Document, Location, Prose, Table};
 use crate::text::{markdown, re};
-
-/// A line with its number in the file.
-pub type Line<'a> = (u32, &'a str);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum LineKind {
@@ -22,7 +19,7 @@ pub fn read(text: &str, kind: LineKind) -> Document {
 }
 
 pub fn blocks(text: &str, first_line: u32, kind: LineKind) -> Vec<Block> {
-    let lines: Vec<Line> = (first_line..).zip(text.lines()).collect();
+    let lines: Vec<NumberedLine> = (first_line..).zip(text.lines()).collect();
     let mut blocks = Vec::new();
     for group in lines.split(|(_, line)| line.trim().is_empty()) {
         push_group(group, kind, &mut blocks);
@@ -30,13 +27,8 @@ pub fn blocks(text: &str, first_line: u32, kind: LineKind) -> Vec<Block> {
     blocks
 }
 
-/// A line that only draws: dashes under a head, or the edge of a box.
-pub fn is_rule(line: &str) -> bool {
-    re!(r"^[\s\-=_+|:\u{2500}-\u{257f}]*$").is_match(line) && re!(r"[-=_]{2}|[─━═]|\|:?-:?\|").is_match(line)
-}
-
 /// Reads lines that have no blank line among them.
-fn push_group(lines: &[Line], kind: LineKind, blocks: &mut Vec<Block>) {
+fn push_group(lines: &[NumberedLine], kind: LineKind, blocks: &mut Vec<Block>) {
     let (mut prose_start, mut at) = (0, 0);
     // Lines that were already found not to be aligned are not tried again, which keeps the time linear.
     let mut unaligned_until = 0;
@@ -70,7 +62,11 @@ fn is_heading(line: &str, kind: LineKind) -> bool {
 }
 
 /// Gives the table the title that stands directly above it, and returns the lines before that title.
-fn take_caption<'a>(above: &'a [Line<'a>], kind: LineKind, table: &mut Table) -> &'a [Line<'a>] {
+fn take_caption<'a>(
+    above: &'a [NumberedLine<'a>],
+    kind: LineKind,
+    table: &mut Table,
+) -> &'a [NumberedLine<'a>] {
     let Some(last) = above.iter().rposition(|(_, line)| !is_rule(line)) else { return &[] };
     let title = above[last].1.trim();
     let stands_alone = kind == LineKind::Output || above[..last].last().is_none_or(|(_, line)| is_rule(line));
@@ -82,7 +78,7 @@ fn take_caption<'a>(above: &'a [Line<'a>], kind: LineKind, table: &mut Table) ->
     &above[..last]
 }
 
-fn push_prose(lines: &[Line], kind: LineKind, blocks: &mut Vec<Block>) {
+fn push_prose(lines: &[NumberedLine], kind: LineKind, blocks: &mut Vec<Block>) {
     let most_lines = if kind == LineKind::Output { 1 } else { usize::MAX };
     for paragraph in lines.split(|(_, line)| is_rule(line)).flat_map(|lines| lines.chunks(most_lines)) {
         let location = Location::Line(paragraph[0].0);

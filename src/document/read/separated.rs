@@ -1,6 +1,6 @@
 //! Tables in plain text whose cells are separated by bars, tabs, semicolons or commas.
 
-use super::plain::{Line, is_rule};
+use super::lines::{NumberedLine, is_rule};
 use super::{cells, delimited};
 use crate::document::{Origin, Table};
 use crate::text::re;
@@ -11,7 +11,7 @@ const SAMPLE_ROWS: usize = 3;
 const MOST_WORDS_IN_HEAD: usize = 8;
 
 /// The table that starts at the first line, and how many lines it takes.
-pub fn table(lines: &[Line]) -> Option<(Table, usize)> {
+pub fn table(lines: &[NumberedLine]) -> Option<(Table, usize)> {
     let first = lines.first()?.1;
     if first.contains(BARS) {
         return barred(lines);
@@ -25,7 +25,7 @@ pub fn table(lines: &[Line]) -> Option<(Table, usize)> {
 
 /// The cells of each line up to the first that `split` refuses. Rules are passed over.
 fn rows<'a, T>(
-    lines: &[Line<'a>],
+    lines: &[NumberedLine<'a>],
     split: impl Fn(&'a str) -> Option<T> + Clone,
 ) -> impl Iterator<Item = (u32, T)> + Clone {
     lines
@@ -35,7 +35,7 @@ fn rows<'a, T>(
 }
 
 fn collect(
-    lines: &[Line],
+    lines: &[NumberedLine],
     rows: impl Iterator<Item = (u32, Vec<impl AsRef<str>>)>,
 ) -> Option<(Table, usize)> {
     let mut table = Table::new(Origin::Lines);
@@ -46,7 +46,7 @@ fn collect(
     Some((table, length as usize))
 }
 
-fn barred(lines: &[Line]) -> Option<(Table, usize)> {
+fn barred(lines: &[NumberedLine]) -> Option<(Table, usize)> {
     let mut first_two = lines.iter().filter(|(_, line)| !is_rule(line)).take(2);
     let has_border = first_two.all(|(_, line)| line.trim_start().starts_with(BARS));
     let width = lines[0].1.split(BARS).count();
@@ -67,7 +67,7 @@ fn barred(lines: &[Line]) -> Option<(Table, usize)> {
     collect(lines, rows)
 }
 
-fn tabbed(lines: &[Line]) -> Option<(Table, usize)> {
+fn tabbed(lines: &[NumberedLine]) -> Option<(Table, usize)> {
     // Tabs at the start alone are indentation, except over the labels of a table with one column of values.
     let is_lone_head = |line: &str| std::ptr::eq(line, lines[0].1) && line.matches('\t').count() == 1;
     let rows = rows(lines, |line| {
@@ -97,7 +97,7 @@ fn tabbed(lines: &[Line]) -> Option<(Table, usize)> {
 }
 
 /// Sentences hold commas too, so these tables need a head of short names and a number in each first row.
-fn punctuated(lines: &[Line], delimiter: u8) -> Option<(Table, usize)> {
+fn punctuated(lines: &[NumberedLine], delimiter: u8) -> Option<(Table, usize)> {
     let first = lines[0].1;
     if re!(r"\S {2,}\S|[0-9],[0-9]{3}\b|[.:,;]\s*$|: |=").is_match(first) {
         return None;

@@ -4,8 +4,7 @@ use roxmltree::Node;
 
 use super::package::{self, Package, Relations, attribute, child, children, count, descendants, name};
 use super::{chart, runs, spans};
-use crate::document::Origin;
-use crate::document::{Block, Document, Location, Prose};
+use crate::document::{Block, Document, Location, Origin, Prose};
 
 pub fn read(bytes: &[u8]) -> Result<Document, String> {
     let mut package = Package::open(bytes)?;
@@ -87,12 +86,12 @@ impl Slide {
         let mut rows = Vec::new();
         for row in children(table, "tr") {
             let own = children(row, "tc").filter(|cell| !is_set(*cell, "hMerge") && !is_set(*cell, "vMerge"));
-            let cells = own.map(|cell| spans::Cell {
+            let cells = own.map(|cell| spans::SpanningCell {
                 text: paragraphs(cell, true).join(" "),
                 columns: count(cell, "gridSpan").unwrap_or(1),
                 rows: count(cell, "rowSpan").unwrap_or(1),
             });
-            rows.push(spans::Row {
+            rows.push(spans::SpanningRow {
                 cells: cells.collect(),
                 is_head: has_head && rows.is_empty(),
                 line: None,

@@ -13,23 +13,23 @@ const MOST_GROWTH: usize = 30;
 /// A longer text is a note and not a head, so it is not repeated.
 pub const LONGEST_LABEL: usize = 300;
 
-pub struct Cell {
+pub struct SpanningCell {
     pub text: String,
     pub columns: usize,
     pub rows: usize,
 }
 
 #[derive(Default)]
-pub struct Row {
+pub struct SpanningRow {
     /// Without those that reach into it from above.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<SpanningCell>,
     pub is_head: bool,
     /// The row's line, in a text file. Other rows are numbered as they are seen.
     pub line: Option<u32>,
 }
 
 /// A cell with text, and the row and column where it starts.
-struct Placed {
+struct PlacedCell {
     text: String,
     row: usize,
     column: usize,
@@ -40,13 +40,13 @@ struct Placed {
 type Column = Vec<Option<usize>>;
 
 /// A column of the finished table, and the last column of the file that went into it.
-struct Joined {
+struct JoinedColumn {
     slots: Column,
     last: usize,
 }
 
 /// `None` if it holds no text, or if its spans would make it far larger than the file.
-pub fn table(rows: &[Row], origin: Origin) -> Option<Table> {
+pub fn table(rows: &[SpanningRow], origin: Origin) -> Option<Table> {
     let (mut placed, mut columns) = place(rows)?;
     join_symbols(&mut placed, &mut columns, rows.len());
     let columns = join_columns(&used_columns(&placed, &columns), columns);
@@ -64,13 +64,13 @@ pub fn table(rows: &[Row], origin: Origin) -> Option<Table> {
     (table.height() > 0).then_some(table)
 }
 
-fn place(rows: &[Row]) -> Option<(Vec<Placed>, Vec<Column>)> {
+fn place(rows: &[SpanningRow]) -> Option<(Vec<PlacedCell>, Vec<Column>)> {
     let stated: usize = rows.iter().map(|row| row.cells.len() + 1).sum();
     let most_slots = (stated + WIDEST_SPAN) * MOST_GROWTH;
     let (mut placed, mut columns) = (Vec::new(), Vec::<Column>::new());
     // For each column, the first row that no cell from above reaches.
     let mut free_from: Vec<usize> = Vec::new();
-    for (row, Row { cells, is_head, .. }) in rows.iter().enumerate() {
+    for (row, SpanningRow { cells, is_head, .. }) in rows.iter().enumerate() {
         let mut column = 0;
         for cell in cells {
             while free_from.get(column).is_some_and(|&free| free > row) {
@@ -92,7 +92,7 @@ fn place(rows: &[Row]) -> Option<(Vec<Placed>, Vec<Column>)> {
                 free_from[covered] = free_from[covered].max(bottom);
             }
             let is_amount = !is_head && cells::is_amount(text);
-            placed.push(Placed { text: text.to_owned(), row, column, is_amount });
+            placed.push(PlacedCell { text: text.to_owned(), row, column, is_amount });
             column = end;
         }
     }
@@ -100,7 +100,7 @@ fn place(rows: &[Row]) -> Option<(Vec<Placed>, Vec<Column>)> {
 }
 
 /// A number takes over the columns of its `$`, `)` and `%`, as if it spanned them.
-fn join_symbols(placed: &mut [Placed], columns: &mut [Column], height: usize) {
+fn join_symbols(placed: &mut [PlacedCell], columns: &mut [Column], height: usize) {
     for row in 0..height {
         let starting: Vec<Option<usize>> = (0..columns.len())
             .map(|column| {
@@ -123,7 +123,7 @@ fn join_symbols(placed: &mut [Placed], columns: &mut [Column], height: usize) {
 }
 
 /// Which columns hold something in the body, or are the only place of some head.
-fn used_columns(placed: &[Placed], columns: &[Column]) -> Vec<bool> {
+fn used_columns(placed: &[PlacedCell], columns: &[Column]) -> Vec<bool> {
     let body = placed.iter().find(|cell| cell.is_amount).map_or(0, |cell| cell.row);
     let mut used = vec![false; columns.len()];
     let mut is_shown = vec![false; placed.len()];
@@ -141,28 +141,28 @@ fn used_columns(placed: &[Placed], columns: &[Column]) -> Vec<bool> {
 }
 
 /// Two neighbouring columns are one if some cell spans both and no row has a different cell in each.
-fn join_columns(used: &[bool], columns: Vec<Column>) -> Vec<Joined> {
+fn join_columns(used: &[bool], columns: Vec<Column>) -> Vec<JoinedColumn> {
     let are_one = |left: &Column, right: &Column| {
         let mut pairs = left.iter().zip(right).filter(|(a, b)| a.is_some() && b.is_some()).peekable();
         pairs.peek().is_some() && pairs.all(|(a, b)| a == b)
     };
-    let mut joined: Vec<Joined> = Vec::new();
+    let mut joined: Vec<JoinedColumn> = Vec::new();
     for (index, slots) in columns.into_iter().enumerate().filter(|(index, _)| used[*index]) {
         match joined.last_mut() {
             Some(left) if are_one(&left.slots, &slots) => {
                 left.slots.iter_mut().zip(slots).for_each(|(own, other)| *own = own.or(other));
                 left.last = index;
             }
-            _ => joined.push(Joined { slots, last: index }),
+            _ => joined.push(JoinedColumn { slots, last: index }),
         }
     }
     joined
 }
 
 /// A label is repeated wherever it reaches. A number stands once, in the place where it was written.
-fn row_texts<'a>(placed: &'a [Placed], columns: &[Joined], row: usize) -> Vec<&'a str> {
+fn row_texts<'a>(placed: &'a [PlacedCell], columns: &[JoinedColumn], row: usize) -> Vec<&'a str> {
     let mut last_written = None;
-    let text = |column: &Joined| {
+    let text = |column: &JoinedColumn| {
         let Some(id) = column.slots[row] else { return "" };
         let cell = &placed[id];
         let is_repeated = !cell.is_amount && cell.text.len() <= LONGEST_LABEL;

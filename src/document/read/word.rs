@@ -9,8 +9,7 @@ use super::html::LONGEST_LINK_WORDS;
 use super::layout::{self, OpenTable};
 use super::package::{self, Package, Relations, attribute, child, children, count, name};
 use super::{chart, runs};
-use crate::document::Origin;
-use crate::document::{Block, Document, Grid, Location, Prose};
+use crate::document::{Block, Document, Grid, Location, Origin, Prose};
 use crate::text::{self, re};
 
 /// The outline level of text that is not a heading.
@@ -20,7 +19,7 @@ pub fn read(bytes: &[u8]) -> Result<Document, String> {
     let mut package = Package::open(bytes)?;
     let main = package.main_part()?;
     let relations = package.relations(&main);
-    let mut reader = Reader::default();
+    let mut reader = WordReader::default();
     if let Some(path) = package::target(&relations, "styles") {
         reader.heading_styles = package.read(path, |_, styles| heading_styles(styles)).unwrap_or_default();
     }
@@ -58,7 +57,7 @@ fn setting(node: Node, path: &[&'static str]) -> Option<usize> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct WordReader {
     document: Document,
     heading_styles: HashSet<String>,
     /// Those of the part that is being read.
@@ -68,7 +67,7 @@ struct Reader {
     tables_read: usize,
 }
 
-impl Reader {
+impl WordReader {
     fn content(&mut self, package: &mut Package, node: Node) {
         for part in node.children() {
             match name(part) {
@@ -127,7 +126,9 @@ impl Reader {
             table.start_row(runs::is_on(child(*row, &["trPr", "tblHeader"])));
             for cell in cells {
                 table.start_cell(self.document.blocks.len(), cell.columns, cell.rows);
-                cell.node.into_iter().for_each(|node| self.content(package, node));
+                if let Some(node) = cell.node {
+                    self.content(package, node);
+                }
             }
         }
         self.table_depth -= 1;
@@ -155,7 +156,7 @@ fn members<'a, 'x>(node: Node<'a, 'x>, wanted: &str) -> Vec<Node<'a, 'x>> {
     node.children().flat_map(unwrapped).collect()
 }
 
-struct Cell<'a, 'x> {
+struct WordCell<'a, 'x> {
     /// `None` for the space before a row that starts further right.
     node: Option<Node<'a, 'x>>,
     columns: usize,
@@ -163,13 +164,14 @@ struct Cell<'a, 'x> {
 }
 
 /// Word writes a cell that spans rows again in each of them. Here it is given once, with its height.
-fn spanning_cells<'a, 'x>(rows: &[Node<'a, 'x>]) -> Vec<Vec<Cell<'a, 'x>>> {
-    let mut table: Vec<Vec<Cell>> = Vec::new();
+fn spanning_cells<'a, 'x>(rows: &[Node<'a, 'x>]) -> Vec<Vec<WordCell<'a, 'x>>> {
+    let mut table: Vec<Vec<WordCell>> = Vec::new();
     // For each column of the row above, where in `table` the cell that starts in that column is.
     let mut above: HashMap<usize, (usize, usize)> = HashMap::new();
     for row in rows {
         let mut column = setting(*row, &["trPr", "gridBefore"]).unwrap_or(0);
-        let mut cells = Vec::from_iter((column > 0).then_some(Cell { node: None, columns: column, rows: 1 }));
+        let mut cells =
+            Vec::from_iter((column > 0).then_some(WordCell { node: None, columns: column, rows: 1 }));
         let mut starts = HashMap::new();
         for node in members(*row, "tc") {
             let columns = setting(node, &["tcPr", "gridSpan"]).unwrap_or(1).max(1);
@@ -180,7 +182,7 @@ fn spanning_cells<'a, 'x>(rows: &[Node<'a, 'x>]) -> Vec<Vec<Cell<'a, 'x>>> {
                 starts.insert(column, (first_row, index));
             } else {
                 starts.insert(column, (table.len(), cells.len()));
-                cells.push(Cell { node: Some(node), columns, rows: 1 });
+                cells.push(WordCell { node: Some(node), columns, rows: 1 });
             }
             column = column.saturating_add(columns);
         }

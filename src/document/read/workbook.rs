@@ -4,8 +4,8 @@ use std::io::Cursor;
 
 use calamine::{Data, Dimensions, Range, Reader, SheetType, Sheets, Xls, XlsError, Xlsb, Xlsx};
 
-use super::grid::Splitter;
-use super::ods::{self, Formats};
+use super::grid::TableSplitter;
+use super::ods::{self, Position, SheetFormats};
 use super::package::damaged;
 use super::spans::LONGEST_LABEL;
 use super::{cells, stored};
@@ -19,8 +19,6 @@ const WIDEST_MERGE: u32 = 256;
 const MOST_REPEATS: usize = 1_000_000;
 
 type Bytes<'a> = Cursor<&'a [u8]>;
-/// A row and a column, counted from 0.
-pub type Position = (u32, u32);
 
 /// Only the filled cells are kept, so a stray cell far away costs no more than any other.
 #[derive(Default)]
@@ -162,7 +160,7 @@ fn xls_sheet(workbook: &mut Xls<Bytes>, name: &str) -> Option<Sheet> {
     Some(sheet)
 }
 
-fn ods_sheet(range: Option<Range<Data>>, formats: Option<&Formats>) -> Option<Sheet> {
+fn ods_sheet(range: Option<Range<Data>>, formats: Option<&SheetFormats>) -> Option<Sheet> {
     let formats = formats?;
     let mut sheet =
         Sheet { cells: Vec::new(), merges: formats.merges.clone(), lacks_results: formats.lacks_results };
@@ -176,7 +174,7 @@ fn blocks(mut sheet: Sheet, name: &str) -> Vec<Block> {
     }
     sheet.repeat_labels();
     let grid = Grid::Sheet(name.to_owned());
-    let mut splitter = Splitter::new(grid.clone());
+    let mut splitter = TableSplitter::new(grid.clone());
     for filled in sheet.cells.chunk_by(|(one, _), (other, _)| one.0 == other.0) {
         let mut row = Vec::new();
         for ((_, column), text) in filled {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Figure, Hedge, Unit, after, before};
+use super::types::{Figure, Hedge, Unit, after, before};
 use crate::text::re;
 
 /// Each month's names, in lower case.

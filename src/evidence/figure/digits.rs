@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rust_decimal::Decimal;
 
-use super::Style;
+use super::style::NumberStyle;
 use crate::text::re;
 
 /// One way to read some digits or words.
@@ -17,7 +17,7 @@ pub struct Numeral {
     pub is_likely: bool,
 }
 
-pub fn find(text: &str, style: Style) -> Vec<Numeral> {
+pub fn find(text: &str, style: NumberStyle) -> Vec<Numeral> {
     let mut found = Vec::new();
     let runs = re!(
         r"[0-9]+(?:[.,·'’ \u{a0}\u{202f}\u{2009}][0-9]+)*|[０-９٠-٩۰-۹०-९]+(?:[.,．，٫٬][０-９٠-٩۰-۹०-९]+)*"
@@ -48,7 +48,7 @@ fn to_ascii(c: char) -> char {
 }
 
 /// The decimal marks with which a run can be read as one number, the likely one first.
-fn decimal_marks(run: &str, style: Style) -> &'static [char] {
+fn decimal_marks(run: &str, style: NumberStyle) -> &'static [char] {
     if run.bytes().all(|byte| byte.is_ascii_digit()) {
         &['.']
     } else if re!(r"^[1-9][0-9]{0,2}[.,][0-9]{3}$").is_match(run) {
@@ -68,7 +68,7 @@ fn decimal_marks(run: &str, style: Style) -> &'static [char] {
     }
 }
 
-fn read(text: &str, span: Range<usize>, style: Style, is_likely: bool, found: &mut Vec<Numeral>) {
+fn read(text: &str, span: Range<usize>, style: NumberStyle, is_likely: bool, found: &mut Vec<Numeral>) {
     let written = &text[span.clone()];
     let run: String = written.chars().map(to_ascii).collect();
     let marks = decimal_marks(&run, style);

@@ -1,6 +1,6 @@
 //! Units of length, mass, time and the like, so that 42 km is not taken for 42 miles.
 
-use super::{Figure, after};
+use super::types::{Figure, after};
 use crate::text::re;
 
 /// For each kind of quantity, each unit's size and its spellings in lower case. A plural `s` may follow.

@@ -3,16 +3,18 @@
 use rust_decimal::Decimal;
 
 use super::digits::{self, Numeral};
-use super::{Figure, Hedge, Style, Unit, after, before, dates, units, words};
+use super::style::NumberStyle;
+use super::types::{Figure, Hedge, Unit, after, before};
+use super::{dates, units, words};
 use crate::text::re;
 
 /// The figures that an author states.
-pub fn stated(text: &str, style: Style) -> Vec<Figure> {
+pub fn stated(text: &str, style: NumberStyle) -> Vec<Figure> {
     scan(text, style).into_iter().filter(|figure| figure.is_likely).collect()
 }
 
 /// Every way to read the figures of a text, in order.
-pub fn scan(text: &str, style: Style) -> Vec<Figure> {
+pub fn scan(text: &str, style: NumberStyle) -> Vec<Figure> {
     let mut figures = unjoined(text, style);
     let likely: Vec<usize> = (0..figures.len()).filter(|at| figures[*at].is_likely).collect();
     for pair in likely.windows(2) {
@@ -26,7 +28,7 @@ pub fn scan(text: &str, style: Style) -> Vec<Figure> {
 }
 
 /// As [`scan`], with each end of a range read by itself.
-pub fn unjoined(text: &str, style: Style) -> Vec<Figure> {
+pub fn unjoined(text: &str, style: NumberStyle) -> Vec<Figure> {
     let (mut figures, dates) = dates::in_digits(text);
     let is_in_date = |at: usize| {
         dates.get(dates.partition_point(|date| date.end <= at)).is_some_and(|date| date.start <= at)
@@ -63,7 +65,7 @@ pub fn unjoined(text: &str, style: Style) -> Vec<Figure> {
 }
 
 /// `None` for digits that are part of a name.
-fn read(text: &str, numeral: &Numeral, style: Style) -> Option<Figure> {
+fn read(text: &str, numeral: &Numeral, style: NumberStyle) -> Option<Figure> {
     let (mut start, mut end) = (numeral.span.start, numeral.span.end);
     let in_words = text[start..].starts_with(char::is_alphabetic);
     let mut figure =

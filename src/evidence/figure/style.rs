@@ -38,13 +38,13 @@ const COMMON_WORDS: [(Language, &str); 9] = [
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Style {
+pub struct NumberStyle {
     pub language: Language,
     /// Whether one and a half is `1,5`.
     pub decimal_comma: bool,
 }
 
-impl Style {
+impl NumberStyle {
     pub fn of(text: &str) -> Self {
         let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
         let language = language_of(sample);
@@ -95,7 +95,7 @@ mod tests {
             ("It is so [1,2] and so [3,4].", false),
         ];
         for (text, decimal_comma) in cases {
-            assert_eq!(Style::of(text).decimal_comma, decimal_comma, "{text}");
+            assert_eq!(NumberStyle::of(text).decimal_comma, decimal_comma, "{text}");
         }
     }
 }

@@ -3,8 +3,8 @@
 use regex::Regex;
 use rust_decimal::Decimal;
 
-use super::style::Language;
-use super::{Figure, Style, Unit};
+use super::style::{Language, NumberStyle};
+use super::types::{Figure, Unit};
 use crate::text::re;
 
 /// Each currency's code and its spellings. A code that is a sign stands for every currency that has that sign.
@@ -103,7 +103,7 @@ pub fn currency_after(tail: &str) -> Option<Unit> {
     (!re!(r"^ ?[0-9]").is_match(&tail[length..])).then_some(unit)
 }
 
-fn power_of(word: &str, style: Style) -> Decimal {
+fn power_of(word: &str, style: NumberStyle) -> Decimal {
     let word = word.to_lowercase();
     let listed = SCALES.iter().find(|(_, words)| words.split('|').any(|known| known == word));
     let power = match word.as_str() {
@@ -118,7 +118,7 @@ fn power_of(word: &str, style: Style) -> Decimal {
 }
 
 /// The scale that starts `tail`, and its length.
-pub fn scale_after(tail: &str, style: Style) -> Option<(Decimal, usize)> {
+pub fn scale_after(tail: &str, style: NumberStyle) -> Option<(Decimal, usize)> {
     let found = re!(&format!(
         r"^(?:[-\s]?((?i:{}))|(MM|[kKmMBb])\b| ([KMB])\b| ?([TM])(?:EUR|USD|SEK|CHF|€))",
         scales()
@@ -146,7 +146,7 @@ pub struct UnitNote {
 }
 
 impl UnitNote {
-    pub fn read(text: &str, style: Style) -> Self {
+    pub fn read(text: &str, style: NumberStyle) -> Self {
         // "$5 million" and "27%" are figures, and say nothing of other numbers.
         // A year is none of those: `2023 千元`.
         let text = re!(r"\b(?:19|20)[0-9]{2} ").replace_all(text, "; ");

@@ -1,25 +1,16 @@
 //! Telling an author's own estimates and scores from the figures that need a source.
 
 use rust_decimal::Decimal;
-use serde::{Deserialize, Serialize};
 
 use super::blocks::TextSpan;
 use crate::document::address;
 use crate::evidence::figure::{Figure, Hedge, Unit, after, before};
+use crate::evidence::receipt::StatementKind;
 use crate::lab::problem::interpreter;
 use crate::text::re;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum StatementKind {
-    Sourced,
-    Derived,
-    Estimate,
-    Score,
-}
-
 /// What a heading, or the head of a column or a row, says of the uncited figures under it.
-pub fn under(label: &str) -> Option<StatementKind> {
+pub fn named_by_label(label: &str) -> Option<StatementKind> {
     let score = re!(
         r"(?i)\b(?:scores?|scoring|ratings?|rank(?:ing)?|priority|weight(?:ed|ing)|confidence)\b|\([01]\s*(?:[-–]|to)\s*(?:5|10)\)|/(?:5|10)\b"
     );
@@ -46,7 +37,11 @@ pub fn under(label: &str) -> Option<StatementKind> {
 ///
 /// Beside a citation, "an estimated 4,800" is the source's estimate and must be found there. So only the
 /// author's own voice counts in such a claim, and a marker reaches no further than the next figure.
-pub fn marked(run: &TextSpan, is_cited: bool, figures: &[Figure]) -> Vec<Option<StatementKind>> {
+pub fn marked_by_words(
+    text_span: &TextSpan,
+    is_cited: bool,
+    figures: &[Figure],
+) -> Vec<Option<StatementKind>> {
     let own = re!(
         r"(?i)\b(?:assuming|(?:an|the|our|is|are) assumed|suppos(?:e|ing)|speculative(?:ly)?|hypothetical(?:ly)?|(?:we|I)(?: \w+)? (?:assumed?|estimate|guess|put|expect|project|reckon|recommend|propose|suggest)|(?:our|my|an?)(?: \w+)? (?:assumption|guess)|(?:our|my)(?: \w+)? (?:estimate|judge?ment))\b|[(\[](?:rough |an? )?(?:assum\w+|estimated?|est\.)[)\]]|^\W*(?:assume\b|(?:assumption|estimate|annahme|hypothèse|supuesto):)|\b(?:wir (?:nehmen|schätzen)|nous (?:supposons|estimons)|suponemos|estimamos|assumimos|stimiamo)\b|我们(?:假设|估计)"
     );
@@ -58,29 +53,46 @@ pub fn marked(run: &TextSpan, is_cited: bool, figures: &[Figure]) -> Vec<Option<
     let anyones_score =
         re!(r"(?i)\b(?:scor(?:e[sd]?|ing)|rat(?:ed|ing)|rank(?:s|ed|ing)?|priority|confidence)\b");
     // "My estimate" beside a link to the author's own script is what that script must print.
-    let cites_a_script =
-        run.cites.iter().any(|(_, link)| !link.contains("://") && interpreter(address(link)).is_some());
+    let cites_a_script = text_span
+        .citations
+        .iter()
+        .any(|(_, link)| !link.contains("://") && interpreter(address(link)).is_some());
     let own = own
-        .find_iter(&run.said)
+        .find_iter(&text_span.masked_text)
         .filter(|found| !(cites_a_script && re!(r"(?i)estim|schätz|估计").is_match(found.as_str())));
     let mut markers: Vec<_> = own.map(|found| (found.range(), StatementKind::Estimate)).collect();
-    markers.extend(scoring.find_iter(&run.said).map(|found| (found.range(), StatementKind::Score)));
+    markers
+        .extend(scoring.find_iter(&text_span.masked_text).map(|found| (found.range(), StatementKind::Score)));
     if !is_cited {
-        markers.extend(anyones.find_iter(&run.said).map(|found| (found.range(), StatementKind::Estimate)));
-        markers.extend(anyones_score.find_iter(&run.said).map(|found| (found.range(), StatementKind::Score)));
+        markers.extend(
+            anyones.find_iter(&text_span.masked_text).map(|found| (found.range(), StatementKind::Estimate)),
+        );
+        markers.extend(
+            anyones_score
+                .find_iter(&text_span.masked_text)
+                .map(|found| (found.range(), StatementKind::Score)),
+        );
     }
 
     let mut kinds: Vec<Option<StatementKind>> = figures
         .iter()
-        .map(|figure| (!is_cited && is_out_of_ten(&run.said, figure)).then_some(StatementKind::Score))
+        .map(|figure| {
+            (!is_cited && is_out_of_ten(&text_span.masked_text, figure)).then_some(StatementKind::Score)
+        })
         .collect();
     for (marker, kind) in markers {
-        let from =
-            run.cites.iter().map(|(cite, _)| cite.end).filter(|end| *end <= marker.start).max().unwrap_or(0);
-        let until = run.cites.iter().map(|(cite, _)| cite.start).find(|start| *start >= marker.end);
+        let from = text_span
+            .citations
+            .iter()
+            .map(|(cite, _)| cite.end)
+            .filter(|end| *end <= marker.start)
+            .max()
+            .unwrap_or(0);
+        let until = text_span.citations.iter().map(|(cite, _)| cite.start).find(|start| *start >= marker.end);
         // What follows from an assumption is not one.
-        let clause =
-            re!(r";|, (?:so|then|which|giving|but)\b").find_at(&run.said, marker.end).map(|end| end.start());
+        let clause = re!(r";|, (?:so|then|which|giving|but)\b")
+            .find_at(&text_span.masked_text, marker.end)
+            .map(|end| end.start());
         let until = until.filter(|until| clause.is_none_or(|clause| *until < clause));
         let fits = |figure: &Figure| {
             !figure.is_date() && (kind == StatementKind::Estimate || can_be_a_score(figure, is_cited))
@@ -93,25 +105,30 @@ pub fn marked(run: &TextSpan, is_cited: bool, figures: &[Figure]) -> Vec<Option<
             within(from, marker.start).collect(),
             within(marker.end, until.or(clause).unwrap_or(usize::MAX)).collect(),
         );
-        let is_aside = re!(r"^[^(\[]{0,30}[)\]]|^[(\[]").is_match(&run.said[marker.start..])
-            && !re!(r"^[^)\]]*\d").is_match(&run.said[marker.start..]);
+        let is_aside = re!(r"^[^(\[]{0,30}[)\]]|^[(\[]").is_match(&text_span.masked_text[marker.start..])
+            && !re!(r"^[^)\]]*\d").is_match(&text_span.masked_text[marker.start..]);
         // "9,999 workers, assuming the report is right" assumes no figure.
-        let looks_back =
-            is_aside || !is_cited || re!(r"(?i)^(?:is|are|our|my|an?)\b").is_match(&run.said[marker.clone()]);
-        let reach = match looks_back && ((is_aside && !behind.is_empty()) || ahead.is_empty()) {
-            true if is_cited && from == 0 => nearest(figures, behind.into_iter().rev(), true),
+        let looks_back = is_aside
+            || !is_cited
+            || re!(r"(?i)^(?:is|are|our|my|an?)\b").is_match(&text_span.masked_text[marker.clone()]);
+        let applies_backwards = looks_back && ((is_aside && !behind.is_empty()) || ahead.is_empty());
+        let reach = if applies_backwards && is_cited && from == 0 {
+            nearest(figures, behind.into_iter().rev(), true)
+        } else if applies_backwards {
             // A marker that ends a clause after a citation does not reach back past it.
-            true => behind,
-            false if until.is_some() || (is_cited && run.cites.is_empty()) => {
-                nearest(figures, ahead.into_iter(), false)
-            }
-            false => ahead,
+            behind
+        } else if until.is_some() || (is_cited && text_span.citations.is_empty()) {
+            nearest(figures, ahead.into_iter(), false)
+        } else {
+            ahead
         };
-        reach.into_iter().for_each(|at| kinds[at] = kinds[at].or(Some(kind)));
+        for at in reach {
+            kinds[at] = kinds[at].or(Some(kind));
+        }
     }
     // The scale of a score is part of it.
     for at in 1..figures.len() {
-        let gap = run.said.get(figures[at - 1].span.end..figures[at].span.start);
+        let gap = text_span.masked_text.get(figures[at - 1].span.end..figures[at].span.start);
         if kinds[at - 1] == Some(StatementKind::Score)
             && gap.is_some_and(|gap| matches!(gap.trim(), "/" | "out of" | "of"))
         {

@@ -43,7 +43,7 @@ fn looks_like_an_entry(line: &TextSpan) -> bool {
         r"^\W*\pL[^%$€£]{0,300}?\((?:(?:19|20)\d\d[a-z]?|n\.d\.)(?:,[^)]*)?\)[.:]|^\W*\p{Lu}[\pL'’-]+, \p{Lu}\pL*\."
     );
     by_author.is_match(&line.text)
-        || (!line.cites.is_empty() && !line.said.contains(|c: char| c.is_alphanumeric()))
+        || (!line.citations.is_empty() && !line.masked_text.contains(|c: char| c.is_alphanumeric()))
 }
 
 impl References {
@@ -53,15 +53,15 @@ impl References {
         let mut taken_before = 0;
         for block in with_their_addresses(std::mem::take(blocks)) {
             match block {
-                Block::Heading(ref run) => {
-                    in_list = is_title(&run.text);
+                Block::Heading(ref text_span) => {
+                    in_list = is_title(&text_span.text);
                     taken_before = references.entries.len();
                     blocks.push(block);
                 }
-                Block::Paragraph(run) => {
-                    let rest = references.take_from(&run, &mut in_list);
+                Block::Paragraph(text_span) => {
+                    let rest = references.take_from(&text_span, &mut in_list);
                     // Prose may introduce a list. After its entries, prose ends it.
-                    if rest.as_ref().is_some_and(|rest| rest.text == run.text)
+                    if rest.as_ref().is_some_and(|rest| rest.text == text_span.text)
                         && references.entries.len() > taken_before
                     {
                         in_list = false;
@@ -69,14 +69,16 @@ impl References {
                     }
                     blocks.extend(rest.map(Block::Paragraph));
                 }
-                Block::Footnote(label, run) => references.add(Some(format!("^{label}")), run),
-                Block::Item(number, run)
-                    if (in_list && (number.is_some() || !states_a_figure(&run)))
-                        || number_of(&run.text, false).is_some()
-                        || (number.is_some() && is_only_a_link(&run)) =>
+                Block::Footnote(label, text_span) => references.add(Some(format!("^{label}")), text_span),
+                Block::Item(number, text_span)
+                    if (in_list && (number.is_some() || !states_a_figure(&text_span)))
+                        || number_of(&text_span.text, false).is_some()
+                        || (number.is_some() && is_only_a_link(&text_span)) =>
                 {
-                    references
-                        .add(number_of(&run.text, true).or(number.map(|number| number.to_string())), run);
+                    references.add(
+                        number_of(&text_span.text, true).or(number.map(|number| number.to_string())),
+                        text_span,
+                    );
                 }
                 Block::Table(rows) if in_list => {
                     for row in rows.iter().skip(1) {
@@ -91,10 +93,10 @@ impl References {
         // Without a title nothing shows that a numbered list is one of sources. Marks may still point into it.
         if references.labels.is_empty() {
             for block in blocks.iter() {
-                if let Block::Item(Some(number), run) = block
-                    && !run.cites.is_empty()
+                if let Block::Item(Some(number), text_span) = block
+                    && !text_span.citations.is_empty()
                 {
-                    references.labels.insert(number.to_string(), run.targets());
+                    references.labels.insert(number.to_string(), text_span.targets());
                 }
             }
         }
@@ -117,7 +119,7 @@ impl References {
                 })
         };
         let title = (0..lines.len()).find(|at| opens_list(*at));
-        let is_linked = !paragraph.cites.is_empty();
+        let is_linked = !paragraph.citations.is_empty();
         let first = match title {
             Some(title) => title + 1,
             None if lines.first().is_some_and(|line| starts_entry(line, *in_list))
@@ -133,20 +135,22 @@ impl References {
             match entries.last_mut() {
                 // A long entry goes on over several lines, and its address often has one to itself.
                 Some(last)
-                    if !starts_entry(&line, true) || (last.cites.is_empty() && is_only_a_link(&line)) =>
+                    if !starts_entry(&line, true) || (last.citations.is_empty() && is_only_a_link(&line)) =>
                 {
                     _ = last.append("", &line)
                 }
                 _ => entries.push(line),
             }
         }
-        entries.into_iter().for_each(|entry| self.add(number_of(&entry.text, true), entry));
+        for entry in entries {
+            self.add(number_of(&entry.text, true), entry);
+        }
         let body: usize = lines[..title.unwrap_or(0)].iter().map(|line| line.text.len()).sum();
         (body > 0).then(|| paragraph.slice(0..body))
     }
 
     fn add(&mut self, label: Option<String>, mut entry: TextSpan) {
-        entry.cites.retain(|(_, target)| !target.starts_with('^'));
+        entry.citations.retain(|(_, target)| !target.starts_with('^'));
         let mut targets = entry.targets();
         if targets.is_empty() {
             targets.push(format!("{UNLINKED}{}", text::clip(entry.text.trim(), 80)));
@@ -177,7 +181,8 @@ impl References {
 /// A bullet under "Sources" may be a statement with its link, which is then checked like any other.
 fn states_a_figure(item: &TextSpan) -> bool {
     let is_a_quantity = |figure: &Figure| {
-        matches!(figure.unit, Unit::Percent | Unit::Money(_)) || item.said[figure.span.clone()].contains(',')
+        matches!(figure.unit, Unit::Percent | Unit::Money(_))
+            || item.masked_text[figure.span.clone()].contains(',')
     };
     !looks_like_an_entry(item) && item.figures().iter().any(is_a_quantity)
 }
@@ -191,7 +196,7 @@ fn with_their_addresses(blocks: Vec<Block>) -> Vec<Block> {
             Some(Block::Paragraph(entry)) if number_of(&entry.text, false).is_some() => Some(entry),
             _ => None,
         };
-        match (entry.filter(|entry| entry.cites.is_empty()), block) {
+        match (entry.filter(|entry| entry.citations.is_empty()), block) {
             (Some(entry), Block::Paragraph(link) | Block::Item(None, link)) if is_only_a_link(&link) => {
                 entry.append(" ", &link);
             }
@@ -201,14 +206,15 @@ fn with_their_addresses(blocks: Vec<Block>) -> Vec<Block> {
     joined
 }
 
-fn is_only_a_link(run: &TextSpan) -> bool {
-    !run.cites.is_empty() && re!(r"(?i)^\W*(?:url|link|available at)?\W*$").is_match(&run.said)
+fn is_only_a_link(text_span: &TextSpan) -> bool {
+    !text_span.citations.is_empty()
+        && re!(r"(?i)^\W*(?:url|link|available at)?\W*$").is_match(&text_span.masked_text)
 }
 
 /// The entries of `[1] … [2] …` on one line.
 fn split_at_numbers(line: &TextSpan) -> Vec<TextSpan> {
     let mut starts: Vec<usize> =
-        re!(r" (?:\[[A-Z]?\d+\] ?)+").find_iter(&line.said).map(|marks| marks.start() + 1).collect();
+        re!(r" (?:\[[A-Z]?\d+\] ?)+").find_iter(&line.masked_text).map(|marks| marks.start() + 1).collect();
     // Marks that stand together open one entry.
     starts.retain(|start| !re!(r"^\s*\[\d+\] $").is_match(&line.text[..*start]));
     starts.insert(0, 0);

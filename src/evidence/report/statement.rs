@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::blocks::TextSpan;
-use super::kinds::{self, StatementKind};
+use super::kinds;
 use crate::evidence::clauses::{clause_of, counted};
 use crate::evidence::figure::{Figure, UnitNote, after, before};
 use crate::evidence::quotation;
-use crate::evidence::receipt::SumCheck;
+use crate::evidence::receipt::{StatementKind, SumCheck};
 use crate::evidence::sums::{self, Sum};
 use crate::text::{self, re};
 
@@ -66,7 +66,7 @@ pub struct Claim {
 
 /// A cell of the row that a claim is made of.
 #[derive(Clone)]
-pub struct Cell {
+pub struct RowCell {
     pub span: Range<usize>,
     pub row_head: String,
     pub column_head: String,
@@ -82,7 +82,7 @@ pub struct Surroundings {
     pub nearby: Vec<String>,
     /// Kinds for the figures in a span, and whether they hold beside a citation too.
     pub kinds: Vec<(Range<usize>, StatementKind, bool)>,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<RowCell>,
     pub is_block_quote: bool,
     pub is_heading: bool,
 }
@@ -112,38 +112,40 @@ impl Claim {
 }
 
 /// The sums of a statement, and its claim if it has a citation or a figure.
-pub fn read(run: &TextSpan, around: &Surroundings) -> (Vec<SumCheck>, Option<Claim>) {
-    let mut sources = run.targets();
-    let mut seen: HashSet<&String> = run.cites.iter().map(|(_, target)| target).collect();
+pub fn read(text_span: &TextSpan, around: &Surroundings) -> (Vec<SumCheck>, Option<Claim>) {
+    let mut sources = text_span.targets();
+    let mut seen: HashSet<&String> = text_span.citations.iter().map(|(_, target)| target).collect();
     sources.extend(around.sources.iter().filter(|source| seen.insert(source)).cloned());
     let is_cited = !sources.is_empty();
-    let quoted = if is_cited { quotations(run, around.is_block_quote) } else { Vec::new() };
-    let mut own = run.clone();
-    quoted.iter().for_each(|span| own.hide(span.clone()));
+    let quoted = if is_cited { quotations(text_span, around.is_block_quote) } else { Vec::new() };
+    let mut own = text_span.clone();
+    for span in &quoted {
+        own.hide(span.clone());
+    }
 
-    let sums = sums::find(&own.said, run.style);
+    let sums = sums::find(&own.masked_text, text_span.style);
     let mut figures = figures_of(&own, around, &sums, is_cited);
     // The dates in such a line describe the source, which need not print them.
     let only_names_a_source = around.cells.is_empty()
-        && re!(SOURCE_NOTE).is_match(&run.text)
+        && re!(SOURCE_NOTE).is_match(&text_span.text)
         && figures.iter().all(|stated| stated.figure.is_date());
     if only_names_a_source {
         figures.clear();
     }
     let checks = sums.into_iter().map(|sum| SumCheck {
-        line: run.line(sum.span.start),
-        text: text::one_line(&run.text[sum.span]),
+        line: text_span.line(sum.span.start),
+        text: text::one_line(&text_span.text[sum.span]),
         ok: sum.ok,
         expected: sum.expected,
     });
     if !is_cited && figures.is_empty() {
         return (checks.collect(), None);
     }
-    let is_bare = only_names_a_source || (figures.is_empty() && !quotation::is_quotable(&own.said));
+    let is_bare = only_names_a_source || (figures.is_empty() && !quotation::is_quotable(&own.masked_text));
     let claim = Claim {
-        line: run.line(0),
-        text: text::one_line(&run.text),
-        words: run.words(),
+        line: text_span.line(0),
+        text: text::one_line(&text_span.text),
+        words: text_span.words(),
         column_heads: around
             .cells
             .iter()
@@ -153,29 +155,29 @@ pub fn read(run: &TextSpan, around: &Surroundings) -> (Vec<SumCheck>, Option<Cla
         is_bare,
         is_entry: is_bare && quoted.is_empty(),
         nearby: around.nearby.iter().filter(|source| !seen.contains(source)).cloned().collect(),
-        quotes: quoted.into_iter().map(|span| run.text[span].to_owned()).collect(),
+        quotes: quoted.into_iter().map(|span| text_span.text[span].to_owned()).collect(),
         sources,
         figures,
     };
     (checks.collect(), Some(claim))
 }
 
-fn quotations(run: &TextSpan, is_block_quote: bool) -> Vec<Range<usize>> {
-    let mut quoted = quotation::spans(&run.said);
+fn quotations(text_span: &TextSpan, is_block_quote: bool) -> Vec<Range<usize>> {
+    let mut quoted = quotation::spans(&text_span.masked_text);
     if is_block_quote && quoted.is_empty() {
-        let end = run.cites.first().map_or(run.said.len(), |(cite, _)| cite.start);
+        let end = text_span.citations.first().map_or(text_span.masked_text.len(), |(cite, _)| cite.start);
         // Without the name of whoever said it.
-        let words = re!(r"^(.*?)(?:\s[—–]\s?\p{Lu}[^.]*|[\s(—–-]*)$").captures(&run.said[..end]);
+        let words = re!(r"^(.*?)(?:\s[—–]\s?\p{Lu}[^.]*|[\s(—–-]*)$").captures(&text_span.masked_text[..end]);
         let words =
             words.and_then(|found| found.get(1)).filter(|words| quotation::is_quotable(words.as_str()));
         // The spaces that hide a piece of code may end inside one of its letters.
-        quoted.extend(words.map(|words| 0..run.text.ceil_char_boundary(words.end())));
+        quoted.extend(words.map(|words| 0..text_span.text.ceil_char_boundary(words.end())));
     }
     quoted
 }
 
-fn figures_of(run: &TextSpan, around: &Surroundings, sums: &[Sum], is_cited: bool) -> Vec<ClaimFigure> {
-    let (said, mut found) = (&run.said, run.figures());
+fn figures_of(text_span: &TextSpan, around: &Surroundings, sums: &[Sum], is_cited: bool) -> Vec<ClaimFigure> {
+    let (masked_text, mut found) = (&text_span.masked_text, text_span.figures());
     // A sum knows better whether the dash of `680-774` joins a range.
     for sum in sums {
         for read in sum.operands.iter().chain(&sum.results) {
@@ -186,7 +188,7 @@ fn figures_of(run: &TextSpan, around: &Surroundings, sums: &[Sum], is_cited: boo
         }
     }
     let mut figures = Vec::new();
-    for (figure, marked) in found.iter().zip(kinds::marked(run, is_cited, &found)) {
+    for (figure, marked_by_words) in found.iter().zip(kinds::marked_by_words(text_span, is_cited, &found)) {
         let span = figure.span.clone();
         let is_among = |figures: &[Figure]| figures.iter().any(|other| other.span == span);
         let is_result = sums.iter().any(|sum| is_among(&sum.results));
@@ -195,40 +197,46 @@ fn figures_of(run: &TextSpan, around: &Surroundings, sums: &[Sum], is_cited: boo
         let kind = if is_result {
             StatementKind::Derived
         } else {
-            given.or(marked).unwrap_or(StatementKind::Sourced)
+            given.or(marked_by_words).unwrap_or(StatementKind::Sourced)
         };
         let cell = around.cells.iter().find(|cell| cell.span.contains(&span.start));
         let is_in_a_title = (around.is_heading && !is_cited) || cell.is_some_and(|cell| cell.is_head);
-        let is_label = !is_result && !is_operand && kinds::is_label(said, figure, is_in_a_title);
+        let is_label = !is_result && !is_operand && kinds::is_label(masked_text, figure, is_in_a_title);
         if (is_label && (!is_cited || kind != StatementKind::Sourced))
-            || (kind == StatementKind::Sourced && kinds::is_incidental(said, figure, is_cited, is_operand))
+            || (kind == StatementKind::Sourced
+                && kinds::is_incidental(masked_text, figure, is_cited, is_operand))
         {
             continue;
         }
         let cell = cell.filter(|cell| !cell.is_head);
-        let mut clause = clause_of(said, &found, figure);
+        let mut clause = clause_of(masked_text, &found, figure);
         if let Some(cell) = cell {
             clause = clause.start.max(cell.span.start)..clause.end.min(cell.span.end).max(span.end);
         }
         let in_cell =
             |(cite, _): &&(Range<usize>, String)| cell.is_some_and(|cell| cell.span.contains(&cite.start));
-        let (head, tail) = (before(said, span.start, 40), after(said, span.end, 2));
+        let (head, tail) = (before(masked_text, span.start, 40), after(masked_text, span.end, 2));
         figures.push(ClaimFigure {
             readings: cell.map_or(UnitNote::default(), |cell| cell.note).readings(figure),
-            text: format!("{}{}", kinds::sign_of(said, figure), &run.text[span.clone()]),
+            text: format!("{}{}", kinds::sign_of(masked_text, figure), &text_span.text[span.clone()]),
             kind,
             heads: cell.map(|cell| {
                 [&cell.row_head, &cell.column_head].map(|head| text::clip(head, LONGEST_HEAD)).join(" | ")
             }),
             clause,
-            counts: counted(said, span.end),
-            own_sources: run.cites.iter().filter(in_cell).map(|(_, target)| target.clone()).collect(),
+            counts: counted(masked_text, span.end),
+            own_sources: text_span
+                .citations
+                .iter()
+                .filter(in_cell)
+                .map(|(_, target)| target.clone())
+                .collect(),
             is_operand,
             sum: sums.iter().position(|sum| sum.span.contains(&span.start)),
             is_label,
-            is_comparison: kinds::is_comparison(said, figure),
+            is_comparison: kinds::is_comparison(masked_text, figure),
             is_in_brackets: head.ends_with('(') && tail.contains(')') && cell.is_some(),
-            has_letter_for_scale: figure.has_letter_for_scale(said),
+            has_letter_for_scale: figure.has_letter_for_scale(masked_text),
             figure: figure.clone(),
         });
     }

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::blocks::TextSpan;
-use super::statement::Cell;
-use crate::evidence::figure::{self, Figure, Style, Unit, UnitNote};
+use super::statement::RowCell;
+use crate::evidence::figure::{self, Figure, NumberStyle, Unit, UnitNote};
 use crate::evidence::sums::{self, Sum};
 use crate::evidence::terms::terms;
 use crate::text::{self, re};
@@ -14,35 +14,38 @@ use crate::text::{self, re};
 const MOST_TERMS: usize = 200;
 
 /// A sum written out from a table's cells, and the cell that is its result.
-pub struct Implied {
+pub struct ImpliedSum {
     pub row: usize,
     pub column: usize,
     pub text: String,
     pub sum: Option<Sum>,
 }
 
-/// A row as one run, and where each cell stands in it. Working and its result in the next cell become a sum.
+/// A row as one span of text, and where each cell stands in it. Working and its result in the next cell become a sum.
 pub fn join(row: &[TextSpan]) -> (TextSpan, Vec<Range<usize>>) {
-    let mut run = TextSpan::default();
-    let cells: Vec<Range<usize>> =
-        row.iter().enumerate().map(|(at, cell)| run.append(if at == 0 { "" } else { " | " }, cell)).collect();
+    let mut text_span = TextSpan::default();
+    let cells: Vec<Range<usize>> = row
+        .iter()
+        .enumerate()
+        .map(|(at, cell)| text_span.append(if at == 0 { "" } else { " | " }, cell))
+        .collect();
     for (pair, cell) in row.windows(2).zip(&cells) {
         let is_working = |cell: &TextSpan| {
-            re!(r"[×÷*+]| [x/−-] ").is_match(&cell.said)
+            re!(r"[×÷*+]| [x/−-] ").is_match(&cell.masked_text)
                 && cell.figures().len() > 1
-                && !cell.said.contains(['=', '≈'])
+                && !cell.masked_text.contains(['=', '≈'])
         };
         let is_pair = (is_working(&pair[0]) && value(&pair[1]).is_some())
             || (is_working(&pair[1]) && value(&pair[0]).is_some() && cell.end == cells[row.len() - 2].end);
         if is_pair
-            && sums::find(&format!("{} = {}", pair[0].said, pair[1].said), run.style)
+            && sums::find(&format!("{} = {}", pair[0].masked_text, pair[1].masked_text), text_span.style)
                 .iter()
                 .any(|sum| sum.ok.is_some())
         {
-            run.said.replace_range(cell.end..cell.end + 3, " = ");
+            text_span.masked_text.replace_range(cell.end..cell.end + 3, " = ");
         }
     }
-    (run, cells)
+    (text_span, cells)
 }
 
 /// The one figure or range that a cell holds, as it is written.
@@ -50,15 +53,15 @@ fn value(cell: &TextSpan) -> Option<(String, Figure)> {
     let found = cell.figures();
     let (first, last) = (found.first()?, found.last()?);
     let sign = re!(r"[-−~≈]?$")
-        .find(&cell.said[..first.span.start])
+        .find(&cell.masked_text[..first.span.start])
         .map_or("", |sign| sign.as_str())
         .replace('≈', "~");
     (found.len() == 1 + usize::from(last.ends_range))
-        .then(|| (format!("{sign}{}", &cell.said[first.span.start..last.span.end]), first.clone()))
+        .then(|| (format!("{sign}{}", &cell.masked_text[first.span.start..last.span.end]), first.clone()))
 }
 
 /// Gives each cell of a row its heads and its unit. `caption` is the text just above and below the table.
-pub fn cells(head: &[TextSpan], row: &[TextSpan], spans: &[Range<usize>], caption: UnitNote) -> Vec<Cell> {
+pub fn cells(head: &[TextSpan], row: &[TextSpan], spans: &[Range<usize>], caption: UnitNote) -> Vec<RowCell> {
     // The first cell names the row, and so does any later one that has no figure, or only a date.
     let is_head = |column: usize| {
         let figures = row[column].figures();
@@ -71,7 +74,7 @@ pub fn cells(head: &[TextSpan], row: &[TextSpan], spans: &[Range<usize>], captio
         if column == 0 {
             row.len() > 1
                 && (is_text
-                    || value(&row[0]).is_none_or(|(text, _)| text.len() < row[0].said.trim().len())
+                    || value(&row[0]).is_none_or(|(text, _)| text.len() < row[0].masked_text.trim().len())
                     || figures[0].ends_range
                     || figures.len() > 1)
         } else {
@@ -81,20 +84,20 @@ pub fn cells(head: &[TextSpan], row: &[TextSpan], spans: &[Range<usize>], captio
     let heads: Vec<bool> = (0..row.len()).map(is_head).collect();
     // A remark is no part of the row's name.
     let names = row.iter().zip(&heads).enumerate().filter(|(column, (cell, is_head))| {
-        **is_head && (*column == 0 || text::words(&cell.said).count() <= 4)
+        **is_head && (*column == 0 || text::words(&cell.masked_text).count() <= 4)
     });
     let names: Vec<String> = names
         .map(|(_, (cell, _))| text::one_line(&cell.words()))
         .filter(|name| name.contains(char::is_alphanumeric) || name == "%")
         .collect();
     let row_head = names.join(", ");
-    let style = row.first().map_or(Style::default(), |cell| cell.style);
+    let style = row.first().map_or(NumberStyle::default(), |cell| cell.style);
     let row_note = UnitNote::read(&row_head, style)
         .or(head.first().map_or(caption, |corner| UnitNote::read(&corner.text, style).or(caption)));
     let cell = |(column, span): (usize, &Range<usize>)| {
         let column_head = head.get(column).map_or(String::new(), |head| text::one_line(&head.words()));
         let note = UnitNote::read(&column_head, style).or(row_note);
-        Cell { span: span.clone(), row_head: row_head.clone(), column_head, note, is_head: heads[column] }
+        RowCell { span: span.clone(), row_head: row_head.clone(), column_head, note, is_head: heads[column] }
     };
     spans.iter().enumerate().map(cell).collect()
 }
@@ -104,7 +107,7 @@ fn is_total(row: &[TextSpan]) -> bool {
 }
 
 /// `notes` is the text just above and below the table.
-pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<Implied> {
+pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<ImpliedSum> {
     let Some(head) = rows.first() else { return Vec::new() };
     let mut found = Vec::new();
     let name = |cell: &TextSpan| terms(cell.text.split(['(', '=']).next().unwrap_or_default());
@@ -113,7 +116,7 @@ pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<Implied> {
         let formula = formula(head, &names, column, notes);
         for (row, cells) in rows.iter().enumerate().skip(1) {
             let Some((result, figure)) =
-                cells.get(column).and_then(value).filter(|_| cells[column].cites.is_empty())
+                cells.get(column).and_then(value).filter(|_| cells[column].citations.is_empty())
             else {
                 continue;
             };
@@ -124,7 +127,7 @@ pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<Implied> {
             };
             let Some(worked) = worked else { continue };
             let sum = worked.as_deref().and_then(|text| sums::find(text, cells[0].style).pop());
-            found.push(Implied {
+            found.push(ImpliedSum {
                 row,
                 column,
                 text: worked.unwrap_or(format!("{} = {result}", head[column].text)),
@@ -135,14 +138,14 @@ pub fn implied(rows: &[Vec<TextSpan>], notes: &str) -> Vec<Implied> {
     found
 }
 
-enum Part {
+enum FormulaPart {
     Column(usize),
     Literal(String),
     Unknown,
 }
 
 /// The formula of a column, from its head or from a note that names it.
-fn formula(head: &[TextSpan], names: &[Vec<String>], column: usize, notes: &str) -> Option<Vec<Part>> {
+fn formula(head: &[TextSpan], names: &[Vec<String>], column: usize, notes: &str) -> Option<Vec<FormulaPart>> {
     let best = |words: &str, except: Option<usize>| {
         let words = words.trim();
         let lettered = head.iter().position(|cell| {
@@ -171,22 +174,22 @@ fn formula(head: &[TextSpan], names: &[Vec<String>], column: usize, notes: &str)
     for sign in re!(r"[×÷*()]| [x/+−–-] |$").find_iter(working) {
         let words = working[at..sign.start()].trim();
         parts.push(match figure::stated(words, head[column].style).first() {
-            _ if words.is_empty() => Part::Literal(String::new()),
-            Some(figure) if figure.span.start == 0 => Part::Literal(words.to_owned()),
-            _ => best(words, Some(column)).map_or(Part::Unknown, Part::Column),
+            _ if words.is_empty() => FormulaPart::Literal(String::new()),
+            Some(figure) if figure.span.start == 0 => FormulaPart::Literal(words.to_owned()),
+            _ => best(words, Some(column)).map_or(FormulaPart::Unknown, FormulaPart::Column),
         });
-        parts.push(Part::Literal(format!(" {} ", sign.as_str().trim())));
+        parts.push(FormulaPart::Literal(format!(" {} ", sign.as_str().trim())));
         at = sign.end();
     }
     // `($ / year)` is a unit.
-    parts.iter().any(|part| matches!(part, Part::Column(_))).then_some(parts)
+    parts.iter().any(|part| matches!(part, FormulaPart::Column(_))).then_some(parts)
 }
 
-fn fill(formula: &[Part], row: &[TextSpan]) -> Option<String> {
-    let part = |part: &Part| match part {
-        Part::Column(at) => Some(value(row.get(*at)?)?.0),
-        Part::Literal(text) => Some(text.clone()),
-        Part::Unknown => None,
+fn fill(formula: &[FormulaPart], row: &[TextSpan]) -> Option<String> {
+    let part = |part: &FormulaPart| match part {
+        FormulaPart::Column(at) => Some(value(row.get(*at)?)?.0),
+        FormulaPart::Literal(text) => Some(text.clone()),
+        FormulaPart::Unknown => None,
     };
     Some(text::one_line(&formula.iter().map(part).collect::<Option<String>>()?))
 }

@@ -2,8 +2,8 @@
 
 use rust_decimal::Decimal;
 
-use super::Source;
-use super::answer::Why;
+use super::figure_match::DoubtReason;
+use super::index::Source;
 use super::place::{Place, PlaceKind};
 use crate::evidence::figure::{Figure, Hedge, Measure, Unit, after, before, speaks_of_a_fall};
 use crate::evidence::report::{Claim, ClaimFigure};
@@ -13,7 +13,7 @@ use crate::text::re;
 pub enum Likeness {
     Same,
     /// The same only if the writer knows something that code does not.
-    Perhaps(Why),
+    Perhaps(DoubtReason),
 }
 
 impl Source {
@@ -36,20 +36,20 @@ impl Source {
                 stated.is_operand || stated.figure.is_date() || self.has_its_sign(claim, stated, place);
             let hedges = [stated.figure.hedge, place.figure.hedge];
             return Some(if !has_its_sign {
-                Likeness::Perhaps(Why::Sign)
+                Likeness::Perhaps(DoubtReason::Sign)
             } else if other_measure.is_some() {
-                Likeness::Perhaps(Why::Unit)
+                Likeness::Perhaps(DoubtReason::Unit)
             } else if ignores_its_scale(stated, place) {
-                Likeness::Perhaps(Why::Scale)
+                Likeness::Perhaps(DoubtReason::Scale)
             } else if hedges.contains(&Hedge::Over) && hedges.contains(&Hedge::Under) {
-                Likeness::Perhaps(Why::Rounding)
+                Likeness::Perhaps(DoubtReason::Rounding)
             } else {
                 Likeness::Same
             });
         }
         let factor = other_measure.and_then(|(own, theirs)| Decimal::try_from(own.per(theirs)?).ok());
         if factor.is_some_and(|factor| stated.figure.covers(place.figure.value.saturating_mul(factor))) {
-            return Some(Likeness::Perhaps(Why::Unit));
+            return Some(Likeness::Perhaps(DoubtReason::Unit));
         }
         if stated.figure.is_date() || place.figure.is_date() {
             return None;
@@ -110,7 +110,7 @@ impl Source {
         }
     }
 
-    fn near_miss(&self, stated: &ClaimFigure, place: &Place, has_scale_note: bool) -> Option<Why> {
+    fn near_miss(&self, stated: &ClaimFigure, place: &Place, has_scale_note: bool) -> Option<DoubtReason> {
         let (own, theirs) = (&stated.figure, &place.figure);
         let units_fit = Figure { value: theirs.value, ..own.clone() }.restates(theirs);
         let is_bare_cell = place.kind != PlaceKind::Prose && theirs.unit == Unit::Plain;
@@ -120,7 +120,7 @@ impl Source {
                 && stated.counts.is_none();
             let is_bare_percent = own.unit == Unit::Percent && is_bare_cell && own.covers(theirs.value);
             return (has_same_digits || is_bare_percent || is_percent_of_fraction(stated, theirs))
-                .then_some(Why::Unit);
+                .then_some(DoubtReason::Unit);
         }
         // The source may give its scale somewhere else, and the `m` of `5.68m` may be metres.
         let may_lack_its_scale = !has_scale_note
@@ -134,7 +134,7 @@ impl Source {
             let is_exact_enough =
                 scaled.digits() > 1 || theirs.value.checked_mul(scaled.scale) == Some(scaled.value);
             if is_exact_enough && scales.any(|scale| scaled.covers(theirs.value.saturating_mul(scale))) {
-                return Some(Why::Scale);
+                return Some(DoubtReason::Scale);
             }
         }
         // 4.812 and 4,812 differ only in how they are read.
@@ -145,7 +145,7 @@ impl Source {
                 && small.value.checked_mul(thousand) == Some(large.value)
         };
         if is_read_apart(own, theirs) || is_read_apart(theirs, own) {
-            return Some(Why::Scale);
+            return Some(DoubtReason::Scale);
         }
         let distance = (own.value - theirs.value).abs();
         let is_rough = match own.hedge {
@@ -160,7 +160,7 @@ impl Source {
                     && distance <= (own.coarse_step() / Decimal::TWO).min(own.value / Decimal::TEN)
             }
         };
-        is_rough.then_some(Why::Rounding)
+        is_rough.then_some(DoubtReason::Rounding)
     }
 }
 

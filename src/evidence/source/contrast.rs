@@ -3,9 +3,8 @@
 //! This is the one test for a figure in the wrong place, be that a cell, a line or a sentence. It looks only at
 //! the words in which the labels of the two places differ.
 
-use super::subject::{Subject, is_filler};
+use super::subject::{Subject, is_filler, is_year};
 use crate::evidence::terms::Terms;
-use crate::text::re;
 
 /// The terms that say what a figure is.
 #[derive(Debug, Clone)]
@@ -22,7 +21,7 @@ pub enum Contrast {
     None,
     Unsure,
     /// The claim names the other place.
-    Plain,
+    Clear,
 }
 
 impl Labels {
@@ -49,20 +48,16 @@ impl Labels {
     }
 }
 
-pub fn is_year(term: &str) -> bool {
-    re!(r"^(?:19|20)\d\d$").is_match(term)
-}
-
 /// For cells of two tables that have the same heads, whether the claim names the other one's caption. A
 /// sentence shares words with a caption by chance, so unless it `is_a_cell` only a year or the like counts.
 pub fn contrast_of_captions(subject: &Subject, is_a_cell: bool, own: &Labels, rival: &Labels) -> Contrast {
     let named = |these: &Labels, those: &Labels| {
-        let is_telling = |term: &&String| {
+        let is_distinctive = |term: &&String| {
             !those.holds(term)
                 && !is_filler(term)
                 && (is_a_cell || term.contains(|c: char| c.is_ascii_digit()))
         };
-        these.around.intersection(&subject.terms).filter(is_telling).count()
+        these.around.intersection(&subject.terms).filter(is_distinctive).count()
     };
     let fits_better = own.parts == rival.parts && named(rival, own) > 0 && named(own, rival) == 0;
     if fits_better { Contrast::Unsure } else { Contrast::None }
@@ -120,15 +115,15 @@ pub fn contrast(subject: &Subject, own: &Labels, rival: &Labels) -> Contrast {
         gained.iter().any(|term| !subject.qualifies(term, |other| rival.holds(other) || own.holds(other)));
     // A row without a label is most often a total, and could be the total of anything.
     let has_a_label = only_own.iter().any(|part| !part.is_empty()) || (is_cell && !own.parts[0].is_empty());
-    let is_plain = if lost.is_empty() && is_cell {
+    let is_clear = if lost.is_empty() && is_cell {
         has_other_year || (is_mostly_named && is_unqualified && has_a_label)
     } else {
         (lost.is_empty() || is_cell) && is_fully_named && is_unqualified && has_a_label
     };
     // In a sentence with several measurements, the words must be this one's. The 2 of "Scope 2" is no measurement.
     let is_only_measurement = subject.other_figures.iter().all(|term| own.holds(term) || rival.holds(term));
-    if is_plain && (is_only_measurement || gained.iter().any(|term| subject.clause.contains(term))) {
-        Contrast::Plain
+    if is_clear && (is_only_measurement || gained.iter().any(|term| subject.clause.contains(term))) {
+        Contrast::Clear
     } else if is_cell || (lost.is_empty() && has_other_year) {
         Contrast::Unsure
     } else {

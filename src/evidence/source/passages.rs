@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Entry, Sighting, Source};
+use super::index::{IndexEntry, Source};
+use super::place::ReportedPlace;
 use crate::document::render::named_row;
 use crate::evidence::terms::{Postings, term_set};
 use crate::text;
@@ -17,16 +18,18 @@ const MAX_COLUMNS: usize = 6;
 impl Source {
     /// One line each, best first. Those with the `anchors` come first and are all there; more are added
     /// within `limit` characters.
-    pub fn passages(&self, about: &str, anchors: &[&Sighting], limit: usize) -> Vec<String> {
+    pub fn passages(&self, about: &str, anchors: &[&ReportedPlace], limit: usize) -> Vec<String> {
         let subject: Vec<Postings> =
             term_set(about).iter().filter_map(|term| self.index.postings(term)).collect();
         let mut scores: BTreeMap<usize, f64> = BTreeMap::new();
         for (entry, score) in self.index.rank(about, CONSIDERED) {
             // The sentences beside a match often hold the rest of it, and a table's first row shows its heads.
             let near = match self.entries[entry] {
-                Entry::Sentence { .. } => vec![(entry, 1.0), (entry + 1, 0.25), (entry.wrapping_sub(1), 0.2)],
-                Entry::Row { .. } => vec![(entry, 1.0)],
-                Entry::Caption { table } | Entry::Column { table, .. } => {
+                IndexEntry::Sentence { .. } => {
+                    vec![(entry, 1.0), (entry + 1, 0.25), (entry.wrapping_sub(1), 0.2)]
+                }
+                IndexEntry::Row { .. } => vec![(entry, 1.0)],
+                IndexEntry::Caption { table } | IndexEntry::Column { table, .. } => {
                     let (indexed, table) = self.table(table);
                     (indexed.heads.rows..table.height())
                         .take(5)
@@ -44,7 +47,7 @@ impl Source {
         let mut chosen: Vec<(usize, String)> = Vec::new();
         for anchor in anchors {
             // A row is shown with its heads.
-            let is_in_same_table = |other: &&Sighting| {
+            let is_in_same_table = |other: &&ReportedPlace| {
                 !self.is_head(other.entry) && self.table_of(other.entry) == self.table_of(anchor.entry)
             };
             let is_shown_anyway =
@@ -83,16 +86,16 @@ impl Source {
 
     fn is_head(&self, entry: usize) -> bool {
         match self.entries[entry] {
-            Entry::Sentence { .. } => false,
-            Entry::Caption { .. } => self.text(entry, 0).len() < SHORT_CAPTION,
-            Entry::Column { .. } => true,
-            Entry::Row { table, row } => self.table(table).0.heads.is_head(row as usize),
+            IndexEntry::Sentence { .. } => false,
+            IndexEntry::Caption { .. } => self.text(entry, 0).len() < SHORT_CAPTION,
+            IndexEntry::Column { .. } => true,
+            IndexEntry::Row { table, row } => self.table(table).0.heads.is_head(row as usize),
         }
     }
 
     /// A sentence as it stands, or a row with its caption and with the head of each cell.
-    fn show(&self, entry: usize, anchors: &[&Sighting], subject: &[Postings]) -> String {
-        let Entry::Row { table, row } = self.entries[entry] else {
+    fn show(&self, entry: usize, anchors: &[&ReportedPlace], subject: &[Postings]) -> String {
+        let IndexEntry::Row { table, row } = self.entries[entry] else {
             return text::one_line(self.text(entry, 0));
         };
         let ((indexed, table), row) = (self.table(table), row as usize);

@@ -1,15 +1,14 @@
 //! One figure where it stands in a source, with the unit and the labels that its surroundings give it.
 
-use rust_decimal::Decimal;
-
-use super::contrast::{Labels, is_year};
-use super::subject::is_filler;
-use super::{Entry, Source, caption_of};
+use super::contrast::Labels;
+use super::figures::figures_of;
+use super::index::{IndexEntry, Source, caption_of};
+use super::subject::{is_filler, is_year};
 use crate::document::Location;
 use crate::evidence::clauses::clause_of;
-use crate::evidence::figure::{self, Figure, Style, Unit, UnitNote};
+use crate::evidence::figure::{self, Figure, Unit, UnitNote};
 use crate::evidence::terms::{Terms, term_set};
-use crate::text::{self, markdown, re};
+use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum PlaceKind {
@@ -22,6 +21,7 @@ pub enum PlaceKind {
     Head,
 }
 
+/// One figure of a source.
 #[derive(Debug, Clone)]
 pub struct Place {
     pub entry: usize,
@@ -41,7 +41,7 @@ impl Place {
 
 /// A place, in the words that a receipt uses.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Sighting {
+pub struct ReportedPlace {
     pub(super) entry: usize,
     pub(super) column: Option<usize>,
     pub location: Location,
@@ -51,7 +51,7 @@ pub struct Sighting {
     pub heads: Option<String>,
 }
 
-impl std::fmt::Display for Sighting {
+impl std::fmt::Display for ReportedPlace {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.heads {
             Some(heads) => write!(f, "{} ({heads})", self.location),
@@ -60,52 +60,15 @@ impl std::fmt::Display for Sighting {
     }
 }
 
-/// Every figure that a source's text can be said to hold, also those that it gives without their digits.
-pub fn figures_of(text: &str, style: Style) -> Vec<Figure> {
-    let mut found = figure::scan(text, style);
-    let addresses = markdown::url_spans(text);
-    found.retain(|figure| !addresses.iter().any(|address| address.contains(&figure.span.start)));
-    let mut more = Vec::new();
-    for pair in found.windows(2) {
-        let gap = text.get(pair[0].span.end..pair[1].span.start).unwrap_or_default();
-        let are_odds = matches!(gap, " in " | " out of " | " in every " | " out of every ");
-        if are_odds && pair[0].value < pair[1].value && pair[1].value <= Decimal::ONE_HUNDRED {
-            more.push(Figure::percent(
-                pair[0].span.start..pair[1].span.end,
-                pair[0].value * Decimal::ONE_HUNDRED / pair[1].value,
-            ));
-        }
-    }
-    let in_words = re!(
-        r"(?i-u)\b(?:half|(?:a|one)[ -](?:third|quarter|fifth|tenth)|two[ -]thirds|three[ -]quarters|decade|century|twice|both)\b"
-    );
-    for phrase in in_words.find_iter(text) {
-        let (tenths, unit) =
-            match phrase.as_str().to_lowercase().rsplit([' ', '-']).next().unwrap_or_default() {
-                "half" => (500, Unit::Percent),
-                "third" => (333, Unit::Percent),
-                "thirds" => (667, Unit::Percent),
-                "quarter" => (250, Unit::Percent),
-                "quarters" => (750, Unit::Percent),
-                "fifth" => (200, Unit::Percent),
-                "tenth" => (100, Unit::Percent),
-                "decade" => (100, Unit::Plain),
-                "century" => (1000, Unit::Plain),
-                _ => (20, Unit::Plain),
-            };
-        more.push(Figure { unit, ..Figure::exact(phrase.range(), Decimal::new(tenths, 1)) });
-    }
-    found.extend(more.into_iter().map(|figure| Figure { is_likely: false, in_words: true, ..figure }));
-    found
-}
-
 impl Source {
     /// The figures of a sentence, a caption or one cell.
     pub(super) fn places(&self, entry: usize, column: usize) -> Vec<Place> {
         let (kind, note) = match self.entries[entry] {
-            Entry::Sentence { .. } | Entry::Caption { .. } => (PlaceKind::Prose, UnitNote::default()),
-            Entry::Column { .. } => (PlaceKind::Head, UnitNote::default()),
-            Entry::Row { table, row } => self.cell_kind(table, row as usize, column),
+            IndexEntry::Sentence { .. } | IndexEntry::Caption { .. } => {
+                (PlaceKind::Prose, UnitNote::default())
+            }
+            IndexEntry::Column { .. } => (PlaceKind::Head, UnitNote::default()),
+            IndexEntry::Row { table, row } => self.cell_kind(table, row as usize, column),
         };
         let place = |mut figure: Figure| {
             // In a column of measurements, 1974 is a count.
@@ -134,17 +97,9 @@ impl Source {
         (if heads.is_key[column] { PlaceKind::Key } else { PlaceKind::Value }, note)
     }
 
-    /// The number of the table that an entry is part of.
-    pub(super) fn table_of(&self, entry: usize) -> Option<u32> {
-        match self.entries[entry] {
-            Entry::Sentence { .. } => None,
-            Entry::Caption { table } | Entry::Column { table, .. } | Entry::Row { table, .. } => Some(table),
-        }
-    }
-
     /// A cell's row head, the name of its group of rows, and its column head.
     fn heads(&self, place: &Place) -> Option<[String; 3]> {
-        let Entry::Row { table, row } = self.entries[place.entry] else { return None };
+        let IndexEntry::Row { table, row } = self.entries[place.entry] else { return None };
         let ((indexed, table), row) = (self.table(table), row as usize);
         let mut keys: Vec<&str> = indexed.heads.keys(table, row).collect();
         keys.dedup();
@@ -176,7 +131,7 @@ impl Source {
         own.retain(|term| !term.starts_with(|c: char| c.is_ascii_digit()) || is_year(term));
         own.remove(&sentence[place.figure.span.clone()]);
         let mut around = match self.entries[place.entry] {
-            Entry::Sentence { heading, .. } if heading > 0 => term_set(self.text(heading as usize, 0)),
+            IndexEntry::Sentence { heading, .. } if heading > 0 => term_set(self.text(heading as usize, 0)),
             _ => Terms::new(),
         };
         // What stands before a colon holds for the whole line, and so does a year unless the clause has its own.
@@ -235,7 +190,7 @@ impl Source {
         name
     }
 
-    pub(super) fn sighting(&self, place: &Place) -> Sighting {
+    pub(super) fn reported_place(&self, place: &Place) -> ReportedPlace {
         let heads = self.heads(place).filter(|_| place.kind == PlaceKind::Value).map(|heads| {
             let named: Vec<String> =
                 heads.iter().filter(|head| !head.is_empty()).map(|head| text::clip(head, 80)).collect();
@@ -251,7 +206,7 @@ impl Source {
             } else {
                 ""
             };
-        Sighting {
+        ReportedPlace {
             entry: place.entry,
             column: Some(place.column),
             location: self.location(place.entry, place.column, span.start),
@@ -261,8 +216,8 @@ impl Source {
     }
 
     /// A whole sentence or row.
-    pub(super) fn sighting_of_entry(&self, entry: usize) -> Sighting {
-        Sighting {
+    pub(super) fn reported_entry(&self, entry: usize) -> ReportedPlace {
+        ReportedPlace {
             entry,
             column: None,
             location: self.location(entry, 0, 0),

@@ -2,7 +2,7 @@
 
 use time::{Date, Duration, Month};
 
-use super::Source;
+use super::index::Source;
 use crate::evidence::figure::{Figure, Unit};
 use crate::text::re;
 

@@ -1,6 +1,7 @@
 //! The part of a source that a pin points to.
 
-use super::{Entry, Sighting, Source};
+use super::index::{IndexEntry, Source};
+use super::place::ReportedPlace;
 use crate::document::Pin;
 use crate::evidence::terms::{Postings, best_of, term_set};
 
@@ -37,7 +38,7 @@ impl<'s> Scope<'s> {
         self.entries.is_empty()
     }
 
-    pub fn touches(&self, place: &Sighting) -> bool {
+    pub fn touches(&self, place: &ReportedPlace) -> bool {
         place.column.map_or(self.entries.binary_search(&place.entry).is_ok(), |column| {
             self.holds(place.entry, column)
         })
@@ -54,7 +55,7 @@ impl<'s> Scope<'s> {
     /// The first sentences and cells inside it.
     pub(super) fn spots(&self, most: usize) -> Vec<(usize, usize)> {
         let columns = |entry: usize| match self.source.entries[entry] {
-            Entry::Row { table, .. } => 0..self.source.table(table).1.width(),
+            IndexEntry::Row { table, .. } => 0..self.source.table(table).1.width(),
             _ => 0..1,
         };
         let all = self.entries.iter().flat_map(|entry| columns(*entry).map(|column| (*entry, column)));
@@ -62,7 +63,7 @@ impl<'s> Scope<'s> {
     }
 
     /// The sentences and cells to show of it: all if they are few, and otherwise those that are most `about` a claim.
-    pub fn places(&self, about: &str) -> Vec<Sighting> {
+    pub fn places(&self, about: &str) -> Vec<ReportedPlace> {
         let mut spots = self.spots(MAX_PINNED_SPOTS);
         if spots.len() > SHOWN_WHOLE {
             let terms = term_set(about);
@@ -80,23 +81,23 @@ impl<'s> Scope<'s> {
             let best = best_of(spots.iter().map(fit).enumerate(), BEST_SHOWN);
             spots = best.into_iter().map(|(at, _)| spots[at]).collect();
         }
-        let sighting = |(entry, column): (usize, usize)| Sighting {
+        let reported_place = |(entry, column): (usize, usize)| ReportedPlace {
             location: self.source.location(entry, column, 0),
             column: Some(column),
-            ..self.source.sighting_of_entry(entry)
+            ..self.source.reported_entry(entry)
         };
-        spots.into_iter().map(sighting).collect()
+        spots.into_iter().map(reported_place).collect()
     }
 }
 
 fn touches(source: &Source, pin: &Pin, entry: usize) -> bool {
     match source.entries[entry] {
-        Entry::Sentence { .. } => {
+        IndexEntry::Sentence { .. } => {
             let text = source.text(entry, 0);
             let mut line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
             line_starts.any(|offset| pin.covers(&source.location(entry, 0, offset)))
         }
-        Entry::Row { table, row } => {
+        IndexEntry::Row { table, row } => {
             let table = source.table(table).1;
             let number = table.row_number(row as usize);
             match pin {
@@ -107,7 +108,9 @@ fn touches(source: &Source, pin: &Pin, entry: usize) -> bool {
                 _ => pin.covers(&table.location(row as usize, 0)),
             }
         }
-        Entry::Caption { .. } => matches!(pin, Pin::Page(_)) && pin.covers(&source.location(entry, 0, 0)),
-        Entry::Column { .. } => false,
+        IndexEntry::Caption { .. } => {
+            matches!(pin, Pin::Page(_)) && pin.covers(&source.location(entry, 0, 0))
+        }
+        IndexEntry::Column { .. } => false,
     }
 }

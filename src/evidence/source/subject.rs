@@ -1,7 +1,6 @@
 //! What a claim says that one of its figures is, and where in a source those words are.
 
-use super::contrast::is_year;
-use super::{Entry, Source};
+use super::index::{IndexEntry, Source};
 use crate::evidence::figure::{after, before};
 use crate::evidence::report::{Claim, ClaimFigure};
 use crate::evidence::terms::{Postings, Terms, best_of, candidates, term_set, terms};
@@ -35,6 +34,10 @@ pub struct Subject {
     /// The terms of each stretch between punctuation, in order.
     phrases: Vec<Vec<String>>,
     beside: Terms,
+}
+
+pub fn is_year(term: &str) -> bool {
+    re!(r"^(?:19|20)\d\d$").is_match(term)
 }
 
 pub fn is_filler(term: &str) -> bool {
@@ -92,7 +95,7 @@ impl Subject {
             .any(|pair| (pair[0] == term && is_open(&pair[1])) || (pair[1] == term && is_open(&pair[0])))
     }
 
-    /// The share of its telling words that `holds` accepts.
+    /// The share of its distinctive words that `holds` accepts.
     pub fn share(&self, holds: impl Fn(&String) -> bool) -> f64 {
         let telling = self.terms.iter().filter(|term| {
             !is_filler(term) && (holds(term) || term.contains(char::is_alphabetic) || is_year(term))
@@ -102,7 +105,7 @@ impl Subject {
 }
 
 /// A subject as one source knows it.
-pub struct Search<'s> {
+pub struct SubjectSearch<'s> {
     source: &'s Source,
     /// Each term that the source holds, and its weight.
     terms: Vec<(f64, Postings<'s>)>,
@@ -110,16 +113,16 @@ pub struct Search<'s> {
     entries: Vec<usize>,
 }
 
-impl<'s> Search<'s> {
+impl<'s> SubjectSearch<'s> {
     pub fn new(source: &'s Source, subject: &Subject) -> Self {
-        let weigh = |term: &String| {
+        let with_weight = |term: &String| {
             let postings = source.index.postings(term)?;
             Some((
                 postings.rarity * if subject.beside.contains(term) { 1.0 } else { FARTHER_WORDS },
                 postings,
             ))
         };
-        let terms: Vec<(f64, Postings)> = subject.terms.iter().filter_map(weigh).collect();
+        let terms: Vec<(f64, Postings)> = subject.terms.iter().filter_map(with_weight).collect();
         let entries = candidates(&terms.iter().map(|(_, postings)| *postings).collect::<Vec<_>>());
         Self { source, terms, entries }
     }
@@ -132,17 +135,17 @@ impl<'s> Search<'s> {
     /// How much of the subject stands around a sentence, or over and beside a cell.
     pub fn closeness(&self, entry: usize, column: usize) -> f64 {
         let (own, around) = match self.source.entries[entry] {
-            Entry::Sentence { heading, .. } => {
+            IndexEntry::Sentence { heading, .. } => {
                 let heading = if heading > 0 { heading as usize } else { entry };
                 (vec![entry, heading], (entry.saturating_sub(REACH), entry + REACH))
             }
-            Entry::Row { table, row } => {
+            IndexEntry::Row { table, row } => {
                 let indexed = self.source.table(table).0;
                 let mut own = vec![entry, indexed.column_entry(column), indexed.caption_entry];
                 own.extend(indexed.heads.section(row as usize).map(|section| indexed.row_entry(section)));
                 (own, (indexed.caption_entry.saturating_sub(REACH), indexed.caption_entry))
             }
-            Entry::Caption { .. } | Entry::Column { .. } => {
+            IndexEntry::Caption { .. } | IndexEntry::Column { .. } => {
                 (vec![entry], (entry.saturating_sub(REACH), entry))
             }
         };
@@ -197,7 +200,7 @@ impl<'s> Search<'s> {
         let mut best_column = (u32::MAX, 0);
         let mut scored = Vec::new();
         for entry in within {
-            let Entry::Row { table, row } = self.source.entries[*entry] else { continue };
+            let IndexEntry::Row { table, row } = self.source.entries[*entry] else { continue };
             let indexed = self.source.table(table).0;
             if best_column.0 != table {
                 best_column = (table, self.best_columns(table).first().copied().unwrap_or(0));

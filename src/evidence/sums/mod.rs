@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use rust_decimal::Decimal;
 use tokens::{OPERATORS, Syntax, Token, TokenKind, tokens};
-use value::{Parser, Reading, Span};
+use value::{Interval, Parser, SumReading};
 
-use super::figure::{Figure, Style, Unit};
+use super::figure::{Figure, NumberStyle, Unit};
 use crate::text::re;
 
 const MAX_TOKENS: usize = 120;
@@ -37,11 +37,11 @@ fn has_operator(tokens: &[Token]) -> bool {
 }
 
 fn parses(tokens: &[Token]) -> bool {
-    tokens.len() <= MAX_TOKENS && Parser::value(tokens, Reading::default(), false).is_some()
+    tokens.len() <= MAX_TOKENS && Parser::value(tokens, SumReading::default(), false).is_some()
 }
 
 /// The longest expression that ends a side, unless an operator before it shows that it is only a part.
-fn ending<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+fn expression_at_end<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
     let start = (side.len().saturating_sub(MAX_TOKENS)..side.len()).find(|at| parses(&side[*at..]))?;
     let lead = &side[..start];
     let words = lead.iter().rev().take_while(|token| token.kind == TokenKind::Word).count();
@@ -58,7 +58,7 @@ fn ending<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
 }
 
 /// The longest expression that starts a side, likewise.
-fn beginning<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+fn expression_at_start<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
     let end = (1..=side.len().min(MAX_TOKENS)).rev().find(|end| parses(&side[..*end]))?;
     (!side.get(end).is_some_and(|next| next.is("+*/^"))).then_some(&side[..end])
 }
@@ -67,7 +67,7 @@ fn beginning<'a>(side: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
 fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) -> bool {
     let ranges =
         [left, right].map(|side| side.iter().filter(|token| token.figures().len() > 1).count().min(4));
-    let plain = Reading::default();
+    let plain = SumReading::default();
     let has_plain_start =
         left.iter().flat_map(Token::figures).next().is_some_and(|first| first.unit != Unit::Percent);
     let has_hundred = left
@@ -98,16 +98,16 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
     let is_result_bare = right.iter().flat_map(Token::figures).all(|result| result.scale == Decimal::ONE);
     let readings = [
         plain,
-        Reading { converts: true, ..plain },
-        Reading { whole_percents: has_hundred || only_adds, ..plain },
-        Reading { drops_scale: only_adds && has_one_scale && is_result_bare, ..plain },
-        Reading { brackets_negate: true, ..plain },
-        Reading { markup: has_plain_start, ..plain },
+        SumReading { converts: true, ..plain },
+        SumReading { whole_percents: has_hundred || only_adds, ..plain },
+        SumReading { drops_scale: only_adds && has_one_scale && is_result_bare, ..plain },
+        SumReading { brackets_negate: true, ..plain },
+        SumReading { markup: has_plain_start, ..plain },
     ];
     readings.into_iter().any(|reading| {
         let values = |side, count: usize| {
             (0..1 << count)
-                .filter_map(move |ends| Parser::value(side, Reading { ends, ..reading }, approximate))
+                .filter_map(move |ends| Parser::value(side, SumReading { ends, ..reading }, approximate))
         };
         // Each end of a stated range must come from some choice of the operands' ends.
         let (worked, stated) = if has_operator(left) {
@@ -118,7 +118,7 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
         let mut ends = values(stated.0, stated.1).peekable();
         // `= $300K loss` and `= ($300K)` say their sign in another way.
         let is_unsigned = stated.0.len() > 1 && !has_operator(stated.0) && !stated.0[0].is("-");
-        let meets = |value: Span, end: Span| {
+        let meets = |value: Interval, end: Interval| {
             value.0 <= end.1.saturating_add(leeway) && end.0.saturating_sub(leeway) <= value.1
         };
         let is_met = |end| {
@@ -132,7 +132,8 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
 fn expected(worked: &[Token], stated: &[Token]) -> Option<String> {
     let is_percent = stated.iter().flat_map(Token::figures).all(|figure| figure.unit == Unit::Percent);
     let show = |ends| {
-        let value = Parser::value(worked, Reading { ends, exact: true, ..Reading::default() }, false)?.0;
+        let value =
+            Parser::value(worked, SumReading { ends, exact: true, ..SumReading::default() }, false)?.0;
         let value = if is_percent { value.checked_mul(Decimal::ONE_HUNDRED)? } else { value };
         let value = if value.abs() < Decimal::ONE_THOUSAND { value.round_sf(4)? } else { value.round() }
             .normalize()
@@ -148,7 +149,7 @@ fn expected(worked: &[Token], stated: &[Token]) -> Option<String> {
 }
 
 /// A sum is wrong only if it is wrong however its signs are read.
-pub fn find(text: &str, style: Style) -> Vec<Sum> {
+pub fn find(text: &str, style: NumberStyle) -> Vec<Sum> {
     if !text.contains(['=', '＝', '≈', '≃', '≅', '×', '÷', '+']) && !text.contains("equals") {
         return Vec::new();
     }
@@ -190,7 +191,7 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
     let spans = |side: &[Token]| side.iter().flat_map(Token::figures).cloned().collect::<Vec<_>>();
     let mut sums: Vec<Sum> = Vec::new();
     for (pair, sign) in sides.windows(2).zip(signs) {
-        let (left, right) = (ending(pair[0]), beginning(pair[1]));
+        let (left, right) = (expression_at_end(pair[0]), expression_at_start(pair[1]));
         let sum = match left.zip(right) {
             Some((left, right)) if has_operator(left) || has_operator(right) => {
                 let (worked, stated) = if has_operator(left) { (left, right) } else { (right, left) };
@@ -229,7 +230,9 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
             // `1,520 ≈ 1,500` at the end of a chain restates the result.
             Some((left, right)) if sums.last().is_some_and(|last| last.results.ends_with(&spans(left))) => {
                 if agree(left, right, true, Decimal::ZERO) {
-                    sums.last_mut().into_iter().for_each(|last| last.results.extend(spans(right)));
+                    if let Some(last) = sums.last_mut() {
+                        last.results.extend(spans(right));
+                    }
                     continue;
                 }
                 Sum::unchecked(left[0].span.start..right[0].span.end)
@@ -283,7 +286,7 @@ mod tests {
     use super::*;
 
     fn verdicts(text: &str) -> Vec<Option<bool>> {
-        find(text, Style::of(text)).iter().map(|sum| sum.ok).collect()
+        find(text, NumberStyle::of(text)).iter().map(|sum| sum.ok).collect()
     }
 
     #[test]
@@ -356,7 +359,7 @@ mod tests {
             ("100–200 × $5 = $500–$1,200", "500–1,000"),
         ];
         for (sum, expected) in sums {
-            let found = find(sum, Style::default());
+            let found = find(sum, NumberStyle::default());
             assert_eq!(
                 (found[0].ok, found[0].expected.as_deref(), found.len()),
                 (Some(false), Some(expected), 1),
@@ -395,7 +398,7 @@ mod tests {
 
         #[test]
         fn any_text_gives_sums_inside_it(text in r"([0-9]{1,28}|[-+×÷^()=≈%$–] ?|M | of |é ){0,24}") {
-            prop_assert!(find(&text, Style::default()).iter().all(|sum| text.get(sum.span.clone()).is_some()));
+            prop_assert!(find(&text, NumberStyle::default()).iter().all(|sum| text.get(sum.span.clone()).is_some()));
         }
     }
 }

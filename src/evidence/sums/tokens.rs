@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::evidence::figure::{self, Figure, Style, after, before};
+use crate::evidence::figure::{self, Figure, NumberStyle, after, before};
 use crate::text::re;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,7 +42,7 @@ pub struct Syntax {
     pub plus_always_adds: bool,
 }
 
-pub fn tokens(text: &str, style: Style, syntax: Syntax) -> Vec<Token<'_>> {
+pub fn tokens(text: &str, style: NumberStyle, syntax: Syntax) -> Vec<Token<'_>> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut at = 0;
     let mut figures =

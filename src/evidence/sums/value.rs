@@ -10,9 +10,9 @@ const MAX_UNIT_WORDS: usize = 5;
 
 /// The least and the most that something may be.
 #[derive(Debug, Clone, Copy)]
-pub struct Span(pub Decimal, pub Decimal);
+pub struct Interval(pub Decimal, pub Decimal);
 
-impl Span {
+impl Interval {
     pub fn negated(self) -> Self {
         Self(-self.1, -self.0)
     }
@@ -34,7 +34,7 @@ impl Span {
 
 /// One way to read a sum. It is wrong only if it is wrong in all of them.
 #[derive(Clone, Copy, Default)]
-pub struct Reading {
+pub struct SumReading {
     /// A bit for each range: whether its upper end is meant.
     pub ends: u8,
     /// 500 g × 4 = 2 kg
@@ -53,14 +53,14 @@ pub struct Reading {
 
 pub struct Parser<'a> {
     tokens: &'a [Token<'a>],
-    reading: Reading,
+    reading: SumReading,
     ranges: u8,
     /// Set for a lone number, which is a result: whether its sign was `≈`.
     result: Option<bool>,
 }
 
 impl Parser<'_> {
-    pub fn value(tokens: &[Token], reading: Reading, approximate: bool) -> Option<Span> {
+    pub fn value(tokens: &[Token], reading: SumReading, approximate: bool) -> Option<Interval> {
         let result =
             (tokens.iter().filter(|token| !token.figures().is_empty()).count() == 1).then_some(approximate);
         let mut parser = Parser { tokens, reading, ranges: 0, result };
@@ -75,7 +75,7 @@ impl Parser<'_> {
         Some(sign)
     }
 
-    fn terms(&mut self) -> Option<Span> {
+    fn terms(&mut self) -> Option<Interval> {
         let mut sum = self.factors()?;
         while let Some(sign) = self.take("+-") {
             let is_markup = self.reading.markup
@@ -86,7 +86,7 @@ impl Parser<'_> {
         Some(sum)
     }
 
-    fn factors(&mut self) -> Option<Span> {
+    fn factors(&mut self) -> Option<Interval> {
         let mut product = self.power()?;
         while let Some(sign) = self.take("*/") {
             product = product.apply(sign, self.power()?)?;
@@ -94,7 +94,7 @@ impl Parser<'_> {
         Some(product)
     }
 
-    fn power(&mut self) -> Option<Span> {
+    fn power(&mut self) -> Option<Interval> {
         let negative = self.take("-+") == Some('-');
         let mut value = self.atom()?;
         if self.take("^").is_some() {
@@ -103,7 +103,7 @@ impl Parser<'_> {
         Some(if negative { value.negated() } else { value })
     }
 
-    fn atom(&mut self) -> Option<Span> {
+    fn atom(&mut self) -> Option<Interval> {
         if self.take("(").is_some() {
             let is_lone_number = self.tokens.get(1).is_some_and(|next| next.is(")"));
             let inner = self.terms()?;
@@ -119,17 +119,18 @@ impl Parser<'_> {
         let figure = token.figures().get(usize::from(is_upper))?;
         self.ranges += u8::from(token.figures().len() > 1);
         self.tokens = rest;
-        let slack = if self.reading.exact { Decimal::ZERO } else { slack(figure, self.result) };
-        let mut value = Span(figure.value - slack, figure.value.checked_add(slack)?);
+        let rounding_margin =
+            if self.reading.exact { Decimal::ZERO } else { rounding_margin(figure, self.result) };
+        let mut value = Interval(figure.value - rounding_margin, figure.value.checked_add(rounding_margin)?);
         if self.reading.drops_scale {
-            value = Span(value.0.checked_div(figure.scale)?, value.1.checked_div(figure.scale)?);
+            value = Interval(value.0.checked_div(figure.scale)?, value.1.checked_div(figure.scale)?);
         }
         // The sign of `$-5` and `$(5)` is inside the figure.
         if figure.is_negative && token.text.contains(['-', '−', '(']) && token.figures().len() == 1 {
             value = value.negated();
         }
         if figure.unit == Unit::Percent && !self.reading.whole_percents {
-            value = Span(value.0 / Decimal::ONE_HUNDRED, value.1 / Decimal::ONE_HUNDRED);
+            value = Interval(value.0 / Decimal::ONE_HUNDRED, value.1 / Decimal::ONE_HUNDRED);
         }
         match rest {
             [of, next, ..]
@@ -143,11 +144,13 @@ impl Parser<'_> {
     }
 
     /// Takes the words after a number, and converts it by those that are units.
-    fn unit(&mut self, mut value: Span) -> Option<Span> {
+    fn unit(&mut self, mut value: Interval) -> Option<Interval> {
         let count = self.tokens.iter().take_while(|token| token.kind == TokenKind::Word).count();
         let (words, rest) = self.tokens.split_at(count);
         self.tokens = rest;
-        (count <= MAX_UNIT_WORDS).then_some(())?;
+        if count > MAX_UNIT_WORDS {
+            return None;
+        }
         let words: Vec<&str> = words.iter().map(|word| word.text).collect();
         let mut sign = '*';
         for word in words.join(" ").replace('/', " per ").split([' ', '-']).filter(|_| self.reading.converts)
@@ -155,7 +158,7 @@ impl Parser<'_> {
             if matches!(word, "per" | "Per" | "a" | "an" | "each") {
                 sign = '/';
             } else if let Some(size) = size_of(word) {
-                value = value.apply(sign, Span(size, size))?;
+                value = value.apply(sign, Interval(size, size))?;
             }
         }
         Some(value)
@@ -177,7 +180,7 @@ fn size_of(word: &str) -> Option<Decimal> {
 }
 
 /// How far the true value may be from a printed one.
-fn slack(figure: &Figure, result: Option<bool>) -> Decimal {
+fn rounding_margin(figure: &Figure, result: Option<bool>) -> Decimal {
     let (printed, coarse) = (figure.step / Decimal::TWO, figure.coarse_step() / Decimal::TWO);
     let rounded = |most: Decimal| coarse.min(figure.value * most).max(printed);
     // A whole number among the operands is a count or a price. 27% and 1.2M are roundings; 25% and 0.4 are not.

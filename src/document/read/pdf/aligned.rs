@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use super::captions::is_any_title;
 use super::figures::{is_amount, is_figure, is_missing_value, is_value};
-use super::grid::{self, Cells, Grid};
+use super::grid::{self, LineCells, PageTable};
 use super::heads;
-use super::lines::{Line, Phrase, append_wrapped};
+use super::lines::{Phrase, TextLine, append_wrapped};
 use super::rules::Rules;
-use super::words::Span;
+use super::words::Extent;
 
 /// In ems, from baseline to baseline.
 const WIDEST_ROW_DISTANCE: f64 = 3.6;
@@ -28,7 +28,7 @@ const LEAST_FILLED: f64 = 0.45;
 const LEAST_FILLED_WITHOUT_HEAD: f64 = 0.65;
 
 /// The tables, each with the lines that it takes.
-pub fn tables(lines: &[Line], rules: &Rules) -> Vec<(Range<usize>, Grid)> {
+pub fn tables(lines: &[TextLine], rules: &Rules) -> Vec<(Range<usize>, PageTable)> {
     let mut tables = Vec::new();
     let (mut free, mut next) = (0, 0);
     while let Some(first) = (next..lines.len()).find(|&index| lines[index].has_amount()) {
@@ -47,8 +47,8 @@ pub fn tables(lines: &[Line], rules: &Rules) -> Vec<(Range<usize>, Grid)> {
 }
 
 /// How many lines belong to the body that starts with the first of them.
-fn body_length(lines: &[Line]) -> usize {
-    let mut columns: Vec<Span> = lines[0].phrases.iter().map(|phrase| phrase.x).collect();
+fn body_length(lines: &[TextLine]) -> usize {
+    let mut columns: Vec<Extent> = lines[0].phrases.iter().map(|phrase| phrase.x).collect();
     // The leftmost column of values.
     let mut values = first_value(&lines[0]).unwrap_or_default();
     let (mut length, mut row_distance) = (1, 0.0_f64);
@@ -66,7 +66,9 @@ fn body_length(lines: &[Line]) -> usize {
             if !fits(line, &columns) || !follows_closely && line.is_head_over(&lines[length - 1]) {
                 break;
             }
-            line.phrases.iter().for_each(|phrase| add_to_columns(&mut columns, phrase.x));
+            for phrase in &line.phrases {
+                add_to_columns(&mut columns, phrase.x);
+            }
             values = first_value(line).filter(|x| x.end < values.start).unwrap_or(values);
             length = index + 1;
             if follows_row {
@@ -81,13 +83,13 @@ fn body_length(lines: &[Line]) -> usize {
     length
 }
 
-fn first_value(line: &Line) -> Option<Span> {
+fn first_value(line: &TextLine) -> Option<Extent> {
     line.phrases[1..].iter().find(|phrase| is_value(&phrase.text)).map(|phrase| phrase.x)
 }
 
 /// A line of words is a row only if it has a label and follows a row closely. Otherwise it is the head of another
 /// table, as a line with several years always is.
-fn is_row(line: &Line, follows_closely: bool, values: Span) -> bool {
+fn is_row(line: &TextLine, follows_closely: bool, values: Extent) -> bool {
     let cells = &line.phrases[1..];
     let has_label = line.phrases[0].x.end < values.start;
     let has_cells = cells.last().is_some_and(|cell| cell.x.end > values.start);
@@ -101,7 +103,7 @@ fn count_with_digits(phrases: &[Phrase]) -> usize {
 }
 
 /// Whether a line without amounts may stand within the body: a label, a section's name or wrapped words.
-fn is_label(line: &Line, last_row: &Line, columns: &[Span], values: Span) -> bool {
+fn is_label(line: &TextLine, last_row: &TextLine, columns: &[Extent], values: Extent) -> bool {
     let reaching = &line.phrases[line.phrases.partition_point(|phrase| phrase.x.end <= values.start)..];
     match reaching {
         [] => true,
@@ -115,26 +117,26 @@ fn is_label(line: &Line, last_row: &Line, columns: &[Span], values: Span) -> boo
     }
 }
 
-fn ends_row_above(line: &Line, distance: f64, row_distance: f64) -> bool {
+fn ends_row_above(line: &TextLine, distance: f64, row_distance: f64) -> bool {
     distance < grid::tight_distance(row_distance)
         || line.phrases[0].text.starts_with(char::is_lowercase)
         || is_amount(&line.text())
 }
 
-fn overlapped(columns: &[Span], x: Span) -> Range<usize> {
+fn overlapped(columns: &[Extent], x: Extent) -> Range<usize> {
     let first = columns.partition_point(|column| column.end <= x.start);
     first..columns.partition_point(|column| column.start < x.end).max(first)
 }
 
 /// A row fits unless one of its figures lies across two columns, or two of them lie in one.
-fn fits(line: &Line, columns: &[Span]) -> bool {
+fn fits(line: &TextLine, columns: &[Extent]) -> bool {
     let figures = line.phrases[1..].iter().filter(|phrase| is_figure(&phrase.text));
     let places: Vec<_> =
         figures.map(|phrase| overlapped(columns, phrase.x)).filter(|place| !place.is_empty()).collect();
     places.iter().all(|place| place.len() == 1) && places.windows(2).all(|pair| pair[0] != pair[1])
 }
 
-fn add_to_columns(columns: &mut Vec<Span>, x: Span) {
+fn add_to_columns(columns: &mut Vec<Extent>, x: Extent) {
     let place = overlapped(columns, x);
     match place.len() {
         0 => columns.insert(place.start, x),
@@ -143,15 +145,16 @@ fn add_to_columns(columns: &mut Vec<Span>, x: Span) {
     }
 }
 
-fn columns_of(body: &[Line]) -> Vec<Span> {
+fn columns_of(body: &[TextLine]) -> Vec<Extent> {
     // The fullest rows go first, since a row with fewer phrases may have one that spans columns.
-    let mut rows: Vec<&Line> = body.iter().filter(|line| line.has_amount()).collect();
+    let mut rows: Vec<&TextLine> = body.iter().filter(|line| line.has_amount()).collect();
     rows.sort_by_key(|line| Reverse(line.phrases.len()));
     let mut columns = Vec::new();
     rows.iter().flat_map(|line| &line.phrases).for_each(|phrase| add_to_columns(&mut columns, phrase.x));
     let leftmost = columns[0].start;
     columns.dedup_by(|right, left| {
-        let fills = |line: &Line, column: Span| line.phrases.iter().any(|phrase| phrase.x.overlaps(column));
+        let fills =
+            |line: &TextLine, column: Extent| line.phrases.iter().any(|phrase| phrase.x.overlaps(column));
         let mut in_right =
             rows.iter().flat_map(|line| &line.phrases).filter(|phrase| phrase.x.overlaps(*right));
         let is_indented_label = left.start == leftmost && !in_right.any(|phrase| is_value(&phrase.text));
@@ -166,7 +169,7 @@ fn columns_of(body: &[Line]) -> Vec<Span> {
     columns
 }
 
-fn sort_into_columns<'a>(line: &'a Line, columns: &[Span], rules: &Rules) -> Cells<'a> {
+fn sort_into_columns<'a>(line: &'a TextLine, columns: &[Extent], rules: &Rules) -> LineCells<'a> {
     let mut texts = vec![String::new(); columns.len()];
     for phrase in &line.split_at(columns).phrases {
         let place = overlapped(columns, phrase.x);
@@ -182,22 +185,22 @@ fn sort_into_columns<'a>(line: &'a Line, columns: &[Span], rules: &Rules) -> Cel
         };
         append_wrapped(&mut texts[column], &phrase.text);
     }
-    let above = Span { start: line.baseline - WRAP_DISTANCE * line.size * 0.75, end: line.middle() };
+    let above = Extent { start: line.baseline - WRAP_DISTANCE * line.size * 0.75, end: line.middle() };
     let rule = rules.horizontal_at(columns[0].centre(), above);
-    Cells { line, texts, ruled_off: rule.is_some_and(|rule| rule.extent.end > columns[1].start) }
+    LineCells { line, texts, ruled_off: rule.is_some_and(|rule| rule.extent.end > columns[1].start) }
 }
 
 /// The table, and how many of the lines above the body it takes.
-fn read(above: &[Line], body: &[Line], rules: &Rules) -> Option<(usize, Grid)> {
+fn read(above: &[TextLine], body: &[TextLine], rules: &Rules) -> Option<(usize, PageTable)> {
     let columns = columns_of(body);
     if columns.len() < 2 {
         return None;
     }
     let (head_lines, labels) = heads::find(above, &body[0], &columns);
-    let cells: Vec<Cells> =
+    let cells: Vec<LineCells> =
         labels.iter().chain(body).map(|line| sort_into_columns(line, &columns, rules)).collect();
     let mut rows = grid::join_wrapped(&cells, columns[0]);
-    let (units, head): (Vec<&Line>, Vec<&Line>) =
+    let (units, head): (Vec<&TextLine>, Vec<&TextLine>) =
         head_lines.iter().partition(|line| heads::is_common_unit(line, &columns));
     let has_head = !head.is_empty();
     if !is_table(&rows, has_head) || grid::is_chart(&rows) {
@@ -206,8 +209,8 @@ fn read(above: &[Line], body: &[Line], rules: &Rules) -> Option<(usize, Grid)> {
     if has_head {
         rows.insert(0, heads::row(&head, &columns, rules));
     }
-    let caption = units.into_iter().map(Line::text).collect::<Vec<_>>().join(" ");
-    let grid = Grid { caption, columns, head_rows: usize::from(has_head), rows };
+    let caption = units.into_iter().map(TextLine::text).collect::<Vec<_>>().join(" ");
+    let grid = PageTable { caption, columns, head_rows: usize::from(has_head), rows };
     Some((head_lines.len() + labels.len(), grid))
 }
 

@@ -1,7 +1,7 @@
 //! Moves a table's title and its note on units from the text around it into its caption.
 
 use super::grid::LONGEST_SECTION_NAME;
-use super::layout::{Content, Piece};
+use super::piece::{PagePiece, PieceContent};
 
 const TABLE_WORDS: [&str; 8] = ["table", "tab.", "tabelle", "tableau", "tabla", "exhibit", "schedule", "表"];
 const CHART_WORDS: [&str; 4] = ["figure", "fig.", "chart", "图"];
@@ -43,10 +43,10 @@ pub fn is_unit_note(text: &str) -> bool {
     is_set_apart && !text.ends_with('.') && UNIT_WORDS.iter().any(|word| lower.contains(word))
 }
 
-pub fn attach(pieces: &mut Vec<Piece>) {
+pub fn attach(pieces: &mut Vec<PagePiece>) {
     let mut index = 0;
     while index < pieces.len() {
-        if matches!(pieces[index].content, Content::Table(_)) {
+        if matches!(pieces[index].content, PieceContent::Table(_)) {
             index += split_off_introduction(pieces, index);
             let above = parts_above(&pieces[..=index]);
             let parts = if above == 0 && has_title_below(&pieces[index..]) {
@@ -56,7 +56,7 @@ pub fn attach(pieces: &mut Vec<Piece>) {
             };
             let texts: Vec<String> = pieces.drain(parts).map(|piece| piece.text().to_owned()).collect();
             index -= above;
-            if let Content::Table(grid) = &mut pieces[index].content {
+            if let PieceContent::Table(grid) = &mut pieces[index].content {
                 grid.caption = format!("{} {}", texts.join(" "), grid.caption).trim().to_owned();
             }
         }
@@ -79,24 +79,26 @@ fn last_sentence_start(text: &str) -> usize {
 }
 
 /// Makes the sentence that introduces the table at `index` a paragraph of its own. Returns how many pieces that adds.
-fn split_off_introduction(pieces: &mut Vec<Piece>, index: usize) -> usize {
-    let Some(Piece { content: Content::Paragraph(text), y }) = pieces[..index].last_mut() else { return 0 };
+fn split_off_introduction(pieces: &mut Vec<PagePiece>, index: usize) -> usize {
+    let Some(PagePiece { content: PieceContent::Paragraph(text), y }) = pieces[..index].last_mut() else {
+        return 0;
+    };
     let start = last_sentence_start(text);
     if start == 0 || is_title(text) || !is_introduction(&text[start..]) {
         return 0;
     }
-    let introduction = Piece { content: Content::Paragraph(text.split_off(start)), y: *y };
+    let introduction = PagePiece { content: PieceContent::Paragraph(text.split_off(start)), y: *y };
     text.pop();
     pieces.insert(index, introduction);
     1
 }
 
-fn gap(upper: &Piece, lower: &Piece) -> f64 {
+fn gap(upper: &PagePiece, lower: &PagePiece) -> f64 {
     (lower.y.start - upper.y.end).abs()
 }
 
 /// How many of the pieces before the last one, which is a table, form its caption.
-fn parts_above(pieces: &[Piece]) -> usize {
+fn parts_above(pieces: &[PagePiece]) -> usize {
     let mut parts = 0;
     for (pair, count) in pieces.windows(2).rev().zip(1..=MOST_PARTS) {
         let text = pair[0].text();
@@ -127,11 +129,11 @@ fn parts_above(pieces: &[Piece]) -> usize {
 }
 
 /// Whether a title follows the first piece, which is a table, and is not closer to the next table.
-fn has_title_below(pieces: &[Piece]) -> bool {
+fn has_title_below(pieces: &[PagePiece]) -> bool {
     let [table, title, rest @ ..] = pieces else { return false };
-    let belongs_to_next = rest
-        .first()
-        .is_none_or(|next| matches!(next.content, Content::Table(_)) && gap(title, next) < gap(table, title));
+    let belongs_to_next = rest.first().is_none_or(|next| {
+        matches!(next.content, PieceContent::Table(_)) && gap(title, next) < gap(table, title)
+    });
     is_title(title.text())
         && title.text().chars().count() <= LONGEST_TITLE
         && gap(table, title) < WIDEST_GAP

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::figures::{is_amount, is_missing_value};
-use super::lines::{self, Line, Phrase};
+use super::lines::{self, Phrase, TextLine};
 use super::rules::Rules;
-use super::words::{Span, Word};
+use super::words::{Extent, Word};
 
 /// At how many places across the page a gutter is looked for.
 const PLACES: u32 = 150;
@@ -26,23 +26,23 @@ struct Gutter {
 }
 
 /// The lines of each part of the page, in reading order.
-pub fn regions(words: Vec<Word>, rules: &Rules) -> Vec<Vec<Line>> {
+pub fn regions(words: Vec<Word>, rules: &Rules) -> Vec<Vec<TextLine>> {
     split(words, rules, MOST_NESTED_SPLITS)
 }
 
-fn split(words: Vec<Word>, rules: &Rules, splits_left: u32) -> Vec<Vec<Line>> {
+fn split(words: Vec<Word>, rules: &Rules, splits_left: u32) -> Vec<Vec<TextLine>> {
     let lines = lines::from_words(words, rules);
     let gutter = if splits_left > 0 { longest_gutter(&lines) } else { None };
     let Some(gutter) = gutter else { return vec![lines] };
-    let words_of = |lines: &[Line]| lines.iter().flat_map(Line::words).cloned().collect::<Vec<_>>();
+    let words_of = |lines: &[TextLine]| lines.iter().flat_map(TextLine::words).cloned().collect::<Vec<_>>();
     let (left, right) =
         words_of(&lines[gutter.lines.clone()]).into_iter().partition(|word| word.x.start < gutter.x);
     let parts = [words_of(&lines[..gutter.lines.start]), left, right, words_of(&lines[gutter.lines.end..])];
     parts.into_iter().flat_map(|words| split(words, rules, splits_left - 1)).collect()
 }
 
-fn longest_gutter(lines: &[Line]) -> Option<Gutter> {
-    let page = lines.iter().map(|line| line.x).reduce(Span::union)?;
+fn longest_gutter(lines: &[TextLine]) -> Option<Gutter> {
+    let page = lines.iter().map(|line| line.x).reduce(Extent::union)?;
     let mut longest: Option<Gutter> = None;
     for place in 1..PLACES {
         let x = page.start + page.length() * f64::from(place) / f64::from(PLACES);
@@ -60,22 +60,22 @@ fn longest_gutter(lines: &[Line]) -> Option<Gutter> {
 }
 
 /// The title and head of a wide table below the columns may leave the gutter free. They follow a blank line.
-fn length_without_head(lines: &[Line]) -> usize {
+fn length_without_head(lines: &[TextLine]) -> usize {
     let may_be_head =
-        |line: &&Line| !line.has_amount() && !line.phrases.iter().any(|phrase| is_running(line, phrase));
+        |line: &&TextLine| !line.has_amount() && !line.phrases.iter().any(|phrase| is_running(line, phrase));
     let first = lines.len() - lines.iter().rev().take(MOST_HEAD_LINES).take_while(may_be_head).count();
     let follows_blank = |&index: &usize| lines[index].distance_from(&lines[index - 1]) > BLANK_LINE;
     (first.max(1)..lines.len()).find(follows_blank).unwrap_or(lines.len())
 }
 
 /// The phrases that start before `x`, and the others.
-fn sides(line: &Line, x: f64) -> (&[Phrase], &[Phrase]) {
+fn sides(line: &TextLine, x: f64) -> (&[Phrase], &[Phrase]) {
     line.phrases.split_at(line.phrases.partition_point(|phrase| phrase.x.start < x))
 }
 
 /// A table is nearly always drawn row by row, and a page column by column. So a line also crosses a gap if the
 /// words on either side were drawn one after the other, unless both look like running text.
-fn crosses(line: &Line, x: f64) -> bool {
+fn crosses(line: &TextLine, x: f64) -> bool {
     let (left, right) = sides(line, x);
     let Some(before) = left.last() else { return false };
     let Some(after) = right.first() else { return before.x.end > x };
@@ -83,7 +83,7 @@ fn crosses(line: &Line, x: f64) -> bool {
     before.x.end > x || drawn_across && !(line.is_long(before) && line.is_long(after))
 }
 
-fn parts_columns(lines: &[Line], x: f64) -> bool {
+fn parts_columns(lines: &[TextLine], x: f64) -> bool {
     let (mut left, mut right) = (Vec::new(), Vec::new());
     for line in lines {
         let (before, after) = sides(line, x);
@@ -97,11 +97,11 @@ fn parts_columns(lines: &[Line], x: f64) -> bool {
 }
 
 /// Whether the phrase is long and starts in the middle of a sentence.
-fn is_running(line: &Line, phrase: &Phrase) -> bool {
+fn is_running(line: &TextLine, phrase: &Phrase) -> bool {
     line.is_long(phrase) && phrase.text.starts_with(|c: char| c.is_alphabetic() && !c.is_uppercase())
 }
 
-fn is_prose(side: &[(&Line, &Phrase)]) -> bool {
+fn is_prose(side: &[(&TextLine, &Phrase)]) -> bool {
     let widest = side.iter().map(|(_, phrase)| phrase.x.length()).fold(0.0, f64::max);
     let full = side.iter().filter(|(_, phrase)| phrase.x.length() > FULL_LINE * widest);
     full.filter(|(line, phrase)| is_running(line, phrase)).count() >= LEAST_PROSE_LINES

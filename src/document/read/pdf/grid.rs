@@ -1,8 +1,8 @@
 //! A table while it is being built, and how its lines of text are joined into rows.
 
 use super::figures::{is_amount, is_figure};
-use super::lines::{Line, append_wrapped};
-use super::words::Span;
+use super::lines::{TextLine, append_wrapped};
+use super::words::Extent;
 
 /// In ems. Lines closer than this are parts of one row whose cells are centred on it.
 const INTERLEAVED: f64 = 0.85;
@@ -19,17 +19,17 @@ const UNFINISHED: [&str; 14] =
     [",", "-", " &", " and", " or", " of", " to", " for", " in", " on", " from", " the", " by", " with"];
 
 #[derive(Debug, Clone, Default)]
-pub struct Grid {
+pub struct PageTable {
     pub caption: String,
-    pub columns: Vec<Span>,
+    pub columns: Vec<Extent>,
     pub head_rows: usize,
     /// Each has one cell for each column.
     pub rows: Vec<Vec<String>>,
 }
 
 /// One line of text, sorted into a table's columns.
-pub struct Cells<'a> {
-    pub line: &'a Line,
+pub struct LineCells<'a> {
+    pub line: &'a TextLine,
     pub texts: Vec<String>,
     /// Whether a rule parts it from the line above.
     pub ruled_off: bool,
@@ -57,7 +57,7 @@ pub fn tight_distance(row_distance: f64) -> f64 {
 }
 
 /// Joins the lines of each row. `labels` is the extent of the first column.
-pub fn join_wrapped(lines: &[Cells], labels: Span) -> Vec<Vec<String>> {
+pub fn join_wrapped(lines: &[LineCells], labels: Extent) -> Vec<Vec<String>> {
     let row_pairs = lines.windows(2).filter(|pair| pair.iter().all(|cells| has_amount(&cells.texts)));
     let row_distance = row_pairs.map(|pair| pair[1].line.distance_from(pair[0].line)).reduce(f64::min);
     let tight = tight_distance(row_distance.unwrap_or_default());
@@ -72,7 +72,7 @@ pub fn join_wrapped(lines: &[Cells], labels: Span) -> Vec<Vec<String>> {
 }
 
 /// Whether the second line belongs to the row that ends with the first.
-fn continues(row: &[String], lines: &[Cells], labels: Span, tight: f64) -> bool {
+fn continues(row: &[String], lines: &[LineCells], labels: Extent, tight: f64) -> bool {
     let (above, next) = (lines[0].line, &lines[1]);
     let distance = next.line.distance_from(above);
     let (label, next_label) = (&row[0], &next.texts[0]);
@@ -94,14 +94,14 @@ fn continues(row: &[String], lines: &[Cells], labels: Span, tight: f64) -> bool 
 }
 
 /// Whether only the second line is indented. Under a section's name, more lines would be.
-fn hangs(lines: &[Cells]) -> bool {
+fn hangs(lines: &[LineCells]) -> bool {
     let [first, second, third, ..] = lines else { return false };
-    let is_indented = |cells: &Cells| cells.line.x.start > first.line.x.start + INDENT * first.line.size;
+    let is_indented = |cells: &LineCells| cells.line.x.start > first.line.x.start + INDENT * first.line.size;
     is_indented(second) && !is_indented(third)
 }
 
 /// Whether a long label wraps because its next word did not fit.
-fn ran_out_of_room(above: &Line, next: &Line, labels: Span) -> bool {
+fn ran_out_of_room(above: &TextLine, next: &TextLine, labels: Extent) -> bool {
     let next_word = next.phrases[0].words[0].x;
     above.is_long(&above.phrases[0])
         && next_word.start > above.x.start - INDENT * above.size

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::captions::{is_any_title, is_unit_note};
 use super::figures::is_figure;
-use super::lines::{Line, Phrase, append_wrapped};
+use super::lines::{Phrase, TextLine, append_wrapped};
 use super::rules::Rules;
-use super::words::Span;
+use super::words::Extent;
 
 const MOST_LINES: usize = 10;
 const MOST_LABELS: u32 = 2;
@@ -20,7 +20,11 @@ const UNDERLINE_DEPTH: f64 = 1.1;
 const OFF_CENTRE: f64 = 1.5;
 
 /// Of the lines above a body, those that form its head, and the labels between the head and the body.
-pub fn find<'a>(above: &'a [Line], body: &Line, columns: &[Span]) -> (&'a [Line], &'a [Line]) {
+pub fn find<'a>(
+    above: &'a [TextLine],
+    body: &TextLine,
+    columns: &[Extent],
+) -> (&'a [TextLine], &'a [TextLine]) {
     let mut head = above.len()..above.len();
     let mut below = body;
     for (index, line) in above.iter().enumerate().rev().take(MOST_LINES) {
@@ -41,22 +45,22 @@ pub fn find<'a>(above: &'a [Line], body: &Line, columns: &[Span]) -> (&'a [Line]
     (&above[head], &above[first_label..])
 }
 
-fn has_label_only(line: &Line, columns: &[Span]) -> bool {
+fn has_label_only(line: &TextLine, columns: &[Extent]) -> bool {
     let is_long_label =
         line.phrases.len() == 1 && line.x.start < columns[0].centre() && line.x.end < columns[1].centre();
     is_long_label || line.x.end < columns[1].start && line.x.nearest(columns) == 0
 }
 
 /// Whether a line of the head gives the unit of all the columns, and so belongs in the caption.
-pub fn is_common_unit(line: &Line, columns: &[Span]) -> bool {
+pub fn is_common_unit(line: &TextLine, columns: &[Extent]) -> bool {
     let values = columns[1].union(columns[columns.len() - 1]);
     let is_centred = (line.x.centre() - values.centre()).abs() < 2.0 * OFF_CENTRE * line.size;
     line.phrases.len() == 1 && is_centred && is_unit_note(&line.phrases[0].text)
 }
 
 /// How many of the last lines above a body without a head name its first section or start its first label.
-fn count_labels(above: &[Line], body: &Line, columns: &[Span]) -> usize {
-    let is_label = |(line, count): &(&Line, u32)| {
+fn count_labels(above: &[TextLine], body: &TextLine, columns: &[Extent]) -> usize {
+    let is_label = |(line, count): &(&TextLine, u32)| {
         let text = line.text();
         has_label_only(line, columns)
             && line.size <= body.size
@@ -67,7 +71,7 @@ fn count_labels(above: &[Line], body: &Line, columns: &[Span]) -> usize {
     above.iter().rev().zip(1..=MOST_LABELS).take_while(is_label).count()
 }
 
-fn is_head(line: &Line, columns: &[Span]) -> bool {
+fn is_head(line: &TextLine, columns: &[Extent]) -> bool {
     let table = columns[0].union(columns[columns.len() - 1]);
     let runs_from_labels =
         |phrase: &Phrase| phrase.x.start < columns[0].centre() && phrase.x.end > columns[1].centre();
@@ -81,7 +85,7 @@ fn is_head(line: &Line, columns: &[Span]) -> bool {
 
 /// The column of each phrase, if the line has one phrase for each column. The alignment then does not matter:
 /// a head may be flush left over figures that are flush right.
-fn one_for_each(line: &Line, columns: &[Span]) -> Option<Vec<Range<usize>>> {
+fn one_for_each(line: &TextLine, columns: &[Extent]) -> Option<Vec<Range<usize>>> {
     let first = columns.len().checked_sub(line.phrases.len()).filter(|&first| first <= 1)?;
     let is_in_place = |(phrase, column): (&Phrase, usize)| {
         let is_after_previous = column == 0 || phrase.x.start > columns[column - 1].end;
@@ -92,7 +96,7 @@ fn one_for_each(line: &Line, columns: &[Span]) -> Option<Vec<Range<usize>>> {
 }
 
 /// For each column, all the words of the head that stand over it.
-pub fn row(lines: &[&Line], body_columns: &[Span], rules: &Rules) -> Vec<String> {
+pub fn row(lines: &[&TextLine], body_columns: &[Extent], rules: &Rules) -> Vec<String> {
     let mut columns = body_columns.to_vec();
     let mut row = vec![String::new(); columns.len()];
     // From the bottom, because the lower heads show how the columns are grouped.
@@ -119,26 +123,31 @@ pub fn row(lines: &[&Line], body_columns: &[Span], rules: &Rules) -> Vec<String>
 }
 
 /// The columns whose middles lie in this stretch.
-fn within(columns: &[Span], x: Span) -> Range<usize> {
+fn within(columns: &[Extent], x: Extent) -> Range<usize> {
     let first = columns.partition_point(|column| column.centre() < x.start);
     first..columns.partition_point(|column| column.centre() <= x.end).max(first)
 }
 
 /// The columns that a rule under the phrase, or rules on both sides of it, mark as its own.
-fn ruled_columns(phrase: &Phrase, line: &Line, columns: &[Span], rules: &Rules) -> Option<Range<usize>> {
+fn ruled_columns(
+    phrase: &Phrase,
+    line: &TextLine,
+    columns: &[Extent],
+    rules: &Rules,
+) -> Option<Range<usize>> {
     let centre = phrase.x.centre();
-    let below = Span { start: line.baseline, end: line.baseline + UNDERLINE_DEPTH * line.size };
+    let below = Extent { start: line.baseline, end: line.baseline + UNDERLINE_DEPTH * line.size };
     let underline = rules.horizontal_at(centre, below).map(|rule| rule.extent);
     // A rule as long as the words only underlines them.
     let underline = underline.filter(|rule| rule.length() > phrase.x.length() + line.size);
-    let is_own = |x: &Span| line.phrases.iter().filter(|other| x.contains(other.x.centre())).count() == 1;
+    let is_own = |x: &Extent| line.phrases.iter().filter(|other| x.contains(other.x.centre())).count() == 1;
     let stretches = [underline, Some(rules.between_verticals(centre, line.middle()))];
     let places = stretches.into_iter().flatten().filter(is_own).map(|x| within(columns, x));
     places.filter(|place| !place.is_empty() && place.start > 0).min_by_key(Range::len)
 }
 
 /// `below` holds the heads of the lower lines.
-fn unruled_columns(phrase: &Phrase, line: &Line, columns: &[Span], below: &[String]) -> Range<usize> {
+fn unruled_columns(phrase: &Phrase, line: &TextLine, columns: &[Extent], below: &[String]) -> Range<usize> {
     let own = phrase.x.nearest(columns);
     if own == 0 && phrase.x.start < columns[0].centre() {
         return 0..1;
@@ -156,14 +165,14 @@ fn unruled_columns(phrase: &Phrase, line: &Line, columns: &[Span], below: &[Stri
 }
 
 /// The columns of values that the phrase stands over, or else the nearest column.
-fn touched_columns(phrase: &Phrase, columns: &[Span]) -> Range<usize> {
+fn touched_columns(phrase: &Phrase, columns: &[Extent]) -> Range<usize> {
     let mut touched = (1..columns.len()).filter(|&column| columns[column].overlaps(phrase.x));
     let first = touched.next().unwrap_or_else(|| phrase.x.nearest(columns));
     first..touched.next_back().unwrap_or(first) + 1
 }
 
 /// The most columns that the phrase is centred over.
-fn centred_columns(phrase: &Phrase, line: &Line, columns: &[Span], below: &[String]) -> Range<usize> {
+fn centred_columns(phrase: &Phrase, line: &TextLine, columns: &[Extent], below: &[String]) -> Range<usize> {
     let least = touched_columns(phrase, columns);
     let is_free = |&column: &usize| {
         let is_taken =
@@ -181,7 +190,12 @@ fn centred_columns(phrase: &Phrase, line: &Line, columns: &[Span], below: &[Stri
 }
 
 /// The columns of each phrase, if the phrases are centred over groups that follow one another to the last column.
-fn spanning_all(line: &Line, columns: &[Span], below: &[String], rules: &Rules) -> Option<Vec<Range<usize>>> {
+fn spanning_all(
+    line: &TextLine,
+    columns: &[Extent],
+    below: &[String],
+    rules: &Rules,
+) -> Option<Vec<Range<usize>>> {
     let place_of = |phrase| {
         ruled_columns(phrase, line, columns, rules)
             .unwrap_or_else(|| centred_columns(phrase, line, columns, below))
@@ -192,7 +206,12 @@ fn spanning_all(line: &Line, columns: &[Span], below: &[String], rules: &Rules) 
 }
 
 /// Where the lower heads repeat, as in `Men Women Men Women`, each phrase above them covers one repetition.
-fn repeated_group(phrase: &Phrase, line: &Line, columns: &[Span], below: &[String]) -> Option<Range<usize>> {
+fn repeated_group(
+    phrase: &Phrase,
+    line: &TextLine,
+    columns: &[Extent],
+    below: &[String],
+) -> Option<Range<usize>> {
     let first = (1..below.len()).find(|&at| !below[at].is_empty() && below[at + 1..].contains(&below[at]))?;
     let starts: Vec<usize> = (first..below.len()).filter(|&at| below[at] == below[first]).collect();
     let length = starts[1] - starts[0];

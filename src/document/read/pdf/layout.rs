@@ -1,62 +1,26 @@
 //! Turns the words and rules of a page into headings, paragraphs and tables, in reading order.
 
-use super::grid::Grid;
-use super::lines::{Line, append_wrapped};
+use super::grid::PageTable;
+use super::lines::{TextLine, append_wrapped};
+use super::piece::{PagePiece, PieceContent};
 use super::rules::Rules;
-use super::words::{Span, Word};
+use super::words::Word;
 use super::{aligned, captions, flow, prose, ruled};
-use crate::document::{Block, Location, Prose};
-use crate::document::{Origin, Table};
 
 /// In characters. More text than this between two parts of a table is not just a page's footer or header.
 const LONGEST_TEXT_BETWEEN: usize = 200;
 
-pub struct Piece {
-    pub content: Content,
-    pub y: Span,
-}
-
-pub enum Content {
-    Heading(String),
-    Paragraph(String),
-    Table(Grid),
-}
-
-impl Piece {
-    /// Empty for a table.
-    pub fn text(&self) -> &str {
-        match &self.content {
-            Content::Heading(text) | Content::Paragraph(text) => text,
-            Content::Table(_) => "",
-        }
-    }
-
-    pub fn into_block(self, page: u32) -> Block {
-        let location = Location::Page(page);
-        match self.content {
-            Content::Heading(text) => Block::Heading(Prose { text, location }),
-            Content::Paragraph(text) => Block::Paragraph(Prose { text, location }),
-            Content::Table(grid) => {
-                let mut table = Table::new(Origin::Page(page));
-                table.caption = grid.caption;
-                // Only the first row of a head is certain.
-                table.marked_head_rows = grid.head_rows.min(1);
-                grid.rows.iter().zip(1..).for_each(|(row, number)| table.push_row(number, row));
-                Block::Table(Box::new(table))
-            }
-        }
-    }
-}
-
-pub fn pieces(mut words: Vec<Word>, rules: &Rules) -> Vec<Piece> {
+pub fn pieces(mut words: Vec<Word>, rules: &Rules) -> Vec<PagePiece> {
     let ruled_tables = ruled::take_tables(&mut words, rules);
     let body_size = median_size(&words);
-    let mut pieces: Vec<Piece> = Vec::new();
+    let mut pieces: Vec<PagePiece> = Vec::new();
     for region in flow::regions(words, rules) {
         let mut more = Vec::new();
         for lines in region.chunk_by(|a, b| a.table().is_none() && b.table().is_none()) {
             match lines[0].table().map(|index| &ruled_tables[index]) {
-                Some(found) => more.push(Piece { content: Content::Table(found.grid.clone()), y: found.y }),
+                Some(found) => {
+                    more.push(PagePiece { content: PieceContent::Table(found.grid.clone()), y: found.y })
+                }
                 None => more.extend(unruled_pieces(lines, rules, body_size)),
             }
         }
@@ -72,21 +36,21 @@ fn median_size(words: &[Word]) -> f64 {
     sizes.get(sizes.len() / 2).copied().unwrap_or_default()
 }
 
-fn unruled_pieces(lines: &[Line], rules: &Rules, body_size: f64) -> Vec<Piece> {
+fn unruled_pieces(lines: &[TextLine], rules: &Rules, body_size: f64) -> Vec<PagePiece> {
     let mut pieces = Vec::new();
     let mut done = 0;
     for (taken, grid) in aligned::tables(lines, rules) {
         pieces.extend(prose::pieces(&lines[done..taken.start], body_size));
         done = taken.end;
-        pieces.push(Piece { content: Content::Table(grid), y: prose::height_of(&lines[taken]) });
+        pieces.push(PagePiece { content: PieceContent::Table(grid), y: prose::height_of(&lines[taken]) });
     }
     pieces.extend(prose::pieces(&lines[done..], body_size));
     pieces
 }
 
 /// A sentence may go on from the foot of one column to the top of the next.
-fn append_region(pieces: &mut Vec<Piece>, mut region: Vec<Piece>) {
-    if let Some(Piece { content: Content::Paragraph(text), .. }) = pieces.last_mut()
+fn append_region(pieces: &mut Vec<PagePiece>, mut region: Vec<PagePiece>) {
+    if let Some(PagePiece { content: PieceContent::Paragraph(text), .. }) = pieces.last_mut()
         && !prose::ends_sentence(text)
         && region.first().is_some_and(|next| next.text().starts_with(char::is_lowercase))
     {
@@ -97,14 +61,14 @@ fn append_region(pieces: &mut Vec<Piece>, mut region: Vec<Piece>) {
 
 /// Repeats a table's head over each later part of it, which a page break or a line of text has cut off.
 /// `previous` is the table that ended the page before. Returns the table that ends this page.
-pub fn continue_tables(mut previous: Option<Grid>, pieces: &mut [Piece]) -> Option<Grid> {
+pub fn continue_tables(mut previous: Option<PageTable>, pieces: &mut [PagePiece]) -> Option<PageTable> {
     let mut characters_between = 0;
     for piece in pieces {
         characters_between += piece.text().chars().count();
         if characters_between > LONGEST_TEXT_BETWEEN {
             previous = None;
         }
-        if let Content::Table(grid) = &mut piece.content {
+        if let PieceContent::Table(grid) = &mut piece.content {
             if let Some(previous) = previous.filter(|previous| is_continuation(previous, grid)) {
                 grid.rows.splice(..0, previous.rows.into_iter().take(previous.head_rows));
                 grid.head_rows = previous.head_rows;
@@ -112,13 +76,14 @@ pub fn continue_tables(mut previous: Option<Grid>, pieces: &mut [Piece]) -> Opti
                     grid.caption = previous.caption;
                 }
             }
-            (previous, characters_between) = (Some(grid.clone()), 0);
+            previous = Some(grid.clone());
+            characters_between = 0;
         }
     }
     previous
 }
 
-fn is_continuation(previous: &Grid, grid: &Grid) -> bool {
+fn is_continuation(previous: &PageTable, grid: &PageTable) -> bool {
     // A head of numbers is not recognised as one, but its first cell is often empty or the same as before.
     let corner = &grid.rows[0][0];
     let may_have_head = grid.head_rows > 0 || corner.is_empty() || *corner == previous.rows[0][0];

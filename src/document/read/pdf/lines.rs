@@ -3,7 +3,7 @@
 use super::super::cells::mark_superscript;
 use super::figures::{closes_figure, is_amount, is_east_asian, is_figure, is_value, opens_figure};
 use super::rules::Rules;
-use super::words::{SCRIPT_SHIFT, SUPERSCRIPT_GAP, Span, WORD_GAP, Word};
+use super::words::{Extent, SCRIPT_SHIFT, SUPERSCRIPT_GAP, WORD_GAP, Word};
 
 /// In ems. It is wider than a space of a typewriter font.
 const PHRASE_GAP: f64 = 0.7;
@@ -22,20 +22,20 @@ const LONG_PHRASE: f64 = 10.0;
 #[derive(Debug, Clone)]
 pub struct Phrase {
     pub text: String,
-    pub x: Span,
+    pub x: Extent,
     pub words: Vec<Word>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Line {
+pub struct TextLine {
     /// From left to right, and never empty.
     pub phrases: Vec<Phrase>,
-    pub x: Span,
+    pub x: Extent,
     pub baseline: f64,
     pub size: f64,
 }
 
-impl Line {
+impl TextLine {
     pub fn text(&self) -> String {
         self.phrases.iter().map(|phrase| phrase.text.as_str()).collect::<Vec<_>>().join(" ")
     }
@@ -45,7 +45,7 @@ impl Line {
     }
 
     /// From the baseline of the line above, in ems.
-    pub fn distance_from(&self, above: &Line) -> f64 {
+    pub fn distance_from(&self, above: &TextLine) -> f64 {
         (self.baseline - above.baseline) / self.size.max(above.size)
     }
 
@@ -59,7 +59,7 @@ impl Line {
     }
 
     /// Whether it has words where `row` has amounts, and few amounts itself. A head may hold one, such as `(1,000)`.
-    pub fn is_head_over(&self, row: &Line) -> bool {
+    pub fn is_head_over(&self, row: &TextLine) -> bool {
         let cells = &self.phrases[1..];
         let is_over_amount = |cell: &Phrase| {
             row.phrases.iter().any(|other| other.x.overlaps(cell.x) && is_amount(&other.text))
@@ -69,7 +69,7 @@ impl Line {
     }
 
     /// Parts the phrases that run over several columns only because the columns stand close together.
-    pub fn split_at(&self, columns: &[Span]) -> Line {
+    pub fn split_at(&self, columns: &[Extent]) -> TextLine {
         let is_one_cell = |left: &Word, right: &Word| {
             let gap = (right.x.start - left.x.end) / self.size;
             gap < FIGURE_GAP
@@ -85,7 +85,7 @@ impl Line {
                 phrases.extend(parts.flat_map(|words| line(words.to_vec(), &Rules::default()).phrases));
             }
         }
-        Line { phrases, ..*self }
+        TextLine { phrases, ..*self }
     }
 
     /// The ruled table whose place this line keeps.
@@ -99,7 +99,7 @@ impl Line {
 }
 
 /// From top to bottom.
-pub fn from_words(words: Vec<Word>, rules: &Rules) -> Vec<Line> {
+pub fn from_words(words: Vec<Word>, rules: &Rules) -> Vec<TextLine> {
     let (tables, mut words): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.table.is_some());
     words.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     let mut groups: Vec<Vec<Word>> = Vec::new();
@@ -109,7 +109,8 @@ pub fn from_words(words: Vec<Word>, rules: &Rules) -> Vec<Line> {
         let em = word.size.max(size).min(2.0 * word.size.min(size));
         let same_line = word.baseline - baseline < BASELINE_SPREAD * em;
         if !same_line || word.size > size {
-            (baseline, size) = (word.baseline, word.size);
+            baseline = word.baseline;
+            size = word.size;
         }
         match groups.last_mut() {
             Some(group) if same_line => group.push(word),
@@ -117,17 +118,17 @@ pub fn from_words(words: Vec<Word>, rules: &Rules) -> Vec<Line> {
         }
     }
     groups.extend(tables.into_iter().map(|table| vec![table]));
-    let mut lines: Vec<Line> = groups.into_iter().map(|group| line(group, rules)).collect();
+    let mut lines: Vec<TextLine> = groups.into_iter().map(|group| line(group, rules)).collect();
     lines.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
     lines
 }
 
-fn line(mut words: Vec<Word>, rules: &Rules) -> Line {
+fn line(mut words: Vec<Word>, rules: &Rules) -> TextLine {
     words.sort_by(|a, b| a.size.total_cmp(&b.size));
     let Word { baseline, size, mut x, .. } = words[words.len() / 2];
     words.sort_by(|a, b| a.x.start.total_cmp(&b.x.start));
     let mut phrases: Vec<Phrase> = Vec::new();
-    let full_size: Vec<Span> = words.iter().filter(|word| word.size >= size).map(|word| word.x).collect();
+    let full_size: Vec<Extent> = words.iter().filter(|word| word.size >= size).map(|word| word.x).collect();
     for word in words {
         x = x.union(word.x);
         // A footnote mark that stands before its figure, or is drawn later, is a word of its own.
@@ -150,7 +151,7 @@ fn line(mut words: Vec<Word>, rules: &Rules) -> Line {
             phrases.push(Phrase { text, x: word.x, words: vec![word] });
         }
     }
-    Line { phrases, x, baseline, size }
+    TextLine { phrases, x, baseline, size }
 }
 
 /// What goes between a phrase and the next word, or `None` if the word starts another phrase.
@@ -161,7 +162,7 @@ fn joint(phrase: &Phrase, word: &Word, rules: &Rules) -> Option<&'static str> {
     if closes || opens_figure(&phrase.text) && is_value(&word.text) {
         return Some("");
     }
-    if rules.has_vertical(Span { start: last.x.end, end: word.x.start }.widened(0.5), word.middle()) {
+    if rules.has_vertical(Extent { start: last.x.end, end: word.x.start }.widened(0.5), word.middle()) {
         return None;
     }
 

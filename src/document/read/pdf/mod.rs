@@ -14,6 +14,7 @@ mod grid;
 mod heads;
 mod layout;
 mod lines;
+mod piece;
 mod prose;
 mod ruled;
 mod rules;
@@ -27,17 +28,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::{Block, Document};
 use draw::Drawing;
-use grid::Grid;
+use grid::PageTable;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Page {
     pub blocks: Vec<Block>,
     /// Why these may not be all of its blocks.
-    pub fault: Option<Fault>,
+    pub defect: Option<PageDefect>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Fault {
+pub enum PageDefect {
     Damaged,
     UnknownCharacters,
     OnlyPictures,
@@ -61,7 +62,7 @@ pub fn pages(file: &Pdf, skip: usize) -> impl Iterator<Item = Page> {
 }
 
 /// `open_table` is the table that ended the page before, and becomes the one that ends this page.
-fn read_page(drawing: Drawing, number: u32, open_table: &mut Option<Grid>) -> Page {
+fn read_page(drawing: Drawing, number: u32, open_table: &mut Option<PageTable>) -> Page {
     let mut previous_table = open_table.take();
     let (mut pieces, mut text) = (Vec::new(), String::new());
     for layer in drawing.layers() {
@@ -75,32 +76,32 @@ fn read_page(drawing: Drawing, number: u32, open_table: &mut Option<Grid>) -> Pa
     }
     if drawing.unknown_share() > garbage::MOSTLY_UNKNOWN || garbage::is_scrambled_page(&text) {
         *open_table = None;
-        return Page { blocks: Vec::new(), fault: Some(Fault::UnknownCharacters) };
+        return Page { blocks: Vec::new(), defect: Some(PageDefect::UnknownCharacters) };
     }
     let count = pieces.len();
     pieces.retain(|piece| !garbage::is_scrambled_paragraph(piece.text()));
-    let fault = if drawing.damaged {
-        Some(Fault::Damaged)
+    let defect = if drawing.damaged {
+        Some(PageDefect::Damaged)
     } else if pieces.len() < count || drawing.unknown_share() > garbage::PARTLY_UNKNOWN {
-        Some(Fault::UnknownCharacters)
+        Some(PageDefect::UnknownCharacters)
     } else if pieces.is_empty() && drawing.has_pictures {
-        Some(Fault::OnlyPictures)
+        Some(PageDefect::OnlyPictures)
     } else {
         None
     };
-    Page { blocks: pieces.into_iter().map(|piece| piece.into_block(number)).collect(), fault }
+    Page { blocks: pieces.into_iter().map(|piece| piece.into_block(number)).collect(), defect }
 }
 
 /// `stopped` says why the reading ended before the last page, if it did.
 pub fn assemble(pages: Vec<Page>, stopped: Option<String>) -> Result<Document, String> {
-    let faults: Vec<Fault> = pages.iter().filter_map(|page| page.fault).collect();
+    let defects: Vec<PageDefect> = pages.iter().filter_map(|page| page.defect).collect();
     let blocks: Vec<Block> = pages.into_iter().flat_map(|page| page.blocks).collect();
-    let (if_nothing_is_read, if_some_is_read) = if faults.contains(&Fault::UnknownCharacters) {
+    let (if_nothing_is_read, if_some_is_read) = if defects.contains(&PageDefect::UnknownCharacters) {
         (
             "the PDF's fonts do not say which characters they draw",
             "some of the PDF's fonts do not say which characters they draw",
         )
-    } else if faults.contains(&Fault::Damaged) {
+    } else if defects.contains(&PageDefect::Damaged) {
         ("no page of the PDF could be read", "some pages of the PDF cannot be read")
     } else {
         ("the PDF has no text; it may be a scan", "some pages of the PDF have no text and may be scans")
@@ -108,6 +109,6 @@ pub fn assemble(pages: Vec<Page>, stopped: Option<String>) -> Result<Document, S
     if blocks.is_empty() {
         return Err(stopped.unwrap_or_else(|| if_nothing_is_read.into()));
     }
-    let partial = if faults.is_empty() { None } else { Some(if_some_is_read.into()) };
+    let partial = if defects.is_empty() { None } else { Some(if_some_is_read.into()) };
     Ok(Document { blocks, partial: stopped.or(partial), ..Document::default() })
 }

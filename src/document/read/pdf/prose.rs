@@ -1,9 +1,9 @@
 //! Joins the lines outside tables into paragraphs and headings.
 
 use super::captions::is_any_title;
-use super::layout::{Content, Piece};
-use super::lines::{Line, append_wrapped};
-use super::words::Span;
+use super::lines::{TextLine, append_wrapped};
+use super::piece::{PagePiece, PieceContent};
+use super::words::Extent;
 
 /// In ems, from baseline to baseline.
 const SINGLE_SPACING: f64 = 1.6;
@@ -18,42 +18,44 @@ const LONGEST_HEADING: usize = 150;
 const BULLETS: [char; 8] = ['•', '◦', '▪', '■', '●', '‣', '·', '–'];
 
 /// `body_size` is the size of most of the page's text.
-pub fn pieces(lines: &[Line], body_size: f64) -> Vec<Piece> {
-    let column = lines.iter().map(|line| line.x).reduce(Span::union).unwrap_or_default();
+pub fn pieces(lines: &[TextLine], body_size: f64) -> Vec<PagePiece> {
+    let column = lines.iter().map(|line| line.x).reduce(Extent::union).unwrap_or_default();
     let paragraphs = lines.chunk_by(|above, line| continues(above, line, column));
     paragraphs.map(|lines| piece(lines, body_size)).collect()
 }
 
-fn piece(lines: &[Line], body_size: f64) -> Piece {
+fn piece(lines: &[TextLine], body_size: f64) -> PagePiece {
     let mut text = String::new();
-    lines.iter().for_each(|line| append_wrapped(&mut text, &line.text()));
+    for line in lines {
+        append_wrapped(&mut text, &line.text());
+    }
     let is_heading = lines[0].size > OTHER_SIZE * body_size
         && text.chars().count() <= LONGEST_HEADING
         && text.contains(char::is_alphabetic)
         && !ends_sentence(&text);
-    let content = if is_heading { Content::Heading(text) } else { Content::Paragraph(text) };
-    Piece { content, y: height_of(lines) }
+    let content = if is_heading { PieceContent::Heading(text) } else { PieceContent::Paragraph(text) };
+    PagePiece { content, y: height_of(lines) }
 }
 
-pub fn height_of(lines: &[Line]) -> Span {
-    let heights = lines.iter().map(|line| Span { start: line.baseline - line.size, end: line.baseline });
-    heights.reduce(Span::union).unwrap_or_default()
+pub fn height_of(lines: &[TextLine]) -> Extent {
+    let heights = lines.iter().map(|line| Extent { start: line.baseline - line.size, end: line.baseline });
+    heights.reduce(Extent::union).unwrap_or_default()
 }
 
 pub fn ends_sentence(text: &str) -> bool {
     text.trim_end_matches(['"', '”', '’', ')']).ends_with(['.', '?', '!', ':', '。', '：'])
 }
 
-fn has_tab(line: &Line) -> bool {
+fn has_tab(line: &TextLine) -> bool {
     line.phrases.windows(2).any(|pair| pair[1].x.start - pair[0].x.end > TAB * line.size)
 }
 
 /// A list's number or a term, and then running text.
-fn is_list_item(line: &Line) -> bool {
+fn is_list_item(line: &TextLine) -> bool {
     line.phrases.len() == 2 && !line.is_long(&line.phrases[0]) && line.is_long(&line.phrases[1])
 }
 
-fn continues(above: &Line, line: &Line, column: Span) -> bool {
+fn continues(above: &TextLine, line: &TextLine, column: Extent) -> bool {
     let (before, text) = (above.text(), line.text());
     let distance = line.distance_from(above);
     let is_other_size = line.size.max(above.size) > OTHER_SIZE * line.size.min(above.size);

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::figures::is_amount;
-use super::grid::{self, Cells, Grid};
-use super::lines::{self, Line, append_wrapped};
+use super::grid::{self, LineCells, PageTable};
+use super::lines::{self, TextLine, append_wrapped};
 use super::rules::{Rule, Rules};
-use super::words::{Span, Word};
+use super::words::{Extent, Word};
 
 /// Rules closer than this are a double rule, with no cell between them.
 const NARROWEST_CELL: f64 = 4.0;
@@ -16,13 +16,13 @@ const MOST_HEAD_ROWS: usize = 5;
 /// In bytes.
 const LONGEST_CELL: usize = 1500;
 
-pub struct Found {
-    pub grid: Grid,
-    pub y: Span,
+pub struct RuledTable {
+    pub grid: PageTable,
+    pub y: Extent,
 }
 
 /// Takes the tables out of the words, and leaves in place of each a word that points to it.
-pub fn take_tables(words: &mut Vec<Word>, rules: &Rules) -> Vec<Found> {
+pub fn take_tables(words: &mut Vec<Word>, rules: &Rules) -> Vec<RuledTable> {
     let mut tables = Vec::new();
     for frame in rules.frames() {
         let Some((columns, bands)) = cells_of(&frame) else { continue };
@@ -39,36 +39,36 @@ pub fn take_tables(words: &mut Vec<Word>, rules: &Rules) -> Vec<Found> {
         }
         words.retain(|word| !is_inside(word));
         words.push(Word { x, baseline: y.centre(), table: Some(tables.len()), ..first });
-        tables.push(Found { grid, y });
+        tables.push(RuledTable { grid, y });
     }
     tables
 }
 
-fn extent(spans: &[Span]) -> Span {
-    spans.iter().copied().reduce(Span::union).unwrap_or_default()
+fn extent(spans: &[Extent]) -> Extent {
+    spans.iter().copied().reduce(Extent::union).unwrap_or_default()
 }
 
 /// The columns, and the bands between horizontal rules. A title or a note across the whole frame is left out.
-fn cells_of(frame: &Rules) -> Option<(Vec<Span>, Vec<Span>)> {
+fn cells_of(frame: &Rules) -> Option<(Vec<Extent>, Vec<Extent>)> {
     let columns = gaps(&frame.vertical, &frame.horizontal);
     let bands = gaps(&frame.horizontal, &frame.vertical);
     let interior = extent(&columns).widened(-NARROWEST_CELL);
-    let is_divided = |band: &Span| frame.has_vertical(interior, band.centre());
+    let is_divided = |band: &Extent| frame.has_vertical(interior, band.centre());
     let (first, last) = (bands.iter().position(is_divided)?, bands.iter().rposition(is_divided)?);
     Some((columns, bands[first..=last].to_vec()))
 }
 
 /// The gaps between parallel rules. A table may have no border, so the ends of the crossing rules count too.
-fn gaps(rules: &[Rule], crossing: &[Rule]) -> Vec<Span> {
-    let ends = crossing.iter().map(|rule| rule.extent).reduce(Span::union).unwrap_or_default();
+fn gaps(rules: &[Rule], crossing: &[Rule]) -> Vec<Extent> {
+    let ends = crossing.iter().map(|rule| rule.extent).reduce(Extent::union).unwrap_or_default();
     let mut edges: Vec<f64> = rules.iter().map(|rule| rule.at).chain([ends.start, ends.end]).collect();
     edges.sort_by(f64::total_cmp);
     edges.dedup_by(|next, kept| *next - *kept < NARROWEST_CELL);
-    edges.windows(2).map(|pair| Span { start: pair[0], end: pair[1] }).collect()
+    edges.windows(2).map(|pair| Extent { start: pair[0], end: pair[1] }).collect()
 }
 
 /// Whether the frame leaves out the table's head, its body or its labels. Such a table is read by its alignment.
-fn is_only_a_part(grid: &Grid, y: Span, words: &[Word]) -> bool {
+fn is_only_a_part(grid: &PageTable, y: Extent, words: &[Word]) -> bool {
     let x = extent(&grid.columns);
     let lines_where = |is_wanted: &dyn Fn(&Word) -> bool| {
         lines::from_words(words.iter().filter(|word| is_wanted(word)).cloned().collect(), &Rules::default())
@@ -76,7 +76,7 @@ fn is_only_a_part(grid: &Grid, y: Span, words: &[Word]) -> bool {
     let is_near =
         |distance: f64, word: &Word| (0.0..NEARBY * word.size).contains(&distance) && x.overlaps(word.x);
     if !grid.rows.iter().any(|row| grid::has_amount(row)) {
-        return lines_where(&|word| is_near(word.middle() - y.end, word)).iter().any(Line::has_amount);
+        return lines_where(&|word| is_near(word.middle() - y.end, word)).iter().any(TextLine::has_amount);
     }
     let above = lines_where(&|word| is_near(2.0 * (y.start - word.middle()), word));
     let has_head_above =
@@ -87,12 +87,13 @@ fn is_only_a_part(grid: &Grid, y: Span, words: &[Word]) -> bool {
     grid.head_rows == 0 && (has_head_above || !has_labels) || !has_labels && beside.len() >= body.len()
 }
 
-fn read(words: Vec<Word>, frame: &Rules, mut columns: Vec<Span>, bands: &[Span]) -> Option<Grid> {
+fn read(words: Vec<Word>, frame: &Rules, mut columns: Vec<Extent>, bands: &[Extent]) -> Option<PageTable> {
     let mut banded = vec![Vec::new(); bands.len()];
     for word in words {
         banded[index_of(bands, word.middle())].push(word);
     }
-    let banded: Vec<Vec<Line>> = banded.into_iter().map(|words| lines::from_words(words, frame)).collect();
+    let banded: Vec<Vec<TextLine>> =
+        banded.into_iter().map(|words| lines::from_words(words, frame)).collect();
     let centres: Vec<f64> =
         banded.iter().flatten().flat_map(|line| &line.phrases).map(|p| p.x.centre()).collect();
     columns.retain(|column| centres.iter().any(|&centre| column.contains(centre)));
@@ -112,7 +113,7 @@ fn read(words: Vec<Word>, frame: &Rules, mut columns: Vec<Span>, bands: &[Span])
         return None;
     }
     let head_rows = banded[..head_bands].iter().filter(|lines| !lines.is_empty()).count().min(rows.len());
-    let mut grid = Grid { caption: String::new(), columns, head_rows, rows };
+    let mut grid = PageTable { caption: String::new(), columns, head_rows, rows };
     fill_tall_cells(&mut grid, &heights, frame);
     if grid::is_chart(&grid.rows[head_rows..]) { None } else { Some(grid) }
 }
@@ -126,13 +127,13 @@ fn is_table(rows: &[Vec<String>]) -> bool {
 }
 
 /// The last span that starts before `at`.
-fn index_of(spans: &[Span], at: f64) -> usize {
+fn index_of(spans: &[Extent], at: f64) -> usize {
     spans.partition_point(|span| span.start <= at).saturating_sub(1)
 }
 
 /// Whether the rules part only groups of columns, so that figures stand side by side in one cell.
-fn has_unruled_columns(banded: &[Vec<Line>], columns: &[Span]) -> bool {
-    let shares_a_cell = |line: &&Line| {
+fn has_unruled_columns(banded: &[Vec<TextLine>], columns: &[Extent]) -> bool {
+    let shares_a_cell = |line: &&TextLine| {
         line.phrases.windows(2).any(|pair| {
             let [left, right] = [0, 1].map(|side| index_of(columns, pair[side].x.centre()));
             left == right && is_amount(&pair[1].text) && (left == 0 || is_amount(&pair[0].text))
@@ -143,11 +144,11 @@ fn has_unruled_columns(banded: &[Vec<Line>], columns: &[Span]) -> bool {
 }
 
 /// The head ends at the first amounts, or at a second label in the first column.
-fn count_head_bands(banded: &[Vec<Line>], bands: &[Span], frame: &Rules, columns: &[Span]) -> usize {
+fn count_head_bands(banded: &[Vec<TextLine>], bands: &[Extent], frame: &Rules, columns: &[Extent]) -> usize {
     let mut has_label = false;
     for (index, lines) in banded.iter().enumerate().take(MOST_HEAD_ROWS + 1) {
         let rows = rows_of_band(lines, frame, columns, false);
-        let top = Span { start: bands[index].start, end: bands[index].start }.widened(NARROWEST_CELL);
+        let top = Extent { start: bands[index].start, end: bands[index].start }.widened(NARROWEST_CELL);
         let is_labelled = rows.iter().any(|row| !row[0].is_empty());
         let is_second_label =
             has_label && is_labelled && frame.horizontal_at(columns[0].centre(), top).is_some();
@@ -160,19 +161,26 @@ fn count_head_bands(banded: &[Vec<Line>], bands: &[Span], frame: &Rules, columns
 }
 
 /// A band is one row, unless amounts stand one above the other in it.
-fn rows_of_band(lines: &[Line], frame: &Rules, columns: &[Span], is_head: bool) -> Vec<Vec<String>> {
-    let cells: Vec<Cells> =
+fn rows_of_band(lines: &[TextLine], frame: &Rules, columns: &[Extent], is_head: bool) -> Vec<Vec<String>> {
+    let cells: Vec<LineCells> =
         lines.iter().map(|line| sort_into_columns(line, frame, columns, is_head)).collect();
     let stacked = |column: usize| cells.iter().filter(|line| is_amount(&line.texts[column])).count() > 1;
     if !is_head && (1..columns.len()).any(stacked) {
         return grid::join_wrapped(&cells, columns[0]);
     }
     let mut row = vec![String::new(); columns.len()];
-    cells.iter().for_each(|line| grid::append_row(&mut row, &line.texts));
+    for line in &cells {
+        grid::append_row(&mut row, &line.texts);
+    }
     vec![row]
 }
 
-fn sort_into_columns<'a>(line: &'a Line, frame: &Rules, columns: &[Span], is_head: bool) -> Cells<'a> {
+fn sort_into_columns<'a>(
+    line: &'a TextLine,
+    frame: &Rules,
+    columns: &[Extent],
+    is_head: bool,
+) -> LineCells<'a> {
     let mut texts = vec![String::new(); columns.len()];
     for phrase in &line.phrases {
         let cell = frame.between_verticals(phrase.x.centre(), line.middle());
@@ -190,16 +198,16 @@ fn sort_into_columns<'a>(line: &'a Line, frame: &Rules, columns: &[Span], is_hea
         };
         texts[covered].iter_mut().for_each(|text| append_wrapped(text, &phrase.text));
     }
-    Cells { line, texts, ruled_off: false }
+    LineCells { line, texts, ruled_off: false }
 }
 
 /// Repeats the text of a cell that spans several rows in each of them.
-fn fill_tall_cells(grid: &mut Grid, heights: &[Option<Span>], frame: &Rules) {
+fn fill_tall_cells(grid: &mut PageTable, heights: &[Option<Extent>], frame: &Rules) {
     let numbers: Vec<usize> = (0..grid.rows.len()).collect();
     for (column, x) in grid.columns.iter().enumerate() {
         let is_one_cell = |&upper: &usize, &lower: &usize| {
             let (Some(above), Some(below)) = (heights[upper], heights[lower]) else { return false };
-            let between = Span { start: above.centre(), end: below.centre() };
+            let between = Extent { start: above.centre(), end: below.centre() };
             lower != grid.head_rows && frame.horizontal_at(x.centre(), between).is_none()
         };
         for rows in numbers.chunk_by(is_one_cell).filter(|rows| rows.len() > 1) {
@@ -210,8 +218,12 @@ fn fill_tall_cells(grid: &mut Grid, heights: &[Option<Span>], frame: &Rules) {
             let is_one_text = starts.count() == 1 && !parts.iter().any(|part| is_amount(part));
             if rows[0] < grid.head_rows || is_one_text {
                 let mut text = String::new();
-                parts.iter().for_each(|part| append_wrapped(&mut text, part));
-                rows.iter().for_each(|&row| grid.rows[row][column].clone_from(&text));
+                for part in &parts {
+                    append_wrapped(&mut text, part);
+                }
+                for &row in rows {
+                    grid.rows[row][column].clone_from(&text);
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use hayro_interpret::kurbo::Line;
 
-use super::words::Span;
+use super::words::Extent;
 
 /// Lines this close count as touching.
 pub const TOUCH: f64 = 2.0;
@@ -15,7 +15,7 @@ const MOST_RULES: usize = 2000;
 pub struct Rule {
     /// The y of a horizontal rule, or the x of a vertical one.
     pub at: f64,
-    pub extent: Span,
+    pub extent: Extent,
 }
 
 /// Each list is sorted by `at`.
@@ -28,7 +28,7 @@ pub struct Rules {
 impl Rules {
     pub fn new(strokes: &[Line]) -> Self {
         let (mut horizontal, mut vertical) = (Vec::new(), Vec::new());
-        let span = |a: f64, b: f64| Span { start: a.min(b), end: a.max(b) };
+        let span = |a: f64, b: f64| Extent { start: a.min(b), end: a.max(b) };
         for Line { p0, p1 } in strokes {
             let (x, y) = (span(p0.x, p1.x), span(p0.y, p1.y));
             if y.length() < MOST_SLANT && x.length() > y.length() {
@@ -41,19 +41,19 @@ impl Rules {
     }
 
     /// Whether a vertical rule passes through this stretch at the height `y`.
-    pub fn has_vertical(&self, x: Span, y: f64) -> bool {
+    pub fn has_vertical(&self, x: Extent, y: f64) -> bool {
         within(&self.vertical, x).iter().any(|rule| rule.extent.contains(y))
     }
 
     /// The first horizontal rule that passes `x` between these heights.
-    pub fn horizontal_at(&self, x: f64, y: Span) -> Option<&Rule> {
+    pub fn horizontal_at(&self, x: f64, y: Extent) -> Option<&Rule> {
         within(&self.horizontal, y).iter().find(|rule| rule.extent.contains(x))
     }
 
     /// The stretch between the nearest vertical rules on either side of a point. It may be endless.
-    pub fn between_verticals(&self, x: f64, y: f64) -> Span {
+    pub fn between_verticals(&self, x: f64, y: f64) -> Extent {
         let passing = self.vertical.iter().filter(|rule| rule.extent.contains(y)).map(|rule| rule.at);
-        Span {
+        Extent {
             start: passing.clone().rfind(|&at| at <= x).unwrap_or(f64::NEG_INFINITY),
             end: passing.clone().find(|&at| at > x).unwrap_or(f64::INFINITY),
         }
@@ -90,7 +90,7 @@ fn sort(rules: &mut [Rule]) {
     rules.sort_by(|a, b| a.at.total_cmp(&b.at));
 }
 
-fn within(rules: &[Rule], range: Span) -> &[Rule] {
+fn within(rules: &[Rule], range: Extent) -> &[Rule] {
     let rest = &rules[rules.partition_point(|rule| rule.at < range.start)..];
     &rest[..rest.partition_point(|rule| rule.at <= range.end)]
 }

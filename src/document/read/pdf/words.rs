@@ -21,12 +21,12 @@ pub const SUPERSCRIPT_GAP: f64 = 0.4;
 
 /// An extent from left to right, or from top to bottom.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Span {
+pub struct Extent {
     pub start: f64,
     pub end: f64,
 }
 
-impl Span {
+impl Extent {
     pub fn length(self) -> f64 {
         self.end - self.start
     }
@@ -48,7 +48,7 @@ impl Span {
     }
 
     /// The index of the span that it overlaps most, or else is closest to.
-    pub fn nearest(self, spans: &[Span]) -> usize {
+    pub fn nearest(self, spans: &[Extent]) -> usize {
         let gap = |index: usize| spans[index].start.max(self.start) - spans[index].end.min(self.end);
         (0..spans.len()).min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
     }
@@ -61,7 +61,7 @@ impl Span {
 #[derive(Debug, Clone, Default)]
 pub struct Word {
     pub text: String,
-    pub x: Span,
+    pub x: Extent,
     pub baseline: f64,
     pub size: f64,
     /// Its place in the order of drawing.
@@ -121,8 +121,8 @@ fn first_word(glyphs: &[&Glyph]) -> (Word, usize) {
     (word, length)
 }
 
-fn extent(glyph: &Glyph) -> Span {
-    Span { start: glyph.origin.x, end: glyph.origin.x + glyph.width }
+fn extent(glyph: &Glyph) -> Extent {
+    Extent { start: glyph.origin.x, end: glyph.origin.x + glyph.width }
 }
 
 fn is_superscript(word: &Word, glyph: &Glyph) -> bool {
@@ -197,7 +197,9 @@ fn leader_length(glyphs: &[&Glyph]) -> usize {
         if glyph.text != first.text || step > pitch + first.size * NARROW_GAP {
             break;
         }
-        (length, count, pitch) = (index + 1, count + 1, step);
+        length = index + 1;
+        count += 1;
+        pitch = step;
     }
     if count >= SHORTEST_LEADER { length } else { 0 }
 }

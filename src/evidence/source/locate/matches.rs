@@ -1,6 +1,6 @@
 //! The places in a source that hold a claim's figure, whatever they are about.
 
-use super::Locator;
+use super::locator::Locator;
 use crate::evidence::figure::Figure;
 use crate::evidence::source::compare::Likeness;
 use crate::evidence::source::place::{Place, PlaceKind};
@@ -34,7 +34,8 @@ impl Locator<'_> {
             .iter()
             .flat_map(|scope| scope.spots(MAX_PINNED_SPOTS))
             .flat_map(|(entry, column)| self.source.places(entry, column));
-        let near = self.about.iter().filter(|place| is_inside(&(place.entry, place.column))).cloned();
+        let near =
+            self.nearby_figures.iter().filter(|place| is_inside(&(place.entry, place.column))).cloned();
         let mut found: Vec<(Place, Likeness)> = near.chain(pinned).filter_map(with_likeness).collect();
         let powers = if self.stated.figure.is_date() { &POWERS[..1] } else { &POWERS };
         for (index, reading) in self.stated.readings.iter().enumerate() {
@@ -67,24 +68,24 @@ impl Locator<'_> {
     }
 
     /// The claim's other figures that the same sentence or cell holds right beside this place.
-    pub(super) fn mates<'p>(
+    pub(super) fn companions<'p>(
         &'p self,
         place: &'p Place,
-        is_mate: impl Fn(&Figure) -> bool,
+        is_companion: impl Fn(&Figure) -> bool,
     ) -> impl Iterator<Item = bool> {
         let others = self
             .claim
             .figures
             .iter()
             .map(|other| &other.figure)
-            .filter(move |other| other.span != self.stated.figure.span && is_mate(other));
+            .filter(move |other| other.span != self.stated.figure.span && is_companion(other));
         others.map(|other| {
             let beside = self.source.places(place.entry, place.column);
-            beside.iter().any(|mate| {
-                let distance = mate.figure.span.start.abs_diff(place.figure.span.start);
-                other.restates(&mate.figure)
+            beside.iter().any(|companion| {
+                let distance = companion.figure.span.start.abs_diff(place.figure.span.start);
+                other.restates(&companion.figure)
                     && distance > 0
-                    && (mate.figure.goes_with(&place.figure) || distance <= 7)
+                    && (companion.figure.goes_with(&place.figure) || distance <= 7)
             })
         })
     }
@@ -93,6 +94,6 @@ impl Locator<'_> {
     fn has_its_other_half(&self, place: &Place) -> bool {
         let end = self.stated.figure.span.end;
         let is_half = |other: &Figure| other.ends_pair && (end + 1..=end + 3).contains(&other.span.start);
-        place.kind == PlaceKind::Value || self.mates(place, is_half).all(|is_there| is_there)
+        place.kind == PlaceKind::Value || self.companions(place, is_half).all(|is_there| is_there)
     }
 }

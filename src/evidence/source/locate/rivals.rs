@@ -2,15 +2,15 @@
 
 use rust_decimal::Decimal;
 
-use super::Locator;
+use super::locator::Locator;
 use crate::evidence::clauses::{counted, neighbours};
 use crate::evidence::figure::{Figure, Unit};
 use crate::evidence::source::compare::Likeness;
 use crate::evidence::source::contrast::{Contrast, Labels, contrast, contrast_of_captions};
 use crate::evidence::source::place::{Place, PlaceKind};
 
-/// The share of a claim's telling words that a place must pass to be the one that the claim is about.
-const ABOUT_IT: f64 = 0.5;
+/// The share of a claim's distinctive words that a place must pass to be the one that the claim is about.
+const ABOUT_THE_CLAIM: f64 = 0.5;
 
 impl Locator<'_> {
     /// Whether another figure of the claim is this one.
@@ -25,8 +25,8 @@ impl Locator<'_> {
     }
 
     /// Where the claim's words lead to another of its figures as well as to a rival, they say nothing of this one.
-    pub(super) fn is_taken(&self, rival: &Place) -> bool {
-        self.about.iter().any(|other| {
+    pub(super) fn is_taken_by_another_figure(&self, rival: &Place) -> bool {
+        self.nearby_figures.iter().any(|other| {
             other.kind == rival.kind
                 && self.is_rival(other)
                 && self.is_stated(other)
@@ -68,7 +68,7 @@ impl Locator<'_> {
     }
 
     fn rivals(&self) -> impl DoubleEndedIterator<Item = &Place> {
-        self.about.iter().filter(|place| self.is_rival(place) && !self.is_stated(place))
+        self.nearby_figures.iter().filter(|place| self.is_rival(place) && !self.is_stated(place))
     }
 
     /// Whether the word before or after a figure is the same as in the claim, as "April" and "homes" may be.
@@ -81,7 +81,8 @@ impl Locator<'_> {
     /// Another figure, near the subject, that stands next to the same word as the claim's does.
     pub(super) fn rival_in_its_place(&self) -> Option<&Place> {
         let is_near = |rival: &&Place| {
-            self.closeness(rival) >= self.best * ABOUT_IT || Some(rival.entry) == self.source.dateline
+            self.closeness(rival) >= self.best_closeness * ABOUT_THE_CLAIM
+                || Some(rival.entry) == self.source.dateline
         };
         self.rivals().filter(is_near).find(|rival| {
             self.has_same_neighbour(rival) && rival.figure.in_words == self.stated.figure.in_words
@@ -93,7 +94,8 @@ impl Locator<'_> {
         let figure = &self.stated.figure;
         let month = figure.month.filter(|_| figure.unit == Unit::Year)?;
         let others = self.rivals().filter(|rival| {
-            rival.figure.month == Some(month) && self.closeness(rival) >= self.best * ABOUT_IT
+            rival.figure.month == Some(month)
+                && self.closeness(rival) >= self.best_closeness * ABOUT_THE_CLAIM
         });
         others.max_by(|a, b| self.closeness(a).total_cmp(&self.closeness(b)))
     }
@@ -104,10 +106,10 @@ impl Locator<'_> {
                 == counted(self.source.text(place.entry, place.column), place.figure.span.end)
     }
 
-    /// Whether a place has most of the claim's telling words.
-    pub(super) fn is_about_it(&self, place: &Place) -> bool {
+    /// Whether a place has most of the claim's distinctive words.
+    pub(super) fn is_about_the_claim(&self, place: &Place) -> bool {
         let labels = self.source.labels(place, false);
-        self.subject.share(|term| labels.holds(term)) > ABOUT_IT || labels.is_named_by(self.subject)
+        self.subject.share(|term| labels.holds(term)) > ABOUT_THE_CLAIM || labels.is_named_by(self.subject)
     }
 
     /// The strongest case that another figure is the one that the claim's words name.
@@ -125,13 +127,13 @@ impl Locator<'_> {
             spots.into_iter().flat_map(|(entry, column)| self.source.places(entry, column)).collect();
         let own = self.source.labels(place, false);
         let mut strongest: Option<(Contrast, (f64, f64), &Place)> = None;
-        for rival in neighbours.iter().chain(&self.about) {
+        for rival in neighbours.iter().chain(&self.nearby_figures) {
             let is_same_cell = table.is_some() && (rival.entry, rival.column) == (place.entry, place.column);
             let is_share = self.stated.figure.unit == Unit::Percent && place.is_percent();
             let is_comparable = rival.kind == place.kind
                 && (place.kind != PlaceKind::Key || rival.column == place.column)
                 && (!is_share || rival.is_percent())
-                && !(self.stated.is_comparison && self.is_taken(rival));
+                && !(self.stated.is_comparison && self.is_taken_by_another_figure(rival));
             if is_same_cell || !is_comparable || !is_allowed(rival) || !self.is_rival(rival) {
                 continue;
             }
@@ -149,7 +151,9 @@ impl Locator<'_> {
             // A row that holds the claim's year makes all its cells equally close, so the column decides.
             let closeness = (self.closeness(rival), self.search.column_fit(rival.entry, rival.column));
             if found > Contrast::None
-                && strongest.is_none_or(|(best, its_closeness, _)| (found, closeness) > (best, its_closeness))
+                && strongest.is_none_or(|(its_contrast, its_closeness, _)| {
+                    (found, closeness) > (its_contrast, its_closeness)
+                })
             {
                 strongest = Some((found, closeness, rival));
             }
@@ -174,7 +178,7 @@ impl Locator<'_> {
                     && !self.subject.clause.contains(term)
             });
             let is_swapped =
-                names_own_place && contrast(&self.subject.narrowed(), own, &theirs) == Contrast::Plain;
+                names_own_place && contrast(&self.subject.narrowed(), own, &theirs) == Contrast::Clear;
             return if is_swapped { Contrast::Unsure } else { Contrast::None };
         }
         let found = contrast(self.subject, own, &theirs);
@@ -183,6 +187,6 @@ impl Locator<'_> {
             || place.kind == PlaceKind::Key
             || self.stated.figure.is_date()
             || (in_clause && self.stated.heads.is_none());
-        if is_uncertain && found == Contrast::Plain { Contrast::Unsure } else { found }
+        if is_uncertain && found == Contrast::Clear { Contrast::Unsure } else { found }
     }
 }

@@ -7,8 +7,9 @@ mod text;
 use hayro_interpret::kurbo::{Line, Point};
 
 use super::draw::Glyph;
-use super::grid::Grid;
-use super::layout::{self, Content};
+use super::grid::PageTable;
+use super::layout;
+use super::piece::PieceContent;
 use super::rules::Rules;
 use super::words;
 
@@ -57,15 +58,15 @@ impl Sheet {
     }
 
     /// One string for each heading, paragraph, caption and row.
-    fn read_after(&self, open_table: &mut Option<Grid>) -> Vec<String> {
+    fn read_after(&self, open_table: &mut Option<PageTable>) -> Vec<String> {
         let mut pieces = layout::pieces(words::from_glyphs(&self.glyphs), &Rules::new(&self.strokes));
         *open_table = layout::continue_tables(open_table.take(), &mut pieces);
         let mut lines = Vec::new();
         for piece in pieces {
             match piece.content {
-                Content::Heading(text) => lines.push(format!("# {text}")),
-                Content::Paragraph(text) => lines.push(text),
-                Content::Table(grid) => {
+                PieceContent::Heading(text) => lines.push(format!("# {text}")),
+                PieceContent::Paragraph(text) => lines.push(text),
+                PieceContent::Table(grid) => {
                     lines.push(format!("<{}>", grid.caption));
                     lines.extend(grid.rows.iter().map(|row| row.join("|")));
                 }

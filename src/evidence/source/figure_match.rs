@@ -1,22 +1,22 @@
-//! The answer on one figure in one source: found, in doubt, contradicted or absent.
+//! Whether one source has one figure: it is found, in doubt, contradicted or absent.
 
-use super::place::Sighting;
+use super::place::ReportedPlace;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum FigureMatch {
-    Found(Sighting),
-    /// With the place that fits the claim's words better, if there is one.
-    Doubtful(Sighting, Why, Option<Sighting>),
-    /// The place that the claim is about holds another figure. With the place of the claim's own, if it has one.
-    Contradicted(Sighting, Option<Sighting>),
+    Found(ReportedPlace),
+    /// It may be at the first place. The second is a place that fits the claim's words better, if there is one.
+    Doubtful(ReportedPlace, DoubtReason, Option<ReportedPlace>),
+    /// The place that the claim is about holds another figure. The second place has the claim's own, if any does.
+    Contradicted(ReportedPlace, Option<ReportedPlace>),
     /// A script prints it, and did not compute it.
-    Typed(Sighting),
-    /// With the nearest figure of its kind.
-    Absent(Option<Sighting>),
+    Typed(ReportedPlace),
+    /// The source lacks it. The place is that of the nearest figure of its kind.
+    Absent(Option<ReportedPlace>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Why {
+pub enum DoubtReason {
     /// It stands away from the claim's words.
     Far,
     /// Another figure fits the claim's words better.
@@ -40,7 +40,7 @@ impl FigureMatch {
     pub fn rank(&self) -> u8 {
         match self {
             Self::Found(_) => 7,
-            Self::Doubtful(_, Why::Far | Why::OtherCell, _) => 4,
+            Self::Doubtful(_, DoubtReason::Far | DoubtReason::OtherCell, _) => 4,
             Self::Doubtful(..) => 6,
             Self::Typed(_) => 5,
             Self::Contradicted(_, Some(_)) => 3,

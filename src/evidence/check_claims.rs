@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::claim_result::{Cited, CitedByLink, ClaimResult, FigureResult};
 use super::inherit::inherit;
-use super::known::{Backing, VerifiedFigure};
 use super::receipt::{Access, ClaimCheck, FigureCheck, Reasoned, Receipt, StatementKind, Status};
 use super::report::{ClaimFigure, Claims};
-use super::result::{Answer, ByLink, Cited, ClaimResult};
-use super::source::{FigureMatch, QuoteMatch, Sighting};
+use super::source::{FigureMatch, QuoteMatch, ReportedPlace};
+use super::verified::{Backing, VerifiedFigure};
 use super::wording;
 use crate::document::address;
 
@@ -16,16 +16,18 @@ const PASSAGE_CHARS: usize = 2_000;
 
 /// `passed` holds the figures of earlier work, which the report may repeat.
 pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure]) -> Receipt {
-    let by_link: ByLink = cited.iter().map(|cited| (cited.check.url.as_str(), cited)).collect();
+    let by_link: CitedByLink = cited.iter().map(|cited| (cited.check.url.as_str(), cited)).collect();
     let mut results: Vec<ClaimResult> =
         report.claims.iter().map(|claim| ClaimResult::new(claim, &by_link)).collect();
     inherit(&mut results, passed, &by_link);
     let sources = cited.iter().map(|cited| cited.check.clone()).collect();
     let mut receipt = Receipt { sums: report.sums.clone(), sources, ..Receipt::default() };
     for result in &results {
-        let (claim, figures) = (result.claim, figure_checks(result));
-        let repeats_an_open_figure = (result.figures.iter())
-            .any(|answer| matches!(answer, Answer::Inherited(_, backing) if *backing != Backing::Checked));
+        let claim = result.claim;
+        let figures = figure_checks(result);
+        let repeats_an_open_figure = (result.figures.iter()).any(
+            |answer| matches!(answer, FigureResult::Inherited(_, backing) if *backing != Backing::Checked),
+        );
         let is_all_own = figures.iter().all(|figure| figure.kind != StatementKind::Sourced);
         if claim.sources.is_empty() && is_all_own && !repeats_an_open_figure {
             receipt.reasoned.push(Reasoned { line: claim.line, text: claim.text.clone(), figures });
@@ -37,23 +39,23 @@ pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure])
     receipt
 }
 
-fn is_refuted(answer: &Answer) -> bool {
-    matches!(answer, Answer::Sought(_, FigureMatch::Contradicted(..) | FigureMatch::Typed(_)))
+fn is_refuted(answer: &FigureResult) -> bool {
+    matches!(answer, FigureResult::LookedUp(_, FigureMatch::Contradicted(..) | FigureMatch::Typed(_)))
 }
 
 /// The one place where the answers on a claim become its status. A doubt is `located`.
 fn status(result: &ClaimResult, links: &[&Cited]) -> Status {
     let has_lost_quote = result.quotes.iter().any(|(_, found)| matches!(found, QuoteMatch::Absent));
-    let has_gap = has_lost_quote || result.figures.iter().any(Answer::is_unchecked);
+    let has_gap = has_lost_quote || result.figures.iter().any(FigureResult::is_unchecked);
     let repeats_unreadable =
-        result.figures.iter().any(|answer| matches!(answer, Answer::Inherited(_, Backing::Unreadable)));
+        result.figures.iter().any(|answer| matches!(answer, FigureResult::Inherited(_, Backing::Unreadable)));
     if !links.is_empty() && links.iter().all(|link| link.check.status == Access::Dead) {
         Status::Dead
     } else if result.claim.sources.is_empty() && has_gap {
         Status::Uncited
     } else if result.figures.iter().any(is_refuted) {
         Status::Missing
-    } else if result.has_closed_source && (has_gap || links.iter().all(|link| link.source.is_none())) {
+    } else if result.has_unreadable_source && (has_gap || links.iter().all(|link| link.source.is_none())) {
         Status::Unreadable
     } else if has_gap {
         Status::Missing
@@ -65,12 +67,12 @@ fn status(result: &ClaimResult, links: &[&Cited]) -> Status {
 }
 
 fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
-    let check = |(stated, answer): (&ClaimFigure, &Answer)| {
+    let check = |(stated, answer): (&ClaimFigure, &FigureResult)| {
         let mut check = FigureCheck::new(&stated.text, stated.kind);
         check.heads = stated.heads.clone();
         match answer {
-            Answer::Ignored => return None,
-            Answer::Inherited(kind, backing) => {
+            FigureResult::Ignored => return None,
+            FigureResult::Inherited(kind, backing) => {
                 check.kind = *kind;
                 check.inherited = true;
                 if let Backing::Doubtful { printed, .. } = backing {
@@ -78,13 +80,13 @@ fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
                     check.printed = printed.clone();
                 }
             }
-            Answer::Sought(link, FigureMatch::Found(at) | FigureMatch::Doubtful(at, ..)) => {
+            FigureResult::LookedUp(link, FigureMatch::Found(at) | FigureMatch::Doubtful(at, ..)) => {
                 check.at = Some(at.location.to_string());
                 check.source = Some((*link).to_owned());
                 check.printed = Some(at.text.clone()).filter(|text| !text.is_empty());
                 check.is_doubted = !answer.is_found();
             }
-            Answer::Own | Answer::Unsought | Answer::Sought(..) => {}
+            FigureResult::Own | FigureResult::NoSource | FigureResult::LookedUp(..) => {}
         }
         Some(check)
     };
@@ -92,10 +94,10 @@ fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
 }
 
 /// The places that the answers point to, those behind a finding first.
-fn anchors<'r>(result: &'r ClaimResult) -> Vec<(&'r str, &'r Sighting)> {
+fn anchors<'r>(result: &'r ClaimResult) -> Vec<(&'r str, &'r ReportedPlace)> {
     let (mut troubled, mut found) = (Vec::new(), Vec::new());
     for (stated, answer) in result.pairs() {
-        let Answer::Sought(link, answer) = answer else { continue };
+        let FigureResult::LookedUp(link, answer) = answer else { continue };
         let places = match answer {
             FigureMatch::Found(at) => {
                 found.push((stated.figure.is_date() || stated.is_label, (*link, at)));
@@ -138,12 +140,12 @@ fn passages(result: &ClaimResult, links: &[&Cited]) -> Vec<String> {
     let about = if is_settled { String::new() } else { result.claim.about() };
     let mut passages = Vec::new();
     for answer in &result.figures {
-        if let Answer::Inherited(_, Backing::Doubtful { passages: theirs, .. }) = answer {
+        if let FigureResult::Inherited(_, Backing::Doubtful { passages: theirs, .. }) = answer {
             passages.extend(theirs.iter().cloned());
         }
     }
     for (name, cited) in &sources {
-        let own: Vec<&Sighting> =
+        let own: Vec<&ReportedPlace> =
             anchors.iter().filter(|(link, _)| address(link) == *name).map(|(_, place)| *place).collect();
         passages.extend(
             cited
@@ -155,7 +157,7 @@ fn passages(result: &ClaimResult, links: &[&Cited]) -> Vec<String> {
     passages
 }
 
-fn claim_check(result: &ClaimResult, figures: Vec<FigureCheck>, by_link: &ByLink) -> ClaimCheck {
+fn claim_check(result: &ClaimResult, figures: Vec<FigureCheck>, by_link: &CitedByLink) -> ClaimCheck {
     let claim = result.claim;
     let is_used = |link: &&String| figures.iter().any(|figure| figure.source.as_ref() == Some(*link));
     let sources: Vec<String> =
@@ -164,9 +166,9 @@ fn claim_check(result: &ClaimResult, figures: Vec<FigureCheck>, by_link: &ByLink
     let status = status(result, &links);
 
     // Beside a source that could not be read, only what another source refutes is an error.
-    let is_missing = |answer: &Answer| {
+    let is_missing = |answer: &FigureResult| {
         is_refuted(answer)
-            || (answer.is_unchecked() && !(status == Status::Missing && result.has_closed_source))
+            || (answer.is_unchecked() && !(status == Status::Missing && result.has_unreadable_source))
     };
     let lost = result.pairs().filter(|(_, answer)| is_missing(answer));
     let (mut missing, mut causes): (Vec<String>, Vec<String>) =

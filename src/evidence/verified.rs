@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rust_decimal::Decimal;
 
-use super::figure::{self, Figure, Style, Unit, UnitNote, speaks_of_a_fall};
+use super::figure::{self, Figure, NumberStyle, Unit, UnitNote, speaks_of_a_fall};
 use super::receipt::{FigureCheck, Receipt, StatementKind, Status};
 use super::report::{Claim, ClaimFigure, Claims};
 use super::source::{Contrast, Labels, Subject, contrast};
@@ -15,7 +15,7 @@ use crate::text;
 const MAX_CANDIDATES: usize = 300;
 const LONGEST_PASSAGE: usize = 600;
 
-/// How well a known figure is backed.
+/// How well a verified figure is backed.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Backing {
     Unreadable,
@@ -74,7 +74,7 @@ impl VerifiedFigure {
         let about = claim.about_figure(stated);
         let terms = term_set(&about);
         let passage = passage(&claim.text, stated.heads.as_ref(), &stated.text);
-        let known = |figure: &Figure| Self {
+        let verified = |figure: &Figure| Self {
             passage: Rc::clone(&passage),
             printed: stated.text.clone(),
             figure: figure.clone(),
@@ -84,7 +84,7 @@ impl VerifiedFigure {
             is_a_fall: stated.is_in_brackets || speaks_of_a_fall(&about),
             heads: head_terms(stated.heads.as_ref()),
         };
-        stated.readings.iter().map(known).collect()
+        stated.readings.iter().map(verified).collect()
     }
 
     /// The figures of an artifact that passed before there were receipts.
@@ -101,8 +101,8 @@ impl VerifiedFigure {
             .iter()
             .map(|claim| &claim.text)
             .chain(receipt.reasoned.iter().map(|own| &own.text));
-        let style = Style::of(&texts.flat_map(|text| [text, "\n"]).collect::<String>());
-        let mut known = Vec::new();
+        let style = NumberStyle::of(&texts.flat_map(|text| [text, "\n"]).collect::<String>());
+        let mut verified = Vec::new();
         for claim in &receipt.claims {
             let is_backed = |check: &&FigureCheck| {
                 claim.status != Status::Uncited || !claim.missing.contains(&check.text)
@@ -118,26 +118,26 @@ impl VerifiedFigure {
                 _ => Backing::Checked,
             };
             let backed = claim.figures.iter().filter(is_backed).map(|check| (check, backing(check)));
-            known.extend(Self::read_again(&claim.text, style, backed));
+            verified.extend(Self::from_checks(&claim.text, style, backed));
         }
         for own in &receipt.reasoned {
-            known.extend(Self::read_again(
+            verified.extend(Self::from_checks(
                 &own.text,
                 style,
                 own.figures.iter().map(|check| (check, Backing::Checked)),
             ));
         }
-        known
+        verified
     }
 
     /// Reads figures in their sentence, where a range gives both its ends their scale.
-    fn read_again<'a>(
+    fn from_checks<'a>(
         text: &str,
-        style: Style,
+        style: NumberStyle,
         checks: impl Iterator<Item = (&'a FigureCheck, Backing)>,
     ) -> Vec<Self> {
         let figures = figure::stated(text, style);
-        let mut known = Vec::new();
+        let mut verified = Vec::new();
         for (check, backing) in checks {
             let printed = check.text.trim_start_matches(['-', '−', '–']);
             let Some(figure) = figures.iter().find(|figure| text[figure.span.clone()] == *printed) else {
@@ -145,7 +145,7 @@ impl VerifiedFigure {
             };
             let about = check.heads.as_deref().unwrap_or(text);
             let note = check.heads.as_ref().map_or(UnitNote::default(), |heads| UnitNote::read(heads, style));
-            known.extend(note.readings(figure).into_iter().map(|reading| Self {
+            verified.extend(note.readings(figure).into_iter().map(|reading| Self {
                 passage: passage(text, check.heads.as_ref(), &check.text),
                 printed: check.text.clone(),
                 figure: reading,
@@ -156,7 +156,7 @@ impl VerifiedFigure {
                 heads: head_terms(check.heads.as_ref()),
             }));
         }
-        known
+        verified
     }
 
     fn labels(&self) -> Option<Labels> {
@@ -165,24 +165,25 @@ impl VerifiedFigure {
     }
 }
 
+/// The verified figures of a work, indexed so that a repeat finds its original.
 #[derive(Default)]
-pub struct Pool {
+pub struct VerifiedFigures {
     by_value: BTreeMap<Decimal, Vec<VerifiedFigure>>,
-    /// The known cells by each term of their row head.
+    /// The verified cells by each term of their row head.
     cells: BTreeMap<String, Vec<VerifiedFigure>>,
 }
 
-impl Pool {
+impl VerifiedFigures {
     pub fn extend(&mut self, figures: impl IntoIterator<Item = VerifiedFigure>) {
-        for known in figures {
-            for term in known.heads.iter().flat_map(|[row, _]| row) {
-                self.cells.entry(term.clone()).or_default().push(known.clone());
+        for verified in figures {
+            for term in verified.heads.iter().flat_map(|[row, _]| row) {
+                self.cells.entry(term.clone()).or_default().push(verified.clone());
             }
-            self.by_value.entry(known.figure.value).or_default().push(known);
+            self.by_value.entry(verified.figure.value).or_default().push(verified);
         }
     }
 
-    /// The known figures that `stated` restates. An operand may be a percentage written as a fraction.
+    /// The verified figures that `stated` restates. An operand may be a percentage written as a fraction.
     fn same_as<'p>(&'p self, stated: &'p ClaimFigure) -> impl Iterator<Item = &'p VerifiedFigure> {
         let mut readings = stated.readings.clone();
         if stated.figure.unit == Unit::Plain
@@ -199,12 +200,13 @@ impl Pool {
         }
         readings.into_iter().flat_map(|figure| {
             let (low, high) = figure.bounds();
-            let near = self.by_value.range(low..=high).flat_map(|(_, known)| known).take(MAX_CANDIDATES);
-            near.filter(move |known| figure.restates(&known.figure))
+            let near =
+                self.by_value.range(low..=high).flat_map(|(_, verified)| verified).take(MAX_CANDIDATES);
+            near.filter(move |verified| figure.restates(&verified.figure))
         })
     }
 
-    /// Whether the claim's words name another known cell than the one that it takes its figure from.
+    /// Whether the claim's words name another verified cell than the one that it takes its figure from.
     fn is_misplaced(&self, claim: &Claim, stated: &ClaimFigure, origin: &VerifiedFigure) -> bool {
         let Some(own) = origin.labels() else { return false };
         let subject = Subject::new(claim, stated).narrowed();
@@ -218,12 +220,14 @@ impl Pool {
         let mut rivals = others
             .filter(|other| !is_stated(other) && !stated.figure.restates(&other.figure))
             .filter_map(VerifiedFigure::labels);
-        !stated.is_comparison && rivals.any(|rival| contrast(&subject, &own, &rival) == Contrast::Plain)
+        !stated.is_comparison && rivals.any(|rival| contrast(&subject, &own, &rival) == Contrast::Clear)
     }
 
-    /// The kind and the backing of the known figure that a claim repeats. A claim with a citation is held to it, and takes over only what it
-    /// brings along beside what it cites: the operand of a sum, a result or an estimate of the author's, or a telling
-    /// figure on the same subject. `has_found` says whether any of its figures is in its own sources.
+    /// The kind and the backing of the verified figure that a claim repeats.
+    ///
+    /// A claim with a citation is held to that citation. It may repeat only the operand of a sum, a result or an
+    /// estimate of the author's, or a distinctive figure on the same subject. `has_found` says whether any of its
+    /// figures is in its own sources.
     pub fn origin(
         &self,
         claim: &Claim,
@@ -234,14 +238,14 @@ impl Pool {
         candidates.peek()?;
         let about = claim.about_figure(stated);
         let own = term_set(&about);
-        let is_telling = stated.readings.iter().any(Figure::is_telling);
+        let is_distinctive = stated.readings.iter().any(Figure::is_distinctive);
         let fits = |other: &&VerifiedFigure| {
             let is_related =
                 own.iter().any(|term| term.contains(char::is_alphabetic) && other.terms.contains(term));
             let may_repeat = if claim.sources.is_empty() {
-                is_related || (is_telling && other.kind != StatementKind::Sourced)
+                is_related || (is_distinctive && other.kind != StatementKind::Sourced)
             } else {
-                is_telling && is_related && (has_found || other.kind == StatementKind::Derived)
+                is_distinctive && is_related && (has_found || other.kind == StatementKind::Derived)
             };
             stated.is_operand || (may_repeat && !self.is_misplaced(claim, stated, other))
         };
@@ -254,8 +258,8 @@ impl Pool {
                 !other.figure.is_negative || stated.is_in_brackets || speaks_of_a_fall(&about)
             }
         };
-        let rank = |known: &&VerifiedFigure| {
-            (has_its_sign(known), known.backing.strength(), known.kind == StatementKind::Sourced)
+        let rank = |verified: &&VerifiedFigure| {
+            (has_its_sign(verified), verified.backing.strength(), verified.kind == StatementKind::Sourced)
         };
         let origin = candidates.filter(fits).max_by_key(rank)?;
         if has_its_sign(origin) {

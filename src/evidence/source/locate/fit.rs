@@ -1,9 +1,9 @@
 //! Whether one place that holds the figure is the place that the claim is about.
 
-use super::{BESIDE_A_RIVAL, Locator};
-use crate::evidence::source::contrast::{Contrast, is_year};
+use super::locator::{BESIDE_A_RIVAL, Locator};
+use crate::evidence::source::contrast::Contrast;
 use crate::evidence::source::place::{Place, PlaceKind};
-use crate::evidence::source::subject::is_filler;
+use crate::evidence::source::subject::{is_filler, is_year};
 
 /// The share of the best match in the source that the words around a figure must reach.
 const NEAR_ENOUGH: f64 = 0.25;
@@ -13,7 +13,7 @@ const SHORT_PAGE: usize = 1_000;
 const LARGEST_COMMON: u16 = 2_200;
 const TITLE_ENTRIES: usize = 3;
 
-pub enum Standing {
+pub enum PlaceFit {
     /// Nothing in the source speaks against it.
     Holds,
     /// It stands away from the claim's words.
@@ -44,14 +44,14 @@ impl Locator<'_> {
         is_other_row || (is_other_year && !self.stated.is_comparison)
     }
 
-    pub(super) fn standing(&self, place: &Place) -> Standing {
+    pub(super) fn fit_of(&self, place: &Place) -> PlaceFit {
         let figure = &self.stated.figure;
-        let is_common = !figure.is_telling();
+        let is_common = !figure.is_distinctive();
         let is_short = self.source.prose_bytes < SHORT_PAGE;
         // A whole date, a month with its year and a span of years do not turn up by chance. A page's title and
         // its own date hold for all that it reports.
         let is_whole_date = figure.is_date()
-            && (self.mates(place, |other| other.goes_with(figure)).any(|is_there| is_there)
+            && (self.companions(place, |other| other.goes_with(figure)).any(|is_there| is_there)
                 || (figure.month.is_some() && figure.month == place.figure.month));
         let is_general = !is_short
             && figure.is_date()
@@ -60,15 +60,15 @@ impl Locator<'_> {
         let is_a_head =
             place.kind == PlaceKind::Head && (figure.is_date() || self.stated.is_label || has_same_neighbour);
         if is_whole_date || is_a_head {
-            return Standing::Holds;
+            return PlaceFit::Holds;
         }
         if place.kind == PlaceKind::Prose
             && let Some(rival) = self.same_month_in_another_year()
         {
             return if self.closeness(place) < self.closeness(rival) {
-                Standing::Beaten(rival.clone())
+                PlaceFit::Beaten(rival.clone())
             } else {
-                Standing::Rivalled(rival.clone())
+                PlaceFit::Rivalled(rival.clone())
             };
         }
         // A year or a small number turns up anywhere by chance, so it yields to one that stands as the claim's does.
@@ -80,13 +80,14 @@ impl Locator<'_> {
         {
             let is_apart = self.closeness(place) <= self.closeness(rival) && !is_general;
             return if is_apart {
-                Standing::Beaten(rival.clone())
+                PlaceFit::Beaten(rival.clone())
             } else {
-                Standing::Rivalled(rival.clone())
+                PlaceFit::Rivalled(rival.clone())
             };
         }
-        let named_cell =
-            self.closest_rival().filter(|rival| rival.kind == PlaceKind::Value && self.is_about_it(rival));
+        let named_cell = self
+            .closest_rival()
+            .filter(|rival| rival.kind == PlaceKind::Value && self.is_about_the_claim(rival));
         let is_other_label = named_cell.is_some_and(|cell| match place.kind {
             PlaceKind::Head => {
                 (cell.column, self.source.table_of(cell.entry))
@@ -96,36 +97,37 @@ impl Locator<'_> {
             PlaceKind::Prose | PlaceKind::Value => false,
         });
         if is_general || (is_common && !is_short && place.entry < TITLE_ENTRIES && named_cell.is_none()) {
-            return Standing::Holds;
+            return PlaceFit::Holds;
         } else if is_other_label && is_common && !has_same_neighbour && !self.stated.is_label {
-            return Standing::Far;
+            return PlaceFit::Far;
         }
         match self.strongest_rival(place, |_| true) {
-            Some((Contrast::Plain, rival)) => return Standing::Beaten(rival),
-            Some((_, rival)) => return Standing::Rivalled(rival),
-            None if self.is_another_cell(place) => return Standing::Unnamed,
+            Some((Contrast::Clear, rival)) => return PlaceFit::Beaten(rival),
+            Some((_, rival)) => return PlaceFit::Rivalled(rival),
+            None if self.is_another_cell(place) => return PlaceFit::Unnamed,
             None => {}
         }
         let here = self.closeness(place);
         let rival = self.closest_rival();
         let is_named_cell =
             place.kind != PlaceKind::Prose && self.source.labels(place, false).is_named_by(self.subject);
-        let is_near = here >= self.best * NEAR_ENOUGH || (is_short && (here > 0.0 || rival.is_none()));
+        let is_near =
+            here >= self.best_closeness * NEAR_ENOUGH || (is_short && (here > 0.0 || rival.is_none()));
         let is_in_same_table = |rival: &Place| {
             place.kind != PlaceKind::Prose
                 && self.source.table_of(rival.entry) == self.source.table_of(place.entry)
         };
         match rival {
-            _ if is_named_cell => Standing::Holds,
-            _ if !is_near => Standing::Far,
+            _ if is_named_cell => PlaceFit::Holds,
+            _ if !is_near => PlaceFit::Far,
             Some(rival)
                 if here < self.closeness(rival) * BESIDE_A_RIVAL
                     && !self.counts_the_same(place)
                     && !is_in_same_table(rival) =>
             {
-                Standing::Rivalled(rival.clone())
+                PlaceFit::Rivalled(rival.clone())
             }
-            _ => Standing::Holds,
+            _ => PlaceFit::Holds,
         }
     }
 }
