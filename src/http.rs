@@ -6,9 +6,6 @@ use std::time::Duration;
 pub const USER_AGENT: &str = concat!("unstuck/", env!("CARGO_PKG_VERSION"));
 
 pub fn builder() -> reqwest::ClientBuilder {
-    // reqwest leaves the choice of TLS back end to us. An error means only that it was made before.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, and builds much faster")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder().user_agent(USER_AGENT).connect_timeout(Duration::from_secs(10))
 }
 
