@@ -11,7 +11,7 @@ pub const WEIGHTS: &str = "model.safetensors";
 pub const INDEX: &str = "model.safetensors.index.json";
 
 /// Safe as one component of a path or a URL.
-pub fn is_plain(name: &str) -> bool {
+pub fn is_safe_name(name: &str) -> bool {
     let allowed = |b: u8| b.is_ascii_alphanumeric() || b"-_.".contains(&b);
     !name.is_empty() && !name.starts_with('.') && !name.contains("..") && name.bytes().all(allowed)
 }
@@ -22,7 +22,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 /// The file that should list every tensor.
-pub fn listing(dir: &Path) -> &'static str {
+pub fn tensor_list_file(dir: &Path) -> &'static str {
     if dir.join(WEIGHTS).exists() || !dir.join(INDEX).exists() { WEIGHTS } else { INDEX }
 }
 
@@ -31,13 +31,13 @@ pub fn weight_files(dir: &Path) -> Result<BTreeSet<String>> {
     struct Index {
         weight_map: HashMap<String, String>,
     }
-    if listing(dir) == WEIGHTS {
+    if tensor_list_file(dir) == WEIGHTS {
         return Ok([WEIGHTS.into()].into());
     }
     let index: Index = read_json(&dir.join(INDEX))?;
     for shard in index.weight_map.values() {
         ensure!(
-            is_plain(shard) && shard.ends_with(".safetensors"),
+            is_safe_name(shard) && shard.ends_with(".safetensors"),
             "{INDEX} names an invalid file, {shard:?}"
         );
     }

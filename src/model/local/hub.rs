@@ -1,4 +1,8 @@
 //! Downloads a model from Hugging Face into the cache that the standard clients use.
+//!
+//! The `hf-hub` crate cannot replace this. Version 1.0 always builds its Xet client, which adds over 50
+//! packages, and starts a broken plain HTTP download again from the first byte. Version 0.5 resumes, but
+//! checks no hash and brings a second HTTP client and TLS library.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Write};
@@ -12,16 +16,16 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 
-use super::folder::{INDEX, WEIGHTS, is_plain, weight_files};
+use super::folder::{INDEX, WEIGHTS, is_safe_name, weight_files};
 
-const SETTINGS: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
+const CONFIG_FILES: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const TEMPLATE: &str = "chat_template.jinja";
 /// The longest silence from the hub.
-const IDLE: Duration = Duration::from_secs(60);
+const MAX_SILENCE: Duration = Duration::from_secs(60);
 /// Overrides the client's own deadline, which is not meant for gigabytes.
 const DEADLINE: Duration = Duration::from_secs(24 * 3600);
 /// Tries in a row that may bring no new bytes.
-const TRIES: u32 = 3;
+const MAX_TRIES_WITHOUT_PROGRESS: u32 = 3;
 
 pub struct Hub {
     pub endpoint: String,
@@ -31,29 +35,29 @@ pub struct Hub {
 }
 
 #[derive(Deserialize)]
-struct Listing {
+struct FileListing {
     sha: String,
-    siblings: Vec<Entry>,
+    siblings: Vec<RemoteFile>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct RemoteFile {
     rfilename: String,
     size: Option<u64>,
     #[serde(default)]
     lfs: Value,
 }
 
-type Progress<'a> = &'a dyn Fn(&str, u64, u64);
+type ReportProgress<'a> = &'a dyn Fn(&str, u64, u64);
 
 impl Hub {
     /// The folder that holds the model `name`. Once that is complete, the network is not used.
     /// `progress` is given a file's name, the bytes so far and its size.
-    pub async fn fetch(&self, http: &Client, name: &str, progress: Progress<'_>) -> Result<PathBuf> {
-        let valid = name.split('/').count() <= 2 && name.split('/').all(is_plain) && !name.contains("--");
+    pub async fn fetch(&self, http: &Client, name: &str, progress: ReportProgress<'_>) -> Result<PathBuf> {
+        let valid = name.split('/').count() <= 2 && name.split('/').all(is_safe_name) && !name.contains("--");
         ensure!(valid, "{name:?} is not a Hugging Face model name, which looks like owner/model");
         let repo = self.cache.join(format!("models--{}", name.replace('/', "--")));
-        if let Some(dir) = cached(&repo) {
+        if let Some(dir) = complete_snapshot(&repo) {
             return Ok(dir);
         }
         ensure!(!self.offline, "{name} is not complete in {}, and downloads are off", self.cache.display());
@@ -66,12 +70,12 @@ impl Hub {
         repo: &Path,
         http: &Client,
         name: &str,
-        progress: Progress<'_>,
+        progress: ReportProgress<'_>,
     ) -> Result<PathBuf> {
         let path = format!("api/models/{name}/revision/main?blobs=true");
-        let listing = send(self.request(http, Method::GET, &path)).await?.json::<Listing>();
-        let listing = timeout(IDLE, listing).await?.context("the hub's list of files is malformed")?;
-        ensure!(is_plain(&listing.sha), "the hub names an invalid commit, {:?}", listing.sha);
+        let listing = send(self.request(http, Method::GET, &path)).await?.json::<FileListing>();
+        let listing = timeout(MAX_SILENCE, listing).await?.context("the hub's list of files is malformed")?;
+        ensure!(is_safe_name(&listing.sha), "the hub names an invalid commit, {:?}", listing.sha);
         let dir = repo.join("snapshots").join(&listing.sha);
         fs::create_dir_all(&dir)?;
         let _lock = lock(&repo.join("download.lock")).await?;
@@ -80,11 +84,11 @@ impl Hub {
         let get = async |file: &str| {
             let entry = entry(file).with_context(|| format!("the model has no {file}"))?;
             let remote = format!("{name}/resolve/{}/{file}", listing.sha);
-            let saved = self.save(http, &remote, entry, repo, &dir.join(file), progress).await;
+            let saved = self.download_file(http, &remote, entry, repo, &dir.join(file), progress).await;
             saved.with_context(|| format!("cannot fetch {file}"))
         };
         let sharded = entry(WEIGHTS).is_none() && entry(INDEX).is_some();
-        for file in SETTINGS.into_iter().chain(entry(TEMPLATE).map(|_| TEMPLATE)) {
+        for file in CONFIG_FILES.into_iter().chain(entry(TEMPLATE).map(|_| TEMPLATE)) {
             get(file).await?;
         }
         ensure!(has_template(&dir), "it has no chat template; choose an instruction-tuned model");
@@ -108,7 +112,12 @@ impl Hub {
     }
 
     /// The size and SHA-256 of a file, as far as the hub tells. Mirrors leave both out of the listing.
-    async fn describe(&self, http: &Client, remote: &str, entry: &Entry) -> Result<(u64, Option<String>)> {
+    async fn size_and_hash(
+        &self,
+        http: &Client,
+        remote: &str,
+        entry: &RemoteFile,
+    ) -> Result<(u64, Option<String>)> {
         let sha256 = |text: &str| {
             (text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit())).then(|| text.to_lowercase())
         };
@@ -123,19 +132,19 @@ impl Hub {
         Ok((size.context("the hub does not give its size")?, hash))
     }
 
-    async fn save(
+    async fn download_file(
         &self,
         http: &Client,
         remote: &str,
-        entry: &Entry,
+        entry: &RemoteFile,
         repo: &Path,
         path: &Path,
-        progress: Progress<'_>,
+        progress: ReportProgress<'_>,
     ) -> Result<()> {
         if path.is_file() {
             return Ok(());
         }
-        let (size, sha256) = self.describe(http, remote, entry).await?;
+        let (size, sha256) = self.size_and_hash(http, remote, entry).await?;
         // Another client may have fetched the same content for an earlier commit.
         if let Some(blob) = sha256.as_ref().map(|hash| repo.join("blobs").join(hash))
             && fs::metadata(&blob).is_ok_and(|blob| blob.len() == size)
@@ -145,13 +154,14 @@ impl Hub {
         }
         let partial = path.with_added_extension("incomplete");
         let mut file = File::options().create(true).append(true).open(&partial)?;
-        let (mut most, mut tries) = (file.metadata()?.len(), 0);
+        let (mut most_bytes, mut tries) = (file.metadata()?.len(), 0);
         let report = |done| progress(&entry.rfilename, done, size);
-        while let Err(error) = append(self.request(http, Method::GET, remote), &mut file, size, &report).await
+        while let Err(error) =
+            resume_download(self.request(http, Method::GET, remote), &mut file, size, &report).await
         {
             let done = file.metadata()?.len();
-            (most, tries) = if done > most { (done, 0) } else { (most, tries + 1) };
-            if tries == TRIES {
+            (most_bytes, tries) = if done > most_bytes { (done, 0) } else { (most_bytes, tries + 1) };
+            if tries == MAX_TRIES_WITHOUT_PROGRESS {
                 return Err(error);
             }
             sleep(Duration::from_secs(tries.into())).await;
@@ -159,7 +169,7 @@ impl Hub {
         file.sync_all()?;
         drop(file);
         if let Some(expected) = sha256
-            && hash(&partial).await? != expected
+            && sha256_of_file(&partial).await? != expected
         {
             fs::remove_file(&partial)?;
             bail!("its SHA-256 is not the one that the hub lists; try again");
@@ -169,7 +179,7 @@ impl Hub {
 }
 
 async fn send(request: RequestBuilder) -> Result<Response> {
-    let response = timeout(IDLE, request.send()).await.context("the hub does not answer")??;
+    let response = timeout(MAX_SILENCE, request.send()).await.context("the hub does not answer")??;
     match response.status() {
         status if status.is_success() => Ok(response),
         status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => {
@@ -180,7 +190,12 @@ async fn send(request: RequestBuilder) -> Result<Response> {
 }
 
 /// Continues `file` until it has `size` bytes.
-async fn append(mut request: RequestBuilder, file: &mut File, size: u64, report: &dyn Fn(u64)) -> Result<()> {
+async fn resume_download(
+    mut request: RequestBuilder,
+    file: &mut File,
+    size: u64,
+    report: &dyn Fn(u64),
+) -> Result<()> {
     let mut done = file.metadata()?.len();
     if done == size {
         return Ok(());
@@ -197,7 +212,7 @@ async fn append(mut request: RequestBuilder, file: &mut File, size: u64, report:
         file.set_len(0)?;
         done = 0;
     }
-    while let Some(chunk) = timeout(IDLE, response.chunk()).await.context("the download stalled")?? {
+    while let Some(chunk) = timeout(MAX_SILENCE, response.chunk()).await.context("the download stalled")?? {
         done += chunk.len() as u64;
         if done > size {
             file.set_len(0)?;
@@ -210,7 +225,7 @@ async fn append(mut request: RequestBuilder, file: &mut File, size: u64, report:
     Ok(())
 }
 
-async fn hash(path: &Path) -> Result<String> {
+async fn sha256_of_file(path: &Path) -> Result<String> {
     let (mut file, mut buffer) = (File::open(path)?, vec![0; 1 << 20]);
     let mut sha256 = Sha256::new();
     while let count @ 1.. = file.read(&mut buffer)? {
@@ -231,11 +246,12 @@ async fn lock(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-fn cached(repo: &Path) -> Option<PathBuf> {
-    let commit = fs::read_to_string(repo.join("refs/main")).ok().filter(|commit| is_plain(commit.trim()))?;
+fn complete_snapshot(repo: &Path) -> Option<PathBuf> {
+    let commit =
+        fs::read_to_string(repo.join("refs/main")).ok().filter(|commit| is_safe_name(commit.trim()))?;
     let dir = repo.join("snapshots").join(commit.trim());
     let weights = weight_files(&dir).ok()?;
-    let present = weights.iter().map(String::as_str).chain(SETTINGS).all(|file| dir.join(file).is_file());
+    let present = weights.iter().map(String::as_str).chain(CONFIG_FILES).all(|file| dir.join(file).is_file());
     (present && has_template(&dir)).then_some(dir)
 }
 
@@ -263,7 +279,7 @@ mod tests {
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
         let seen = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&seen);
-        let mut files = Vec::from(SETTINGS.map(|file| json!({ "rfilename": file })));
+        let mut files = Vec::from(CONFIG_FILES.map(|file| json!({ "rfilename": file })));
         files.extend([TEMPLATE, INDEX].map(|file| json!({ "rfilename": file })));
         files.push(json!({ "rfilename": shard, "size": 3, "lfs": { "sha256": SHA256_OF_ABC } }));
         std::thread::spawn(move || {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::block::{Lanes, slot};
 use super::config::Config;
-use super::kernel::{QUERIES, mix};
+use super::kernel::{QUERIES, weighted_sums};
 use super::math::{exponentiate, to_bf16};
 
 /// One key-value head. The two layouts let the same kernel compute scores and outputs.
@@ -17,11 +17,11 @@ struct Head {
 }
 
 /// One layer's cache. Storing a position drops everything after it.
-pub struct Cache {
+pub struct KeyValueCache {
     heads: Vec<Head>,
 }
 
-impl Cache {
+impl KeyValueCache {
     pub fn new(config: &Config) -> Self {
         let head = Head { keys: Vec::new(), values: vec![Vec::new(); config.head_size() / 16] };
         Self { heads: vec![head; config.kv_heads()] }
@@ -74,7 +74,7 @@ impl Head {
         let mut scores: Vec<Vec<f32>> = queries.iter().map(|_| Vec::with_capacity(visible + 16)).collect();
         let vectors = std::array::from_fn(|query| &*queries[query.min(last)].vector);
         for keys in self.keys.chunks_exact(self.values.len() * 16).take(visible.div_ceil(16)) {
-            for (scores, part) in scores.iter_mut().zip(mix(vectors, keys)) {
+            for (scores, part) in scores.iter_mut().zip(weighted_sums(vectors, keys)) {
                 scores.extend_from_slice(&part);
             }
         }
@@ -85,7 +85,9 @@ impl Head {
         }
         let scores = std::array::from_fn(|query| &scores[query.min(last)][..]);
         for (part, rows) in self.values.iter().enumerate() {
-            for ((query, sums), total) in queries.iter_mut().zip(mix(scores, &rows[..visible])).zip(totals) {
+            for ((query, sums), total) in
+                queries.iter_mut().zip(weighted_sums(scores, &rows[..visible])).zip(totals)
+            {
                 query.vector[part * 16..][..16].copy_from_slice(&sums.map(|sum| sum / total));
             }
         }

@@ -25,6 +25,7 @@ pub type Lanes = [u16; 16];
 
 /// Where value `index` of sixteen is stored: the first eight in the low halves of 32-bit words and
 /// the rest in the high halves, so that a shift and a mask widen them in order.
+#[inline]
 pub const fn slot(index: usize) -> usize {
     index % 8 * 2 + index % 16 / 8
 }
@@ -40,9 +41,11 @@ pub struct Weights {
 }
 
 impl Weights {
+    #[inline]
     pub fn set_row(&mut self, row: usize, values: &[f32; WIDTH]) {
         // Rounding the scale up keeps the bounds.
-        let scale = step(values, f32::from(OFFSET - 1), WEIGHT_NORM).to_bits().div_ceil(1 << 16) as u16;
+        let scale =
+            smallest_scale(values, f32::from(OFFSET - 1), WEIGHT_NORM).to_bits().div_ceil(1 << 16) as u16;
         let bytes = quantize(values, from_bf16(scale)).map(|q| q.wrapping_add(OFFSET) as u8);
         self.scales[row / 16][slot(row)] = scale;
         for (lanes, pair) in self.pairs.iter_mut().zip(bytes.as_chunks().0) {
@@ -71,9 +74,10 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    #[inline]
     pub fn new(values: &[f32; WIDTH]) -> Self {
         let twice = |half: u16| u32::from(half) * 0x1_0001;
-        let scale = step(values, 127.0, INPUT_NORM);
+        let scale = smallest_scale(values, 127.0, INPUT_NORM);
         let q = quantize(values, scale);
         let start = q.iter().fold(0i16, |sum, q| sum.wrapping_sub(q.wrapping_mul(OFFSET)));
         Self {
@@ -85,7 +89,8 @@ impl Inputs {
 }
 
 /// The smallest scale that keeps the quantized values within `peak` and their norm within `norm`.
-fn step(values: &[f32; WIDTH], peak: f32, norm: f32) -> f32 {
+#[inline]
+fn smallest_scale(values: &[f32; WIDTH], peak: f32, norm: f32) -> f32 {
     // Magnitudes order like their bits, and an integer maximum vectorises.
     let largest = values.iter().fold(0, |largest, v| largest.max(v.abs().to_bits() as i32));
     let by_norm = sum_by(values, |v| v * v).sqrt() / (norm - ROUNDING);
@@ -93,6 +98,7 @@ fn step(values: &[f32; WIDTH], peak: f32, norm: f32) -> f32 {
     (f32::from_bits(largest as u32) / peak).max(by_norm).max(1e-15)
 }
 
+#[inline]
 fn quantize(values: &[f32; WIDTH], scale: f32) -> [i16; WIDTH] {
     let inverse = scale.recip();
     std::array::from_fn(|i| round(values[i] * inverse) as i16)

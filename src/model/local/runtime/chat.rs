@@ -8,23 +8,23 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Error, ErrorKind, context};
 use serde_json::Value;
 
-use super::Message;
+use super::job::Message;
 use super::vocab::Vocab;
 use crate::model::local::folder::read_json;
 
 /// A Unicode noncharacter. It breaks up control text inside a message until the prompt has been split
 /// at the template's own control tokens, and is removed after that.
-const GUARD: char = '\u{fdd0}';
+const SEPARATOR: char = '\u{fdd0}';
 /// SmolLM3's template obeys these anywhere in a system message, even in `https://thinktank.org`.
-const SWITCHES: [&str; 3] = ["/think", "/no_think", "/system_override"];
+const THINKING_SWITCHES: [&str; 3] = ["/think", "/no_think", "/system_override"];
 
-pub struct Chat {
+pub struct ChatTemplate {
     templates: Environment<'static>,
-    start: String,
-    pub end: String,
+    start_token: String,
+    pub end_token: String,
 }
 
-impl Chat {
+impl ChatTemplate {
     pub fn load(dir: &Path) -> Result<Self> {
         let (settings_path, own_path) = (dir.join("tokenizer_config.json"), dir.join("chat_template.jinja"));
         let settings: Value = read_json(&settings_path)?;
@@ -38,8 +38,8 @@ impl Chat {
         };
         Ok(Self {
             templates: templates.with_context(|| format!("no usable chat template in {}", path.display()))?,
-            start: token("bos_token"),
-            end: token("eos_token"),
+            start_token: token("bos_token"),
+            end_token: token("eos_token"),
         })
     }
 
@@ -54,34 +54,33 @@ impl Chat {
         let (mut tokens, mut done) = (Vec::new(), 0);
         for (at, control) in found {
             if at >= done {
-                tokens.extend(vocab.encode(&text[done..at].replace(GUARD, ""))?);
+                tokens.extend(vocab.encode(&text[done..at].replace(SEPARATOR, ""))?);
                 tokens.push(control.id);
                 done = at + control.content.len();
             }
         }
-        tokens.extend(vocab.encode(&text[done..].replace(GUARD, ""))?);
+        tokens.extend(vocab.encode(&text[done..].replace(SEPARATOR, ""))?);
         ensure!(!tokens.is_empty(), "the model's chat template gave an empty prompt");
         Ok(tokens)
     }
 
     fn render(&self, vocab: &Vocab, messages: &[Message]) -> Result<String, Error> {
-        let message =
-            |message: &Message| context! { role => message.role, content => guard(vocab, &message.content) };
+        let message = |message: &Message| context! { role => message.role, content => break_up_control_text(vocab, &message.content) };
         self.templates.get_template("chat")?.render(context! {
             messages => messages.iter().map(message).collect::<Vec<_>>(),
             add_generation_prompt => true,
             enable_thinking => false,
-            bos_token => self.start.as_str(),
-            eos_token => self.end.as_str(),
+            bos_token => self.start_token.as_str(),
+            eos_token => self.end_token.as_str(),
         })
     }
 }
 
-fn guard(vocab: &Vocab, content: &str) -> String {
+fn break_up_control_text(vocab: &Vocab, content: &str) -> String {
     let mut content = content.to_owned();
-    for text in vocab.controls.iter().map(|control| control.content.as_str()).chain(SWITCHES) {
+    for text in vocab.controls.iter().map(|control| control.content.as_str()).chain(THINKING_SWITCHES) {
         if content.contains(text) {
-            content = content.replace(text, &text.chars().flat_map(|c| [c, GUARD]).collect::<String>());
+            content = content.replace(text, &text.chars().flat_map(|c| [c, SEPARATOR]).collect::<String>());
         }
     }
     content

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::attention::{Cache, Rotation};
+use super::attention::{KeyValueCache, Rotation};
 use super::config::Config;
 use super::math::{add_scaled, rms_norm, swiglu};
 use super::matrix::{Batch, Matrix};
@@ -36,7 +36,7 @@ struct Layer {
     gate: Matrix,
     up: Matrix,
     down: Matrix,
-    cache: Cache,
+    cache: KeyValueCache,
 }
 
 impl Decoder {
@@ -65,7 +65,7 @@ impl Decoder {
         let mut states = Vec::new();
         for batch in tokens[shared..].chunks(BATCH_TOKENS) {
             let wanted = (self.cached.len() + batch.len()).saturating_sub(first_wanted).min(batch.len());
-            states.extend(self.pass(batch, wanted, cancel)?);
+            states.extend(self.forward_pass(batch, wanted, cancel)?);
             self.cached.extend(batch);
         }
         let states = rms_norm(&states, &self.norm, self.config.rms_norm_eps);
@@ -76,7 +76,7 @@ impl Decoder {
     }
 
     /// Adds `tokens` to the caches and returns the final states of the last `wanted`.
-    fn pass(&mut self, tokens: &[u32], wanted: usize, cancel: &AtomicBool) -> Result<Vec<f32>> {
+    fn forward_pass(&mut self, tokens: &[u32], wanted: usize, cancel: &AtomicBool) -> Result<Vec<f32>> {
         let (config, start) = (&self.config, self.cached.len());
         let end = start + tokens.len();
         let rotation = Rotation::new(config, start..end);
@@ -86,7 +86,7 @@ impl Decoder {
             ensure!(!cancel.load(Ordering::Relaxed), "cancelled");
             let rotation = config.rotates(index).then_some(&rotation);
             let mut input = layer.attention_input(config, &states);
-            layer.remember(config, start, rotation, &input);
+            layer.cache_keys_and_values(config, start, rotation, &input);
             // Of the other tokens, the last layer needs nothing but keys and values.
             if index + 1 == config.num_hidden_layers && wanted < tokens.len() {
                 states.drain(..(tokens.len() - wanted) * config.hidden_size);
@@ -120,7 +120,7 @@ impl Layer {
             gate: tensors.matrix(&name("mlp.gate_proj"), inner, hidden)?,
             up: tensors.matrix(&name("mlp.up_proj"), inner, hidden)?,
             down: tensors.matrix(&name("mlp.down_proj"), hidden, inner)?,
-            cache: Cache::new(config),
+            cache: KeyValueCache::new(config),
         })
     }
 
@@ -128,7 +128,13 @@ impl Layer {
         Batch::new(&rms_norm(states, &self.attention_norm, config.rms_norm_eps), config.hidden_size)
     }
 
-    fn remember(&mut self, config: &Config, start: usize, rotation: Option<&Rotation>, input: &Batch) {
+    fn cache_keys_and_values(
+        &mut self,
+        config: &Config,
+        start: usize,
+        rotation: Option<&Rotation>,
+        input: &Batch,
+    ) {
         let (mut keys, values) = rayon::join(|| self.key.apply(input), || self.value.apply(input));
         if let Some(rotation) = rotation {
             rotation.apply(&mut keys, config.kv_heads());

@@ -8,7 +8,7 @@
 
 use super::block::{Inputs, Lanes, PANEL, Weights};
 
-/// Queries that [`mix`] serves with one pass over the cache.
+/// Queries that [`weighted_sums`] serves with one pass over the cache.
 pub const QUERIES: usize = 4;
 
 /// Adds each panel of weights times each token to `sums`, which is ordered by panel, then by token.
@@ -19,12 +19,12 @@ pub fn multiply(panels: &[Weights], inputs: &[Inputs], tokens: usize, sums: &mut
         // SAFETY: the CPU has the features that the function enables.
         return unsafe { avx2::multiply(panels, inputs, tokens, sums) };
     }
-    walk(panels, inputs, tokens, sums, portable::block);
+    for_each_block(panels, inputs, tokens, sums, portable::multiply_block);
 }
 
 /// Advances through all panels together, as memory serves several streams faster than one.
 #[inline(always)]
-fn walk(
+fn for_each_block(
     panels: &[Weights],
     inputs: &[Inputs],
     tokens: usize,
@@ -58,13 +58,13 @@ pub fn prefer_huge_pages(memory: &mut [std::mem::MaybeUninit<Weights>]) {
 }
 
 /// For each query, the sum of the bfloat16 `rows` weighted by its `factors`, one for each row.
-pub fn mix(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
+pub fn weighted_sums(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
     #[cfg(target_arch = "x86_64")]
     if avx2::available() {
         // SAFETY: the CPU has the features that the function enables.
-        return unsafe { avx2::mix(factors, rows) };
+        return unsafe { avx2::weighted_sums(factors, rows) };
     }
-    portable::mix(factors, rows)
+    portable::weighted_sums(factors, rows)
 }
 
 mod portable {
@@ -72,7 +72,7 @@ mod portable {
     use super::super::math::from_bf16;
     use super::{Inputs, Lanes, PANEL, QUERIES, Weights};
 
-    pub fn block(weights: &Weights, inputs: &[Inputs], sums: &mut [[f32; PANEL]]) {
+    pub fn multiply_block(weights: &Weights, inputs: &[Inputs], sums: &mut [[f32; PANEL]]) {
         for (input, sums) in inputs.iter().zip(sums.iter_mut()) {
             let dots = dots(weights, input);
             for (row, sum) in sums.iter_mut().enumerate() {
@@ -96,7 +96,7 @@ mod portable {
         dots
     }
 
-    pub fn mix(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
+    pub fn weighted_sums(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
         factors.map(|factors| {
             let mut sums = [0.0; 16];
             for (row, factor) in rows.iter().zip(factors) {
@@ -118,22 +118,23 @@ mod avx2 {
 
     use super::{Inputs, Lanes, PANEL, QUERIES, Weights};
 
+    #[inline]
     pub fn available() -> bool {
         is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
     }
 
     #[target_feature(enable = "avx2,fma")]
     pub fn multiply(panels: &[Weights], inputs: &[Inputs], tokens: usize, sums: &mut [[f32; PANEL]]) {
-        super::walk(panels, inputs, tokens, sums, |weights, inputs, sums| {
+        super::for_each_block(panels, inputs, tokens, sums, |weights, inputs, sums| {
             let (inputs, last_inputs) = inputs.as_chunks::<4>();
             let (sums, last_sums) = sums.as_chunks_mut::<4>();
             for (inputs, sums) in inputs.iter().zip(sums) {
-                tile::<4>(weights, inputs, sums);
+                multiply_tile::<4>(weights, inputs, sums);
             }
             match last_inputs.len() {
-                1 => tile::<1>(weights, last_inputs, last_sums),
-                2 => tile::<2>(weights, last_inputs, last_sums),
-                3 => tile::<3>(weights, last_inputs, last_sums),
+                1 => multiply_tile::<1>(weights, last_inputs, last_sums),
+                2 => multiply_tile::<2>(weights, last_inputs, last_sums),
+                3 => multiply_tile::<3>(weights, last_inputs, last_sums),
                 _ => {}
             }
         });
@@ -141,7 +142,7 @@ mod avx2 {
 
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn tile<const TOKENS: usize>(weights: &Weights, inputs: &[Inputs], sums: &mut [[f32; PANEL]]) {
+    fn multiply_tile<const TOKENS: usize>(weights: &Weights, inputs: &[Inputs], sums: &mut [[f32; PANEL]]) {
         let (inputs, sums) = (&inputs[..TOKENS], &mut sums[..TOKENS]);
         let mut dots = [[_mm256_setzero_si256(); 2]; TOKENS];
         for token in 0..TOKENS {
@@ -171,7 +172,7 @@ mod avx2 {
     }
 
     #[target_feature(enable = "avx2,fma")]
-    pub fn mix(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
+    pub fn weighted_sums(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
         let mut sums = [[_mm256_setzero_ps(); 2]; QUERIES];
         let [a, b, c, d] = factors;
         for ((((row, a), b), c), d) in rows.iter().zip(a).zip(b).zip(c).zip(d) {
@@ -224,7 +225,7 @@ mod tests {
             let inputs: Vec<_> = vectors[..tokens].iter().map(Inputs::new).collect();
             let (mut fast, mut plain) = (vec![[0.0; PANEL]; tokens], vec![[0.0; PANEL]; tokens]);
             multiply(std::slice::from_ref(&weights), &inputs, tokens, &mut fast);
-            portable::block(&weights, &inputs, &mut plain);
+            portable::multiply_block(&weights, &inputs, &mut plain);
             assert_eq!(fast, plain);
             for (x, sums) in vectors.iter().zip(fast) {
                 for (w, sum) in vectors.iter().zip(sums) {
@@ -236,12 +237,12 @@ mod tests {
     }
 
     #[test]
-    fn mixes_match_plain_arithmetic() {
+    fn weighted_sums_match_plain_arithmetic() {
         let mut rng = fastrand::Rng::with_seed(2);
         let rows: [Lanes; 19] = std::array::from_fn(|_| std::array::from_fn(|_| to_bf16(rng.f32() - 0.5)));
         let factors: [[f32; 19]; QUERIES] = std::array::from_fn(|_| std::array::from_fn(|_| rng.f32()));
         let factors = factors.each_ref().map(|factors| &factors[..]);
-        for result in [mix(factors, &rows), portable::mix(factors, &rows)] {
+        for result in [weighted_sums(factors, &rows), portable::weighted_sums(factors, &rows)] {
             for (factors, sums) in factors.iter().zip(result) {
                 for (lane, sum) in sums.iter().enumerate() {
                     let terms = rows.iter().zip(*factors).map(|(row, f)| from_bf16(row[slot(lane)]) * f);

@@ -1,23 +1,29 @@
 //! Element-wise arithmetic, written so that the compiler vectorises it on any target.
+//!
+//! A release build has no link-time optimisation, so what a hot loop calls must be `#[inline]`.
 
 /// Adding this pushes a small float's fraction out of the mantissa, leaving the integer in its bits.
 const ROUNDER: f32 = 12_582_912.0;
 
 /// The nearest integer, for magnitudes under 2^22. `f32::round` is a library call on baseline x86.
+#[inline]
 pub fn round(value: f32) -> i32 {
     (value + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32
 }
 
+#[inline]
 pub fn from_bf16(bits: u16) -> f32 {
     f32::from_bits(u32::from(bits) << 16)
 }
 
+#[inline]
 pub fn to_bf16(value: f32) -> u16 {
     (value.to_bits().saturating_add(0x8000) >> 16) as u16
 }
 
 /// Folds in eight independent lanes, as the compiler may not reorder float operations itself.
-fn lanes(values: &[f32], start: f32, fold: impl Fn(f32, f32) -> f32) -> [f32; 8] {
+#[inline]
+fn fold_in_lanes(values: &[f32], start: f32, fold: impl Fn(f32, f32) -> f32) -> [f32; 8] {
     let mut lanes = [start; 8];
     let (chunks, rest) = values.as_chunks::<8>();
     for chunk in chunks {
@@ -31,11 +37,13 @@ fn lanes(values: &[f32], start: f32, fold: impl Fn(f32, f32) -> f32) -> [f32; 8]
     lanes
 }
 
+#[inline]
 pub fn sum_by(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
-    lanes(values, 0.0, |sum, value| sum + term(value)).iter().sum()
+    fold_in_lanes(values, 0.0, |sum, value| sum + term(value)).iter().sum()
 }
 
 /// `e^x` to about five digits. Clamped so that products of the result stay normal numbers.
+#[inline]
 fn exp(x: f32) -> f32 {
     let x = x.clamp(-50.0, 50.0);
     let power = round(x * std::f32::consts::LOG2_E);
@@ -47,7 +55,7 @@ fn exp(x: f32) -> f32 {
 /// Turns scores into softmax numerators and returns their sum.
 pub fn exponentiate(scores: &mut [f32]) -> f32 {
     let larger = |a: f32, b: f32| if a > b { a } else { b };
-    let top = lanes(scores, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
+    let top = fold_in_lanes(scores, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
     for score in scores.iter_mut() {
         *score = exp(*score - top);
     }

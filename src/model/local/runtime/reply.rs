@@ -5,13 +5,14 @@ use llguidance::api::TopLevelGrammar;
 use llguidance::{Matcher, ParserFactory};
 use serde_json::{Value, json};
 
+use super::job::{Job, Output};
+use super::repeats;
 use super::vocab::Vocab;
-use super::{Job, Output, repeats};
 
 /// Sampling ignores tokens with less than this share of the best one's probability.
 const MIN_P: f32 = 0.05;
 
-pub struct Reply<'a> {
+pub struct PartialReply<'a> {
     vocab: &'a Vocab,
     grammar: Option<Matcher>,
     temperature: f32,
@@ -23,7 +24,7 @@ pub struct Reply<'a> {
     limit: usize,
     /// Where the open JSON string began, or the reply if it is free text. Loops are only broken within
     /// one passage, so a choice between booleans or enum values is never influenced.
-    passage: Option<usize>,
+    passage_start: Option<usize>,
     escaped: bool,
     finished: bool,
 }
@@ -37,7 +38,7 @@ pub fn grammar(factory: &ParserFactory, schema: &Value) -> Result<Matcher> {
     Ok(Matcher::new(Ok(parser.context("cannot decode under this schema")?)))
 }
 
-impl<'a> Reply<'a> {
+impl<'a> PartialReply<'a> {
     pub fn new(
         vocab: &'a Vocab,
         job: &Job,
@@ -51,7 +52,7 @@ impl<'a> Reply<'a> {
             rng: fastrand::Rng::with_seed(job.seed),
             prompt_tokens: prompt.len(),
             limit: prompt.len().saturating_add(job.max_tokens).min(context),
-            passage: grammar.is_none().then_some(prompt.len()),
+            passage_start: grammar.is_none().then_some(prompt.len()),
             escaped: false,
             finished: false,
             tokens: prompt,
@@ -62,14 +63,14 @@ impl<'a> Reply<'a> {
     }
 
     /// How many more tokens it may take.
-    pub fn room(&self) -> usize {
+    pub fn tokens_left(&self) -> usize {
         if self.finished { 0 } else { self.limit - self.tokens.len() }
     }
 
     /// Adds one token chosen from `logits`, and any that the schema then dictates.
     pub fn advance(&mut self, logits: &[f32]) -> Result<()> {
         let token = self.choose(logits)?;
-        if self.vocab.ends.contains(&token) {
+        if self.vocab.end_tokens.contains(&token) {
             self.finished = true;
             return Ok(());
         }
@@ -98,10 +99,10 @@ impl<'a> Reply<'a> {
         let mut candidates: Vec<(u32, f32)> = (0..).zip(logits.iter().copied()).collect();
         candidates.retain(|&(token, _)| match &mask {
             Some(mask) => mask.is_allowed(token),
-            None => !self.vocab.bytes(token).is_empty() || self.vocab.ends.contains(&token),
+            None => !self.vocab.bytes(token).is_empty() || self.vocab.end_tokens.contains(&token),
         });
-        if let Some(start) = self.passage {
-            let looping = repeats::looping(&self.tokens[..self.prompt_tokens], &self.tokens[start..]);
+        if let Some(start) = self.passage_start {
+            let looping = repeats::looping_tokens(&self.tokens[..self.prompt_tokens], &self.tokens[start..]);
             if candidates.iter().any(|(token, _)| !looping.contains(token)) {
                 candidates.retain(|(token, _)| !looping.contains(token));
             }
@@ -127,9 +128,9 @@ impl<'a> Reply<'a> {
         let forced = if grammar.is_stopped() { Vec::new() } else { grammar.consume_ff_tokens() };
         // A failed grammar counts as stopped; the next mask reports its error.
         let complete = grammar.is_stopped() && !grammar.is_error();
-        let room = self.room();
-        forced.iter().take(room).for_each(|&token| self.push(token));
-        self.finished = complete && forced.len() <= room;
+        let tokens_left = self.tokens_left();
+        forced.iter().take(tokens_left).for_each(|&token| self.push(token));
+        self.finished = complete && forced.len() <= tokens_left;
     }
 
     fn push(&mut self, token: u32) {
@@ -137,7 +138,7 @@ impl<'a> Reply<'a> {
         if self.grammar.is_some() {
             for &byte in self.vocab.bytes(token) {
                 if byte == b'"' && !self.escaped {
-                    self.passage = self.passage.is_none().then_some(self.tokens.len());
+                    self.passage_start = self.passage_start.is_none().then_some(self.tokens.len());
                 }
                 self.escaped = byte == b'\\' && !self.escaped;
             }

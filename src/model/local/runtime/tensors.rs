@@ -15,14 +15,14 @@ use serde_json::Value;
 
 use super::math::from_bf16;
 use super::matrix::Matrix;
-use crate::model::local::folder::{listing, weight_files};
+use crate::model::local::folder::{tensor_list_file, weight_files};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 pub struct Tensors {
     /// The file that should list every tensor.
-    listing: PathBuf,
+    tensor_list_file: PathBuf,
     shards: Vec<Shard>,
 }
 
@@ -30,11 +30,11 @@ struct Shard {
     path: PathBuf,
     file: Mutex<File>,
     data_start: u64,
-    entries: HashMap<String, Entry>,
+    entries: HashMap<String, TensorHeader>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct TensorHeader {
     dtype: String,
     shape: Vec<usize>,
     data_offsets: (u64, u64),
@@ -46,7 +46,7 @@ impl Tensors {
             |path: PathBuf| Shard::open(&path).with_context(|| format!("cannot read {}", path.display()));
         let shards =
             weight_files(dir)?.into_iter().map(|name| open(dir.join(name))).collect::<Result<_>>()?;
-        Ok(Self { listing: dir.join(listing(dir)), shards })
+        Ok(Self { tensor_list_file: dir.join(tensor_list_file(dir)), shards })
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -54,24 +54,30 @@ impl Tensors {
     }
 
     pub fn vector(&self, name: &str, size: usize) -> Result<Vec<f32>> {
-        self.with(name, &[size], |shard, entry| shard.read(entry, 0, size))
+        self.read_tensor(name, &[size], |shard, entry| shard.read(entry, 0, size))
     }
 
     pub fn matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
-        self.with(name, &[rows, columns], |shard, entry| {
+        self.read_tensor(name, &[rows, columns], |shard, entry| {
             Matrix::new(rows, columns, |offset, count| shard.read(entry, offset, count))
         })
     }
 
-    fn with<T>(&self, name: &str, shape: &[usize], read: impl Fn(&Shard, &Entry) -> Result<T>) -> Result<T> {
+    fn read_tensor<T>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        read: impl Fn(&Shard, &TensorHeader) -> Result<T>,
+    ) -> Result<T> {
         let found = self.shards.iter().find_map(|shard| Some((shard, shard.entries.get(name)?)));
-        let (shard, entry) = found.with_context(|| format!("{} has no {name}", self.listing.display()))?;
+        let (shard, entry) =
+            found.with_context(|| format!("{} has no {name}", self.tensor_list_file.display()))?;
         let result = entry.check(shape).and_then(|()| read(shard, entry));
         result.with_context(|| format!("cannot read {name} from {}", shard.path.display()))
     }
 }
 
-impl Entry {
+impl TensorHeader {
     fn value_bytes(&self) -> Result<usize> {
         match self.dtype.as_str() {
             "BF16" | "F16" => Ok(2),
@@ -101,14 +107,14 @@ impl Shard {
         file.read_exact(&mut header).context("the file is cut short")?;
         let mut header: serde_json::Map<String, Value> = serde_json::from_slice(&header)?;
         header.remove("__metadata__");
-        let entries: HashMap<String, Entry> = serde_json::from_value(header.into())?;
+        let entries: HashMap<String, TensorHeader> = serde_json::from_value(header.into())?;
         let data_start = 8 + header_bytes;
-        let fits = |entry: &Entry| entry.data_offsets.1.saturating_add(data_start) <= size;
+        let fits = |entry: &TensorHeader| entry.data_offsets.1.saturating_add(data_start) <= size;
         ensure!(entries.values().all(fits), "the file is cut short");
         Ok(Self { path: path.into(), file: Mutex::new(file), data_start, entries })
     }
 
-    fn read(&self, entry: &Entry, offset: usize, count: usize) -> Result<Vec<f32>> {
+    fn read(&self, entry: &TensorHeader, offset: usize, count: usize) -> Result<Vec<f32>> {
         let width = entry.value_bytes()?;
         let mut bytes = vec![0; count * width];
         {
@@ -128,6 +134,7 @@ impl Shard {
     }
 }
 
+#[inline]
 fn from_f16(bits: u16) -> f32 {
     let (sign, magnitude) = (u32::from(bits >> 15) << 31, u32::from(bits & 0x7fff));
     // The factor makes up the difference between the exponent biases.

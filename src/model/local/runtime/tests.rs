@@ -1,10 +1,12 @@
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::*;
+use super::reply::{self, PartialReply};
+use super::{Engine, Job, Message, TooLong, tiny};
 
-static GO: AtomicBool = AtomicBool::new(false);
+static NOT_CANCELLED: AtomicBool = AtomicBool::new(false);
 
 fn engine(layers: usize) -> Engine {
     let dir = tempfile::tempdir().unwrap();
@@ -21,8 +23,9 @@ fn job(content: &str, schema: Option<Value>, max_tokens: usize) -> Job {
 fn a_batch_equals_one_token_at_a_time() {
     let tokens: Vec<u32> = (0..70).map(|i| i * 7 % 256).collect();
     let mut single = engine(2).decoder;
-    let steps: Vec<_> = (1..=70).map(|end| single.logits(&tokens[..end], 1, &GO).unwrap()).collect();
-    assert_eq!(engine(2).decoder.logits(&tokens, 9, &GO).unwrap(), steps[61..].concat());
+    let steps: Vec<_> =
+        (1..=70).map(|end| single.logits(&tokens[..end], 1, &NOT_CANCELLED).unwrap()).collect();
+    assert_eq!(engine(2).decoder.logits(&tokens, 9, &NOT_CANCELLED).unwrap(), steps[61..].concat());
 }
 
 #[test]
@@ -31,18 +34,21 @@ fn a_reused_prefix_equals_a_fresh_start() {
     let second: Vec<u32> = (0..21).chain(100..110).collect();
     let mut used = engine(2).decoder;
     for tokens in [&first[..], &second, &second, &first[..5], &first] {
-        assert_eq!(used.logits(tokens, 1, &GO).unwrap(), engine(2).decoder.logits(tokens, 1, &GO).unwrap());
+        assert_eq!(
+            used.logits(tokens, 1, &NOT_CANCELLED).unwrap(),
+            engine(2).decoder.logits(tokens, 1, &NOT_CANCELLED).unwrap()
+        );
     }
 }
 
 #[test]
 fn guessing_does_not_change_the_reply() {
     let (mut engine, job) = (engine(1), job("abab", None, 150));
-    let output = engine.generate(&job, &GO).unwrap();
+    let output = engine.generate(&job, &NOT_CANCELLED).unwrap();
     let prompt = engine.chat.prompt(&engine.vocab, &job.messages).unwrap();
-    let mut reply = Reply::new(&engine.vocab, &job, None, prompt, 8192);
-    while reply.room() > 0 {
-        reply.advance(&engine.decoder.logits(&reply.tokens, 1, &GO).unwrap()).unwrap();
+    let mut reply = PartialReply::new(&engine.vocab, &job, None, prompt, 8192);
+    while reply.tokens_left() > 0 {
+        reply.advance(&engine.decoder.logits(&reply.tokens, 1, &NOT_CANCELLED).unwrap()).unwrap();
     }
     assert_eq!(output.text, reply.into_output().text);
 }
@@ -64,13 +70,13 @@ fn replies_obey_the_schema() {
     let mut engine = engine(1);
     for seed in 0..6 {
         let job = Job { temperature: seed as f32, seed, ..job("Go", Some(schema.clone()), 400) };
-        let output = engine.generate(&job, &GO).unwrap();
+        let output = engine.generate(&job, &NOT_CANCELLED).unwrap();
         assert!(output.finished && output.text.starts_with("{\"why\": \""), "{output:?}");
         let reply: Value = serde_json::from_str(&output.text).unwrap();
         assert!(reply.as_object().unwrap().keys().eq(["why", "quotes", "id", "pass"]));
         assert!((3..=12).contains(&reply["why"].as_str().unwrap().chars().count()));
         assert!(quotes.contains(&reply["quotes"][0].as_str().unwrap()) && reply["pass"].is_boolean());
-        assert_eq!(engine.generate(&job, &GO).unwrap().text, output.text);
+        assert_eq!(engine.generate(&job, &NOT_CANCELLED).unwrap().text, output.text);
     }
 }
 
@@ -78,7 +84,8 @@ fn replies_obey_the_schema() {
 fn max_tokens_cuts_forced_text_too() {
     let mut engine = engine(1);
     for (max_tokens, text, finished) in [(0, "", false), (4, "\"abc", false), (5, "\"abc\"", true)] {
-        let output = engine.generate(&job("Go", Some(json!({ "const": "abc" })), max_tokens), &GO).unwrap();
+        let output =
+            engine.generate(&job("Go", Some(json!({ "const": "abc" })), max_tokens), &NOT_CANCELLED).unwrap();
         assert_eq!((output.text.as_str(), output.finished), (text, finished));
     }
 }
@@ -90,8 +97,8 @@ fn loops_are_broken_in_strings_but_booleans_may_repeat() {
         let mut logits = [0.0; 258];
         (logits[usize::from(b't')], logits[usize::from(b'"')]) = (2.0, 1.0);
         let grammar = reply::grammar(&engine.grammars, &schema).unwrap();
-        let mut reply = Reply::new(&engine.vocab, &job("", None, 500), Some(grammar), vec![0], 8192);
-        while reply.room() > 0 {
+        let mut reply = PartialReply::new(&engine.vocab, &job("", None, 500), Some(grammar), vec![0], 8192);
+        while reply.tokens_left() > 0 {
             reply.advance(&logits).unwrap();
         }
         serde_json::from_str::<Value>(&reply.into_output().text).unwrap()
@@ -113,10 +120,10 @@ fn control_text_in_a_message_stays_plain() {
 #[test]
 fn the_context_bounds_prompt_and_reply() {
     let mut engine = engine(1);
-    let error = engine.generate(&job(&"x".repeat(8192), None, 1), &GO).unwrap_err();
+    let error = engine.generate(&job(&"x".repeat(8192), None, 1), &NOT_CANCELLED).unwrap_err();
     assert_eq!(error.downcast_ref::<TooLong>().unwrap().context, 8192);
     let schema = json!({ "type": "string", "minLength": 50 });
-    let output = engine.generate(&job(&"x".repeat(8170), Some(schema), 100), &GO).unwrap();
+    let output = engine.generate(&job(&"x".repeat(8170), Some(schema), 100), &NOT_CANCELLED).unwrap();
     assert_eq!((output.tokens_in + output.tokens_out, output.finished), (8192, false));
 }
 
@@ -125,7 +132,10 @@ fn cancelling_stops_a_prompt_and_leaves_the_engine_usable() {
     let mut used = engine(2);
     assert!(used.generate(&job(&"x".repeat(8000), None, 5), &AtomicBool::new(true)).is_err());
     let job = job("xx", None, 5);
-    assert_eq!(used.generate(&job, &GO).unwrap().text, engine(2).generate(&job, &GO).unwrap().text);
+    assert_eq!(
+        used.generate(&job, &NOT_CANCELLED).unwrap().text,
+        engine(2).generate(&job, &NOT_CANCELLED).unwrap().text
+    );
 }
 
 #[test]
@@ -177,7 +187,7 @@ fn speed_of_a_real_model() {
     let mut rate = |count: usize, step: usize, seed: u32| {
         let (tokens, started): (Vec<u32>, _) = ((seed..).take(count).collect(), Instant::now());
         for end in (step..=count).step_by(step) {
-            engine.threads.install(|| engine.decoder.logits(&tokens[..end], 1, &GO)).unwrap();
+            engine.threads.install(|| engine.decoder.logits(&tokens[..end], 1, &NOT_CANCELLED)).unwrap();
         }
         count as f64 / started.elapsed().as_secs_f64()
     };

@@ -12,7 +12,7 @@ use super::config::Config;
 use crate::model::local::folder::read_json;
 
 #[derive(Deserialize)]
-pub struct Control {
+pub struct ControlToken {
     pub id: u32,
     pub content: String,
 }
@@ -21,9 +21,9 @@ pub struct Vocab {
     /// Knows no control tokens, so no text can produce one.
     plain: Tokenizer,
     trie: TokTrie,
-    pub controls: Vec<Control>,
+    pub controls: Vec<ControlToken>,
     /// The tokens that end a reply.
-    pub ends: Vec<u32>,
+    pub end_tokens: Vec<u32>,
 }
 
 impl Vocab {
@@ -37,7 +37,7 @@ impl Vocab {
         ensure!(json["decoder"]["type"] == "ByteLevel", "only byte-level tokenizers are supported");
         let size = config.vocab_size;
         let too_large = format!("it has tokens beyond the vocab_size of config.json, {size}");
-        let controls = Vec::<Control>::deserialize(&json["added_tokens"])?;
+        let controls = Vec::<ControlToken>::deserialize(&json["added_tokens"])?;
         ensure!(controls.iter().all(|control| !control.content.is_empty()), "an added token is empty");
         let ids = json["model"]["vocab"].as_object().context("it has no vocabulary")?.values();
         let ids = ids.filter_map(Value::as_u64).chain(controls.iter().map(|control| control.id.into()));
@@ -52,14 +52,15 @@ impl Vocab {
             bytes[control.id as usize] =
                 [&[TokTrie::SPECIAL_TOKEN_MARKER], control.content.as_bytes()].concat();
         }
-        let mut ends = config.end_tokens();
-        ends.extend(controls.iter().filter(|control| control.content == end).map(|control| control.id));
-        ends.retain(|&id| (id as usize) < size);
-        ends.dedup();
-        let first_end = *ends.first().context("it lacks the end token that config.json names")?;
-        let trie = TokTrie::from(&TokRxInfo::new(size as u32, first_end), &bytes).with_eos_tokens(&ends);
+        let mut end_tokens = config.end_tokens();
+        end_tokens.extend(controls.iter().filter(|control| control.content == end).map(|control| control.id));
+        end_tokens.retain(|&id| (id as usize) < size);
+        end_tokens.dedup();
+        let first_end = *end_tokens.first().context("it lacks the end token that config.json names")?;
+        let trie =
+            TokTrie::from(&TokRxInfo::new(size as u32, first_end), &bytes).with_eos_tokens(&end_tokens);
         let plain = Tokenizer::from_bytes(json.to_string()).map_err(|error| anyhow!(error))?;
-        Ok(Self { plain, trie, controls, ends })
+        Ok(Self { plain, trie, controls, end_tokens })
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
