@@ -116,6 +116,12 @@ impl Env {
         re!(r"(https?://)[^/\s@]+@").replace_all(&self.scrub_secrets(text), "${1}***@").into_owned()
     }
 
+    /// The error as it may be shown or stored.
+    pub fn scrub_error(&self, error: &Error) -> Error {
+        let clean = |text: &str| crate::text::printable(&self.scrub(text));
+        Error { message: clean(&error.message), hint: clean(&error.hint), ..error.clone() }
+    }
+
     pub fn now(&self) -> Result<OffsetDateTime, Error> {
         let Some(text) = self.get("UNSTUCK_NOW") else {
             return Ok(OffsetDateTime::now_utc().truncate_to_second());

@@ -1,6 +1,8 @@
 //! Errors that a person reads: what went wrong, where, and what to do next.
 
-use std::fmt;
+use serde::Serialize;
+
+use crate::cause::Cause;
 
 /// Who has to act, which decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,63 +15,54 @@ pub enum ErrorKind {
     External,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
+    #[serde(skip)]
     pub kind: ErrorKind,
+    pub cause: Cause,
     pub message: String,
+    /// What the person can do about it.
+    #[serde(rename = "next")]
     pub hint: String,
-    /// A short, stable name, so that the same fault on the next wake is known as the same.
-    pub cause: String,
 }
 
 impl Error {
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Usage, ..Self::external("usage", message, hint) }
+        Self { kind: ErrorKind::Usage, ..Self::external(Cause::Usage, message, hint) }
     }
 
     pub fn check_failed() -> Self {
-        Self { kind: ErrorKind::CheckFailed, ..Self::usage("the check found faults", "mend them") }
+        Self { kind: ErrorKind::CheckFailed, ..Self::usage("the check found faults", "fix them") }
     }
 
-    pub fn external(cause: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self {
-            kind: ErrorKind::External,
-            message: message.into(),
-            hint: hint.into(),
-            cause: cause.to_owned(),
-        }
+    pub fn external(cause: Cause, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::External, cause, message: message.into(), hint: hint.into() }
     }
 
-    /// The fault behind any error. One that nobody classified is the machine's.
+    /// Classifies any error. One of a type that is not known here is put down to the machine.
     pub fn of(error: &anyhow::Error) -> Self {
-        if let Some(flaw) = error.downcast_ref::<FileError>() {
-            return Self::usage(flaw.located(), &flaw.fix);
+        if let Some(error) = error.downcast_ref::<Self>() {
+            return error.clone();
         }
-        match error.downcast_ref::<Self>() {
-            Some(fault) => fault.clone(),
-            None => Self::external("machine", format!("{error:#}"), "fix that, then run the command again"),
+        if let Some(FileError { path, line, what, fix }) = error.downcast_ref() {
+            return Self::usage(format!("{path}:{line}: {what}"), fix);
         }
+        if let Some(error) = error.downcast_ref::<ReadError>() {
+            return Self::of(&FileError::from(error.clone()).into());
+        }
+        Self::external(Cause::Machine, format!("{error:#}"), "fix that, then run the command again")
     }
 
-    pub fn exit_code(&self) -> u8 {
-        match self.kind {
-            ErrorKind::CheckFailed => 1,
-            ErrorKind::Usage => 2,
-            ErrorKind::External => 3,
-        }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+    /// The same error, counted as a mistake in what the person asked for.
+    pub fn into_usage(self) -> Self {
+        Self { kind: ErrorKind::Usage, ..self }
     }
 }
 
-impl std::error::Error for Error {}
-
-/// A place in one of the lab's files that cannot be read.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A line of one of the lab's files that cannot be understood.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{path}:{line}: {what}; {fix}")]
 pub struct FileError {
     pub path: String,
     pub line: usize,
@@ -78,7 +71,7 @@ pub struct FileError {
 }
 
 impl FileError {
-    /// Parsers see text and no path; their caller adds it with [`Flaw::in_file`].
+    /// Parsers see text and no path; their caller adds it with [`FileError::in_file`].
     pub fn at(line: usize, what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { path: String::new(), line, what: what.into(), fix: fix.into() }
     }
@@ -86,19 +79,28 @@ impl FileError {
     pub fn in_file(self, path: &str) -> Self {
         Self { path: path.to_owned(), ..self }
     }
-
-    fn located(&self) -> String {
-        format!("{}:{}: {}", self.path, self.line, self.what)
-    }
 }
 
-impl fmt::Display for FileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}; {}", self.located(), self.fix)
-    }
+/// Why a file that exists cannot be had. A file that does not exist is not an error.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    #[error("the file cannot be read ({why})")]
+    Unreadable { path: String, why: String },
+    #[error("the file is larger than {} MiB", limit >> 20)]
+    TooBig { path: String, limit: u64 },
 }
 
-impl std::error::Error for FileError {}
+impl From<ReadError> for FileError {
+    fn from(error: ReadError) -> Self {
+        let (path, fix) = match &error {
+            ReadError::Unreadable { path, .. } => {
+                (path, "check its permissions, or run `git fsck` and clone again without a filter")
+            }
+            ReadError::TooBig { path, .. } => (path, "split it, or move long material into sources/"),
+        };
+        Self::at(1, error.to_string(), fix).in_file(path)
+    }
+}
 
 /// The next step for a misspelt word: the nearest known one, or else all of them.
 pub fn suggest(word: &str, known: &[&str]) -> String {

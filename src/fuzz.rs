@@ -23,7 +23,7 @@ use crate::lab::{brief, pool, readme, skill, takeover};
 use crate::modes::research::{self, ArtifactStore};
 use crate::modes::review::{audit, calibrate, skills};
 use crate::modes::{Trigger, hunt};
-use crate::wake::table;
+use crate::wake::scheduler;
 
 /// What the formats give meaning to, and characters whose length changes with their case or form.
 const PIECES: &str = "\n¦\n\n¦---\n¦# ¦### M¦```¦|¦- ¦1. ¦**¦`¦: ¦[¦](¦)¦<¦>¦<!--¦&#¦\"¦“¦”¦\\¦\t¦=¦ × ¦ / 0¦^¦%¦$¦-¦,¦.¦0¦\
@@ -84,13 +84,14 @@ fn check(document: &str, page: &str) {
 }
 
 fn read_lab(files: &MemoryFiles) {
-    let (now, tally) = (datetime!(2026-03-04 12:00 UTC), Tally::read(files).unwrap_or_default());
+    let (now, tally) =
+        (datetime!(2026-03-04 12:00 UTC), Tally::read(files).ok().flatten().unwrap_or_default());
     _ = (Config::load(files), Rubric::load(files), ROLES.map(|role| Agent::load(files, role)));
     _ = ([pool::LENSES, pool::STRATEGIES].map(|path| pool::load(files, path)), skill::index(files));
     _ = (audit::apply_answers(files, now.date()), skills::uses(files), skills::kinds(files));
     _ = calibrate::probes(&calibrate::Plan { sides: Vec::new(), sample: 3, starter: false }, files);
     for (slug, status) in tally.statuses(files) {
-        _ = table::standing(files, &tally, &slug, status, &Trigger { now, is_asked: true });
+        _ = scheduler::readiness(files, &tally, &slug, status, &Trigger::manual(now));
         let Ok(problem) = Problem::load(files, &slug) else { continue };
         _ = (ArtifactStore::read(files, &problem).history(1), hunt::Ledger::load(files, &problem));
         let state = files.text(&problem.path(problem::STATE)).ok().flatten().unwrap_or_default();

@@ -1,53 +1,28 @@
-//! What the engine has to say while it works. It only emits; the CLI decides how that looks.
+//! Progress for a person who is watching, as `tracing` spans and events. A front end decides how they look.
+//!
+//! Warnings and notes need no helper: they are `tracing::warn!` and `tracing::info!`.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use tracing::Span;
 
-pub enum Event {
-    Begin(String),
-    Step(String),
-    /// The running phase's spend so far, ready to show.
-    Spent(String),
-    #[cfg(feature = "local")]
-    Download {
-        file: String,
-        done: u64,
-        total: u64,
-    },
-    End,
-    Note(String),
-    Warning(String),
+/// The target of all that is emitted here.
+pub const TARGET: &str = "unstuck::progress";
+
+/// A stretch of work that a person waits for. It lasts until the span is dropped.
+pub fn activity(label: &str) -> Span {
+    tracing::trace_span!(target: TARGET, "activity", label)
 }
 
-type Sink = Box<dyn Fn(Event) + Send + Sync>;
-static SINK: OnceLock<Sink> = OnceLock::new();
-
-pub fn listen(sink: Sink) {
-    SINK.get_or_init(|| sink);
+/// What the running activity is doing now.
+pub fn step(text: impl AsRef<str>) {
+    tracing::debug!(target: TARGET, step = text.as_ref());
 }
 
-pub fn emit(event: Event) {
-    if let Some(sink) = SINK.get() {
-        sink(event);
-    }
+/// The running activity's spend so far, ready to show.
+pub fn spent(text: &str) {
+    tracing::trace!(target: TARGET, spent = text);
 }
 
-pub fn step(text: impl Into<String>) {
-    emit(Event::Step(text.into()));
-}
-
-/// Says something once, however many phases come across it.
-pub fn note(text: impl Into<String>) {
-    once(text.into(), Event::Note);
-}
-
-pub fn warn(text: impl Into<String>) {
-    once(text.into(), Event::Warning);
-}
-
-fn once(text: String, event: fn(String) -> Event) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
-        emit(event(text));
-    }
+#[cfg(feature = "local")]
+pub fn download(file: &str, done: u64, total: u64) {
+    tracing::trace!(target: TARGET, download = file, done, total);
 }

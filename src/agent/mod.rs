@@ -25,9 +25,6 @@ use crate::lab::agent::Agent;
 use crate::model::{Models, json_objects};
 use crate::text::{self, markdown, re};
 
-/// The cause of a fault in which a model answered, and nothing that it said could be used.
-pub const UNUSABLE: &str = "reply";
-
 /// Why a reply goes back to the model, in words that tell it what to mend.
 pub type Objection = String;
 

@@ -13,7 +13,6 @@ use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
 use crate::lab::readme::link_target;
 use crate::model::Models;
-use crate::progress;
 use crate::text::markdown;
 use crate::web::{FetchError, Hit, Page, SearchService, Web};
 
@@ -85,14 +84,14 @@ impl<'a> Search<'a> {
             let Some(folder) = self.problem.map(|problem| problem.path(SOURCES)) else { return Vec::new() };
             let mut unreadable = Vec::new();
             for path in self.files.walk(&folder).into_iter().filter(|path| !path.contains("/.")) {
-                let bytes = self.files.bytes(&path).ok_or("it is too large, or cannot be opened".to_owned());
+                let bytes = self.files.existing_bytes(&path).map_err(|error| error.to_string());
                 match bytes.and_then(|bytes| document::read(&path, None, &bytes)) {
                     Ok(document) => {
                         let link = format!("../{SOURCES}{}", link_target(&path[folder.len()..]));
                         self.library.borrow_mut().add(link, document, true);
                     }
                     Err(why) => {
-                        progress::warn(format!("{path} is left out of search: {why}"));
+                        tracing::warn!("{path} is left out of search: {why}");
                         unreadable.push((path, why));
                     }
                 }
@@ -108,7 +107,7 @@ impl<'a> Search<'a> {
         urls.truncate(MAX_BRIEF_PAGES);
         let pages = self.index_pages(&urls, true).await;
         let readable = urls.iter().zip(pages).filter_map(|(url, page)| {
-            page.inspect_err(|why| progress::warn(format!("{url}, in the brief, cannot be read: {why}"))).ok()
+            page.inspect_err(|why| tracing::warn!("{url}, in the brief, cannot be read: {why}")).ok()
         });
         readable.collect()
     }
@@ -131,7 +130,7 @@ impl<'a> Search<'a> {
                         found.into_iter().take(8).map(|[title, url, excerpt]| Hit { title, url, excerpt });
                     answers.push(("The web".to_owned(), Ok(hits.collect())));
                 }
-                Some(Err(fault)) => progress::warn(format!("the provider's search failed: {fault}")),
+                Some(Err(fault)) => tracing::warn!("the provider's search failed: {fault}"),
                 _ => {}
             }
         }
@@ -144,14 +143,13 @@ impl<'a> Search<'a> {
                 self.services.borrow_mut().retain(|other| other.to_string() != service.to_string());
             }
             if !all_down {
-                let result =
-                    result.inspect_err(|why| progress::warn(format!("{service} search failed: {why}")));
+                let result = result.inspect_err(|why| tracing::warn!("{service} search failed: {why}"));
                 answers.push((service.to_string(), result.map_err(|why| why.to_string())));
             }
         }
         if answers.is_empty() {
-            progress::note(
-                "web search is out of reach (no network, or not on the allow list); working from local sources",
+            tracing::info!(
+                "web search is out of reach (no network, or not on the allow list); working from local sources"
             );
         }
         for hits in answers.iter_mut().filter_map(|(_, hits)| hits.as_mut().ok()) {

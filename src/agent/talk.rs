@@ -5,10 +5,11 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Objection, Task, Toolbox, Tries};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Tool;
 use crate::meter::Journal;
-use crate::model::{Call, Reply, Request, SUBMIT, Stop, TOO_LARGE, ToolResult, ToolSpec, Turn};
+use crate::model::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn};
 use crate::prompt::{self, embed};
 use crate::{chaos, progress, text};
 
@@ -105,7 +106,7 @@ fn unusable(task: &Task, what: &str) -> Error {
         "the next run tries again; if it repeats, look at {} or choose a stronger model",
         role.path()
     );
-    Error::external(super::UNUSABLE, format!("the {role} {}", text::clip(what, 400)), hint)
+    Error::external(Cause::UnusableReply, format!("the {role} {}", text::clip(what, 400)), hint)
 }
 
 impl<'a> Talk<'a> {
@@ -195,7 +196,7 @@ impl<'a> Talk<'a> {
     /// The next whole reply, or `None` if the request had to change and must be made again.
     async fn next(&mut self) -> Result<Option<Reply>> {
         let reply = match self.task.models.complete(&self.task.agent.model, &self.request).await {
-            Err(fault) if fault.cause == TOO_LARGE && self.shrinks < MAX_SHRINKS => {
+            Err(fault) if fault.cause == Cause::TooLarge && self.shrinks < MAX_SHRINKS => {
                 progress::step("the request was too large; making it smaller");
                 self.shrinks += 1;
                 self.request.max_tokens = (self.request.max_tokens / 2).max(1024);

@@ -223,7 +223,7 @@ impl<'a> Toolbox<'a> {
     async fn command(&self, Run { command }: Run) -> Output {
         let ran = self.workspace().map_err(|error| format!("{error:#}"))?.run(&command).await;
         let ran = ran
-            .inspect_err(|fault| progress::warn(format!("{fault}; {}", fault.hint)))
+            .inspect_err(|fault| tracing::warn!("{fault}; {}", fault.hint))
             .map_err(|fault| fault.message)?;
         self.note(Tool::Run, &command);
         Ok(format!("{}\n{}", describe_exit(&ran), data(&ran.output, "output")))
@@ -345,7 +345,7 @@ impl<'a> Toolbox<'a> {
             return Err(format!("there is no `{path}`; read `{SOURCES}` for a list of the files"));
         };
         let name = name.trim_end_matches('/');
-        let Some(bytes) = files.bytes(&problem.path(name)) else {
+        let Some(bytes) = files.bytes(&problem.path(name)).map_err(|error| error.to_string())? else {
             let paths = files.walk(&problem.path(name));
             let listed: Vec<&str> =
                 paths.iter().take(MAX_LISTED).map(|path| &path[folder.len() + 1..]).collect();

@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::error::Error;
+use crate::cause::Cause;
+use crate::error::{Error, FileError};
 use crate::lab::config;
 use crate::lab::files::Files;
 use crate::sandbox::{self, End, Limits, Project, Ran, Toolchains};
@@ -99,9 +100,7 @@ impl Workspace {
     /// Copies a folder of the lab in, under the prefix `to`.
     pub fn copy(&self, files: &dyn Files, from: &str, to: &str) -> Result<()> {
         for path in files.walk(from).iter().filter(|path| !path[from.len()..].contains("/.")) {
-            let bytes = files
-                .bytes(path)
-                .with_context(|| format!("{path} is larger than 20 MiB or cannot be read"))?;
+            let bytes = files.existing_bytes(path).map_err(FileError::from)?;
             self.put(&format!("{to}{}", &path[from.len() + 1..]), &bytes)?;
         }
         Ok(())
@@ -110,7 +109,7 @@ impl Workspace {
     pub async fn run(&self, command: &str) -> Result<Ran, Error> {
         sandbox::run(command, self.folder.path(), &self.limits, self.project.as_ref()).await.map_err(|error| {
             let hint = "use Linux 5.13 or newer, or accept the risk with `confine = false` under [sandbox] in unstuck.toml";
-            Error::external("check", format!("{error:#}"), hint)
+            Error::external(Cause::Check, format!("{error:#}"), hint)
         })
     }
 }

@@ -6,11 +6,10 @@ use super::scripts::DOWNLOADS;
 use crate::agent::Toolbox;
 use crate::document::address;
 use crate::evidence::report::Claims;
-use crate::lab::files::Files;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::SOURCES;
 use crate::lab::problem::interpreter;
 use crate::lab::readme::link_target;
-use crate::progress;
 
 const MAX_FILE_BYTES: u64 = 256 << 10;
 
@@ -68,21 +67,29 @@ pub fn pack(draft: &str, stem: &str, commands: &[String], tools: &Toolbox) -> Bu
 
 /// Puts an earlier draft's files and downloads back in the workspace, and gives their names.
 pub async fn unpack(folder: &str, files: &dyn Files, tools: &Toolbox<'_>) -> Vec<String> {
-    let Some(listed) = files.bytes(&format!("{folder}/{DOWNLOADS}")) else { return Vec::new() };
     let mut results = Vec::new();
+    let downloads: BTreeMap<String, String> = match files::read_json(files, &format!("{folder}/{DOWNLOADS}"))
+    {
+        Ok(Some(downloads)) => downloads,
+        Ok(None) => return Vec::new(),
+        Err(error) => {
+            results.push((Err(error.to_string()), "the downloads".to_owned()));
+            BTreeMap::new()
+        }
+    };
     for path in files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS)) {
         let name = path[folder.len() + 1..].to_owned();
-        let bytes = files.bytes(&path).ok_or("it cannot be read".to_owned());
+        let bytes = files.existing_bytes(&path).map_err(|error| error.to_string());
         results.push((bytes.and_then(|bytes| tools.write_file(&name, &bytes)), name));
     }
-    for (name, url) in serde_json::from_slice::<BTreeMap<String, String>>(&listed).unwrap_or_default() {
+    for (name, url) in downloads {
         results.push((tools.save(&url, &name).await, name));
     }
     let mut names = Vec::new();
     for (result, name) in results {
         match result {
             Ok(_) => names.push(name),
-            Err(why) => progress::warn(format!("the new draft starts without {name} of {folder}: {why}")),
+            Err(why) => tracing::warn!("the new draft starts without {name} of {folder}: {why}"),
         }
     }
     names

@@ -101,9 +101,9 @@ fn file(link: &str, ground: &CheckContext<'_>) -> Result<Loaded, (Access, String
     if let Some((status, why)) = (ground.barred)(&path) {
         return Err((status, why.to_owned()));
     }
-    let Some(bytes) = ground.files.bytes(&path) else {
+    let Some(bytes) = ground.files.bytes(&path).map_err(|error| unreadable(&error.to_string()))? else {
         return Err(if ground.files.exists(&path) {
-            unreadable("it is a folder, or larger than 20 MiB")
+            unreadable("it is a folder")
         } else if link.starts_with('/') {
             unreadable("it is no file of this repository, and may be a page of a site")
         } else {
@@ -126,7 +126,7 @@ pub async fn script(link: &str, path: &str, claims: &Claims, ground: &CheckConte
         Err(why) => return Ok(absent(link, Access::Dead, why)),
     };
     let check = SourceCheck {
-        sha256: ground.files.bytes(path).map(|bytes| text::sha256(&bytes)),
+        sha256: ground.files.bytes(path)?.map(|bytes| text::sha256(&bytes)),
         text_sha256: Some(text::sha256(output.as_bytes())),
         ..SourceCheck::new(link, Access::Read)
     };

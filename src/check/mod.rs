@@ -13,6 +13,7 @@ use futures_util::future::join_all;
 use load::Loaded;
 pub use load::resolve;
 
+use crate::cause::Cause;
 use crate::document::address;
 use crate::error::Error;
 use crate::evidence::receipt::{Access, Receipt, SourceCheck};
@@ -76,7 +77,7 @@ pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Checked
     let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
         .then(|| {
             Error::external(
-                "network",
+                Cause::Network,
                 "none of the cited web pages could be reached, so the network seems to be down",
                 "the next run tries again",
             )

@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 
 use super::CheckContext;
 use crate::agent::{Workspace, describe_exit};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::evidence::report::Claims;
 use crate::evidence::typed::{self, Origin, Origins};
@@ -30,7 +31,7 @@ async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Works
     if let Err(error) = workspace.copy(ground.files, folder, "") {
         return Ok(Err(format!("{error:#}")));
     }
-    let listed = ground.files.bytes(&format!("{folder}/{DOWNLOADS}")).unwrap_or(b"{}".into());
+    let listed = ground.files.bytes(&format!("{folder}/{DOWNLOADS}"))?.unwrap_or(b"{}".into());
     let Ok(downloads) = serde_json::from_slice::<BTreeMap<String, String>>(&listed) else {
         return Ok(Err(format!("{folder}/{DOWNLOADS} is not a JSON object of paths and addresses")));
     };
@@ -42,7 +43,7 @@ async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Works
             Ok(download) => workspace.put(&path, &download.bytes)?,
             Err(FetchError::Unreachable(why)) if !ground.web.is_online().await => {
                 bail!(Error::external(
-                    "network",
+                    Cause::Network,
                     format!("{url} cannot be fetched again: {why}"),
                     "the next run tries again"
                 ))
@@ -64,7 +65,7 @@ async fn run(workspace: &Workspace, command: &str) -> Result<Ran> {
     if let End::Exited(126 | 127) = ran.end {
         let message = format!("`{command}` cannot start ({}): {}", describe_exit(&ran), tail(&ran));
         bail!(Error::external(
-            "check",
+            Cause::Check,
             message,
             "install the program under /usr, or correct the command in the spec"
         ));
@@ -95,10 +96,15 @@ pub fn is_rerun(path: &str, ground: &CheckContext<'_>) -> bool {
 }
 
 /// The text files that the writer made for a script, the script among them, by their paths in the lab.
-pub fn files_beside(path: &str, files: &dyn Files) -> Vec<(String, String)> {
-    let Some(folder) = folder_of(path, files) else { return Vec::new() };
-    let own = files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS));
-    own.filter_map(|path| Some((path.clone(), String::from_utf8(files.bytes(&path)?).ok()?))).collect()
+pub fn files_beside(path: &str, files: &dyn Files) -> Result<Vec<(String, String)>> {
+    let Some(folder) = folder_of(path, files) else { return Ok(Vec::new()) };
+    let mut texts = Vec::new();
+    for path in files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS)) {
+        if let Ok(text) = String::from_utf8(files.existing_bytes(&path)?) {
+            texts.push((path, text));
+        }
+    }
+    Ok(texts)
 }
 
 /// What a script prints now, and which of the figures that `claims` take from it were typed in. Or why it fails.
@@ -126,7 +132,7 @@ pub async fn rerun(
         return Ok(Err("the script prints more than 4 MiB; print only the results".into()));
     }
 
-    let code = files_beside(path, ground.files);
+    let code = files_beside(path, ground.files)?;
     let leads_here = |link: &String| super::resolve(ground.folder, link).is_some_and(|target| target == path);
     let citing =
         claims.claims.iter().filter(|claim| claim.sources.iter().chain(&claim.nearby).any(leads_here));

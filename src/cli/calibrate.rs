@@ -1,19 +1,11 @@
 //! `unstuck calibrate`
 
 use anyhow::{Result, bail};
-use serde_json::json;
 
 use super::screen::columns;
-use super::{Session, run};
+use super::terminal::Terminal;
 use crate::error::Error;
-use crate::lab::config::ModelName;
-use crate::lab::files::{self, Files};
-use crate::lab::rubric::{self, Rubric};
-use crate::modes::errand::{AdHocJob, JobResult};
-use crate::modes::review::calibrate::{self, Plan, Variant};
-use crate::modes::review::results::{ORIGINAL, Rate, Results};
-use crate::text::count;
-use crate::wake::{Lab, Options};
+use crate::ops::calibrate::{Calibrate, EstimateCalibration, ORIGINAL, Rate, Results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,91 +29,27 @@ pub struct Args {
     no_push: bool,
 }
 
-/// A rubric's text, and whether it is from the lab's past.
-fn find_rubric(lab: &Lab, given: &str) -> Result<(String, bool)> {
-    if let Ok(bytes) = std::fs::read(given) {
-        let text = files::decode(&bytes)
-            .and_then(|text| Rubric::parse(&text).map(|_| text))
-            .map_err(|flaw| flaw.in_file(given))?;
-        return Ok((text, false));
-    }
-    let at = |commit| lab.repo.snapshot(Some(commit)).ok()?.text(rubric::PATH).ok()?;
-    let changes = lab
-        .repo
-        .log(lab.head()?)?
-        .flatten()
-        .filter(|commit| lab.repo.touches(commit.id, rubric::PATH).unwrap_or(false));
-    let is_it = |text: &String| {
-        Rubric::parse(text).is_ok_and(|rubric| rubric.version == given.trim_start_matches('v'))
+pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
+    let command = Calibrate {
+        rubrics: args.rubric,
+        models: args.model,
+        sample: args.sample,
+        use_starter: args.starter,
+        no_push: args.no_push,
     };
-    let found =
-        changes.filter_map(|commit| at(commit.id)).find(is_it).or_else(|| at(lab.repo.resolve(given)?));
-    let fault = || {
-        Error::usage(
-            format!("`{given}` is no file, and no version or commit of the rubric in this clone"),
-            format!("see `git log {}`", rubric::PATH),
-        )
-    };
-    Ok((found.ok_or_else(fault)?, true))
-}
-
-/// The side on trial comes last: the lab's own against its past, and a file or a model against the lab's own.
-fn sides(args: &Args, lab: &Lab) -> Result<Vec<Variant>> {
-    let (mut sides, mut is_past) = (Vec::new(), false);
-    for given in &args.rubric {
-        let text;
-        (text, is_past) = find_rubric(lab, given)?;
-        sides.push(Variant { rubric: Some(text), model: None });
-    }
-    for given in &args.model {
-        let name =
-            ModelName::try_from(given.clone()).map_err(|why| Error::usage(why, "correct `--model`"))?;
-        sides.push(Variant { rubric: None, model: Some(name.to_string()) });
-    }
-    match sides.len() {
-        0 | 1 => sides.insert(usize::from(is_past), Variant::default()),
-        2 => {}
-        _ => bail!(Error::usage("more than two sides were given", "compare two at a time")),
-    }
-    Ok(sides)
-}
-
-pub async fn run(args: Args, session: &Session) -> Result<()> {
-    let lab = session.lab()?;
-    let (view, plan) =
-        (lab.view()?, Plan { sides: sides(&args, &lab)?, sample: args.sample, starter: args.starter });
-    let ((documents, usd), cap) = (
-        calibrate::estimate(&plan, &view.files, view.roster(&Options::default()))?,
-        view.config.budget.phase_cap(),
-    );
-    let quote =
-        format!("Estimate: about {usd} to judge {}, and at most {cap}.", count(documents, "document"));
-    if documents == 0 {
-        bail!(Error::usage(
-            "there is nothing to judge",
-            "raise `--sample` or pass `--starter`; `unstuck doctor` checks the cases"
-        ));
-    } else if args.dry_run {
-        session
-            .screen
-            .result(&quote, &json!({ "estimate": { "documents": documents, "usd": usd }, "max_usd": cap }));
+    if args.dry_run {
+        let estimate = terminal.call(EstimateCalibration(command)).await?;
+        terminal.screen.result(&estimate.to_string(), &estimate);
         return Ok(());
-    } else if usd > cap {
-        bail!(Error::usage(
-            format!("it would cost about {usd}, and a phase may spend {cap}"),
-            "lower `--sample`, or raise `phase_usd` under [budget]"
-        ));
     }
-    session.screen.aside(&quote);
-    let landed = run::errand(&lab, AdHocJob::Calibrate(plan), args.no_push).await?;
-    let Some(JobResult::Calibration(results)) = landed.findings else {
-        bail!("the calibration gave no results")
-    };
-    let mut json = json!(results);
-    (json["ok"], json["cost_usd"]) =
-        (results.regressions.is_empty().into(), json!(landed.record.spend.cost_usd));
-    session.screen.result(&format!("{}\nCost: {}", report(&results), landed.record.spend.cost_usd), &json);
-    if results.regressions.is_empty() { Ok(()) } else { Err(Error::check_failed().into()) }
+    let calibrated = terminal.call(command).await?;
+    terminal
+        .screen
+        .result(&format!("{}\nCost: {}", report(&calibrated.results), calibrated.cost_usd), &calibrated);
+    if !calibrated.ok {
+        bail!(Error::check_failed());
+    }
+    Ok(())
 }
 
 fn report(Results { sides, regressions, notes }: &Results) -> String {

@@ -1,22 +1,17 @@
 //! `unstuck log`
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use time::format_description::well_known::{Iso8601, Rfc3339};
-use time::{Date, OffsetDateTime};
 
-use super::Session;
 use super::screen::columns;
-use crate::error::Error;
-use crate::git::Commit;
-use crate::lab::money::Usd;
-use crate::lab::problem;
-use crate::lab::record::{Tag, split_tag};
+use super::terminal::Terminal;
+use crate::lab::tag::Tag;
+use crate::ops::log::{LogEntry, Origin, ShowLog, parse_tag};
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Only commits with this tag, such as pass or blocked
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", value_parser = parse_tag)]
     tag: Option<Tag>,
     /// Only this problem's commits
     #[arg(long, value_name = "S")]
@@ -29,67 +24,22 @@ pub struct Args {
     max_count: Option<usize>,
 }
 
-fn since(text: &str, now: OffsetDateTime) -> Result<OffsetDateTime, Error> {
-    let ago = || now.checked_sub(humantime::parse_duration(text).ok()?.try_into().ok()?);
-    let day = || Some(Date::parse(text, &Iso8601::DATE).ok()?.midnight().assume_utc());
-    (OffsetDateTime::parse(text, &Rfc3339).ok().or_else(day).or_else(ago)).ok_or_else(|| {
-        Error::usage(
-            format!("`--since {text}` is not a date or a length of time"),
-            "write it like 2026-01-31 or 7d",
-        )
-    })
-}
-
-/// A commit's tag. In a lab that was run by hand, people's commits have tags too.
-fn tag(commit: &Commit) -> Option<&str> {
-    split_tag(commit.message.lines().next()?).map(|(tag, _)| tag)
-}
-
-pub fn run(args: Args, session: &Session) -> Result<()> {
-    let lab = session.lab()?;
-    let since = args.since.map(|text| since(&text, session.env.now()?)).transpose()?;
-    let known = |slug: String| {
-        let view = lab.view()?;
-        if view.tally.problems.contains_key(&slug) { Ok(slug) } else { view.slug(&slug) }
-    };
-    let slug = args.problem.map(known).transpose()?;
-    let (mut rows, mut commits, mut total) = (Vec::new(), Vec::new(), Usd::ZERO);
-    for commit in lab.repo.log(lab.head()?)? {
-        let commit = commit?;
-        let concerns = |slug: &String| match commit.record() {
-            Some(record) => record.problem.as_ref() == Some(slug),
-            None => lab.repo.touches(commit.id, &problem::folder(slug)).unwrap_or(false),
+pub async fn run(Args { tag, problem, since, max_count }: Args, terminal: &Terminal) -> Result<()> {
+    let log = terminal.call(ShowLog { tag, problem, since, max_count }).await?;
+    let mut rows = Vec::new();
+    for LogEntry { origin, commit, time, subject, .. } in &log.commits {
+        let when = format!("{} {:02}:{:02}", time.date(), time.hour(), time.minute());
+        let cost = match origin {
+            Origin::Wake(record) => record.spend.cost_usd.to_string(),
+            Origin::Person { .. } => "by hand".into(),
         };
-        if Some(commits.len()) == args.max_count {
-            break;
-        } else if since.is_some_and(|since| commit.time < since)
-            || args.tag.is_some_and(|wanted| tag(&commit) != Some(&wanted.to_string()))
-            || !slug.as_ref().is_none_or(concerns)
-        {
-            continue;
+        rows.push(vec![format!("{commit:.7}"), when, cost, subject.clone()]);
+        if let (Origin::Wake(record), Some(_)) = (origin, max_count) {
+            rows.push(vec![String::new(), String::new(), String::new(), record.why.clone()]);
         }
-        let (record, subject) = (commit.record(), commit.message.lines().next().unwrap_or_default());
-        let cost = record.as_ref().map(|record| record.spend.cost_usd);
-        total += cost.unwrap_or_default();
-        let when = format!("{} {:02}:{:02}", commit.time.date(), commit.time.hour(), commit.time.minute());
-        rows.push(vec![
-            format!("{:.7}", commit.id.to_string()),
-            when,
-            cost.map_or("by hand".into(), |cost| cost.to_string()),
-            subject.to_owned(),
-        ]);
-        let why = record.as_ref().filter(|_| args.max_count.is_some()).map(|record| record.why.clone());
-        rows.extend(why.map(|why| vec![String::new(), String::new(), String::new(), why]));
-
-        let mut json = record
-            .map_or(json!({ "wake": null, "tag": tag(&commit), "cost_usd": 0.0 }), |record| json!(record));
-        json["commit"] = commit.id.to_string().into();
-        json["time"] = commit.time.format(&Rfc3339).map_or(Value::Null, Value::from);
-        json["author"] = commit.author.as_str().into();
-        json["subject"] = subject.into();
-        commits.push(json);
     }
-    let text = format!("{}{}, {total}", columns(&rows), crate::text::count(commits.len(), "commit"));
-    session.screen.result(&text, &json!({ "commits": commits, "cost_usd": total }));
+    terminal
+        .screen
+        .result(&format!("{}{}, {}", columns(&rows), count(log.commits.len(), "commit"), log.cost_usd), &log);
     Ok(())
 }

@@ -32,7 +32,7 @@ fn section(command: &Command, parents: &str) -> String {
 
 #[test]
 fn the_reference_is_up_to_date() {
-    let mut command = super::Cli::command();
+    let mut command = super::app::Cli::command();
     command.build();
     crate::generated::check("reference.md", &section(&command, ""));
 }

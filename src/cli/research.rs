@@ -4,61 +4,37 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Session;
-use super::add::{BriefArgs, New};
-use super::init::Place;
-use super::run::Series;
-use crate::lab::brief::Mode;
-use crate::lab::files::Files;
-use crate::lab::problem;
-use crate::lab::state::Status;
-use crate::modes::research::REPORT;
-use crate::wake::{Interrupt, Options};
-
-/// Far more than any spec needs; it ends a loop that a stream of pushes could keep going.
-const MAX_WAKES: usize = 200;
+use super::add::BriefArgs;
+use super::init::LabArgs;
+use super::summary;
+use super::terminal::Terminal;
+use crate::ops::research::{Research, Researched};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     brief: BriefArgs,
     #[command(flatten)]
-    place: Place,
+    place: LabArgs,
 }
 
-pub async fn run(args: Args, session: &Session) -> Result<()> {
+pub async fn run(Args { brief, place }: Args, terminal: &Terminal) -> Result<()> {
     let started = Instant::now();
-    let new = New::read(&args.brief, Some(Mode::Research))?;
-    let lab = args.place.lab(session)?;
-    // The same question again carries on where it stopped.
-    if !new.is_in(&lab.view()?.files) {
-        new.commit(&lab)?;
-    }
-    let options =
-        Options { problem: Some(new.slug.clone()), no_push: args.place.no_push, ..Options::default() };
-    let series = Series::run(&lab, &options, MAX_WAKES, &mut Interrupt::catch()?, session).await;
+    let result = terminal
+        .call(Research { brief: brief.into_input()?, lab: place.lab, no_push: place.no_push })
+        .await?;
+    let text = result.report.as_ref().map(|(_, report)| format!("\n{report}")).unwrap_or_default();
+    terminal.screen.result(&text, &result);
 
-    let view = lab.view()?;
-    let status = view.standing(&new.slug).status();
-    let path = problem::path(&new.slug, REPORT);
-    let report = view.files.text(&path)?.filter(|_| status == Status::Published);
-    let path = lab.repo.root().join(path);
-    let mut json = series.json(session);
-    json["problem"] = new.slug.as_str().into();
-    json["status"] = status.to_string().into();
-    json["report"] = report.as_ref().map(|_| path.display().to_string()).into();
-    session.screen.result(&report.as_ref().map(|report| format!("\n{report}")).unwrap_or_default(), &json);
-    if let Some(fault) = series.fault {
-        return Err(fault.into());
-    }
-    let (seconds, cost) = (started.elapsed().as_secs(), view.tally.account(&new.slug).usd);
-    let place = match status {
-        Status::Published => format!("The report is {}", path.display()),
-        _ => format!("`unstuck -C {} status` says what it needs", lab.repo.root().display()),
+    let Researched { batch, slug, status, report, cost_usd } = result;
+    let where_to_look = match report {
+        Some((path, _)) => format!("The report is {}", path.display()),
+        None => format!("`unstuck -C {} status` says what it needs", batch.lab.display()),
     };
-    session.screen.aside(&format!(
-        "\n{} is {status}, after {}:{:02} and {cost}. {place}",
-        new.slug,
+    summary::finish(batch, terminal).await?;
+    let seconds = started.elapsed().as_secs();
+    terminal.screen.eprint(&format!(
+        "\n{slug} is {status}, after {}:{:02} and {cost_usd}. {where_to_look}",
         seconds / 60,
         seconds % 60
     ));

@@ -1,33 +1,16 @@
 //! `unstuck solve`
 
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::value_parser;
-use serde_json::{Value, json};
 
-use super::disk::Disk;
 use super::screen::columns;
-use super::{Session, deliver};
-use crate::error::{Error, ErrorKind};
-use crate::git::Repo;
-use crate::lab::agent::{Agent, Role};
-use crate::lab::config::{self, Config};
+use super::terminal::Terminal;
+use crate::error::Error;
 use crate::lab::money::Usd;
-use crate::lab::record::{CAP, Phase};
-use crate::lab::tally::Tally;
-use crate::meter::journal::{JournalHeader, Journals};
-use crate::meter::{Journal, Meter};
-use crate::model::{ModelConfig, Models};
-use crate::modes::solve::{
-    self, CommandRun, Job, MAX_ANALYSTS, MAX_RERUNS, MAX_WORKERS, Project, Run, Testbed, ship,
-};
-use crate::modes::{self, Context};
-use crate::progress::{self, Event};
-use crate::text::count;
-use crate::wake::Interrupt;
-use crate::web::Web;
+use crate::ops::solve::{EstimateSolve, Job, MAX_ANALYSTS, MAX_RERUNS, MAX_WORKERS, Solve, Solved};
+use crate::text::one_line;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,209 +65,55 @@ fn dollars(text: &str) -> Result<Usd, String> {
     Ok(text.trim_start_matches('$').parse::<f64>().map_err(|_| "give an amount, such as 2.50")?.try_into()?)
 }
 
-impl Args {
-    fn job(&self) -> Result<Job> {
-        let task = solve::bare_task(&self.text.join(" "));
-        if !task.contains(char::is_alphanumeric) {
-            bail!(Error::usage(
-                "the task is empty",
-                "try `unstuck solve \"make the parser accept CRLF\" --test-cmd \"pytest -q\"`"
-            ));
-        } else if [&self.test_cmd, &self.lint_cmd, &self.bench_cmd]
-            .into_iter()
-            .flatten()
-            .any(|command| command.trim().is_empty())
-        {
-            bail!(Error::usage(
-                "a command is empty, and would pass anything",
-                "give the command, or leave the flag out"
-            ));
-        }
-        Ok(Job {
-            task,
-            dir: ".".into(),
-            test_cmd: self.test_cmd.clone(),
-            lint_cmd: self.lint_cmd.clone(),
-            bench_cmd: self.bench_cmd.clone(),
-            protect: self.protect.clone(),
-            read: self.read.clone(),
-            workers: self.workers as usize,
-            analysts: self.intel as usize,
-            reruns: self.reruns as usize,
-            is_cheap: self.cheap,
-            timeout_seconds: self.timeout,
-        })
-    }
-}
-
-/// Where the config and the agents are read from: the lab that holds `dir`, or else `dir`.
-fn settings(dir: &Path, session: &Session) -> Disk {
-    let root =
-        Repo::discover(dir, &session.env).ok().flatten().and_then(|repo| repo.root().canonicalize().ok());
-    Disk(
-        root.filter(|root| root.join(config::PATH).exists() && !dir.join(config::PATH).exists())
-            .unwrap_or(dir.to_owned()),
-    )
-}
-
-fn journals(session: &Session) -> Result<Journals> {
-    let folder = session.env.cache().map(|cache| cache.join("unstuck/journal"));
-    Ok(Journals(
-        folder.ok_or_else(|| {
-            Error::usage("there is nowhere to keep the journal", "set HOME or XDG_CACHE_HOME")
-        })?,
-    ))
-}
-
-async fn baseline(bench: &Testbed) -> Result<Option<CommandRun>> {
-    progress::emit(Event::Begin("try the tests".into()));
-    let baseline = bench.baseline().await;
-    progress::emit(Event::End);
-    Ok(baseline.map_err(|error| Error { kind: ErrorKind::Usage, ..Error::of(&error) })?)
-}
-
-pub async fn run(args: Args, session: &Session) -> Result<()> {
-    let (env, dir, job) = (&session.env, session.dir.canonicalize()?, args.job()?);
-    let files = settings(&dir, session);
-    // Another tool's agents/ folder is none of ours.
-    let files = if files.0.join(config::PATH).exists() { files } else { Disk(dir.join(config::PATH)) };
-    let config = Config::load(&files)?;
-    config.hide_keys(env);
-    let roster = ModelConfig { config: &config, env, unattended: env.is_on("CI") };
-    solve::strategies(&files, job.workers)?;
-    let tracked = Repo::discover(&dir, env).ok().flatten().map(|repo| repo.tracked()).unwrap_or_default();
-    let bench = Testbed::new(job, Project::from_disk(&dir, &tracked)?, &dir, &config, env)?;
-    bench.project.left_out.iter().take(10).for_each(|what| progress::note(format!("left out {what}")));
-    if bench.project.files.is_empty() {
-        progress::note("there are no files here that are not ignored, so the workers start from nothing");
-    }
-    if args.test_cmd.is_none() {
-        let usual = solve::usual_tests(&bench.project)
-            .map(|command| format!("; try --test-cmd \"{command}\""))
-            .unwrap_or_default();
-        progress::warn(format!(
-            "with no test command, solutions are only checked for syntax and judged{usual}"
-        ));
-    }
-    let (estimate, phase) = (solve::estimate(&bench, &files, &roster)?, config.budget.phase_cap());
-    let cap = args.max_usd.unwrap_or((phase + phase + phase).min(config.budget.day_usd));
-    let quote = format!(
-        "Estimate: about {} in {}, and at most {cap}.",
-        estimate.usd,
-        count(estimate.calls as usize, "call")
-    );
+pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
+    let job = Job {
+        task: args.text.join(" "),
+        dir: ".".into(),
+        test_cmd: args.test_cmd,
+        lint_cmd: args.lint_cmd,
+        bench_cmd: args.bench_cmd,
+        protect: args.protect,
+        read: args.read,
+        workers: args.workers as usize,
+        analysts: args.intel as usize,
+        reruns: args.reruns as usize,
+        is_cheap: args.cheap,
+        timeout_seconds: args.timeout,
+    };
+    let solve = Solve { job, max_usd: args.max_usd, out: args.out, apply: args.apply };
     if args.dry_run {
-        let tests = baseline(&bench).await?.map(|trial| trial.passed());
-        let words = tests.map_or("", |pass| {
-            if pass { " The tests pass as they are." } else { " The tests fail as they are." }
-        });
-        let json = json!({ "estimate": estimate, "max_usd": cap, "files": bench.project.files.len(), "tests_pass": tests });
-        session.screen.result(&format!("{quote}{words}"), &json);
+        let estimate = terminal.call(EstimateSolve(solve)).await?;
+        let tests = match estimate.tests_pass {
+            Some(true) => " The tests pass as they are.",
+            Some(false) => " The tests fail as they are.",
+            None => "",
+        };
+        terminal.screen.result(&format!("{estimate}{tests}"), &estimate);
         return Ok(());
     }
-    session.screen.aside(&quote);
-    deliver::vet(&dir, args.out.as_deref())?;
-
-    let (now, journals) = (env.now()?, journals(session)?);
-    let inputs = Journal::key("run", &(&bench.job, bench.project.hash()));
-    let subject = Journal::key("task", &(&dir, &bench.job.task));
-    let head = JournalHeader { subject: subject.clone(), inputs: inputs.clone(), began: now };
-    let journal = Rc::new(journals.start(&ulid::Ulid::generate().to_string(), head, false, env)?);
-    journals.remove_stale(&subject, &[]);
-    if journal.spent > Usd::ZERO {
-        progress::note(format!("going on from an earlier try, which spent {}", journal.spent));
+    let solved = terminal.call(solve).await?;
+    terminal.screen.result(&report(&solved), &solved);
+    if let Some(error) = solved.error {
+        bail!(error);
     }
-    let meter = Meter::resumed(cap, cap, Rc::clone(&journal));
-    let (models, web) = (Models::new(roster, &meter), Web::new(env, &config, Rc::clone(&journal))?);
-    let context = Context {
-        files: &files,
-        root: &dir,
-        config: &config,
-        tally: &Tally::default(),
-        now,
-        today: now.date(),
-        began: journal.began.unwrap_or(now).date(),
-        agent: &Agent::load(&files, Role::Analyst)?,
-        models: &models,
-        web: &web,
-        services: &[],
-    };
-    let (mut run, mut manifest, mut interrupt) =
-        (Run { inputs, ..Run::default() }, String::new(), Interrupt::catch()?);
-    let work = async {
-        run.baseline = journal.replay_or_run("baseline", baseline(&bench)).await?;
-        progress::emit(Event::Begin("get ready".into()));
-        for role in [Phase::Intel, Phase::Work, Phase::Tournament].into_iter().flat_map(modes::roles) {
-            roster.prepare(&Agent::load(&files, *role)?.model).await?;
-        }
-        solve::run_all(&bench, &mut run, &mut manifest, &context).await
-    };
-    let ended = tokio::select! {
-        biased;
-        fault = interrupt.arrives() => Err(fault),
-        result = work => result.map_err(|error| Error::of(&error)),
-    };
-    progress::emit(Event::End);
-    let cost = journal.spent + meter.spend().cost_usd;
-    if let Err(mut fault) = ended {
-        if fault.cause == CAP {
-            fault.hint = "run it again with a higher `--max-usd`".into();
-        }
-        if cost > Usd::ZERO {
-            fault.hint += &format!("; the {cost} spent so far is kept for the same command");
-        }
-        bail!(fault);
+    if solved.winner.is_none() {
+        bail!(Error::check_failed());
     }
-
-    let folder = deliver::save(&dir, now.date(), &manifest, &bench.job, &run)?;
-    journal.discard();
-    let handed = run
-        .winner()
-        .map(|winner| deliver::hand_over(winner, &bench.project, &dir, args.out.as_deref(), args.apply));
-    let is_applied = args.apply && matches!(handed, Some((Ok(()), _)));
-    let (text, json) = report(&bench.job, &run, &folder, cost, is_applied);
-    session.screen.result(&text, &json);
-    handed.map_or(Err(Error::check_failed().into()), |(applied, copied)| applied.and(copied))
+    Ok(())
 }
 
-fn report(job: &Job, run: &Run, folder: &Path, cost: Usd, is_applied: bool) -> (String, Value) {
-    let notes = ship::notes(job, run);
-    let patch = run.winner().map(|winner| folder.join(ship::WINNER).join(ship::patch_name(&winner.solution)));
-    let (board, end) = match run.winner().zip(patch.as_ref()) {
-        Some((winner, _)) if is_applied => {
-            (columns(&ship::table(run)), format!("\n{}\nApplied.", winner.patch))
+fn report(solved: &Solved) -> String {
+    let notes: String = solved.notes.iter().map(|note| format!("{}\n", one_line(note))).collect();
+    let text = match &solved.patch {
+        Some(path) => {
+            let next =
+                if solved.applied { "Applied.".to_owned() } else { format!("To take it: git apply {path}") };
+            format!("{}\n{notes}\n{}\n{next}", columns(&solved.table), solved.patch_text)
         }
-        Some((winner, patch)) => (
-            columns(&ship::table(run)),
-            format!("\n{}\nTo take it: git apply {}", winner.patch, patch.display()),
-        ),
-        None => (
-            "No solution is stable, so there is no winner.\n".into(),
-            format!("\nSee {}", folder.join(ship::LEADERBOARD).display()),
+        None => format!(
+            "No solution is stable, so there is no winner.\n\n{notes}\nSee {}",
+            solved.leaderboard_path
         ),
     };
-    let lines: String = notes.iter().map(|note| format!("{}\n", crate::text::one_line(note))).collect();
-    let entry = |(at, entry): (usize, &solve::Submission)| {
-        let place =
-            run.places.iter().zip(1..).find(|(place, _)| place.entry == at || place.twins.contains(&at));
-        json!({
-            "name": entry.name(),
-            "stable": entry.is_stable(),
-            "fault": entry.measures.fault,
-            "rank": place.map(|(_, rank)| rank),
-            "score": place.map(|(place, _)| place.score),
-            "rating": place.map(|(place, _)| place.rating),
-            "files": entry.solution.keys().collect::<Vec<_>>(),
-        })
-    };
-    let json = json!({
-        "run": folder.display().to_string(),
-        "winner": run.winner().map(solve::Submission::name),
-        "patch": patch.map(|patch| patch.display().to_string()),
-        "applied": is_applied,
-        "entries": run.entries.iter().enumerate().map(entry).collect::<Vec<_>>(),
-        "notes": notes,
-        "cost_usd": cost,
-    });
-    (format!("{board}\n{lines}{end}\nCost: {cost}"), json)
+    format!("{text}\nCost: {}", solved.cost_usd)
 }

@@ -1,49 +1,52 @@
-//! The step summary of a GitHub Actions job.
+//! The end of a batch of wakes: the step summary of a GitHub Actions job, and the exit code.
 
 use std::fs::File;
 use std::io::Write;
 
-use super::run::Series;
-use crate::lab::record::sanitize_commit_text;
-use crate::progress;
-use crate::text::markdown::escape;
-use crate::wake::Lab;
+use anyhow::Result;
 
-pub fn write(series: &Series, lab: &Lab) {
-    let Some(path) = lab.env.get("GITHUB_STEP_SUMMARY") else { return };
-    let plain = |text: &str| escape(&sanitize_commit_text(&lab.env.scrub(text)).replace('<', "‹"));
+use super::terminal::Terminal;
+use crate::lab::record::{Spend, sanitize_commit_text};
+use crate::ops::WakeBatch;
+use crate::ops::status::{ShowSpending, Spending};
+use crate::text::markdown::escape;
+
+/// Writes the summary if the job asks for one, and fails if the batch did.
+pub async fn finish(batch: WakeBatch, terminal: &Terminal) -> Result<()> {
+    if let Some(path) = terminal.env.get("GITHUB_STEP_SUMMARY") {
+        let summary = render(&batch, terminal).await;
+        let file = File::options().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut file| writeln!(file, "{summary}\n")) {
+            tracing::warn!("the step summary cannot be written to {path}: {error}");
+        }
+    }
+    batch.error.map_or(Ok(()), |error| Err(error.into()))
+}
+
+async fn render(batch: &WakeBatch, terminal: &Terminal) -> String {
+    let plain = |text: &str| escape(&sanitize_commit_text(&terminal.env.scrub(text)).replace('<', "‹"));
     let mut parts = Vec::new();
-    for woken in &series.wakes {
-        parts.extend(match &woken.landed {
-            Some(landed) => {
-                let (record, spend) = (&landed.record, &landed.record.spend);
-                Some(format!(
-                    "### [{}] {}{}\n\n{}\n\n{} for {} tokens in and {} out, in commit {}",
-                    record.tag,
-                    record.problem.as_ref().map(|slug| plain(slug) + ": ").unwrap_or_default(),
-                    plain(&record.summary),
-                    plain(&record.why),
-                    spend.cost_usd,
-                    spend.tokens_in,
-                    spend.tokens_out,
-                    landed.commit
-                ))
-            }
-            None => series.fault.is_none().then(|| format!("### idle\n\n{}", plain(&woken.pick.reason))),
-        });
+    for wake in &batch.wakes {
+        if let (Some(commit), Some(record)) = (&wake.commit, &wake.record) {
+            let problem = record.problem.as_ref().map(|slug| plain(slug) + ": ").unwrap_or_default();
+            let Spend { cost_usd, tokens_in, tokens_out, .. } = &record.spend;
+            parts.push(format!("### [{}] {problem}{}", record.tag, plain(&record.summary)));
+            parts.push(plain(&record.why));
+            parts.push(format!(
+                "{cost_usd} for {tokens_in} tokens in and {tokens_out} out, in commit {commit}"
+            ));
+        } else if batch.error.is_none() {
+            parts.push(format!("### idle\n\n{}", plain(&wake.reason)));
+        }
     }
-    parts.extend(
-        series
-            .fault
-            .iter()
-            .map(|fault| format!("### Stopped\n\n{}\n\nNext: {}", plain(&fault.message), plain(&fault.hint))),
-    );
-    if let Ok((view, now)) = lab.view().and_then(|view| Ok((view, lab.env.now()?))) {
-        let (today, budget) = (view.tally.spent_on(now.date()), view.config.budget.day_usd);
-        parts.push(format!("Spent today: {today} of {budget}. In all: {}.", view.tally.total_usd));
+    if let Some(error) = &batch.error {
+        parts.push(format!("### Stopped\n\n{}\n\nNext: {}", plain(&error.message), plain(&error.hint)));
     }
-    let file = File::options().create(true).append(true).open(path);
-    if let Err(error) = file.and_then(|mut file| writeln!(file, "{}\n", parts.join("\n\n"))) {
-        progress::warn(format!("the step summary cannot be written to {path}: {error}"));
+    // If the lab cannot be read, the error above says why.
+    if let Ok(Spending { today_usd, day_budget_usd, total_usd, .. }) =
+        terminal.call_in(&batch.lab, ShowSpending).await
+    {
+        parts.push(format!("Spent today: {today_usd} of {day_budget_usd}. In all: {total_usd}."));
     }
+    parts.join("\n\n")
 }

@@ -5,6 +5,7 @@ use git2::{Oid, Signature, Time};
 use time::OffsetDateTime;
 
 use super::{Repo, Snapshot};
+use crate::lab::changes::Changes;
 
 #[derive(Clone, Copy)]
 pub enum Author {
@@ -22,6 +23,7 @@ impl Repo {
         author: Author,
         time: OffsetDateTime,
     ) -> Result<Oid> {
+        self.check_intact()?;
         let time = Time::new(time.unix_timestamp(), 0);
         let person = match author {
             Author::Person => self.git.author_from_env().ok(),
@@ -45,7 +47,9 @@ impl Repo {
         ignored: &str,
     ) -> Result<Result<Snapshot<'_>, Vec<String>>> {
         let parent = self.git.find_commit(commit)?.parent_id(0).ok();
-        let side = |id| self.snapshot(id)?.without(ignored);
+        let mut removal = Changes::default();
+        removal.delete(ignored);
+        let side = |id| self.snapshot(id)?.with(&removal);
         let (base, ours, theirs) = (side(parent)?, side(Some(onto))?, side(Some(commit))?);
         let mut merged = self.git.merge_trees(&base.tree, &ours.tree, &theirs.tree, None)?;
         if merged.has_conflicts() {

@@ -1,4 +1,4 @@
-//! Taking turns in one checkout, and clearing up after a process that died in its turn.
+//! One process at a time changes a checkout. The next one clears up if it died holding the lock.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 
 use super::Repo;
 use super::program::TIME_LIMIT;
-use crate::progress;
 
 /// How long a `git` that outlived its parent gets to finish.
 const GRACE: Duration = Duration::from_secs(2);
@@ -29,31 +28,35 @@ impl Repo {
     }
 
     /// Waits for a lock, which the system frees if the process dies.
-    pub fn lock(&self, name: &str) -> Result<File> {
+    pub async fn lock(&self, name: &str) -> Result<File> {
         let path = self.private_path(name);
-        let open = || {
+        let locked = async {
             fs::create_dir_all(self.private_path(""))?;
             let file = File::options().create(true).truncate(false).read(true).write(true).open(&path)?;
-            file.lock().map(|()| file)
+            if file.try_lock().is_ok() {
+                return Ok(file);
+            }
+            // The holder may be another task on this thread, so the wait must be on a thread of its own.
+            tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await?
         };
-        open().with_context(|| format!("cannot lock {}", path.display()))
+        locked.await.with_context(|| format!("cannot lock {}", path.display()))
     }
 
     /// Waits for other wakes in this checkout, and repairs what a dead one left half done.
-    pub fn lock_checkout(&self) -> Result<CheckoutLock> {
-        let file = self.lock("lock")?;
-        let about = file.metadata()?;
-        if about.len() > 0 {
-            self.break_locks(about.modified()?);
+    pub async fn lock_checkout(&self) -> Result<CheckoutLock> {
+        let file = self.lock("lock").await?;
+        let metadata = file.metadata()?;
+        if metadata.len() > 0 {
+            self.remove_stale_git_locks(metadata.modified()?).await;
         }
         file.set_len(1)?;
-        let turn = CheckoutLock(file);
-        self.repair()?;
-        Ok(turn)
+        let lock = CheckoutLock(file);
+        self.repair().await?;
+        Ok(lock)
     }
 
-    /// Removes the lock files that git took during a turn that began at `since` and never ended.
-    fn break_locks(&self, since: SystemTime) {
+    /// Removes the lock files that git took for a process that locked the checkout at `since` and then died.
+    async fn remove_stale_git_locks(&self, since: SystemTime) {
         let mut locks = vec![self.git.path().join("index.lock"), self.git.path().join("HEAD.lock")];
         find_locks(&self.git.commondir().join("refs"), &mut locks);
         let is_ours = |lock: &PathBuf| {
@@ -63,10 +66,10 @@ impl Repo {
         };
         let started = Instant::now();
         while locks.iter().any(is_ours) && started.elapsed() < GRACE {
-            std::thread::sleep(GRACE / 40);
+            tokio::time::sleep(GRACE / 40).await;
         }
         for lock in locks.iter().filter(|lock| is_ours(lock) && fs::remove_file(lock).is_ok()) {
-            progress::note(format!("removed {}, which a killed wake left", lock.display()));
+            tracing::info!("removed {}, which a killed wake left", lock.display());
         }
     }
 }

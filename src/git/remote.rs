@@ -7,11 +7,10 @@ use git2::Oid;
 
 use super::Repo;
 use super::program::TIME_LIMIT;
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::text::re;
 
-/// The cause of a fault in reaching or writing to the remote.
-pub const REMOTE: &str = "remote";
 const CONTROL: &str = "refs/unstuck/control";
 const PUSH: [&str; 4] = ["push", "--quiet", "--atomic", "--no-follow-tags"];
 
@@ -22,6 +21,10 @@ pub struct Upstream {
 }
 
 impl Upstream {
+    pub fn remote(&self) -> &str {
+        &self.remote
+    }
+
     fn tracking(&self) -> String {
         format!("refs/remotes/{self}")
     }
@@ -72,34 +75,44 @@ impl Repo {
     }
 
     /// Fetches the branch and the control ref. Gives the branch's tip, or `None` if it has not been pushed yet.
-    pub fn fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
-        self.fetch_with(upstream, &[], TIME_LIMIT)
+    pub async fn fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
+        self.fetch_with(upstream, &[], TIME_LIMIT).await
     }
 
     /// A fetch for a person who is waiting at a terminal.
-    pub fn quick_fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
-        self.fetch_with(upstream, &[], Duration::from_secs(10))
+    pub async fn quick_fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
+        self.fetch_with(upstream, &[], Duration::from_secs(10)).await
     }
 
     /// This repository with all its history. It is opened anew, since git2 reads where a shallow one ends only once.
-    pub fn with_full_history(&self, upstream: &Upstream) -> Result<Self> {
-        self.fetch_with(upstream, &["--unshallow"], TIME_LIMIT)?;
-        Ok(Self { git: git2::Repository::open(&self.root)?, root: self.root.clone(), env: self.env.clone() })
+    pub async fn with_full_history(&self, upstream: &Upstream) -> Result<Self> {
+        self.fetch_with(upstream, &["--unshallow"], TIME_LIMIT).await?;
+        Ok(Self::new(git2::Repository::open(&self.root)?, self.root.clone(), &self.env))
     }
 
-    fn fetch_with(&self, upstream: &Upstream, options: &[&str], limit: Duration) -> Result<Option<Oid>> {
+    async fn fetch_with(
+        &self,
+        upstream: &Upstream,
+        options: &[&str],
+        limit: Duration,
+    ) -> Result<Option<Oid>> {
         let branch = format!("+{}:{}", upstream.branch, upstream.tracking());
         // A pattern, so that it is no error if the remote has no control ref yet.
         let control = format!("+{CONTROL}*:{}*", upstream.control());
         let refs = ["--", &upstream.remote, &branch, &control];
-        match self.run(&[&["fetch", "--quiet", "--no-tags", "--prune"], options, &refs].concat(), limit)? {
+        match self
+            .run(&[&["fetch", "--quiet", "--no-tags", "--prune"], options, &refs].concat(), limit)
+            .await?
+        {
             Ok(()) => Ok(self.remote_tip(upstream)),
-            Err(said) if said.contains("couldn't find remote ref") && self.remote_tip(upstream).is_none() => {
+            Err(output)
+                if output.contains("couldn't find remote ref") && self.remote_tip(upstream).is_none() =>
+            {
                 Ok(None)
             }
-            Err(said) => bail!(Error::external(
-                REMOTE,
-                format!("cannot fetch {upstream}: {said}"),
+            Err(output) => bail!(Error::external(
+                Cause::Remote,
+                format!("cannot fetch {upstream}: {output}"),
                 "check the remote's address and your access with `git fetch`",
             )),
         }
@@ -121,7 +134,7 @@ impl Repo {
 
     /// Moves the control ref from `old` to `new` and the branch forward to `tip`: both, or neither.
     /// The inner error is what git said.
-    pub fn push(
+    pub async fn push(
         &self,
         upstream: &Upstream,
         old: Option<Oid>,
@@ -134,46 +147,28 @@ impl Repo {
             (format!("{new}:{CONTROL}"), tip.map(|tip| format!("{tip}:{}", upstream.branch)));
         let mut args = [&PUSH[..], &[&lease, "--", &upstream.remote, &control]].concat();
         args.extend(branch.as_deref());
-        self.run(&args, TIME_LIMIT)
+        self.run(&args, TIME_LIMIT).await
     }
 
     /// What the remote has against `commit` as the branch's next one, found without moving the branch.
     ///
     /// A dry run would not reach the server's rules. So the commit is really pushed, but atomically with two refs
     /// that cannot both exist: the rules are asked first, and then the transaction fails whatever they said.
-    pub fn probe_branch_protection(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+    pub async fn probe_branch_protection(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
         let refs = [&upstream.branch, "refs/unstuck/probe", "refs/unstuck/probe/x"]
             .map(|to| format!("{commit}:{to}"));
         let args = [&PUSH[..], &["--", &upstream.remote], &refs.each_ref().map(String::as_str)].concat();
         let refusal =
             re!(r"(?i)declined|denied|protected|not allowed|prohibited|rule violation|checked out|forbidden");
-        Ok(self.run(&args, TIME_LIMIT)?.err().filter(|said| refusal.is_match(said)))
+        Ok(self.run(&args, TIME_LIMIT).await?.err().filter(|output| refusal.is_match(output)))
     }
 
     /// Why a push would not even be let in, if it would not.
-    pub fn dry_run_push(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
+    pub async fn dry_run_push(&self, upstream: &Upstream, commit: Oid) -> Result<Option<String>> {
         let refspec = format!("{commit}:refs/unstuck/probe");
         Ok(self
-            .run(&[&PUSH[..], &["--dry-run", "--", &upstream.remote, &refspec]].concat(), TIME_LIMIT)?
+            .run(&[&PUSH[..], &["--dry-run", "--", &upstream.remote, &refspec]].concat(), TIME_LIMIT)
+            .await?
             .err())
-    }
-
-    /// The passwords and tokens that stand in the remotes' addresses.
-    pub(super) fn credentials(&self) -> Vec<String> {
-        // A short name without a password is only a name.
-        let (mut found, secret) = (Vec::new(), re!(r"^https?://(?:[^/:@]*:([^/]+)|([^/:@]{20,}))@"));
-        let Ok(config) = self.git.config() else { return found };
-        let _ = config.entries(Some(r"^remote\..*url$")).and_then(|entries| {
-            entries.for_each(|entry| {
-                let url = String::from_utf8_lossy(entry.value_bytes());
-                found.extend(
-                    secret
-                        .captures(&url)
-                        .and_then(|it| it.get(1).or(it.get(2)))
-                        .map(|it| it.as_str().to_owned()),
-                );
-            })
-        });
-        found
     }
 }

@@ -5,14 +5,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Oid, Repository, Tree, TreeEntry};
+use git2::{ErrorClass, FileMode, ObjectType, Oid, Tree, TreeEntry};
 
-use super::Repo;
+use super::repo::Repo;
+use crate::error::ReadError;
+use crate::lab::changes::Changes;
 use crate::lab::files::Files;
 
 #[derive(Clone)]
 pub struct Snapshot<'r> {
-    git: &'r Repository,
+    repo: &'r Repo,
     pub(super) tree: Tree<'r>,
 }
 
@@ -26,8 +28,12 @@ impl Repo {
     }
 
     pub(super) fn snapshot_of_tree(&self, tree: Oid) -> Result<Snapshot<'_>> {
-        Ok(Snapshot { git: &self.git, tree: self.git.find_tree(tree)? })
+        Ok(Snapshot { repo: self, tree: self.git.find_tree(tree)? })
     }
+}
+
+fn unreadable(path: &str, error: &git2::Error) -> ReadError {
+    ReadError::Unreadable { path: path.to_owned(), why: error.message().to_owned() }
 }
 
 fn is_plain(entry: &TreeEntry) -> bool {
@@ -35,26 +41,54 @@ fn is_plain(entry: &TreeEntry) -> bool {
 }
 
 impl Snapshot<'_> {
-    /// This tree with some files written.
-    pub fn with(&self, files: &[(String, Vec<u8>)]) -> Result<Self> {
-        let mut update = TreeUpdateBuilder::new();
-        for (path, bytes) in files {
-            update.upsert(path.as_str(), self.git.blob(bytes)?, FileMode::Blob);
+    /// This tree with the changes made.
+    pub fn with(&self, changes: &Changes) -> Result<Self> {
+        let (git, mut update) = (&self.repo.git, TreeUpdateBuilder::new());
+        for (path, file) in changes.resolve(self)?.0 {
+            match file {
+                Some(file) => {
+                    let mode = if file.is_executable { FileMode::BlobExecutable } else { FileMode::Blob };
+                    update.upsert(path, git.blob(&file.bytes)?, mode);
+                }
+                None if self.entry(&path)?.is_some_and(|entry| entry.kind() == Some(ObjectType::Blob)) => {
+                    update.remove(path);
+                }
+                None => {}
+            }
         }
-        self.updated(&mut update)
+        self.repo.snapshot_of_tree(update.create_updated(git, &self.tree)?)
     }
 
-    pub(super) fn without(&self, path: &str) -> Result<Self> {
-        if self.exists(path) { self.updated(TreeUpdateBuilder::new().remove(path)) } else { Ok(self.clone()) }
+    fn entry(&self, path: &str) -> Result<Option<TreeEntry<'static>>, ReadError> {
+        match self.tree.get_path(Path::new(path)) {
+            Ok(entry) => Ok(Some(entry).filter(is_plain)),
+            // These classes mean that the tree has no such path. A missing or damaged object has another.
+            Err(error)
+                if matches!(error.class(), ErrorClass::Tree | ErrorClass::Invalid | ErrorClass::None) =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(unreadable(path, &error)),
+        }
     }
 
-    fn updated(&self, update: &mut TreeUpdateBuilder) -> Result<Self> {
-        let tree = self.git.find_tree(update.create_updated(self.git, &self.tree)?)?;
-        Ok(Self { git: self.git, tree })
+    fn folder(&self, path: &str) -> Result<Option<Tree<'_>>, ReadError> {
+        if path.is_empty() {
+            return Ok(Some(self.tree.clone()));
+        }
+        let Some(entry) = self.entry(path)?.filter(|entry| entry.kind() == Some(ObjectType::Tree)) else {
+            return Ok(None);
+        };
+        self.repo.git.find_tree(entry.id()).map(Some).map_err(|error| unreadable(path, &error))
     }
 
-    fn entry(&self, path: &str) -> Option<Oid> {
-        self.tree.get_path(Path::new(path)).ok().filter(is_plain).map(|entry| entry.id())
+    /// For the lookups that cannot return an error. [`Repo::check_intact`] reports it before anything is
+    /// decided or committed.
+    fn or_remember<T>(&self, result: Result<Option<T>, ReadError>) -> Option<T> {
+        result.unwrap_or_else(|error| {
+            self.repo.damage.set(Some(error));
+            None
+        })
     }
 
     /// The paths that differ in `other`.
@@ -68,7 +102,7 @@ impl Snapshot<'_> {
     fn compare(&self, prefix: &str, folders: [Option<Oid>; 2], paths: &mut Vec<String>) -> Result<()> {
         let mut entries: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
         for (side, folder) in folders.into_iter().enumerate() {
-            for entry in folder.map(|id| self.git.find_tree(id)).transpose()?.iter().flatten() {
+            for entry in folder.map(|id| self.repo.git.find_tree(id)).transpose()?.iter().flatten() {
                 entries.entry(entry.name_bytes().into()).or_default()[side] =
                     Some((entry.id(), entry.filemode()));
             }
@@ -84,32 +118,33 @@ impl Snapshot<'_> {
 }
 
 impl Files for Snapshot<'_> {
-    fn bytes(&self, path: &str) -> Option<Vec<u8>> {
-        Some(self.git.find_blob(self.entry(path)?).ok()?.content().to_vec())
+    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
+        let Some(entry) = self.entry(path)?.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
+            return Ok(None);
+        };
+        let blob = self.repo.git.find_blob(entry.id()).map_err(|error| unreadable(path, &error))?;
+        if blob.size() as u64 > limit {
+            return Err(ReadError::TooBig { path: path.to_owned(), limit });
+        }
+        Ok(Some(blob.content().to_vec()))
     }
 
     fn list(&self, folder: &str) -> Vec<String> {
-        let id = if folder.is_empty() { Some(self.tree.id()) } else { self.entry(folder) };
-        let Some(tree) = id.and_then(|id| self.git.find_tree(id).ok()) else {
-            return Vec::new();
-        };
-        let names = tree
-            .iter()
-            .filter(is_plain)
-            .filter_map(|entry| String::from_utf8(entry.name_bytes().into()).ok());
-        let mut names: Vec<String> = names.collect();
+        let Some(tree) = self.or_remember(self.folder(folder)) else { return Vec::new() };
+        let entries = tree.iter().filter(is_plain);
+        let mut names: Vec<String> =
+            entries.filter_map(|entry| String::from_utf8(entry.name_bytes().into()).ok()).collect();
         names.sort();
         names
     }
 
     fn is_executable(&self, path: &str) -> bool {
-        self.tree
-            .get_path(Path::new(path))
-            .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable))
+        let entry = self.or_remember(self.entry(path));
+        entry.is_some_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable))
     }
 
     fn id(&self, path: &str) -> Option<String> {
-        self.entry(path).map(|id| id.to_string())
+        self.or_remember(self.entry(path)).map(|entry| entry.id().to_string())
     }
 }
 
@@ -118,19 +153,63 @@ mod tests {
     use super::*;
     use crate::env::Env;
 
+    fn tree<'r>(repo: &'r Repo, files: &[(&str, &str)]) -> Snapshot<'r> {
+        let mut changes = Changes::default();
+        files.iter().for_each(|(path, text)| changes.write(*path, *text));
+        repo.snapshot(None).unwrap().with(&changes).unwrap()
+    }
+
     #[test]
     fn a_diff_names_each_file_even_where_a_folder_took_a_files_place() {
         let folder = tempfile::tempdir().unwrap();
         let repo = Repo::create(folder.path(), &Env::default()).unwrap();
-        let tree = |files: &[(&str, &str)]| {
-            let files: Vec<_> =
-                files.iter().map(|(path, text)| (path.to_string(), text.as_bytes().into())).collect();
-            repo.snapshot(None).unwrap().with(&files).unwrap()
-        };
-        let before = tree(&[("a", "1"), ("b/same", "1"), ("b/c/edited", "1"), ("gone/x", "1")]);
-        let after = tree(&[("a/new", "1"), ("b/same", "1"), ("b/c/edited", "2")]);
+        let before = tree(&repo, &[("a", "1"), ("b/same", "1"), ("b/c/edited", "1"), ("gone/x", "1")]);
+        let after = tree(&repo, &[("a/new", "1"), ("b/same", "1"), ("b/c/edited", "2")]);
         for changed in [before.diff(&after), after.diff(&before)] {
             assert_eq!(changed.unwrap(), ["a", "a/new", "b/c/edited", "gone/x"]);
         }
+    }
+
+    #[test]
+    fn a_change_can_delete_a_file_and_keeps_a_files_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = Repo::create(folder.path(), &Env::default()).unwrap();
+        let mut first = Changes::default();
+        first.write_with_mode("edited.sh", "a", true);
+        first.write_with_mode("written.sh", "a", true);
+        let mut second = Changes::default();
+        second.edit("edited.sh", |text| format!("{text}b"));
+        second.write("written.sh", "b");
+        second.delete("old/note");
+        second.delete("never/there");
+        let files =
+            tree(&repo, &[("old/note", "1"), ("plain", "1")]).with(&first).unwrap().with(&second).unwrap();
+        assert_eq!(files.walk(""), ["edited.sh", "plain", "written.sh"]);
+        assert_eq!(
+            ["edited.sh", "plain", "written.sh"].map(|path| files.is_executable(path)),
+            [true, false, true]
+        );
+    }
+
+    #[test]
+    fn absent_unreadable_and_too_big_are_told_apart() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = Repo::create(folder.path(), &Env::default()).unwrap();
+        let files = tree(&repo, &[("lost", "gone"), ("big", "12345"), ("damaged/x", "y")]);
+        for id in ["lost", "damaged"].map(|path| files.id(path).unwrap()) {
+            std::fs::remove_file(folder.path().join(format!(".git/objects/{}/{}", &id[..2], &id[2..])))
+                .unwrap();
+        }
+        // Opened again, so that no cache holds the objects.
+        let reopened = Repo::discover(folder.path(), &Env::default()).unwrap().unwrap();
+        let files = reopened.snapshot_of_tree(files.tree.id()).unwrap();
+        for absent in ["nothing", "big/below", "", "damaged"] {
+            assert_eq!(files.bytes(absent), Ok(None), "{absent}");
+        }
+        assert!(matches!(files.bytes("lost"), Err(ReadError::Unreadable { .. })));
+        assert!(matches!(files.read("big", 4), Err(ReadError::TooBig { .. })));
+        assert!(reopened.check_intact().is_ok());
+        assert!(files.list("damaged").is_empty());
+        assert!(reopened.check_intact().is_err());
     }
 }

@@ -10,11 +10,12 @@ use git2::{Oid, Status, StatusOptions};
 
 use super::Repo;
 use super::program::TIME_LIMIT;
+use crate::cause::Cause;
+use crate::chaos;
 use crate::error::Error;
 use crate::lab::files::Files;
-use crate::{chaos, progress};
 
-/// Names the move that is under way, so that the next turn can finish it.
+/// Names the move that is under way, so that the next process can finish it.
 const MOVING: &str = "moving";
 const STAGED: Status = Status::INDEX_NEW
     .union(Status::INDEX_MODIFIED)
@@ -70,7 +71,7 @@ impl Repo {
 
     /// Moves the branch from `from` to `to`, and with it this checkout's own control ref if one is given.
     /// A file with uncommitted edits stays as the person left it.
-    pub fn move_branch(&self, from: Option<Oid>, to: Oid, control: Option<Oid>) -> Result<()> {
+    pub async fn move_branch(&self, from: Option<Oid>, to: Oid, control: Option<Oid>) -> Result<()> {
         let changed = self.snapshot(from)?.diff(&self.snapshot(Some(to))?)?;
         let edits = self.with_ignored(self.edits(&changed)?, from, &changed)?;
         let (branch, note) = (self.branch()?, self.private_path(MOVING));
@@ -86,8 +87,10 @@ impl Repo {
         }
         .with_context(|| format!("cannot move {branch} to the new commit {to}"))?;
         chaos::point("branch-moved");
-        control.map(|control| self.set_control(None, Some(control))).transpose()?;
-        self.update_work_tree(to, changed, &edits)?;
+        if control.is_some() {
+            self.set_control(None, control)?;
+        }
+        self.update_work_tree(to, changed, &edits).await?;
         chaos::point("tree-filled");
         Ok(fs::remove_file(note)?)
     }
@@ -104,7 +107,7 @@ impl Repo {
     }
 
     /// Finishes a move that was cut short after the branch had moved.
-    pub(super) fn repair(&self) -> Result<()> {
+    pub(super) async fn repair(&self) -> Result<()> {
         let Some(head) = self.head()? else { return Ok(()) };
         let note = fs::read_to_string(self.private_path(MOVING)).ok();
         let ids: Vec<Option<Oid>> = (note.iter().flat_map(|note| note.split('\n')))
@@ -112,7 +115,9 @@ impl Repo {
             .collect();
         let from = match ids[..] {
             [from, Some(to), control] if self.contains(head, to) => {
-                control.map(|control| self.set_control(None, Some(control))).transpose()?;
+                if control.is_some() {
+                    self.set_control(None, control)?;
+                }
                 (to == head).then_some(from)
             }
             _ => self.unfinished_move(head)?.map(Some),
@@ -126,7 +131,7 @@ impl Repo {
                 if staged == before.id(path) || staged == after.id(path) {
                     status.remove(STAGED);
                 }
-                let wanted = after.bytes(path).unwrap_or_default();
+                let wanted = after.bytes(path)?.unwrap_or_default();
                 // Missing, whole or half written: each is how a killed `git restore` leaves a file.
                 if fs::read(self.root.join(path)).map_or(true, |bytes| wanted.starts_with(&bytes)) {
                     *status &= STAGED;
@@ -134,10 +139,12 @@ impl Repo {
             }
             edits.retain(|_, status| !status.is_empty());
             let is_open = |path: &String| after.exists(path) || index(path).is_some();
-            self.update_work_tree(head, changed.into_iter().filter(is_open).collect(), &edits)?;
-            progress::note("finished updating the work tree after a wake that was killed");
+            self.update_work_tree(head, changed.into_iter().filter(is_open).collect(), &edits).await?;
+            tracing::info!("finished updating the work tree after a wake that was killed");
         }
-        note.map(|_| fs::remove_file(self.private_path(MOVING))).transpose()?;
+        if note.is_some() {
+            fs::remove_file(self.private_path(MOVING))?;
+        }
         Ok(())
     }
 
@@ -169,21 +176,21 @@ impl Repo {
             .filter(|_| !changed.is_empty() && changed.iter().all(|path| index(path) == before.id(path))))
     }
 
-    fn update_work_tree(&self, to: Oid, changed: Vec<String>, edits: &Edits) -> Result<()> {
+    async fn update_work_tree(&self, to: Oid, changed: Vec<String>, edits: &Edits) -> Result<()> {
         let (mut kept, clean): (Vec<String>, Vec<String>) =
             changed.into_iter().partition(|path| edits.contains_key(path));
         for path in &kept {
-            progress::warn(format!(
+            tracing::warn!(
                 "{path} has uncommitted edits and was left as it is; see `git diff` before you commit it, \
                  or you will undo the change that just landed"
-            ));
+            );
         }
         kept.retain(|path| edits.get(path).is_some_and(|status| !status.intersects(STAGED)));
-        self.restore(to, &["--staged"], &kept)?;
-        self.restore(to, &["--staged", "--worktree"], &clean)
+        self.restore(to, &["--staged"], &kept).await?;
+        self.restore(to, &["--staged", "--worktree"], &clean).await
     }
 
-    fn restore(&self, source: Oid, places: &[&str], paths: &[String]) -> Result<()> {
+    async fn restore(&self, source: Oid, places: &[&str], paths: &[String]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -193,10 +200,10 @@ impl Repo {
             (format!("--source={source}"), format!("--pathspec-from-file={}", list.path().display()));
         let args =
             [&["--literal-pathspecs", "restore", &source, &list, "--pathspec-file-nul"], places].concat();
-        if let Err(said) = self.run(&args, TIME_LIMIT)? {
+        if let Err(output) = self.run(&args, TIME_LIMIT).await? {
             bail!(Error::external(
-                "worktree",
-                format!("the commit landed, but the work tree could not be updated: {said}"),
+                Cause::Worktree,
+                format!("the commit landed, but the work tree could not be updated: {output}"),
                 "fix that, and the next run finishes the update",
             ));
         }
@@ -218,8 +225,8 @@ mod tests {
         for seed in 0..40 {
             let (mut random, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
             let repo = Repo::create(folder.path(), &Env::default()).unwrap();
-            let files: Vec<_> =
-                paths.iter().filter(|_| random.u8(..4) > 0).map(|path| (path.clone(), vec![])).collect();
+            let mut files = crate::lab::changes::Changes::default();
+            paths.iter().filter(|_| random.u8(..4) > 0).for_each(|path| files.write(path, ""));
             let files = repo.snapshot(None).unwrap().with(&files).unwrap();
             let commit =
                 repo.commit(&files, None, "x", Author::Engine, time::OffsetDateTime::UNIX_EPOCH).unwrap();

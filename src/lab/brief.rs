@@ -3,17 +3,22 @@
 use time::Date;
 
 use super::fields::{self, FrontMatter};
-use super::vocabulary;
+
 use crate::error::FileError;
 use crate::text::{self, markdown, re};
 
-vocabulary!(Mode { Research = "research", Hunt = "hunt", Solve = "solve" });
+/// The `mode:` line of a brief. Which names there are is the business of `modes`.
+#[derive(Debug, Clone)]
+pub struct ModeLine {
+    pub line: usize,
+    pub name: String,
+}
 
 pub const CORRECTIONS: &str = "Corrections";
 
 #[derive(Debug, Clone)]
 pub struct Brief {
-    pub mode: Mode,
+    pub mode: Option<ModeLine>,
     pub title: String,
     /// The brief without its front matter.
     pub text: String,
@@ -22,12 +27,8 @@ pub struct Brief {
 impl Brief {
     pub fn parse(file: &str) -> Result<Self, FileError> {
         let front = FrontMatter::parse(&text::uncoloured(file))?;
-        let mode = match front.get("mode") {
-            Some((line, word)) if !word.is_empty() => fields::bare(word)
-                .parse()
-                .map_err(|fix| FileError::at(line, format!("`{word}` is not a mode"), fix))?,
-            _ => Mode::Research,
-        };
+        let mode = front.get("mode").filter(|(_, word)| !word.is_empty());
+        let mode = mode.map(|(line, word)| ModeLine { line, name: fields::bare(word).to_owned() });
         let titles = markdown::prose(&front.body).into_iter().map(|(_, line)| {
             let line = markdown::heading(line).map_or(line, |(_, title)| title);
             markdown::plain(
@@ -46,7 +47,7 @@ impl Brief {
 }
 
 /// A brief with this mode in its front matter.
-pub fn with_mode(file: &str, mode: Mode) -> String {
+pub fn with_mode(file: &str, mode: &str) -> String {
     match FrontMatter::parse(file) {
         Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\nmode: {mode}\n"), 1),
         _ => format!("---\nmode: {mode}\n---\n\n{file}"),
@@ -85,11 +86,9 @@ mod tests {
     }
 
     #[test]
-    fn an_empty_brief_and_an_unknown_mode_are_flaws() {
+    fn an_empty_brief_is_an_error() {
         for file in ["", " \n\t", "---\nmode: research\n---\n", "<!-- fill in -->\n#\n"] {
             assert_eq!(Brief::parse(file).unwrap_err().what, "the brief is empty");
         }
-        let flaw = Brief::parse("---\nmode: reserch\n---\nx").unwrap_err();
-        assert_eq!((flaw.line, flaw.fix.as_str()), (2, "did you mean `research`?"));
     }
 }

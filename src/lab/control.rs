@@ -3,36 +3,43 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use time::OffsetDateTime;
 use time::serde::rfc3339;
-use time::{Duration, OffsetDateTime};
 
 use super::money::Usd;
-use super::notice::Outbox;
+use super::notice::{Outbox, UnknownFields};
 use super::record::Spend;
 
 pub const FILE: &str = "control.json";
-/// The subject of a claim on the right to scout. No problem's name starts with `_`.
+/// The subject of a lease on the right to scout. No problem's name starts with `_`.
 pub const SCOUT: &str = "_scout";
 /// How many writes are remembered: far more than can fall between a push and the fetch after it.
 const RECENT: usize = 40;
-/// No lease is longer, so one that ends further ahead was made by a wrong clock.
-const LONGEST_LEASE: Duration = Duration::hours(2);
+/// It goes up only when an older program must no longer write here. A new field needs no new version, since
+/// unknown fields are kept. Version 2 gave each notice its `kind`.
+pub const VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Control {
-    pub claims: Vec<Lease>,
-    /// By subject: those whose last wakes met a fault and landed no commit.
+    /// Version 1 wrote no such field, and so is read as 0.
+    pub version: u32,
+    #[serde(rename = "claims")]
+    pub leases: Vec<Lease>,
+    /// By subject: those whose last wakes met an error and landed no commit.
     pub deferred: BTreeMap<String, Deferral>,
     pub outbox: Outbox,
     /// When a wake last wrote here.
     #[serde(with = "rfc3339::option")]
-    pub pulse: Option<OffsetDateTime>,
+    #[serde(rename = "pulse")]
+    pub last_wake: Option<OffsetDateTime>,
     /// The id of the last wake that landed. By it, a shallow clone knows a tally that was reverted.
     pub landed: Option<String>,
     pub serial: u64,
     /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
     recent: Vec<String>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 /// The right to run one phase, and the money that is set aside for it.
@@ -40,7 +47,7 @@ pub struct Control {
 pub struct Lease {
     /// The wake's id.
     pub id: String,
-    /// A problem, [`SCOUT`], or an errand, whose name starts with `_` too.
+    /// A problem, [`SCOUT`], or a job, whose name starts with `_` too.
     pub subject: String,
     pub phase: String,
     /// A hash of what the phase works from.
@@ -52,17 +59,18 @@ pub struct Lease {
     pub deaths: u32,
     #[serde(with = "rfc3339")]
     pub expires: OffsetDateTime,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Deferral {
     /// Its place in the queue: the tally's count of wakes, then the serial of the write.
     pub place: (u64, u64),
+    /// How many wakes in a row have ended so.
     pub strikes: u32,
-}
-
-pub fn has_lapsed(until: OffsetDateTime, now: OffsetDateTime) -> bool {
-    now >= until || until - now > LONGEST_LEASE
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 pub fn subject(problem: Option<&str>) -> &str {
@@ -77,24 +85,26 @@ impl Lease {
 
 impl Control {
     pub fn holds(&self, id: &str) -> bool {
-        self.claims.iter().any(|claim| claim.id == id)
+        self.leases.iter().any(|lease| lease.id == id)
     }
 
     pub fn release(&mut self, id: &str) {
-        self.claims.retain(|claim| claim.id != id);
+        self.leases.retain(|lease| lease.id != id);
     }
 
     /// Sends a subject to the back of the queue, and tells how often in a row that has happened.
     pub fn defer(&mut self, subject: &str, wakes: u64) -> u32 {
         let deferral = self.deferred.entry(subject.to_owned()).or_default();
-        *deferral = Deferral { place: (wakes, self.serial + 1), strikes: deferral.strikes + 1 };
+        deferral.place = (wakes, self.serial + 1);
+        deferral.strikes += 1;
         deferral.strikes
     }
 
-    /// Marks this as a new version. No two are alike, so a swap cannot mistake a later one for the one it read.
+    /// Marks this as a new write. No two are alike, so a swap cannot mistake a later one for the one it read.
     pub fn stamp(&mut self, id: &str, now: OffsetDateTime) {
+        self.version = VERSION;
         self.serial += 1;
-        self.pulse = Some(now);
+        self.last_wake = Some(now);
         self.recent.insert(0, id.to_owned());
         self.recent.truncate(RECENT);
     }
@@ -105,9 +115,9 @@ impl Control {
 
     /// Takes over what was noted in a checkout while it did not push.
     pub fn merge(&mut self, other: Self) {
-        let claims: Vec<Lease> = other.claims.into_iter().filter(|claim| !self.holds(&claim.id)).collect();
-        self.claims.extend(claims);
+        let leases: Vec<Lease> = other.leases.into_iter().filter(|lease| !self.holds(&lease.id)).collect();
+        self.leases.extend(leases);
         self.outbox.merge(other.outbox);
-        self.pulse = self.pulse.max(other.pulse);
+        self.last_wake = self.last_wake.max(other.last_wake);
     }
 }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use time::serde::rfc3339;
 use time::{Duration, OffsetDateTime};
 
-use super::control::has_lapsed;
-use super::record::{self, Record, Tag};
+use super::expiry::has_expired;
+use super::record::{self, Record};
+use super::tag::{NoticeKind, Tag};
+use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::Error;
 use crate::text;
@@ -14,26 +16,36 @@ use crate::text;
 const GIVE_UP_AFTER: Duration = Duration::days(30);
 const LEASE: Duration = Duration::minutes(10);
 
+/// Fields that a later version wrote. They are written back as they were read.
+pub type UnknownFields = serde_json::Map<String, serde_json::Value>;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     /// The same on every try, so that a receiver can drop a repeat.
     pub id: String,
     pub tag: String,
     pub problem: Option<String>,
-    pub cause: Option<String>,
-    /// `None` for a fault that kept a wake from landing anything.
+    pub cause: Option<Cause>,
+    /// Version 1 of the control ref has none; `wake` works it out from the tag.
+    #[serde(default)]
+    pub kind: NoticeKind,
+    /// `None` for a error that kept a wake from landing anything.
     pub commit: Option<String>,
     pub title: String,
     pub body: String,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl Notice {
-    pub fn of(record: &Record, commit: String) -> Self {
+    pub fn of(record: &Record, kind: NoticeKind, commit: String) -> Self {
         Self {
             id: record.wake.clone(),
             tag: record.tag.clone(),
             problem: record.problem.clone(),
             cause: record.cause.clone(),
+            kind,
+            unknown: UnknownFields::new(),
             commit: Some(commit),
             title: record.subject(),
             body: text::clip(&record::sanitize_commit_text(&record.why), 1500),
@@ -41,46 +53,52 @@ impl Notice {
     }
 
     /// `head` is the commit that the lab is stuck at.
-    pub fn of_error(fault: &Error, problem: Option<String>, env: &Env, head: &str) -> Self {
+    pub fn of_error(error: &Error, problem: Option<String>, env: &Env, head: &str) -> Self {
         Self {
-            id: format!("{}-{head:.12}", fault.cause),
-            tag: Tag::Error.to_string(),
+            id: format!("{}-{head:.12}", error.cause),
+            tag: Tag::ERROR.to_string(),
             problem,
-            cause: Some(fault.cause.clone()),
+            cause: Some(error.cause.clone()),
+            kind: NoticeKind::Error,
+            unknown: UnknownFields::new(),
             commit: None,
-            title: format!("[{}] wakes cannot run ({})", Tag::Error, fault.cause),
+            title: format!("[{}] wakes cannot run ({})", Tag::ERROR, error.cause),
             body: text::clip(
-                &record::sanitize_commit_text(&env.scrub(&format!("{}; {}.", fault.message, fault.hint))),
+                &record::sanitize_commit_text(&env.scrub(&format!("{}; {}.", error.message, error.hint))),
                 1500,
             ),
         }
     }
 
+    /// What `doctor --live` sends.
     pub fn test() -> Self {
-        let (tag, title, body) =
-            (Tag::Doctor.to_string(), "[doctor] a test".into(), "Notices reach you here.".into());
         Self {
             id: ulid::Ulid::generate().to_string(),
-            tag,
+            tag: Tag::DOCTOR.to_string(),
             problem: None,
             cause: None,
+            kind: NoticeKind::News,
             commit: None,
-            title,
-            body,
+            title: "[doctor] a test".into(),
+            body: "Notices reach you here.".into(),
+            unknown: UnknownFields::new(),
         }
     }
 
-    pub fn is(&self, tag: Tag) -> bool {
-        self.tag == tag.to_string()
+    fn is_error(&self) -> bool {
+        self.kind == NoticeKind::Error
     }
 
-    /// What its issue is found by. Runners that cannot push know only the cause of their trouble to be the same.
-    pub fn issue_marker(&self) -> &str {
-        self.cause.as_deref().filter(|_| self.commit.is_none()).unwrap_or(&self.id)
+    /// What its issue is found by. Runners that cannot push share only the cause of their error, so that is used.
+    pub fn issue_marker(&self) -> String {
+        match &self.cause {
+            Some(cause) if self.commit.is_none() => cause.to_string(),
+            _ => self.id.clone(),
+        }
     }
 
-    fn is_same_fault(&self, other: &Self) -> bool {
-        self.is(Tag::Error) && other.is(Tag::Error) && self.cause == other.cause
+    fn is_same_error(&self, other: &Self) -> bool {
+        self.is_error() && other.is_error() && self.cause == other.cause
     }
 }
 
@@ -109,6 +127,8 @@ pub struct OutboxEntry {
     pub issue: IssueState,
     /// Whether its cause is gone.
     pub is_over: bool,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl OutboxEntry {
@@ -137,7 +157,10 @@ pub struct Outbox {
     pub entries: Vec<OutboxEntry>,
     /// Those that any runner has had. One that lacks them leaves its notices for the others.
     channels: Channels,
-    courier: Option<DeliveryLease>,
+    #[serde(rename = "courier")]
+    delivery_lease: Option<DeliveryLease>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl Outbox {
@@ -146,15 +169,15 @@ impl Outbox {
         self.channels.issues |= channels.issues;
     }
 
-    /// A fault that has its notice gets no second one. Any other notice ends the last of its kind.
+    /// An error that has its notice gets no second one. Any other notice ends the last of its kind.
     pub fn add(&mut self, notice: Notice, wakes: u64, now: OffsetDateTime) {
         let Channels { webhook, issues } = self.channels;
-        let is_digest = notice.is(Tag::Round) && notice.cause.as_deref() == Some(record::DIGEST);
-        let is_told = |entry: &OutboxEntry| !entry.is_over && entry.notice.is_same_fault(&notice);
+        let is_digest = notice.kind == NoticeKind::Digest;
+        let is_told = |entry: &OutboxEntry| !entry.is_over && entry.notice.is_same_error(&notice);
         if !(webhook || issues) || self.entries.iter().any(is_told) {
             return;
         }
-        for entry in self.entries.iter_mut().filter(|_| !notice.is(Tag::Error) && !is_digest) {
+        for entry in self.entries.iter_mut().filter(|_| !notice.is_error() && !is_digest) {
             entry.is_over |= (&entry.notice.tag, &entry.notice.problem) == (&notice.tag, &notice.problem);
         }
         let issue = if issues && !is_digest { IssueState::Due } else { IssueState::None };
@@ -165,6 +188,7 @@ impl Outbox {
             webhook_due: webhook,
             issue,
             is_over: false,
+            unknown: UnknownFields::new(),
         });
     }
 
@@ -185,8 +209,8 @@ impl Outbox {
                 entry.issue = if entry.issue == IssueState::Due { IssueState::None } else { entry.issue };
             }
             let is_watched = match entry.issue {
-                IssueState::None => entry.notice.is(Tag::Error) && !entry.is_over,
-                _ => !(is_old && (entry.notice.is(Tag::Published) || entry.notice.is(Tag::Winner))),
+                IssueState::None => entry.notice.is_error() && !entry.is_over,
+                _ => !(is_old && entry.notice.kind == NoticeKind::Result),
             };
             entry.webhook_due || is_watched
         });
@@ -195,17 +219,19 @@ impl Outbox {
 
     /// Takes the right to deliver, unless another checkout has it.
     pub fn lease(&mut self, checkout: &str, now: OffsetDateTime) -> bool {
-        let is_free =
-            self.courier.as_ref().is_none_or(|it| it.checkout == checkout || has_lapsed(it.until, now));
+        let is_free = self
+            .delivery_lease
+            .as_ref()
+            .is_none_or(|it| it.checkout == checkout || has_expired(it.until, now));
         if is_free {
-            self.courier = Some(DeliveryLease { checkout: checkout.to_owned(), until: now + LEASE });
+            self.delivery_lease = Some(DeliveryLease { checkout: checkout.to_owned(), until: now + LEASE });
         }
         is_free
     }
 
     /// Takes in what a delivery did, and ends its lease.
     pub fn delivered(&mut self, checkout: &str, done: &[OutboxEntry]) {
-        self.courier.take_if(|courier| courier.checkout == checkout);
+        self.delivery_lease.take_if(|lease| lease.checkout == checkout);
         for entry in &mut self.entries {
             if let Some(done) =
                 done.iter().find(|done| (&done.notice, done.since) == (&entry.notice, entry.since))
@@ -237,8 +263,9 @@ mod tests {
         let mut outbox = Outbox::default();
         outbox.add_channels(Channels { webhook: true, issues: true });
         for (tag, slug) in notices {
-            let record = Record { cause: Some("key".into()), ..Record::sample(*tag, Some(slug), 0.0) };
-            outbox.add(Notice::of(&record, "c".into()), 1, NOW);
+            let record = Record { cause: Some(Cause::Key), ..Record::sample(*tag, Some(slug), 0.0) };
+            let kind = (tag.notice)(record.cause.as_ref()).unwrap();
+            outbox.add(Notice::of(&record, kind, "c".into()), 1, NOW);
         }
         outbox
     }
@@ -246,7 +273,7 @@ mod tests {
     #[test]
     fn a_fault_is_told_once_and_a_new_block_ends_the_old() {
         let outbox =
-            outbox(&[(Tag::Error, "a"), (Tag::Error, "b"), (Tag::Blocked, "a"), (Tag::Blocked, "a")]);
+            outbox(&[(Tag::ERROR, "a"), (Tag::ERROR, "b"), (Tag::BLOCKED, "a"), (Tag::BLOCKED, "a")]);
         assert_eq!(
             outbox.entries.iter().map(|entry| entry.is_over).collect::<Vec<_>>(),
             [false, true, false]
@@ -255,7 +282,7 @@ mod tests {
 
     #[test]
     fn what_nobody_delivers_is_given_up_aloud_after_a_month() {
-        let mut outbox = outbox(&[(Tag::Blocked, "a")]);
+        let mut outbox = outbox(&[(Tag::BLOCKED, "a")]);
         assert!(outbox.review(1, |_| false, NOW + GIVE_UP_AFTER).is_empty());
         assert_eq!(outbox.review(1, |_| false, NOW + GIVE_UP_AFTER + Duration::HOUR).len(), 1);
         assert!(outbox.entries.is_empty());

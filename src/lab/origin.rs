@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::changes::Changes;
 use super::defaults::{self, WORKFLOW};
-use super::files::{Changes, Files};
+use super::files::{self, Files};
+use crate::error::FileError;
 use crate::text::{re, sha256};
 
 /// The hash of each default as it was when `init` wrote it.
@@ -19,11 +21,11 @@ pub struct BuildSource {
 }
 
 impl BuildSource {
-    /// From cargo's list of what it has installed. A runner cannot reach a local path, and an address with
+    /// From what `cargo install --list` prints. A runner cannot reach a local path, and an address with
     /// credentials must not be written down.
-    pub fn installed(crates: &str) -> Option<Self> {
+    pub fn from_install_list(list: &str) -> Option<Self> {
         let entry =
-            re!(r#""unstuck \S+ \(git\+(https://[\w:/.-]+)(?:\?[^#]*)?#([0-9a-f]+)\)""#).captures(crates)?;
+            re!(r"(?m)^unstuck \S+ \((https://[\w:/.-]+)(?:\?[^#]*)?#([0-9a-f]+)\):$").captures(list)?;
         Some(Self { url: entry[1].into(), commit: entry[2].into() })
     }
 
@@ -56,15 +58,18 @@ pub fn record(changes: &mut Changes) {
 }
 
 /// The files whose default has changed since they were written, each with whether the lab has edited it.
-pub fn outdated_defaults(files: &dyn Files) -> Vec<(&'static str, bool)> {
-    let hashes: Hashes = serde_json::from_slice(&files.bytes(PATH).unwrap_or_default()).unwrap_or_default();
-    let moved = |(path, now): (&'static str, String)| {
-        let own = files.text(path).ok()??;
-        let own = sha256(re!(r"(UNSTUCK_(?:SOURCE|REV) \|\|) '[^']*'").replace_all(&own, "$1 ''").as_bytes());
-        let then = hashes.get(path).filter(|then| **then != now && own != now)?;
-        Some((path, own != *then))
-    };
-    followed().filter_map(moved).collect()
+pub fn outdated_defaults(files: &dyn Files) -> Result<Vec<(&'static str, bool)>, FileError> {
+    let hashes: Hashes = files::read_json(files, PATH)?.unwrap_or_default();
+    let mut outdated = Vec::new();
+    for (path, current_default) in followed() {
+        let (Some(text), Some(old_default)) = (files.text(path)?, hashes.get(path)) else { continue };
+        let own =
+            sha256(re!(r"(UNSTUCK_(?:SOURCE|REV) \|\|) '[^']*'").replace_all(&text, "$1 ''").as_bytes());
+        if *old_default != current_default && own != current_default {
+            outdated.push((path, own != *old_default));
+        }
+    }
+    Ok(outdated)
 }
 
 #[cfg(test)]
@@ -74,7 +79,7 @@ mod tests {
     #[test]
     fn only_a_plain_https_address_is_a_source() {
         let source =
-            |url: &str| BuildSource::installed(&format!("\"unstuck 0.1.0 (git+{url}#0a)\" = [\"unstuck\"]"));
+            |url: &str| BuildSource::from_install_list(&format!("unstuck v0.1.0 ({url}#0a):\n    unstuck\n"));
         assert_eq!(
             source("https://example.org/u"),
             Some(BuildSource { url: "https://example.org/u".into(), commit: "0a".into() })

@@ -3,69 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::money::Usd;
-use super::vocabulary;
+use super::tag::Tag;
+use crate::cause::Cause;
 use crate::text::{self, re};
 
-vocabulary!(Tag {
-    Scout = "scout",
-    Spec = "spec",
-    Draft = "draft",
-    Pass = "pass",
-    Fail = "fail",
-    Blocked = "blocked",
-    Published = "published",
-    Round = "round",
-    Candidate = "candidate",
-    Stopped = "stopped",
-    Intel = "intel",
-    Gate = "gate",
-    Winner = "winner",
-    Audit = "audit",
-    Calibrated = "calibrated",
-    Skill = "skill",
-    Doctor = "doctor",
-    Paused = "paused",
-    Error = "error",
-});
-
-vocabulary!(Phase {
-    Idle = "idle",
-    Settle = "settle",
-    Block = "block",
-    Pause = "pause",
-    Scout = "scout",
-    Plan = "plan",
-    Generate = "generate",
-    Evaluate = "evaluate",
-    Publish = "publish",
-    Round = "round",
-    Report = "report",
-    Intel = "intel",
-    Work = "work",
-    Tournament = "tournament",
-    Audit = "audit",
-    Calibrate = "calibrate",
-    Extract = "extract",
-    Doctor = "doctor",
-});
-
-impl Phase {
-    pub fn is_errand(self) -> bool {
-        matches!(self, Self::Calibrate | Self::Extract | Self::Doctor)
-    }
-}
-
-/// The phase ran out of money.
-pub const CAP: &str = "cap";
-/// A person changed the phase's inputs while it ran.
-pub const SUPERSEDED: &str = "superseded";
-/// A hunt has run dry, and asks its owner.
-pub const ESCALATION: &str = "escalation";
-/// A hunt gives its one line every ten rounds.
-pub const DIGEST: &str = "digest";
-/// An `[audit]` that acts on the owner's answers, and draws nothing.
-pub const ANSWERS: &str = "answers";
-const LASTING_CAUSES: [&str; 6] = ["check", "key", "credit", "model", "request", CAP];
+/// The names of the phases that the tally has to tell apart in the log.
+pub const SCOUT_PHASE: &str = "scout";
+pub const PAUSE_PHASE: &str = "pause";
+pub const SETTLE_PHASE: &str = "settle";
 
 /// What a phase used.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -99,7 +44,7 @@ pub struct Record {
     pub summary: String,
     pub why: String,
     /// The stable name of what blocked, paused or stopped the work.
-    pub cause: Option<String>,
+    pub cause: Option<Cause>,
     /// Whether it went on from the journal of an earlier wake.
     pub resumed: bool,
     #[serde(flatten)]
@@ -110,7 +55,7 @@ pub struct Record {
 pub fn sanitize_commit_text(text: &str) -> String {
     let line = text::one_line(text).replace('[', "(").replace(']', ")");
     let trailer = re!(
-        r"(?i)(wake|problem|phase|model|cause|resumed|tokens-in|tokens-out|cost-usd|\w+-by|skip-checks)\s*:"
+        r"(?i)(wake|problem|phase|model|cause|resumed|tokens-in|tokens-out|cost-usd|request-id|\w+-by|skip-checks)\s*:"
     );
     let line = trailer.replace_all(&line, "$1 -");
     let line = re!(r"^([\w-]+)\s*:|^-+").replace(&line, "$1 -");
@@ -124,27 +69,7 @@ pub fn split_tag(subject: &str) -> Option<(&str, &str)> {
 
 impl Record {
     pub fn is(&self, tag: Tag) -> bool {
-        self.tag == tag.to_string()
-    }
-
-    /// Whether an `[error]` stays until a person acts.
-    pub fn needs_person(&self) -> bool {
-        self.cause.as_deref().is_some_and(|cause| LASTING_CAUSES.contains(&cause))
-    }
-
-    /// Whether a person asked for it at a terminal, and so has seen how it ended.
-    pub fn is_errand(&self) -> bool {
-        self.phase.parse().is_ok_and(Phase::is_errand)
-    }
-
-    /// Whether it calls for a notice.
-    pub fn is_notable(&self) -> bool {
-        [Tag::Blocked, Tag::Published, Tag::Paused, Tag::Candidate, Tag::Winner]
-            .into_iter()
-            .any(|tag| self.is(tag))
-            || (self.is(Tag::Audit) && self.cause.is_none())
-            || (self.is(Tag::Round) && self.cause.is_some())
-            || (self.is(Tag::Error) && self.needs_person() && !self.is_errand())
+        self.tag == tag.name
     }
 
     pub fn subject(&self) -> String {
@@ -159,7 +84,7 @@ impl Record {
             ("Wake", Some(self.wake.clone())),
             ("Problem", self.problem.clone()),
             ("Phase", Some(self.phase.clone())),
-            ("Cause", self.cause.clone()),
+            ("Cause", self.cause.as_ref().map(Cause::to_string)),
             ("Resumed", self.resumed.then(|| "yes".into())),
         ];
         let counts = [
@@ -197,7 +122,7 @@ impl Record {
             phase: first("Phase").unwrap_or_default(),
             summary: summary.unwrap_or(rest).to_owned(),
             why: why.trim().to_owned(),
-            cause: first("Cause"),
+            cause: first("Cause").map(|word| Cause::from_word(&word)),
             resumed: first("Resumed").is_some(),
             spend: Spend {
                 models: all("Model").collect(),
@@ -240,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_record_reads_back_and_a_persons_commit_is_none() {
-        let record = Record::sample(Tag::Pass, Some("lead-paint"), 0.0412);
+        let record = Record::sample(Tag::new("pass"), Some("lead-paint"), 0.0412);
         assert!(
             record
                 .render()
@@ -263,7 +188,7 @@ mod tests {
 
         #[test]
         fn no_text_forges_a_tag_or_a_trailer(text in r"(\n|\r|\[published\]|Cost-USD: 9|Wake: x|Problem: y|---| |\PC){0,12}") {
-            let honest = Record::sample(Tag::Fail, None, 0.5);
+            let honest = Record::sample(Tag::new("fail"), None, 0.5);
             let message = Record { summary: text.clone(), why: text, ..honest.clone() }.render();
             let read = Record::parse(&message).unwrap();
             prop_assert_eq!((read.tag, read.problem, read.spend), (honest.tag, None, honest.spend));

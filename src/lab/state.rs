@@ -5,7 +5,7 @@ use std::str::FromStr;
 use time::Date;
 
 use super::fields::{self, Field};
-use super::record::Phase;
+
 use super::vocabulary;
 use crate::error::FileError;
 use crate::text::{markdown, re};
@@ -41,8 +41,8 @@ pub struct State {
     pub attempt: usize,
     /// The status that was interrupted by a pause, a stop or a block that was not a verdict.
     pub resume_as: Option<Status>,
-    /// Of a solve problem.
-    pub next_phase: Option<Phase>,
+    /// The phase that comes next, for a mode that cannot tell it from the status.
+    pub next_phase: Option<String>,
 }
 
 impl Default for State {
@@ -106,7 +106,8 @@ impl State {
             milestone: number(settings, &MILESTONE_KEYS)?,
             attempt: number(settings, &ATTEMPT_KEYS)?,
             resume_as: word(settings, "resume_as", "status")?,
-            next_phase: word(settings, "next_phase", "phase")?,
+            next_phase: find(settings, &["next_phase"])
+                .map(|(_, field)| fields::key(fields::bare(field.value))),
         })
     }
 
@@ -124,7 +125,7 @@ impl State {
         };
         file = set(&file, &["status"], Some(self.status.to_string()));
         file = set(&file, &["resume_as"], self.resume_as.map(|status| status.to_string()));
-        file = set(&file, &["next_phase"], self.next_phase.map(|phase| phase.to_string()));
+        file = set(&file, &["next_phase"], self.next_phase.clone());
         file = set(&file, &ATTEMPT_KEYS, Some(self.attempt.to_string()));
         file = set(&file, &MILESTONE_KEYS, Some(self.milestone.to_string()));
         file = markdown::edit_section(&file, "Next action", |lines| {

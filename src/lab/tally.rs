@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use time::{Date, Duration, OffsetDateTime};
 
-use super::files::Files;
+use super::files::{self, Files};
 use super::money::Usd;
 use super::problem::{self, Inputs};
-use super::record::{Phase, Record, SUPERSEDED, Tag};
+use super::record::{PAUSE_PHASE, Record, SCOUT_PHASE, SETTLE_PHASE};
 use super::state::Status;
+use super::tag::Tag;
+use crate::cause::Cause;
+use crate::error::FileError;
 
 pub const PATH: &str = ".unstuck/tally.json";
-/// The cause of a block that is recorded here alone, because the state may be the file that is broken.
-pub const UNREADABLE: &str = "unreadable";
-const ADOPTED: &str = "adopted";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
@@ -27,7 +27,7 @@ pub struct Tally {
     days: BTreeMap<String, Usd>,
     /// The budget that paused the lab, until money is spent again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub paused: Option<String>,
+    pub paused: Option<Cause>,
     /// When the last audit was drawn or, before any was, the first wake landed.
     #[serde(default, with = "time::serde::rfc3339::option")]
     audited: Option<OffsetDateTime>,
@@ -46,7 +46,8 @@ struct Scouting {
     #[serde(with = "time::serde::rfc3339::option")]
     last: Option<OffsetDateTime>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    fault: Option<LastError>,
+    #[serde(rename = "fault")]
+    error: Option<LastError>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -61,7 +62,8 @@ pub struct Account {
     pub block: Option<Block>,
     /// What stopped its last wake.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<LastError>,
+    #[serde(rename = "fault")]
+    pub error: Option<LastError>,
     /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<String>,
@@ -72,21 +74,21 @@ pub type Statuses = BTreeMap<String, Option<Status>>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LastError {
-    pub cause: String,
+    pub cause: Cause,
     pub why: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Block {
-    pub cause: String,
+    pub cause: Cause,
     pub why: String,
     pub inputs: Inputs,
 }
 
 impl Tally {
-    /// `None` if it is missing or broken.
-    pub fn read(files: &dyn Files) -> Option<Self> {
-        serde_json::from_str(&crate::text::decode(&files.bytes(PATH)?, None)?).ok()
+    /// `None` if there is no such file.
+    pub fn read(files: &dyn Files) -> Result<Option<Self>, FileError> {
+        files::read_json(files, PATH)
     }
 
     pub fn render(&self) -> serde_json::Result<Vec<u8>> {
@@ -111,7 +113,7 @@ impl Tally {
     }
 
     pub fn is_scout_failing(&self) -> bool {
-        self.scout.fault.is_some() && self.scout.dry > 0
+        self.scout.error.is_some() && self.scout.dry > 0
     }
 
     /// When the scout may search again: its wait doubles with each dry search, up to a week.
@@ -123,56 +125,56 @@ impl Tally {
     /// Takes in one wake's commit, whose tree is `files`.
     pub fn apply(&mut self, record: &Record, time: OffsetDateTime, files: &dyn Files) {
         let cost = record.spend.cost_usd;
-        let cause = record.cause.clone().unwrap_or_default();
+        let cause = record.cause.clone().unwrap_or(Cause::named(""));
         let why = super::record::sanitize_commit_text(&record.why);
-        let stopped = record.is(Tag::Error);
-        let fault =
-            (stopped && cause != SUPERSEDED).then(|| LastError { cause: cause.clone(), why: why.clone() });
+        let stopped = record.is(Tag::ERROR);
+        let error = (stopped && cause != Cause::Superseded)
+            .then(|| LastError { cause: cause.clone(), why: why.clone() });
         self.wakes += 1;
         self.total_usd += cost;
         self.last_wake = record.wake.clone();
         *self.days.entry(time.date().to_string()).or_default() += cost;
         let yesterday = time.date().previous_day().map(|day| day.to_string());
         self.days.retain(|day, _| Some(day) >= yesterday.as_ref());
-        if self.audited.is_none() || (record.is(Tag::Audit) && record.cause.is_none()) {
+        if self.audited.is_none() || (record.is(Tag::AUDIT) && record.cause.is_none()) {
             self.audited = Some(time);
         }
-        let is_pause = record.phase == Phase::Pause.to_string();
+        let is_pause = record.phase == PAUSE_PHASE;
         if is_pause || cost > Usd::ZERO {
             self.paused = is_pause.then(|| cause.clone());
         }
-        if record.phase == Phase::Scout.to_string()
-            || (stopped && record.problem.is_none() && record.phase == Phase::Settle.to_string())
+        if record.phase == SCOUT_PHASE
+            || (stopped && record.problem.is_none() && record.phase == SETTLE_PHASE)
         {
-            // One fault is tried again at once. Paid faults in a row count as dry searches.
-            if !stopped || (self.scout.fault.is_some() && cost > Usd::ZERO) {
+            // One error is tried again at once. Paid errors in a row count as dry searches.
+            if !stopped || (self.scout.error.is_some() && cost > Usd::ZERO) {
                 self.scout.dry = if record.problem.is_some() { 0 } else { self.scout.dry + 1 };
                 self.scout.last = Some(time);
             }
             self.scout.searches += u64::from(!stopped);
-            self.scout.fault = fault.clone();
+            self.scout.error = error.clone();
         } else if !stopped && !record.spend.models.is_empty() {
-            // The scout rests while there is other work, so its fault could not be seen to end.
-            self.scout.fault = None;
+            // The scout rests while there is other work, so its error could not be seen to end.
+            self.scout.error = None;
         }
         let Some(slug) = &record.problem else { return };
         let account = self.problems.entry(slug.clone()).or_default();
         account.usd += cost;
         account.last_wake = self.wakes;
-        account.fault = fault;
+        account.error = error;
         let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published);
         account.published = files.id(&problem::folder(slug)).filter(|_| is_published);
         if stopped {
             // One that went on from a journal got further, and its phase's cap bounds them all together.
-            account.stalls += u32::from(cost > Usd::ZERO && account.fault.is_some() && !record.resumed);
+            account.stalls += u32::from(cost > Usd::ZERO && account.error.is_some() && !record.resumed);
             return;
         }
         account.stalls = 0;
         account.block =
-            record.is(Tag::Blocked).then(|| Block { cause, why, inputs: problem::inputs(files, slug) });
+            record.is(Tag::BLOCKED).then(|| Block { cause, why, inputs: problem::inputs(files, slug) });
     }
 
-    /// The faults that no later wake has got past, each with its problem unless it is the scout's.
+    /// The errors that no later wake has got past, each with its problem unless it is the scout's.
     pub fn open_errors<'t>(
         &'t self,
         files: &'t dyn Files,
@@ -182,9 +184,9 @@ impl Tally {
                 && problem::state(files, slug).is_ok_and(|state| !state.status.is_inactive())
         };
         let own =
-            self.problems.iter().filter_map(|(slug, account)| Some((slug.as_str(), account.fault.as_ref()?)));
-        let own = own.filter(move |(slug, _)| is_wanted(slug)).map(|(slug, fault)| (Some(slug), fault));
-        own.chain(self.scout.fault.iter().map(|fault| (None, fault)))
+            self.problems.iter().filter_map(|(slug, account)| Some((slug.as_str(), account.error.as_ref()?)));
+        let own = own.filter(move |(slug, _)| is_wanted(slug)).map(|(slug, error)| (Some(slug), error));
+        own.chain(self.scout.error.iter().map(|error| (None, error)))
     }
 
     pub fn statuses(&self, files: &dyn Files) -> Statuses {
@@ -209,7 +211,8 @@ impl Tally {
     }
 
     pub fn record_manual_block(&mut self, slug: &str, inputs: Inputs) {
-        let block = Block { cause: ADOPTED.into(), why: "Its state says that it is blocked.".into(), inputs };
+        let block =
+            Block { cause: Cause::BlockedByHand, why: "Its state says that it is blocked.".into(), inputs };
         self.problems.entry(slug.to_owned()).or_default().block = Some(block);
     }
 }
@@ -228,7 +231,7 @@ mod tests {
         let mut tally = Tally::default();
         for (hours, dollars) in [(0, 1.0), (24, 2.0), (25, 3.0), (1, 4.0)] {
             tally.apply(
-                &Record::sample(Tag::Draft, Some("a"), dollars),
+                &Record::sample(Tag::new("draft"), Some("a"), dollars),
                 NOON + Duration::hours(hours),
                 &MemoryFiles::default(),
             );
@@ -236,14 +239,14 @@ mod tests {
         assert_eq!(tally.spent_on((NOON + Duration::DAY).date()), Usd::whole(5));
         assert_eq!((tally.total_usd, tally.account("a").usd), (Usd::whole(10), Usd::whole(10)));
         let stored = MemoryFiles::default().with(PATH, &String::from_utf8(tally.render().unwrap()).unwrap());
-        assert_eq!(Tally::read(&stored), Some(tally));
+        assert_eq!(Tally::read(&stored), Ok(Some(tally)));
     }
 
     #[test]
     fn a_published_problem_is_read_again_once_its_folder_changes() {
         let (mut tally, state) = (Tally::default(), "problems/a/state.md");
         let files = MemoryFiles::default().with(state, "status: published");
-        tally.apply(&Record::sample(Tag::Published, Some("a"), 0.0), NOON, &files);
+        tally.apply(&Record::sample(Tag::new("published"), Some("a"), 0.0), NOON, &files);
         assert_eq!(tally.account("a").published, files.id("problems/a"));
         assert_eq!(tally.statuses(&files)["a"], Some(Status::Published));
         assert_eq!(tally.statuses(&files.with(state, "status: complete"))["a"], Some(Status::Complete));
@@ -254,7 +257,7 @@ mod tests {
     fn the_scouts_wait_doubles_up_to_a_week_and_a_find_ends_it() {
         let mut tally = Tally::default();
         let mut scout = |found| {
-            let record = Record { phase: "scout".into(), ..Record::sample(Tag::Scout, found, 0.1) };
+            let record = Record { phase: "scout".into(), ..Record::sample(Tag::new("scout"), found, 0.1) };
             tally.apply(&record, NOON, &MemoryFiles::default());
             tally.next_scout().map(|time| (time - NOON).whole_hours())
         };

@@ -20,7 +20,7 @@ use time::serde::rfc3339;
 use crate::env::Env;
 use crate::lab::money::Usd;
 use crate::lab::record::Spend;
-use crate::{progress, text};
+use crate::text;
 
 const ENDING: &str = "jsonl";
 /// Past this size, what can be had again for nothing is no longer saved.
@@ -227,9 +227,9 @@ impl Journal {
         });
         if let Some(Err(error)) = written {
             // One with gaps would understate the cost. Without any, a kill is charged the whole reservation.
-            progress::warn(format!(
+            tracing::warn!(
                 "the journal cannot be written ({error}); a kill would now lose this phase's work"
-            ));
+            );
             self.discard();
         }
     }

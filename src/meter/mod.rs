@@ -10,11 +10,12 @@ pub use journal::Journal;
 pub use prices::{Rates, Usage};
 use tokio::sync::Notify;
 
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::config::ModelName;
 use crate::lab::money::Usd;
-use crate::lab::record::{CAP, Spend};
-use crate::progress::{self, Event};
+use crate::lab::record::Spend;
+use crate::progress;
 
 /// A reply with less room than this is not worth asking for.
 const FEWEST_OUTPUT_TOKENS: u64 = 256;
@@ -91,7 +92,7 @@ impl Meter {
                 self.freed.notified().await;
             } else if output < FEWEST_OUTPUT_TOKENS.min(wanted.output) {
                 return Err(Error::external(
-                    CAP,
+                    Cause::PhaseCap,
                     format!("the next call would pass this phase's cap of {}", self.cap),
                     "raise `phase_usd` (or the budget that limits it) under [budget] in unstuck.toml",
                 ));
@@ -128,7 +129,7 @@ impl Reservation<'_> {
             let mut spend = self.meter.spend.borrow_mut();
             spend.add(&cost);
             let Spend { cost_usd, tokens_in, tokens_out, .. } = *spend;
-            progress::emit(Event::Spent(format!("{cost_usd}, {tokens_in} in, {tokens_out} out")));
+            progress::spent(&format!("{cost_usd}, {tokens_in} in, {tokens_out} out"));
         }
     }
 }

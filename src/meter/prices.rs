@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::lab::config::{Config, ModelName};
 use crate::lab::money::Usd;
-use crate::progress;
 
 /// What one call used. `input` leaves out the tokens that were written to or read from the cache.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -96,10 +95,10 @@ impl Rates {
 
     pub fn warn_if_unknown(model: &ModelName, config: &Config) {
         if !Self::is_known(model, config) {
-            progress::warn(format!(
+            tracing::warn!(
                 "{model} has no known price, so it is counted at the dearest known rate; \
                  set `input` and `output` under [prices.\"{model}\"] in unstuck.toml"
-            ));
+            );
         }
     }
 

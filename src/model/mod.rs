@@ -20,8 +20,10 @@ use failure::{ProviderError, ProviderErrorKind};
 pub use listing::Listing;
 use routes::Route;
 pub use talk::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, object_of};
+use tracing::Instrument;
 use wire::Quirks;
 
+use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::Error;
 use crate::lab::agent::ModelChoice;
@@ -29,8 +31,6 @@ use crate::lab::config::{Config, ModelName, Tier, Wire};
 use crate::meter::{Journal, Meter, Rates, Reservation, Usage};
 use crate::{chaos, http, progress, prompt, text};
 
-/// The cause of a fault that a smaller request may avoid.
-pub const TOO_LARGE: &str = "too-large";
 /// A provider that asks for a longer wait is left for the tier's next model, or the next wake.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// The most that a provider's own search is taken to add to a prompt.
@@ -57,9 +57,7 @@ impl ModelConfig<'_> {
         if usable.is_empty() && !faults.is_empty() {
             return Err(faults.swap_remove(0));
         }
-        faults
-            .iter()
-            .for_each(|fault| progress::warn(format!("{fault}; going on with the tier's other models")));
+        faults.iter().for_each(|fault| tracing::warn!("{fault}; going on with the tier's other models"));
         Ok(usable)
     }
 
@@ -153,10 +151,8 @@ impl<'a> Models<'a> {
                 break;
             }
             match self.answer(name, route, request).await {
-                Err(fault) if fault.cause != TOO_LARGE => {
-                    models
-                        .get(index + 1)
-                        .inspect(|(next, _)| progress::warn(format!("{fault}; trying {next}")));
+                Err(fault) if fault.cause != Cause::TooLarge => {
+                    models.get(index + 1).inspect(|(next, _)| tracing::warn!("{fault}; trying {next}"));
                     self.failed.borrow_mut().push((name.clone(), fault));
                 }
                 result => return result,
@@ -204,7 +200,8 @@ impl<'a> Models<'a> {
             self.meter.replayed(&reply.model);
             return Ok(reply);
         }
-        let reply = self.call_with_retries(name, route, request).await?;
+        let span = tracing::debug_span!("model_call", model = %name);
+        let reply = self.call_with_retries(name, route, request).instrument(span).await?;
         // A server may echo the key in any part of it.
         let clean = serde_json::to_string(&reply).map(|json| self.roster.env.scrub_secrets(&json));
         let reply = clean.and_then(|json| serde_json::from_str(&json)).unwrap_or(reply);
@@ -354,30 +351,31 @@ fn fault(name: &ModelName, route: &Route, failure: &ProviderError, env: &Env) ->
     };
     let (cause, hint) = match (failure.kind, route) {
         (ProviderErrorKind::Transient(_), _) => (
-            "provider",
+            Cause::Provider,
             "the next run tries again; if it lasts, check the provider's status and address".into(),
         ),
         (ProviderErrorKind::TooLarge, _) => {
-            (TOO_LARGE, "shorten the brief or the spec, or choose a model with a larger context".into())
+            (Cause::TooLarge, "shorten the brief or the spec, or choose a model with a larger context".into())
         }
-        (ProviderErrorKind::Key, _) => ("key", format!("put a valid key in {key}")),
+        (ProviderErrorKind::Key, _) => (Cause::Key, format!("put a valid key in {key}")),
         (ProviderErrorKind::Credit, _) => {
-            ("credit", format!("add credit to the account behind {key}, or raise its limit"))
+            (Cause::Credit, format!("add credit to the account behind {key}, or raise its limit"))
         }
         (ProviderErrorKind::Model, Route::Local) => {
-            ("model", "check the model's name or folder, or set a provider's key".into())
+            (Cause::Model, "check the model's name or folder, or set a provider's key".into())
         }
         (ProviderErrorKind::Model, Route::ClaudeCode { .. }) => {
-            ("model", "install it, or set `command` under [providers.claude-code]".into())
+            (Cause::Model, "install it, or set `command` under [providers.claude-code]".into())
         }
-        (ProviderErrorKind::Model, _) => {
-            ("model", "check the base URL, and the model's name in UNSTUCK_MODEL or under [models]".into())
-        }
+        (ProviderErrorKind::Model, _) => (
+            Cause::Model,
+            "check the base URL, and the model's name in UNSTUCK_MODEL or under [models]".into(),
+        ),
         (ProviderErrorKind::Request, _) => {
-            ("request", format!("check the base URL and `format` under [providers.{}]", name.provider))
+            (Cause::Request, format!("check the base URL and `format` under [providers.{}]", name.provider))
         }
         (ProviderErrorKind::Refusal, _) => {
-            ("refusal", "reword the brief, or add another model to the tier".into())
+            (Cause::Refusal, "reword the brief, or add another model to the tier".into())
         }
     };
     Error::external(cause, format!("{name}: {}", text::clip(&env.scrub(&failure.said), 300)), hint)

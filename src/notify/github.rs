@@ -1,10 +1,14 @@
-//! Notices as issues. Only calls that Gitea shares with GitHub are made, and answers are read loosely.
+//! Notices as issues. Only calls that Gitea shares with GitHub are made.
 
 use std::cell::OnceCell;
 use std::time::Duration;
 
 use octocrab::Octocrab;
-use serde_json::{Value, json};
+use octocrab::issues::IssueHandler;
+use octocrab::models::IssueState;
+use octocrab::params;
+use reqwest::StatusCode;
+use serde::Deserialize;
 use url::Url;
 
 use crate::env::Env;
@@ -13,11 +17,22 @@ use crate::lab::config::{Config, Handle};
 use crate::lab::notice::Notice;
 use crate::lab::problem;
 use crate::lab::readme::link_target;
-use crate::lab::record::Tag;
+use crate::lab::tag::NoticeKind;
 use crate::text::markdown::escape;
 use crate::text::re;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// The issue was deleted, or moved to another repository.
+const GONE: [StatusCode; 2] = [StatusCode::NOT_FOUND, StatusCode::GONE];
+
+/// What we need of an issue. octocrab's own model, which its `send` methods return, requires fields that Gitea
+/// does not have. So its builders make the requests, and the answers are read into this.
+#[derive(Deserialize)]
+struct Issue {
+    number: u64,
+    body: Option<String>,
+}
 
 pub struct Issues {
     api: Url,
@@ -47,7 +62,7 @@ impl Issues {
                 "paste the token again",
             ));
         }
-        let url = |name, default| super::address(name, env.get(name).or(Some(default)));
+        let url = |name, default| super::address::parse(name, env.get(name).or(Some(default)));
         let urls = url("GITHUB_API_URL", "https://api.github.com")?
             .zip(url("GITHUB_SERVER_URL", "https://github.com")?);
         Ok(urls.map(|(api, server)| Self {
@@ -64,38 +79,49 @@ impl Issues {
 
     /// The number of the notice's issue, which is opened unless an earlier try got that far.
     pub async fn open(&self, notice: &Notice) -> Result<u64, String> {
-        if let Some(number) = self.find(notice.issue_marker()).await? {
+        if let Some(&number) = self.find(&[notice.issue_marker()]).await?.first() {
             return Ok(number);
         }
-        let issue = json!({ "title": notice.title, "body": self.body(notice) });
-        let made = self.answer(self.client()?.post(self.route(""), Some(&issue))).await?;
-        made["number"].as_u64().ok_or(format!("{} gave no issue number", self.api))
+        let issues = self.handler()?;
+        let request = issues.create(&notice.title).body(self.body(notice));
+        let made: Issue = self.answer(self.client()?.post(self.route(""), Some(&request))).await?;
+        Ok(made.number)
     }
 
     pub async fn close(&self, number: u64) -> Result<(), String> {
-        let change = json!({ "state": "closed" });
-        match self.answer(self.client()?.patch(self.route(&format!("/{number}")), Some(&change))).await {
-            // Deleted, or moved to another repository.
-            Err(why) if re!(r"HTTP (?:404|410)").is_match(&why) => Ok(()),
-            result => result.map(drop),
-        }
-    }
-
-    pub async fn withdraw(&self, mark: &str) -> Result<(), String> {
-        match self.find(mark).await? {
-            Some(number) => self.close(number).await,
-            None => Ok(()),
-        }
-    }
-
-    /// Among the newest open issues, which is where one from a recent try is.
-    pub async fn find(&self, mark: &str) -> Result<Option<u64>, String> {
-        let query = [("state", "open"), ("per_page", "100"), ("limit", "50")];
-        let issues = self.answer(self.client()?.get(self.route(""), Some(&query))).await?;
-        let is_it = |issue: &&Value| {
-            issue["body"].as_str().is_some_and(|body| body.trim_end().ends_with(&marker(mark)))
+        let (client, issues) = (self.client()?, self.handler()?);
+        let request = issues.update(number).state(IssueState::Closed);
+        let closed = async {
+            match client.patch::<Issue, _, _>(self.route(&format!("/{number}")), Some(&request)).await {
+                Err(octocrab::Error::GitHub { source, .. }) if GONE.contains(&source.status_code) => Ok(()),
+                result => result.map(drop),
+            }
         };
-        Ok(issues.as_array().into_iter().flatten().find(is_it).and_then(|issue| issue["number"].as_u64()))
+        self.answer(closed).await
+    }
+
+    pub async fn withdraw(&self, marks: &[String]) -> Result<(), String> {
+        for number in self.find(marks).await? {
+            self.close(number).await?;
+        }
+        Ok(())
+    }
+
+    /// The issues with one of these marks. Only the newest open ones are searched, where a recent try would be.
+    pub async fn find(&self, marks: &[String]) -> Result<Vec<u64>, String> {
+        let handler = self.handler()?;
+        let query = handler.list().state(params::State::Open).per_page(100);
+        // Gitea calls the size of a page `limit`.
+        let issues: Vec<Issue> =
+            self.answer(self.client()?.get(self.route("?limit=50"), Some(&query))).await?;
+
+        let has_marker = |issue: &&Issue| {
+            issue
+                .body
+                .as_ref()
+                .is_some_and(|body| marks.iter().any(|mark| body.trim_end().ends_with(&marker(mark))))
+        };
+        Ok(issues.iter().filter(has_marker).map(|issue| issue.number).collect())
     }
 
     /// Whatever a model or a server wrote stands in a code block, where nothing is markup and nobody is mentioned.
@@ -111,19 +137,18 @@ impl Issues {
             }));
             links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
         }
-        let end = match [Tag::Published, Tag::Winner, Tag::Candidate, Tag::Round]
-            .into_iter()
-            .any(|tag| notice.is(tag))
-        {
-            true => "Close this when you have read it.",
-            false => "This closes by itself once its cause is gone.",
+        let end = match notice.kind {
+            NoticeKind::Result | NoticeKind::News | NoticeKind::Digest => "Close this when you have read it.",
+            NoticeKind::Error | NoticeKind::Blocked | NoticeKind::Paused | NoticeKind::Audit => {
+                "This closes by itself once its cause is gone."
+            }
         };
         let text = wrapped(&notice.body.replace('`', "'").replace('<', "‹"));
         format!(
             "{}\n\n```text\n{text}\n```\n\n{}\n\n{end}\n\n{}",
             mentions.join(" "),
             links.join(" · "),
-            marker(notice.issue_marker())
+            marker(&notice.issue_marker())
         )
     }
 
@@ -140,7 +165,12 @@ impl Issues {
             .map_err(String::clone)
     }
 
-    async fn answer(&self, call: impl Future<Output = octocrab::Result<Value>>) -> Result<Value, String> {
+    fn handler(&self) -> Result<IssueHandler<'_>, String> {
+        let (owner, name) = self.repository.split_once('/').unwrap_or_default();
+        Ok(self.client()?.issues(owner, name))
+    }
+
+    async fn answer<T>(&self, call: impl Future<Output = octocrab::Result<T>>) -> Result<T, String> {
         let answer = tokio::time::timeout(TIME_LIMIT, call).await;
         answer
             .map_err(|_| format!("{} did not answer in time", self.api))?

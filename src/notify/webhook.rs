@@ -25,7 +25,7 @@ pub struct Hook {
 
 impl Hook {
     pub fn configured(env: &Env, config: &Config) -> Result<Option<Self>, Error> {
-        let url = address(VARIABLE, env.secret(VARIABLE))?;
+        let url = address::parse(VARIABLE, env.secret(VARIABLE))?;
         Ok(url.map(|url| Self { format: config.notify.format.unwrap_or_else(|| guess(&url)), url }))
     }
 
@@ -42,7 +42,7 @@ pub struct Heartbeat(Url);
 
 impl Heartbeat {
     pub fn configured(env: &Env) -> Result<Option<Self>, Error> {
-        Ok(address(HEARTBEAT, env.secret(HEARTBEAT))?.map(Self))
+        Ok(address::parse(HEARTBEAT, env.secret(HEARTBEAT))?.map(Self))
     }
 
     pub async fn ping(&self) -> Result<(), String> {
@@ -81,11 +81,14 @@ async fn call(request: impl Fn(&Client) -> RequestBuilder) -> Result<(), String>
 fn guess(url: &Url) -> Webhook {
     let host = url.host_str().unwrap_or_default();
     let is_under = |domain: &str| host == domain || host.ends_with(&format!(".{domain}"));
-    match () {
-        () if is_under("slack.com") => Webhook::Slack,
-        () if is_under("discord.com") || is_under("discordapp.com") => Webhook::Discord,
-        () if host.starts_with("ntfy.") => Webhook::Ntfy,
-        () => Webhook::Json,
+    if is_under("slack.com") {
+        Webhook::Slack
+    } else if is_under("discord.com") || is_under("discordapp.com") {
+        Webhook::Discord
+    } else if host.starts_with("ntfy.") {
+        Webhook::Ntfy
+    } else {
+        Webhook::Json
     }
 }
 
@@ -131,15 +134,9 @@ mod tests {
     #[test]
     fn markup_stays_text_and_long_text_fits_each_service() {
         let body = format!("<!channel> {}", "*😀".repeat(3000));
-        let notice = Notice {
-            id: "1".into(),
-            tag: "t".into(),
-            problem: None,
-            cause: None,
-            commit: None,
-            title: "T".into(),
-            body,
-        };
+        let mut notice = Notice::test();
+        notice.title = "T".into();
+        notice.body = body;
         let json = |format| serde_json::from_str::<Value>(&render(format, &notice).1).unwrap();
         assert!(json(Webhook::Slack)["text"].as_str().unwrap().starts_with("T\n&lt;!channel&gt;"));
         let discord = json(Webhook::Discord);

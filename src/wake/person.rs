@@ -1,12 +1,13 @@
-//! Committing a person's word. Such a commit has no trailers, and waits for the next run to be pushed.
+//! Committing what a person asked for. Such a commit is not a wake's, and waits for the next run to be pushed.
 
 use anyhow::{Result, bail};
 
-use super::Lab;
-use super::books::tally_at;
+use super::lab::Lab;
+use super::tally_store::tally_at;
 use crate::error::Error;
 use crate::git::{Author, Oid};
-use crate::lab::files::{Changes, Files};
+use crate::lab::changes::Changes;
+use crate::lab::files::Files;
 use crate::lab::problem;
 use crate::lab::record::sanitize_commit_text;
 use crate::lab::tally::{self, Tally};
@@ -14,9 +15,9 @@ use crate::text;
 
 impl Lab {
     /// Commits these changes and no others.
-    pub fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
+    pub async fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
         self.repo.branch()?;
-        let _turn = self.repo.lock_checkout()?;
+        let _lock = self.repo.lock_checkout().await?;
         let uncommitted = self.repo.uncommitted()?;
         if let Some(path) = changes.paths().find(|path| uncommitted.iter().any(|edited| edited == path)) {
             bail!(Error::usage(
@@ -26,10 +27,13 @@ impl Lab {
         }
         let head = self.repo.head()?;
         let base = self.repo.snapshot(head)?;
-        let files = base.with(&changes.resolve(&base)?)?;
-        let message = self.env.scrub(&format!("{}\n", text::clip(&sanitize_commit_text(subject), 140)));
+        let files = base.with(changes)?;
+        let mut message = self.env.scrub(&format!("{}\n", text::clip(&sanitize_commit_text(subject), 140)));
+        if !self.request_trailers.is_empty() {
+            message += &format!("\n{}", self.request_trailers);
+        }
         let commit = self.repo.commit(&files, head, &message, Author::Person, self.env.now()?)?;
-        self.repo.move_branch(head, commit, None)?;
+        self.repo.move_branch(head, commit, None).await?;
         Ok(commit)
     }
 
@@ -39,15 +43,15 @@ impl Lab {
         let head = self.repo.head()?;
         let base = self.repo.snapshot(head)?;
         let mut tally = head.map_or(Ok(Tally::default()), |head| tally_at(&self.repo, head))?;
-        let files = base.with(&changes.resolve(&base)?)?;
+        let files = base.with(changes)?;
         for (slug, account) in &mut tally.problems {
-            let standing = account
-                .block
-                .as_mut()
-                .filter(|block| !base.exists(tally::PATH) || block.inputs == problem::inputs(&base, slug));
-            standing.into_iter().for_each(|block| block.inputs = problem::inputs(&files, slug));
+            if let Some(block) = &mut account.block
+                && (!base.exists(tally::PATH) || block.inputs == problem::inputs(&base, slug))
+            {
+                block.inputs = problem::inputs(&files, slug);
+            }
         }
-        if Tally::read(&base).as_ref() != Some(&tally) {
+        if Tally::read(&base).ok().flatten().as_ref() != Some(&tally) {
             changes.write(tally::PATH, tally.render()?);
         }
         Ok(())

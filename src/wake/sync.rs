@@ -1,81 +1,94 @@
-//! Catching up with the remote, with any unpushed commits replayed on top.
+//! Fetching from the remote, before a wake or a person's command.
 
 use anyhow::{Result, bail};
 
-use super::Lab;
-use super::books::{tally_at, with_tally};
+use super::control_ref::ControlRef;
+use super::lab::Lab;
+use super::replay::{self, Overlap};
+use super::{lease, tally_store};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::git::{Oid, Upstream};
-use crate::lab::files::Files;
-use crate::lab::tally;
 
-/// What to do when the remote has changed a file that has uncommitted edits here.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Overlap {
-    Refuse,
-    /// For when there is paid work to land: the file stays as the person left it.
-    Keep,
+/// Brings the checkout up to the remote. If that took its whole history, it gives the lab opened again.
+pub async fn fetch_and_catch_up(
+    lab: &Lab,
+    upstream: Option<&Upstream>,
+    no_push: bool,
+) -> Result<Option<Lab>> {
+    let _lock = lab.repo.lock_checkout().await?;
+    let Some(upstream) = upstream else {
+        if lab.repo.has_remote() && !no_push {
+            tracing::info!(
+                "this branch follows no remote branch, so nothing is pushed; run `git push -u` once"
+            );
+        }
+        lab.repo.collect_garbage().await;
+        return Ok(None);
+    };
+    if let Err(error) = lab.repo.fetch(upstream).await {
+        let error = Error::of(&error);
+        if !no_push || error.cause != Cause::Remote {
+            bail!(error);
+        }
+        tracing::warn!("{error}; going on without it");
+        return Ok(None);
+    }
+    replay::catch_up(lab, upstream, Overlap::Refuse).await?;
+    fetch_history_if_needed(lab, upstream, lab.head()?).await
 }
 
-/// Works from the last fetch. The caller holds the checkout's turn.
-pub fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
-    let (repo, local) = (&lab.repo, lab.head()?);
-    let Some(remote) = repo.remote_tip(upstream).filter(|remote| *remote != local) else { return Ok(()) };
-    if repo
-        .earlier_remote_tips(upstream)
-        .into_iter()
-        .any(|old| repo.contains(local, old) && !repo.contains(remote, old))
-    {
-        bail!(Error::usage(
-            format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
-            format!("save what you need, then `git reset --hard {upstream}`"),
-        ));
+/// The lab with its whole history, if it is shallow and the tally at `tip` has to be rebuilt from the log.
+async fn fetch_history_if_needed(lab: &Lab, upstream: &Upstream, tip: Oid) -> Result<Option<Lab>> {
+    if !lab.repo.is_shallow() {
+        return Ok(None);
     }
-    if repo.contains(local, remote) {
-        return Ok(());
+    let last_landed = ControlRef::new(lab, Some(upstream)).read()?.control.landed;
+    let tally = tally_store::stored_tally(&lab.repo, tip)?;
+    if tally.is_some_and(|tally| last_landed.is_none_or(|wake| wake == tally.last_wake)) {
+        return Ok(None);
     }
-    let tip = replay(lab, upstream, local, remote)?;
-    if overlap == Overlap::Refuse {
-        let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
-        if let Some(path) = repo.uncommitted_in(&incoming)?.iter().find(|path| incoming.contains(path)) {
-            bail!(Error::usage(
-                format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
-                "commit or stash your edits, then run again",
-            ));
-        }
-    }
-    repo.move_branch(Some(local), tip, None)
+    let repo = lab.repo.with_full_history(upstream).await?;
+    Ok(Some(Lab { repo, env: lab.env.clone(), request_trailers: lab.request_trailers.clone() }))
 }
 
-/// The tally is never merged as text: each replayed wake is added to the remote's.
-fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
-    let repo = &lab.repo;
-    let mut tip = remote;
-    for commit in repo.since(Some(remote), local)? {
-        // A merge may hold changes of its own, which a replay would drop.
-        if commit.is_merge {
-            bail!(Error::usage(
-                format!("{upstream} has moved on, and an unpushed merge cannot be replayed on top of it"),
-                "run `git pull --no-rebase`, and run again",
-            ));
+impl Lab {
+    /// Brings the checkout up to the remote, for a command that is about to commit. Offline, it only warns.
+    pub async fn catch_up(&self) -> Result<()> {
+        fetch_and_catch_up(self, self.repo.upstream()?.as_ref(), true).await.map(drop)
+    }
+
+    /// The lab after a fetch, for a command that only looks. If the remote cannot be reached, it only warns.
+    pub async fn fetched(self) -> Result<Self> {
+        let Ok(Some(upstream)) = self.repo.upstream() else { return Ok(self) };
+        // A checkout that cannot be written to, and so cannot be locked, can still be looked at.
+        let _lock = self.repo.lock_checkout().await.ok();
+        match self.repo.quick_fetch(&upstream).await {
+            Ok(Some(tip)) => {
+                return Ok(fetch_history_if_needed(&self, &upstream, tip).await?.unwrap_or(self));
+            }
+            Ok(None) => {}
+            Err(error) => tracing::warn!("{}; this may be out of date", Error::of(&error)),
         }
-        let files = repo.cherry_pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
-            Error::usage(
-                format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),
-                "run `git pull --rebase`, settle the conflict, and run again",
-            )
-        })?;
-        let before = repo.snapshot(Some(tip))?;
-        let files = match commit.record() {
-            Some(record) => with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
-            None => files.with(&Vec::from_iter(
-                before.bytes(tally::PATH).map(|bytes| (tally::PATH.to_owned(), bytes)),
-            ))?,
+        Ok(self)
+    }
+
+    /// Fails if the remote would refuse a wake's commit. It changes nothing there.
+    pub async fn check_push_rights(&self) -> Result<()> {
+        let Some(upstream) = self.repo.upstream()? else { return Ok(()) };
+        let lock = self.repo.lock_checkout().await?;
+        let tip = match self.repo.quick_fetch(&upstream).await? {
+            Some(tip) => tip,
+            None => self.head()?,
         };
-        // A change that the remote has already leaves nothing to replay.
-        if !before.diff(&files)?.is_empty() {
-            tip = repo.recommit(commit.id, &files, tip)?;
+        drop(lock);
+        if let Some(refusal) = self.repo.dry_run_push(&upstream, tip).await? {
+            bail!(Error::external(
+                Cause::Remote,
+                format!("cannot push to {upstream}: {refusal}"),
+                "give this checkout a token or a key that may write"
+            ));
         }
+        lease::check_branch_is_unprotected(self, &upstream, tip).await
     }
-    Ok(tip)
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::claims::crowded;
+use crate::leases::crowded;
 use crate::solve::{FIX, crew, project};
 use crate::support::crew::Hunt;
 use crate::support::{Act, Lab, Model};

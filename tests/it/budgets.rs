@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::claims::crowded;
+use crate::leases::crowded;
 use crate::support::github::GitHub;
 use crate::support::{Act, Lab, Model, has};
 

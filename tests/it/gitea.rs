@@ -4,7 +4,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::claims::crowded;
+use crate::leases::crowded;
 use crate::support::{Act, Lab, Model, has};
 use crate::workflow::Actions;
 

@@ -42,20 +42,19 @@ fn a_release_is_installed_only_with_its_checksum_and_a_missing_one_is_built() {
 #[test]
 fn a_binary_from_cargo_install_writes_its_source_into_the_workflow() {
     let lab = Lab::empty();
-    let commit = "0123456789abcdef0123456789abcdef01234567";
-    lab.write("../root/bin/.keep", "");
-    lab.write(
-        "../root/.crates.toml",
-        format!(
-            "[v1]\n\"unstuck 0.1.0 (git+https://example.org/a/unstuck?tag=v1#{commit})\" = [\"unstuck\"]\n"
-        ),
-    );
+    let commit = "01234567";
+    let list = format!("unstuck v0.1.0 (https://example.org/a/unstuck?tag=v1#{commit}):");
+    lab.write("../root/bin/cargo", format!("#!/bin/sh\n[ \"$1 $2\" = 'install --list' ] && echo '{list}'"));
+    assert!(lab.program("chmod").args(["+x", "../root/bin/cargo"]).status().unwrap().success());
+    let root = lab.dir.join("../root").display().to_string();
+    let path = format!("{root}/bin:{}", std::env::var("PATH").unwrap());
     assert!(
         lab.program("cp").args([env!("CARGO_BIN_EXE_unstuck"), "../root/bin/"]).status().unwrap().success()
     );
     assert!(
         lab.program(lab.dir.join("../root/bin/unstuck").to_str().unwrap())
             .arg("init")
+            .envs([("CARGO_HOME", &root), ("PATH", &path)])
             .output()
             .unwrap()
             .status

@@ -4,9 +4,9 @@
 mod bad_input;
 mod bench;
 mod budgets;
-mod claims;
 mod claude_code;
 mod commands;
+mod control_ref;
 mod doctor;
 mod documents;
 mod doubts;
@@ -19,12 +19,15 @@ mod hunt;
 mod install;
 mod journal;
 mod landing;
+mod leases;
 #[cfg(feature = "local")]
 mod local_model;
+mod logging;
 mod notices;
 mod packages;
 mod providers;
 mod replies;
+mod requests;
 mod research_loop;
 mod review;
 mod saved_files;

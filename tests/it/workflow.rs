@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::claims::crowded;
+use crate::leases::crowded;
 use crate::support::github::{GitHub, TOKEN};
 use crate::support::{Act, KEY, Lab, Model, has, lacks};
 

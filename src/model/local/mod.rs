@@ -18,7 +18,7 @@ use super::talk::{Reply, Request, Stop, Turn};
 use crate::env::Env;
 use crate::http;
 use crate::meter::Usage;
-use crate::progress::{self, Event};
+use crate::progress;
 
 /// At a few tokens a second, a reply that runs on must not take the whole phase.
 const MAX_OUTPUT_TOKENS: u64 = 1500;
@@ -61,9 +61,7 @@ async fn download(name: &str, env: &Env) -> Result<PathBuf> {
     };
     let patience = env.get("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
     let client = http::builder().no_gzip().read_timeout(Duration::from_secs(patience)).build()?;
-    let report =
-        |file: &str, done, total| progress::emit(Event::Download { file: file.to_owned(), done, total });
-    hub.fetch(&client, name, &report).await
+    hub.fetch(&client, name, &progress::download).await
 }
 
 pub async fn call(

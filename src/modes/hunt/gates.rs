@@ -5,13 +5,13 @@ use serde::Serialize;
 
 use super::charter::HuntSettings;
 use super::memory::{GateStats, HuntState};
+use super::phases::ROUND;
 use crate::lab::agent::Agent;
 use crate::lab::config::Budget;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
-use crate::lab::record::Phase;
 use crate::model::ModelConfig;
-use crate::{modes, text};
+use crate::text;
 
 const LONGEST_ROUND_SECONDS: u64 = 15 * 60;
 
@@ -36,7 +36,7 @@ pub fn setup(files: &dyn Files, roster: &ModelConfig) -> Result<String> {
         let agent = Agent::load(files, *role)?;
         Ok(serde_json::json!([agent.prompt, agent.tools, roster.names(&agent.model)?]))
     };
-    let agents: Vec<_> = modes::roles(Phase::Round).iter().map(describe).collect::<Result<_>>()?;
+    let agents: Vec<_> = ROUND.roles.iter().map(describe).collect::<Result<_>>()?;
     Ok(format!("{:.16}", text::sha256(serde_json::json!(agents).to_string().as_bytes())))
 }
 

@@ -6,7 +6,8 @@ use time::{Duration, OffsetDateTime};
 
 use super::charter::HuntSettings;
 use crate::error::FileError;
-use crate::lab::files::{self, Changes, Files};
+use crate::lab::changes::Changes;
+use crate::lab::files::{self, Files};
 use crate::lab::money::Usd;
 use crate::lab::problem::{self, BRIEF, Problem};
 use crate::lab::vocabulary;
@@ -78,7 +79,7 @@ pub struct Cost {
 
 impl HuntState {
     pub fn load(files: &dyn Files, slug: &str) -> Result<Self, FileError> {
-        Ok(files::parse(files, &problem::path(slug, FILE), files::json)?.unwrap_or_default())
+        Ok(files::read_json(files, &problem::path(slug, FILE))?.unwrap_or_default())
     }
 
     pub fn write(&self, slug: &str, changes: &mut Changes) {

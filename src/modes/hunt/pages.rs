@@ -16,7 +16,6 @@ use crate::text::{self, count};
 
 pub const ROUNDS: &str = "ROUNDS.md";
 pub const STATUS: &str = "STATUS.md";
-pub const CANDIDATES: &str = "CANDIDATES.md";
 pub const REPORT: &str = "report.md";
 const NO_PROOF: &str = "A candidate held up under a test that really ran, and met the criterion. That is no proof: read its card.";
 const STAGES: [Stage; 6] =

@@ -16,7 +16,7 @@ use super::memory::{Cost, GateStats, HuntState};
 use super::synthesize::{Delta, Tested, synthesize};
 use super::weigh::{self, Finding, Stance};
 use super::{gates, score};
-use crate::agent::UNUSABLE;
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, ModelChoice, Role};
 use crate::lab::config::Tier;
@@ -49,11 +49,11 @@ pub struct Subject {
     pub idea: Idea,
 }
 
-pub async fn run(problem: &Problem, is_asked: bool, context: &Context<'_>) -> Result<Outcome> {
+pub async fn run(problem: &Problem, is_manual: bool, context: &Context<'_>) -> Result<Outcome> {
     let (started, files) = (Instant::now(), context.files);
     let (charter, ledger) = (HuntSettings::load(files, problem)?, Ledger::load(files, problem)?);
     let mut memory = HuntState::load(files, &problem.slug)?;
-    memory.apply_user_activity(files, problem, is_asked, context.now);
+    memory.apply_user_activity(files, problem, is_manual, context.now);
     // An answer from the user replaces our own guess at what they meant.
     if std::mem::replace(&mut memory.read, charter.messages.len()) < charter.messages.len() {
         (memory.question, memory.reformulation) = (None, None);
@@ -130,7 +130,7 @@ impl Round<'_> {
     async fn seat<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
         let failed = |error: anyhow::Error| {
             let fault = Error::of(&error);
-            progress::warn(format!("one {} failed: {fault}", agent.role));
+            tracing::warn!("one {} failed: {fault}", agent.role);
             self.failures.borrow_mut().push((agent.role, fault));
         };
         let result = self.context.with_agent(agent, work).await.map_err(failed).ok();
@@ -262,7 +262,9 @@ impl Round<'_> {
         .await;
         // The journal keeps the ideas for the next wake, and nothing is held against them or the round.
         let is_silent = reports.iter().all(Option::is_none);
-        if let Some(fault) = self.failure(Role::Critic, |fault| is_silent && fault.cause != UNUSABLE) {
+        if let Some(fault) =
+            self.failure(Role::Critic, |fault| is_silent && fault.cause != Cause::UnusableReply)
+        {
             bail!(fault);
         }
         let judge = |subject: Subject| {
@@ -316,7 +318,7 @@ impl Round<'_> {
         let is_decisive =
             |tested: &Tested| !tested.row.is_untested() && tested.row.stage != Stage::Inconclusive;
         let is_dry = delta.new == 0 || !delta.tested.iter().any(is_decisive);
-        let is_excused = self.failures.borrow().iter().any(|(_, fault)| fault.cause != UNUSABLE);
+        let is_excused = self.failures.borrow().iter().any(|(_, fault)| fault.cause != Cause::UnusableReply);
         delta.is_dry = is_dry && !is_excused;
         memory.dry = if is_dry { memory.dry + usize::from(delta.is_dry) } else { 0 };
         if delta.is_dry && memory.dry.is_multiple_of(STUCK) {

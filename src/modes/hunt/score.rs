@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::charter::HuntSettings;
 use crate::agent::command::{is_broken, missing_script};
 use crate::agent::{Workspace, describe_exit};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::config::Config;
 use crate::lab::files::Files;
@@ -53,11 +54,16 @@ pub async fn run(
     workspace.put("solution.txt", format!("{}\n", solution.trim_end()).as_bytes())?;
     let ran = workspace.run(command).await?;
     // A check may run the solution as a program, which could then rewrite the data that it is scored on.
-    let is_changed = |path: &String| {
-        !path[sources.len()..].contains("/.")
-            && workspace.get(&format!("{SOURCES}{}", &path[sources.len()..]), u64::MAX) != files.bytes(path)
-    };
-    let changed = files.walk(&sources).into_iter().find(is_changed);
+    let mut changed = None;
+    for path in files.walk(&sources) {
+        let name = &path[sources.len()..];
+        if !name.contains("/.")
+            && workspace.get(&format!("{SOURCES}{name}"), u64::MAX) != files.bytes(&path)?
+        {
+            changed = Some(path);
+            break;
+        }
+    }
     let has_crashed = ran.end != End::Exited(0)
         && (is_broken(&ran.output) || re!(r"(?m)^Traceback |^\w*Error\b|panicked at").is_match(&ran.output));
     let score = ran.output.trim_end().lines().last().and_then(last_number);
@@ -88,7 +94,7 @@ pub async fn dry_run_check(
             .is_some()
     {
         bail!(Error::external(
-            "check",
+            Cause::Check,
             format!(
                 "`{command}` cannot start ({}): {}",
                 checked.ending,

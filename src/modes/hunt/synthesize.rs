@@ -6,11 +6,11 @@ use super::charter::HuntSettings;
 use super::ideate::Idea;
 use super::ledger::{Ledger, Row, Stage, card};
 use super::memory::HuntState;
+use super::pages;
+use super::phases::{CANDIDATE, CANDIDATES, DIGEST, ESCALATION, ROUND_DONE, problem_state};
 use super::score::Checked;
 use super::weigh::Finding;
-use super::{cursor, pages};
 use crate::lab::problem::{LEDGER, Problem};
-use crate::lab::record::{DIGEST, ESCALATION, Tag};
 use crate::lab::state::Status;
 use crate::modes::Outcome;
 use crate::text::{self, count};
@@ -85,9 +85,12 @@ pub fn synthesize(
     ];
     let why = why.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut outcome =
-        Outcome::new(if best.is_some() { Tag::Candidate } else { Tag::Round }, Some(slug), summary, why);
-    let event = [(ESCALATION, delta.escalates), (DIGEST, number.is_multiple_of(DIGEST_EVERY))];
-    outcome.cause = event.into_iter().find_map(|(cause, is_due)| is_due.then(|| cause.to_owned()));
+        Outcome::new(if best.is_some() { CANDIDATE } else { ROUND_DONE }, Some(slug), summary, why);
+    if delta.escalates {
+        outcome.cause = Some(ESCALATION);
+    } else if number.is_multiple_of(DIGEST_EVERY) {
+        outcome.cause = Some(DIGEST);
+    }
 
     let changes = &mut outcome.changes;
     changes.edit(problem.path(LEDGER), move |file| Ledger::write(file, &rows, &facts));
@@ -101,7 +104,7 @@ pub fn synthesize(
     changes.edit(problem.path(pages::ROUNDS), move |file| {
         format!("{}\n\n{entry}", Some(file.trim_end()).filter(|file| !file.is_empty()).unwrap_or("# Rounds"))
     });
-    changes.write(problem.path(pages::CANDIDATES), pages::candidates(charter, &ledger));
+    changes.write(problem.path(CANDIDATES), pages::candidates(charter, &ledger));
     let next = if memory.autonomous {
         "The next wake runs a round.".to_owned()
     } else {
@@ -112,5 +115,5 @@ pub fn synthesize(
         pages::status(problem, charter, &ledger, memory, &next, &delta.failures),
     );
     memory.write(slug, changes);
-    outcome.with_state(cursor(Status::InProgress, memory), today, next)
+    outcome.with_state(problem_state(Status::InProgress, memory), today, next)
 }

@@ -7,7 +7,8 @@ use super::evaluate::advanced;
 use super::shelf::{ArtifactStore, VERDICTS};
 use super::spec::Spec;
 use crate::error::Error;
-use crate::lab::files::{Changes, Files};
+use crate::lab::changes::Changes;
+use crate::lab::files::Files;
 use crate::lab::problem::{Problem, STATE};
 use crate::lab::rubric::Rubric;
 

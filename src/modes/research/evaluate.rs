@@ -8,18 +8,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::examine::{Examined, Examiner};
+use super::phases::{FAIL, FAILED_TOO_OFTEN, PASS, working};
 use super::reviewer::paid_rulings;
 use super::shelf::{ArtifactStore, VERDICTS};
+use super::small;
 use super::spec::{Milestone, Spec};
 use super::verdict::{Answered, FaultKind, Verdict};
-use super::{small, working};
 use crate::agent::{Objection, schema_for};
 use crate::check::{self, Rulings, scripts};
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
-use crate::lab::record::Tag;
 use crate::lab::rubric::Rubric;
 use crate::lab::state::{State, Status};
+use crate::lab::tag::Tag;
 use crate::model::object_of;
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
@@ -94,7 +95,7 @@ pub async fn judge(
 ) -> Result<Verdict> {
     let rubric = Rubric::load(context.files)?;
     let mut receipt = checked.receipt;
-    let scripts = cited_scripts(problem, &receipt, context);
+    let scripts = cited_scripts(problem, &receipt, context)?;
     let checks = checks(milestone, &rubric, !scripts.is_empty());
     check::rule(&mut receipt, &mut paid, context.files, context.models).await?;
     receipt.abridge();
@@ -128,11 +129,19 @@ pub fn advanced(spec: &Spec, number: usize) -> (State, String) {
 }
 
 /// The text of each script that the artifact cites, and of the files written for it, by their names.
-fn cited_scripts(problem: &Problem, receipt: &Receipt, context: &Context) -> BTreeMap<String, String> {
+fn cited_scripts(
+    problem: &Problem,
+    receipt: &Receipt,
+    context: &Context,
+) -> Result<BTreeMap<String, String>> {
     let paths =
         receipt.sources.iter().filter_map(|source| check::resolve(&problem.path(ARTIFACTS), &source.url));
     let cited = paths.filter(|path| crate::lab::problem::interpreter(path).is_some());
-    cited.flat_map(|path| scripts::files_beside(&path, context.files)).collect()
+    let mut texts = BTreeMap::new();
+    for path in cited {
+        texts.extend(scripts::files_beside(&path, context.files)?);
+    }
+    Ok(texts)
 }
 
 fn checks(milestone: &Milestone, rubric: &Rubric, has_scripts: bool) -> Vec<Check> {
@@ -201,13 +210,13 @@ fn decide(
             count(verdict.checks.len(), "check"),
             verdict.receipt.counts()
         );
-        return outcome(Tag::Pass, why).with_state(state, context.today, next);
+        return outcome(PASS, why).with_state(state, context.today, next);
     }
     let faults = verdict.faults();
     let faults = format!("{}. {}", count(faults.len(), "fault"), text::clip(&faults.join(" "), 320));
     if attempt < LAST_ATTEMPT {
         let next = format!("Draft M{number} again, with the critique.");
-        return outcome(Tag::Fail, faults).with_state(
+        return outcome(FAIL, faults).with_state(
             working(Status::InProgress, number, attempt),
             context.today,
             next,
@@ -216,7 +225,7 @@ fn decide(
     let fix = format!(
         "Read {path}.md, then change the spec, the brief or the artifact and push, or overrule it with `unstuck accept`."
     );
-    outcome(Tag::Blocked, format!("{faults} {fix}")).with_cause("failed").with_state(
+    outcome(Tag::BLOCKED, format!("{faults} {fix}")).with_cause(FAILED_TOO_OFTEN).with_state(
         working(Status::Blocked, number, attempt),
         context.today,
         fix,

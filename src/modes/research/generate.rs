@@ -3,19 +3,19 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::phases::{DRAFT, NO_SOURCES, working};
 use super::reviewer::{Draft, DraftReviewer};
 use super::shelf::ArtifactStore;
+use super::small;
 use super::spec::{Milestone, Spec};
-use super::{small, working};
 use crate::check::bundle;
 use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
 use crate::lab::readme::link_target;
-use crate::lab::record::Tag;
 use crate::lab::rubric::Rubric;
 use crate::lab::skill;
 use crate::lab::state::Status;
+use crate::lab::tag::Tag;
 use crate::modes::{Context, Outcome};
-use crate::progress;
 use crate::prompt::embed;
 use crate::text::count;
 
@@ -29,10 +29,10 @@ pub async fn run(
     let rubric = Rubric::load(context.files)?;
     let skill = milestone.skill.as_ref().map(|name| skill::load(context.files, name)).transpose()?.flatten();
     let lacking = milestone.skill.as_ref().filter(|_| skill.is_none()).map(|name| {
-        progress::warn(format!(
+        tracing::warn!(
             "{} names the skill `{name}`, which skills/ lacks; working without it",
             problem.path(SPEC)
-        ));
+        );
         format!(" The skill {name} was not found.")
     });
     let (passed, failed) = (shelf.passed(spec, milestone.number)?, shelf.failed(milestone.number)?);
@@ -86,7 +86,7 @@ pub async fn run(
     let Some(Draft { text, files, open, mends }) = reviewer.latest() else {
         return written.map(|()| nothing_to_read(problem, milestone, context));
     };
-    written.unwrap_or_else(|error| progress::warn(format!("the draft was not mended further: {error}")));
+    written.unwrap_or_else(|error| tracing::warn!("the draft was not mended further: {error}"));
 
     let why = [
         failed.map(|_| "A new draft, after the critique. ".to_owned()),
@@ -97,7 +97,7 @@ pub async fn run(
     ];
     let state = working(Status::AwaitingReview, milestone.number, problem.state.attempt);
     let outcome = Outcome::new(
-        Tag::Draft,
+        DRAFT,
         Some(&problem.slug),
         milestone.label(),
         why.into_iter().flatten().collect::<String>(),
@@ -118,7 +118,7 @@ fn nothing_to_read(problem: &Problem, milestone: &Milestone, context: &Context) 
         problem.slug
     );
     let why = format!("No source on this machine or the web says anything about this milestone. {fix}");
-    Outcome::new(Tag::Blocked, Some(&problem.slug), format!("{} has no sources", milestone.label()), why)
-        .with_cause("no-sources")
+    Outcome::new(Tag::BLOCKED, Some(&problem.slug), format!("{} has no sources", milestone.label()), why)
+        .with_cause(NO_SOURCES)
         .with_state(working(Status::Blocked, milestone.number, problem.state.attempt), context.today, fix)
 }

@@ -5,15 +5,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::phases::{PLANNED, working};
+use super::small;
 use super::spec::{self, Milestone, Spec};
-use super::{small, working};
 use crate::agent::{Objection, Toolbox, schema_for};
 use crate::lab::problem::{Problem, SOURCES, SPEC};
-use crate::lab::record::Tag;
 use crate::lab::skill::{self, Skill};
 use crate::lab::state::Status;
 use crate::modes::{Context, Outcome};
-use crate::progress;
 use crate::prompt::embed;
 use crate::text::count;
 
@@ -46,7 +45,7 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
     };
     let labels: Vec<String> = spec.milestones.iter().map(Milestone::label).collect();
     Ok(Outcome::new(
-        Tag::Spec,
+        PLANNED,
         Some(&problem.slug),
         count(labels.len(), "milestone"),
         format!("{}.", labels.join("; ")),
@@ -58,7 +57,7 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
 async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
     let load = |(name, _): (String, String)| {
         skill::load(context.files, &name)
-            .inspect_err(|flaw| progress::warn(format!("a skill is left out: {flaw}")))
+            .inspect_err(|flaw| tracing::warn!("a skill is left out: {flaw}"))
             .ok()?
     };
     let skills: Vec<Skill> = skill::index(context.files).into_iter().filter_map(load).collect();

@@ -5,22 +5,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::phases::{PUBLISHED, REPORT, working};
 use super::shelf::{Artifact, ArtifactStore};
 use super::spec::Spec;
-use super::{posts, small, working};
+use super::{posts, small};
 use crate::agent::{Objection, Tries, schema_for};
 use crate::evidence::additions;
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::readme::{self, Row, link_target};
-use crate::lab::record::Tag;
 use crate::lab::state::Status;
 use crate::modes::{Context, Outcome};
-use crate::progress;
 use crate::prompt::embed;
 use crate::text::{self, markdown, re};
 
-pub const REPORT: &str = "report.md";
 pub const THREAD: &str = "tweet.md";
 const SECTIONS: [&str; 4] = ["finding", "evidence", "limit", "next step"];
 
@@ -52,7 +50,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let (thread, fallback) = match thread(&gist, &work, context).await {
         Ok(thread) => (thread, ""),
         Err(error) => {
-            progress::warn(format!("no thread was written: {error}"));
+            tracing::warn!("no thread was written: {error}");
             (
                 posts::fit(&finding, context.config.publish.post_limit),
                 " The thread failed, so tweet.md holds the finding.",
@@ -71,7 +69,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         title: problem.brief.title.clone(),
         finding: if by_small.is_some() { format!("(By a small model.) {finding}") } else { finding },
     };
-    let mut outcome = Outcome::new(Tag::Published, Some(&problem.slug), &problem.brief.title, why)
+    let mut outcome = Outcome::new(PUBLISHED, Some(&problem.slug), &problem.brief.title, why)
         .with_file(
             problem.path(REPORT),
             report + &by_small.as_deref().map(small::signature).unwrap_or_default() + &account(&passed),

@@ -12,11 +12,11 @@ use crate::agent::{DraftChecker, Objection, Toolbox, Tries};
 use crate::check::bundle::{self, Bundle};
 use crate::check::{self, Rulings};
 use crate::evidence::findings::Finding;
-use crate::lab::files::{Files, Overlay};
+use crate::lab::changes::Overlay;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::rubric::Caps;
 use crate::modes::Context;
-use crate::progress;
 use crate::prompt::data;
 use crate::text::{count, re};
 
@@ -46,12 +46,13 @@ pub struct DraftReviewer<'a> {
 
 /// The file only saves money, so one that cannot be read costs the rulings again and stops nothing.
 pub fn paid_rulings(files: &dyn Files, problem: &Problem) -> Rulings {
-    let path = problem.path(RULINGS);
-    let Some(bytes) = files.bytes(&path) else { return Rulings::default() };
-    serde_json::from_slice(&bytes).unwrap_or_else(|error| {
-        progress::warn(format!("{path} cannot be read, so its claims are ruled on again: {error}"));
-        Rulings::default()
-    })
+    match files::read_json(files, &problem.path(RULINGS)) {
+        Ok(rulings) => rulings.unwrap_or_default(),
+        Err(error) => {
+            tracing::warn!("{error}; until then, its claims are ruled on again");
+            Rulings::default()
+        }
+    }
 }
 
 /// Writes a draft's links so that they work from the artifacts' folder.
@@ -127,8 +128,14 @@ impl<'a> DraftReviewer<'a> {
     }
 
     async fn examine(&self, draft: &Draft) -> Result<Examined> {
-        let mut examined =
-            self.examiner.examine(&Overlay(self.context.files, &draft.files), self.name, &draft.text).await?;
+        let mut examined = self
+            .examiner
+            .examine(
+                &Overlay(self.context.files, &draft.files.iter().cloned().collect()),
+                self.name,
+                &draft.text,
+            )
+            .await?;
         if let Some(outage) = examined.checked.outage.take() {
             bail!(outage);
         }
@@ -143,7 +150,7 @@ impl<'a> DraftReviewer<'a> {
         match self.faults(&draft, tries).await {
             Ok(found) => faults.extend(found),
             // What stops the check is not the writer's to mend, and `evaluate` will report it.
-            Err(error) => progress::warn(format!("the draft could not be checked: {error}")),
+            Err(error) => tracing::warn!("the draft could not be checked: {error}"),
         }
         let mends = self.latest.borrow().as_ref().map_or(0, |earlier| earlier.mends + 1);
         self.latest.replace(Some(Draft { open: faults.len(), mends, ..draft }));

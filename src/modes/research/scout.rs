@@ -13,9 +13,9 @@ use crate::evidence::receipt::{Access, Status};
 use crate::evidence::report::Claims;
 use crate::lab::defaults::{self, PREFERENCES, REJECTED};
 use crate::lab::problem::{self, BRIEF};
-use crate::lab::record::Tag;
 use crate::lab::slug;
 use crate::lab::state::State;
+use crate::modes::lab_phases::SCOUTED;
 use crate::modes::{Context, Outcome};
 use crate::prompt::{data, embed};
 use crate::text::markdown::{self, inline};
@@ -57,6 +57,10 @@ struct Pitch {
 }
 
 pub async fn run(context: &Context<'_>) -> Result<Outcome> {
+    context.with_agent(context.agent, search).await
+}
+
+async fn search(context: &Context<'_>) -> Result<Outcome> {
     let known = KnownTopics::read(context.files, context.tally)?;
     let preferences = context.files.text(PREFERENCES)?.unwrap_or(defaults::text(PREFERENCES).into());
     let list: String = known.titles.iter().map(|title| format!("- {title}\n")).collect();
@@ -78,7 +82,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
         if passages.is_empty() {
             let why =
                 "No search gave anything to read. Check the network and the allow list, or add a brief.";
-            return Ok(Outcome::new(Tag::Scout, None, "found nothing", why));
+            return Ok(Outcome::new(SCOUTED, None, "found nothing", why));
         }
     }
     let accept = async |scouting: Scouting, tries: Tries| {
@@ -118,7 +122,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
         .collect();
     let mut outcome = match brief {
         None => Outcome::new(
-            Tag::Scout,
+            SCOUTED,
             None,
             "found nothing",
             format!("{weighed} None was new, good enough and borne out by its sources."),
@@ -127,7 +131,7 @@ pub async fn run(context: &Context<'_>) -> Result<Outcome> {
             let is_taken = |slug: &str| context.files.exists(&problem::folder(slug));
             let slug = text::free_name(&slug::from_title(&pitch.title), "", is_taken);
             let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
-            Outcome::new(Tag::Scout, Some(&slug), &pitch.title, why)
+            Outcome::new(SCOUTED, Some(&slug), &pitch.title, why)
                 .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(), context))
                 .with_state(State::default(), context.today, "Plan the milestones.")
         }

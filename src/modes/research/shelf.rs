@@ -7,10 +7,9 @@ use super::spec::{Milestone, Spec};
 use super::verdict::{self, Verdict};
 use crate::error::FileError;
 use crate::evidence::receipt::Receipt;
-use crate::lab::files::Files;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem, STATE};
 use crate::lab::slug;
-use crate::progress;
 use crate::text::re;
 
 pub const VERDICTS: &str = "verdicts";
@@ -95,9 +94,7 @@ impl<'a> ArtifactStore<'a> {
         if let [.., other, last] = &drafts[..]
             && rank(other) == rank(last)
         {
-            progress::warn(format!(
-                "taking {last} to be newer than {other}; if it is not, end the newer name in -v2"
-            ));
+            tracing::warn!("taking {last} to be newer than {other}; if it is not, end the newer name in -v2");
         }
         drafts
     }
@@ -113,15 +110,15 @@ impl<'a> ArtifactStore<'a> {
         self.history(milestone).into_iter().filter_map(with_receipt).collect()
     }
 
-    /// A milestone's verdicts that can be read, oldest first.
+    /// A milestone's verdicts, oldest first. One that cannot be read is left out, with a warning.
     pub fn history(&self, milestone: usize) -> Vec<Judged> {
         let drafts = self.drafts(milestone);
         let read = |name: String| {
-            let text = self.text(VERDICTS, &name).ok()?;
-            let receipt =
-                self.files.bytes(&format!("{}{VERDICTS}/{}.json", self.folder, name.trim_end_matches(".md")));
-            let (is_pass, verdict) =
-                (verdict::passed(&text)?, receipt.and_then(|bytes| serde_json::from_slice(&bytes).ok()));
+            let warn = |error: &FileError| tracing::warn!("{error}");
+            let text = self.text(VERDICTS, &name).inspect_err(warn).ok()?;
+            let is_pass = verdict::passed(&text)?;
+            let receipt = format!("{}{VERDICTS}/{}.json", self.folder, name.trim_end_matches(".md"));
+            let verdict = files::read_json(self.files, &receipt).inspect_err(warn).ok().flatten();
             Some(Judged { artifact: about(&text, &drafts).cloned(), name, is_pass, text, verdict })
         };
         self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()

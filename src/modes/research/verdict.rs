@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::receipt::{Receipt, Status};
-use crate::lab::files::Changes;
+use crate::lab::changes::Changes;
 use crate::lab::readme::link_target;
 use crate::text::markdown::{self, escape, inline};
 use crate::text::re;

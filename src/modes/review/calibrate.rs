@@ -8,16 +8,17 @@ use super::cases::{self, Case, STARTER, STARTER_CASES};
 use super::defects::{DEFECTS, plant};
 use super::results::{self, AUDITED, CaseResult, Catcher, ORIGINAL, Results, Side};
 use super::{audit, passes};
-use crate::agent::UNUSABLE;
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, Role};
-use crate::lab::files::{Files, Overlay};
+use crate::lab::changes::{Overlay, ResolvedChanges};
+use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::problem::ARTIFACTS;
-use crate::lab::record::Tag;
 use crate::lab::rubric::{self, Rubric};
 use crate::meter::Usage;
 use crate::model::{ModelConfig, Models};
+use crate::modes::lab_phases::CALIBRATED;
 use crate::modes::research::{self, Spec};
 use crate::modes::{Context, Outcome};
 use crate::progress;
@@ -48,7 +49,7 @@ pub struct Probe {
     original: Option<usize>,
 }
 
-fn starter_files() -> Vec<(String, Vec<u8>)> {
+fn starter_files() -> ResolvedChanges {
     STARTER.iter().map(|(path, text)| (path.to_string(), text.as_bytes().to_vec())).collect()
 }
 
@@ -133,6 +134,7 @@ async fn judge(case: &Case, is_known: impl Fn(&str) -> bool, seat: &Context<'_>)
     // The judge may open the artifact's file, and must find there what it is shown.
     let own =
         [(case.problem.path(&format!("{ARTIFACTS}/{}", case.artifact)), case.text.clone().into_bytes())];
+    let own = ResolvedChanges::from_iter(own);
     let files = Overlay(seat.files, &own);
     let (seat, rubric) = (Context { files: &files, ..*seat }, Rubric::load(&files)?);
     let spec = Spec::find(&files, &case.problem)
@@ -181,7 +183,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
         context.models.roster.env.with_model(variant.model.as_deref()),
         context.models.meter.spend().cost_usd,
     );
-    let own = Vec::from_iter(
+    let own = ResolvedChanges::from_iter(
         variant.rubric.iter().map(|text| (rubric::PATH.to_owned(), text.clone().into_bytes())),
     );
     let (files, models) = (
@@ -206,7 +208,7 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
                 })
                 .await
             {
-                Err(error) if Error::of(&error).cause == UNUSABLE => return Ok((at, None)),
+                Err(error) if Error::of(&error).cause == Cause::UnusableReply => return Ok((at, None)),
                 faults => faults?,
             };
             faults.0.retain(|fault| !is_known(probe, &fault.1));
@@ -260,7 +262,7 @@ pub async fn run(plan: &Plan, context: &Context<'_>) -> Result<(Outcome, Results
     regressions.extend(results::regressions(&sides));
     let why = sides.iter().map(line).chain(regressions.iter().cloned()).collect::<Vec<_>>().join(" ");
     let outcome = Outcome::new(
-        Tag::Calibrated,
+        CALIBRATED,
         None,
         if regressions.is_empty() { "no regression" } else { "a regression" },
         why,

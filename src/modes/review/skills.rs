@@ -12,8 +12,8 @@ use crate::agent::schema_for;
 use crate::evidence::terms::terms;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
-use crate::lab::record::Tag;
 use crate::lab::{skill, slug};
+use crate::modes::lab_phases::SKILL;
 use crate::modes::research::{ArtifactStore, Spec};
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
@@ -179,5 +179,5 @@ pub async fn extract(kind: &str, name: &str, context: &Context<'_>) -> Result<Ou
         text::count(passes.len(), "passed artifact"),
         path(name)
     );
-    Ok(Outcome::new(Tag::Skill, None, name, why).with_file(path(name), file))
+    Ok(Outcome::new(SKILL, None, name, why).with_file(path(name), file))
 }

@@ -13,6 +13,7 @@ use super::project::Project;
 use super::protect::Guard;
 use crate::agent::command::missing_script;
 use crate::agent::{Workspace, describe_exit};
+use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::Error;
 use crate::lab::config::{self, Config};
@@ -132,7 +133,7 @@ impl Testbed {
                 || missing_script(command, is_there).is_some())
         {
             bail!(Error::external(
-                "check",
+                Cause::Check,
                 format!(
                     "`{command}` cannot start in the sandbox ({}): {}",
                     trial.ending,

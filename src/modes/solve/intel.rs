@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::bench::{CommandRun, Testbed};
+use super::languages;
 use super::patch::Solution;
-use super::{languages, survivors};
+use super::survivors::survivors;
 use crate::agent::schema_for;
 use crate::evidence::terms::Index;
 use crate::lab::agent::{Agent, Role};

@@ -1,8 +1,9 @@
-//! Solve in a lab: its rows of the table, and one phase a wake.
+//! Solve's phases: one in each wake of a lab, or all in a row for `unstuck solve`.
 
 use std::path::Path;
 
 use anyhow::Result;
+use tracing::Instrument;
 
 use super::bench::Testbed;
 use super::job::Job;
@@ -10,16 +11,32 @@ use super::project::Project;
 use super::run::Run;
 use super::ship::{self, LEADERBOARD, MANIFEST, RECORD, WINNER};
 use super::{intel, tournament, work};
+use crate::cause::Cause;
 use crate::error::{Error, FileError};
-use crate::lab::files::Files;
+use crate::lab::agent::Role;
+use crate::lab::fields::Lines;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::{BRIEF, Problem, STATE};
-use crate::lab::record::{Phase, Tag};
 use crate::lab::state::{State, Status};
+use crate::lab::tag::{NoticeKind, Tag};
 use crate::meter::Journal;
-use crate::modes::{Context, Outcome, Step};
+use crate::modes::{Context, Outcome, PhaseSpec, Step};
+use crate::progress;
 use crate::text::{self, count};
 
-const RUNS: &str = "runs";
+pub const RUNS: &str = "runs";
+
+const ANALYSED: Tag = Tag::new("intel");
+const GATED: Tag = Tag::new("gate");
+const WON: Tag =
+    Tag::new("winner").with_notice(|_| Some(NoticeKind::Result)).with_result("has a winner to apply.", RUNS);
+/// No solution passed the gate.
+const UNSTABLE: Cause = Cause::named("unstable");
+
+const INTEL: PhaseSpec = PhaseSpec::new("intel", &[Role::Analyst], &[ANALYSED, Tag::BLOCKED]);
+const WORK: PhaseSpec = PhaseSpec::new("work", &[Role::Worker], &[GATED, Tag::BLOCKED]);
+const TOURNAMENT: PhaseSpec = PhaseSpec::new("tournament", &[Role::Judge], &[WON]);
+pub const PHASES: &[PhaseSpec] = &[INTEL, WORK, TOURNAMENT];
 
 /// The job's folder in the lab's tree: from the root, or else from the problem's own. `None` for one outside the lab.
 fn folder(job: &Job, problem: &Problem, files: &dyn Files) -> Option<String> {
@@ -40,18 +57,21 @@ pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, FileError> {
         )
         .in_file(&problem.path(BRIEF)));
     }
-    let (phase, reason) = match problem.state.next_phase {
-        None | Some(Phase::Intel) => (Phase::Intel, "it needs a manifest"),
-        Some(Phase::Work) => (Phase::Work, "it needs solutions"),
-        Some(Phase::Tournament) => (Phase::Tournament, "its stable solutions need a winner"),
-        Some(other) => {
-            let flaw = FileError::at(
-                1,
-                format!("`next_phase: {other}` is not one of solve's"),
-                "write intel, work or tournament",
-            );
-            return Err(flaw.in_file(&problem.path(STATE)));
-        }
+    let name = problem.state.next_phase.as_deref().unwrap_or(INTEL.name);
+    let reasons = [
+        (INTEL, "it needs a manifest"),
+        (WORK, "it needs solutions"),
+        (TOURNAMENT, "its stable solutions need a winner"),
+    ];
+    let Some((phase, reason)) = reasons.into_iter().find(|(phase, _)| phase.name == name) else {
+        let state = files.text(&problem.path(STATE))?.unwrap_or_default();
+        let line = Lines::of(&state).get(&["next_phase"]).map_or(1, |(line, _)| line);
+        let error = FileError::at(
+            line,
+            format!("`next_phase: {name}` is not one of solve's"),
+            "write intel, work or tournament",
+        );
+        return Err(error.in_file(&problem.path(STATE)));
     };
     Ok(Step::new(phase, reason, problem))
 }
@@ -61,7 +81,7 @@ fn bench(problem: &Problem, context: &Context) -> Result<Testbed> {
     let from_disk = |path: &Path| {
         let fault = |error| {
             Error::external(
-                "check",
+                Cause::Check,
                 format!("`dir: {}` cannot be read here: {error}", job.dir),
                 "correct it, or commit the folder in the lab",
             )
@@ -81,12 +101,21 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
     let ids = files.list(&problem.path(RUNS));
     let path = |id: &str, name: &str| problem.path(&format!("{RUNS}/{id}/{name}"));
     // A run whose brief or folder has changed since is left as it is, and a new one starts.
-    let begun = ids.iter().rev().filter(|_| step.phase != Phase::Intel).find_map(|id| {
-        let run: Run = serde_json::from_slice(&files.bytes(&path(id, RECORD))?).ok()?;
-        (run.inputs == inputs).then_some((id.clone(), run, files.text(&path(id, MANIFEST)).ok()??))
-    });
+    let mut begun = None;
+    for id in ids.iter().rev().filter(|_| step.phase != INTEL) {
+        let run = files::read_json::<Run>(files, &path(id, RECORD)).unwrap_or_else(|error| {
+            tracing::warn!("{error}; until then, that run is passed over");
+            None
+        });
+        if let Some(run) = run.filter(|run| run.inputs == inputs)
+            && let Some(manifest) = files.text(&path(id, MANIFEST))?
+        {
+            begun = Some((id.clone(), run, manifest));
+            break;
+        }
+    }
     let outcome = |tag, summary: String, why: String| Outcome::new(tag, Some(&problem.slug), summary, why);
-    let (id, run, outcome, next) = match begun {
+    let (id, run, mut outcome, next) = match begun {
         None => {
             let id = (ids.len() + 1..)
                 .map(|n| format!("{}-{n:03}", context.today))
@@ -99,10 +128,10 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
             });
             let why = format!("Read {}. {tests}", count(bench.project.files.len(), "file"));
             let outcome =
-                outcome(Tag::Intel, format!("run {id}"), why).with_file(path(&id, MANIFEST), manifest);
-            (id, Run { inputs, baseline, ..Run::default() }, outcome, Phase::Work)
+                outcome(ANALYSED, format!("run {id}"), why).with_file(path(&id, MANIFEST), manifest);
+            (id, Run { inputs, baseline, ..Run::default() }, outcome, WORK)
         }
-        Some((id, mut run, manifest)) if step.phase == Phase::Work || run.stable() == 0 => {
+        Some((id, mut run, manifest)) if step.phase == WORK || run.stable() == 0 => {
             work::attempt(&bench, &manifest, &mut run, context).await?;
             let why = format!(
                 "{} See {}.",
@@ -111,35 +140,45 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
             );
             let summary = format!("{} of {} stable", run.stable(), job.workers);
             let (outcome, next) = match run.stable() {
-                _ if run.needs_rerun(job.workers, job.reruns) => {
-                    (outcome(Tag::Gate, summary, why), Phase::Work)
-                }
-                0 => (
-                    outcome(Tag::Blocked, "no stable solution".into(), why).with_cause("unstable"),
-                    Phase::Intel,
-                ),
-                _ => (outcome(Tag::Gate, summary, why), Phase::Tournament),
+                _ if run.needs_rerun(job.workers, job.reruns) => (outcome(GATED, summary, why), WORK),
+                0 => (outcome(Tag::BLOCKED, "no stable solution".into(), why).with_cause(UNSTABLE), INTEL),
+                _ => (outcome(GATED, summary, why), TOURNAMENT),
             };
             (id, run, outcome, next)
         }
         Some((id, mut run, manifest)) => {
             tournament::play(job, &manifest, &mut run, context).await?;
             let why = format!("{} The patch is in {}.", run.remarks.join(" "), path(&id, WINNER));
-            let outcome =
-                outcome(Tag::Winner, run.winner().map(|entry| entry.name()).unwrap_or_default(), why);
-            (id, run, outcome, Phase::Intel)
+            let outcome = outcome(WON, run.winner().map(|entry| entry.name()).unwrap_or_default(), why);
+            (id, run, outcome, INTEL)
         }
     };
-    let (status, action) = match outcome.tag {
-        Tag::Winner => (Status::Published, format!("Apply the patch in {}.", path(&id, WINNER))),
-        Tag::Blocked => {
-            (Status::Blocked, "Change the brief, or run `unstuck unblock`, for a new run.".to_owned())
-        }
-        _ => (Status::InProgress, format!("Run {next}.")),
+    let (status, action) = if outcome.tag == WON {
+        (Status::Published, format!("Apply the patch in {}.", path(&id, WINNER)))
+    } else if outcome.tag == Tag::BLOCKED {
+        (Status::Blocked, "Change the brief, or run `unstuck unblock`, for a new run.".to_owned())
+    } else {
+        (Status::InProgress, format!("Run {next}."))
     };
-    let state = State { status, attempt: run.attempts, next_phase: Some(next), ..State::default() };
-    let outcome = ship::files(job, &run)
-        .into_iter()
-        .fold(outcome, |outcome, (name, text)| outcome.with_file(path(&id, &name), text));
+    let state =
+        State { status, attempt: run.attempts, next_phase: Some(next.to_string()), ..State::default() };
+    for (name, text) in ship::files(job, &run) {
+        outcome.changes.write_with_mode(path(&id, &name), text, ship::is_program(&run, &name));
+    }
     Ok(outcome.with_state(state, context.today, action))
+}
+
+/// All phases in a row. It gives the manifest; `run` holds what is done so far, even if a later phase fails.
+pub async fn run_all(bench: &Testbed, run: &mut Run, context: &Context<'_>) -> Result<String> {
+    let manifest = intel::manifest(bench, run.baseline.as_ref(), context)
+        .instrument(progress::activity(INTEL.name))
+        .await?;
+    while run.attempts == 0 || run.needs_rerun(bench.job.workers, bench.job.reruns) {
+        let activity = progress::activity(if run.attempts == 0 { "work" } else { "work again" });
+        work::attempt(bench, &manifest, run, context).instrument(activity).await?;
+    }
+    tournament::play(&bench.job, &manifest, run, context)
+        .instrument(progress::activity(TOURNAMENT.name))
+        .await?;
+    Ok(manifest)
 }

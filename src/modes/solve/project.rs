@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 
 use super::patch::{Change, Solution};
 use crate::agent::Workspace;
-use crate::error::Error;
+use crate::error::{Error, ReadError};
 use crate::lab::files::Files;
 use crate::text::{self, re};
 
@@ -145,7 +145,10 @@ impl Project {
             .into_iter()
             .filter(|path| !re!(r"^\.unstuck/|^problems/[^/]+/runs/").is_match(path))
         {
-            let file = files.bytes(&path).filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES);
+            let file = match files.read(&path, MAX_FILE_BYTES) {
+                Err(ReadError::TooBig { .. }) => None,
+                result => result?,
+            };
             let file = file.map(|bytes| File { bytes, is_executable: files.is_executable(&path) });
             project.add(path[folder.len()..].trim_start_matches('/').to_owned(), file, &mut bytes)?;
         }

@@ -117,3 +117,10 @@ pub fn files(job: &Job, run: &Run) -> Vec<(String, String)> {
         .chain(winner)
         .collect()
 }
+
+/// Whether one of those files is executable in the winner's solution.
+pub fn is_program(run: &Run, name: &str) -> bool {
+    let in_solution = name.strip_prefix(WINNER).and_then(|rest| rest.strip_prefix('/'));
+    let change = run.winner().zip(in_solution).and_then(|(winner, path)| winner.solution.get(path));
+    change.is_some_and(|change| change.is_executable)
+}

@@ -10,10 +10,10 @@ use super::job::Job;
 use super::patch;
 use super::rating::{self, Match, WAVES};
 use super::run::{Ranking, Run, Submission};
-use crate::agent::{Task, UNUSABLE, schema_for};
+use crate::agent::{Task, schema_for};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, Role};
-use crate::lab::record::CAP;
 use crate::modes::Context;
 use crate::prompt::{self, embed};
 use crate::text::count;
@@ -137,7 +137,7 @@ pub async fn play(job: &Job, manifest: &str, run: &mut Run, context: &Context<'_
     // What a later try can mend is worth waiting for, since the journal keeps the matches that were played.
     if let Some(fault) = faults
         .iter()
-        .find(|fault| ![CAP, UNUSABLE].contains(&fault.cause.as_str()))
+        .find(|fault| !matches!(fault.cause, Cause::PhaseCap | Cause::UnusableReply))
         .filter(|_| faults.len() > played.len())
     {
         return Err(fault.clone().into());

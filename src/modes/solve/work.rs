@@ -10,16 +10,17 @@ use tokio::sync::Semaphore;
 
 use super::bench::Testbed;
 use super::gate::{self, Measures};
+use super::intel;
 use super::patch::{self, Solution};
 use super::run::{Run, Submission};
-use super::{intel, survivors};
-use crate::agent::{Task, Toolbox, UNUSABLE};
+use super::survivors::survivors;
+use crate::agent::{Task, Toolbox};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, ModelChoice, Role};
 use crate::lab::config::Tier;
 use crate::lab::files::Files;
 use crate::lab::pool::{self, STRATEGIES};
-use crate::lab::record::CAP;
 use crate::meter::Journal;
 use crate::model::object_of;
 use crate::modes::Context;
@@ -93,7 +94,11 @@ pub async fn attempt(bench: &Testbed, manifest: &str, run: &mut Run, context: &C
     };
     let made = survivors(join_all(blanks.iter().map(make)).await)?;
 
-    let capped = made.iter().filter_map(|made| made.as_ref().err()).find(|fault| fault.cause == CAP).cloned();
+    let capped = made
+        .iter()
+        .filter_map(|made| made.as_ref().err())
+        .find(|fault| fault.cause == Cause::PhaseCap)
+        .cloned();
     let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
     let judge = async |(mut entry, made): (Submission, Result<Made, Error>)| {
         let Made { mut solution, dropped, fault } = made
@@ -176,7 +181,7 @@ async fn solve(
     };
     // One that ran out of turns may have got it right all the same.
     let stop = match ended.map_err(|error| Error::of(&error)) {
-        Err(fault) if fault.cause != UNUSABLE => return Err(fault.into()),
+        Err(fault) if fault.cause != Cause::UnusableReply => return Err(fault.into()),
         ended => ended.err(),
     };
     let litter = run.baseline.as_ref().map_or(&[][..], |trial| &trial.litter);

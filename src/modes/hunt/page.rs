@@ -1,0 +1,48 @@
+//! A hunt on the site: its candidates, its live ideas and those that were refuted.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::charter::HuntSettings;
+use super::ledger::{Ledger, Row, Stage, card};
+use super::pages::{REPORT, counts};
+use crate::lab::files::Files;
+use crate::lab::problem::{LEDGER, Problem};
+use crate::modes::{Marks, PageWriter};
+
+pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Result<Value> {
+    let (ledger, fault) = match Ledger::load(files, problem) {
+        Ok(ledger) => (ledger, None),
+        Err(error) => (Ledger::default(), Some(format!("{LEDGER} cannot be shown: {error}"))),
+    };
+    let settings = HuntSettings::load(files, problem).ok();
+    let ranked = ledger.ranked(settings.as_ref().is_some_and(|settings| settings.lower_is_better));
+    let (candidates, live): (Vec<&Row>, Vec<&Row>) =
+        ranked.into_iter().partition(|row| row.stage == Stage::Candidate);
+    let refuted: Vec<&Row> = ledger.rows.iter().rev().filter(|row| row.stage == Stage::Refuted).collect();
+    Ok(json!({
+        "progress": format!("Round {}: {}", problem.state.milestone, counts(&ledger)),
+        "report": write_file(REPORT, json!({}), site)?,
+        "candidates": write_ideas(&candidates, site)?,
+        "live": write_ideas(&live, site)?,
+        "dead": write_ideas(&refuted, site)?,
+        "caveats": settings.map(|settings| settings.caveats()),
+        "fault": fault,
+    }))
+}
+
+fn write_ideas(rows: &[&Row], site: &mut dyn PageWriter) -> Result<Vec<Value>> {
+    let mut ideas = Vec::new();
+    for Row { id, stage, score, line, why, parents, .. } in rows {
+        let page = write_file(&card(id), json!({ "word": stage }), site)?;
+        ideas.push(json!({ "id": id, "stage": stage, "score": score, "line": line, "why": why, "parents": parents, "page": page }));
+    }
+    Ok(ideas)
+}
+
+fn write_file(name: &str, vars: Value, site: &mut dyn PageWriter) -> Result<Option<String>> {
+    match site.text(name) {
+        Some(text) => site.document(name, &text, Marks::None, vars),
+        None => Ok(None),
+    }
+}

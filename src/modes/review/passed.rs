@@ -1,0 +1,35 @@
+//! The artifacts that have passed, which all review starts from.
+
+use crate::lab::files::Files;
+use crate::lab::problem::{self, ARTIFACTS, Problem};
+use crate::modes::research::{ArtifactStore, Milestone, Spec};
+
+/// An artifact on which the last word was PASS.
+pub struct Pass {
+    pub problem: Problem,
+    pub milestone: Milestone,
+    pub artifact: String,
+    /// The verdict's file name.
+    pub verdict: String,
+}
+
+impl Pass {
+    pub fn path(&self) -> String {
+        self.problem.path(&format!("{ARTIFACTS}/{}", self.artifact))
+    }
+}
+
+/// Read only as far as they are asked for. A problem that cannot be read has none.
+pub fn passes(files: &dyn Files) -> impl Iterator<Item = Pass> {
+    problem::slugs(files).into_iter().flat_map(|slug| passes_of(files, &slug))
+}
+
+pub fn passes_of(files: &dyn Files, slug: &str) -> Vec<Pass> {
+    let Ok(problem) = Problem::load(files, slug) else { return Vec::new() };
+    let (spec, shelf) = (Spec::find(files, &problem).ok().flatten(), ArtifactStore::read(files, &problem));
+    let pass = |milestone: Milestone| {
+        let judged = shelf.history(milestone.number).pop().filter(|judged| judged.is_pass)?;
+        Some(Pass { problem: problem.clone(), milestone, artifact: judged.artifact?, verdict: judged.name })
+    };
+    spec.into_iter().flat_map(|spec| spec.milestones).filter_map(pass).collect()
+}

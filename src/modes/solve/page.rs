@@ -1,0 +1,49 @@
+//! A solve problem on the site: each run's leaderboard and patches.
+
+use serde_json::{Value, json};
+
+use super::phases::RUNS;
+use super::run::{Run, Submission};
+use super::ship;
+use crate::lab::files::{self, Files};
+use crate::lab::problem::Problem;
+
+const MAX_PATCH_LINES: usize = 3_000;
+
+pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
+    let mut runs = Vec::new();
+    for id in files.list(&problem.path(RUNS)).into_iter().rev() {
+        match files::read_json::<Run>(files, &problem.path(&format!("{RUNS}/{id}/{}", ship::RECORD))) {
+            Ok(Some(run)) => runs.push(describe(&id, &run)),
+            Ok(None) => {}
+            Err(error) => runs.push(json!({ "id": id, "remarks": [error.to_string()] })),
+        }
+    }
+    let winner = runs.first().and_then(|run| run["winner"].as_str()).map(|name| format!("Won by {name}"));
+    json!({ "progress": winner.unwrap_or("No winner yet".into()), "runs": runs })
+}
+
+fn describe(id: &str, run: &Run) -> Value {
+    let entry = |entry: &Submission| {
+        let lines: Vec<_> =
+            entry.patch.lines().take(MAX_PATCH_LINES).map(|line| (css_class(line), line)).collect();
+        let is_winner = run.winner().is_some_and(|winner| std::ptr::eq(winner, entry));
+        json!({ "name": entry.name(), "fault": entry.measures.fault, "detail": entry.measures.detail, "lines": lines, "is_winner": is_winner })
+    };
+    json!({
+        "id": id,
+        "table": ship::table(run),
+        "remarks": run.remarks,
+        "entries": run.entries.iter().map(entry).collect::<Vec<_>>(),
+        "winner": run.winner().map(Submission::name),
+    })
+}
+
+fn css_class(patch_line: &str) -> &'static str {
+    match patch_line.as_bytes() {
+        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@' | b'd', ..] => "head",
+        [b'+', ..] => "added",
+        [b'-', ..] => "removed",
+        _ => "same",
+    }
+}

@@ -1,0 +1,251 @@
+//! Adding a problem: reading its brief and its sources, and committing them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::request::Command;
+use super::session::Session;
+use super::sources::{MAX_NAMED, Sources};
+use crate::error::Error;
+use crate::lab::brief::{self, Brief};
+use crate::lab::changes::Changes;
+use crate::lab::fields::FrontMatter;
+use crate::lab::files::{self, Files};
+use crate::lab::problem::{self, BRIEF, SOURCES};
+use crate::lab::slug;
+use crate::modes::{self, Mode};
+use crate::text::{self, markdown, re};
+use crate::wake::Lab;
+
+/// Enough to tell that a brief is too large, without reading an endless stream to its end.
+pub const BRIEF_READ_LIMIT: u64 = 3 << 20;
+
+pub enum BriefText {
+    /// The question itself, the path of a file that holds it, or the path of a problem's folder.
+    TextOrPath(String),
+    /// A file's content, and what to call it in an error.
+    Bytes { name: String, bytes: Vec<u8> },
+}
+
+pub struct BriefInput {
+    pub text: BriefText,
+    /// By default it is made from the title.
+    pub slug: Option<String>,
+    /// Files, folders and web addresses.
+    pub sources: Vec<String>,
+}
+
+pub struct Add {
+    pub brief: BriefInput,
+    /// By default it is the brief's own.
+    pub mode: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Added {
+    pub slug: String,
+    pub path: String,
+    /// The command that starts work on it, without `unstuck`.
+    #[serde(skip)]
+    pub start_command: String,
+}
+
+/// The mode's name as it is written in a brief. The error is the next step.
+pub fn parse_mode(word: &str) -> Result<String, String> {
+    Ok(modes::named(word)?.name().to_owned())
+}
+
+impl Command for Add {
+    type Output = Added;
+
+    async fn run(self, session: &Session<'_>) -> Result<Added> {
+        let lab = session.lab()?;
+        let mode = self.mode.map(|word| {
+            modes::named(&word).map_err(|fix| Error::usage(format!("`{word}` is not a mode"), fix))
+        });
+        let new = NewProblem::read(self.brief, mode.transpose()?, session.dir)?;
+        new.commit(&lab).await?;
+        Ok(Added {
+            path: problem::path(&new.slug, BRIEF),
+            start_command: new.mode.start_command(&new.slug),
+            slug: new.slug,
+        })
+    }
+}
+
+/// A problem that has been read and checked, and not yet written anywhere.
+pub(super) struct NewProblem {
+    pub slug: String,
+    pub title: String,
+    /// The brief's whole text.
+    pub file: String,
+    mode: &'static dyn Mode,
+    sources: Sources,
+}
+
+impl NewProblem {
+    pub fn read(input: BriefInput, wanted_mode: Option<&'static dyn Mode>, dir: &Path) -> Result<Self> {
+        let GivenBrief { origin, mut file, folder } = GivenBrief::read(input.text, dir)?;
+        let parsed = Brief::parse(&file).and_then(|brief| Ok((modes::of_brief(&brief)?, brief)));
+        let (own_mode, brief) = match (parsed, origin) {
+            (Ok(parsed), _) => parsed,
+            (Err(error), Some(origin)) => bail!(error.in_file(&origin)),
+            (Err(error), None) => bail!(Error::usage(error.what, error.fix)),
+        };
+        let mode = wanted_mode.unwrap_or(own_mode);
+        if mode.name() != own_mode.name() {
+            if FrontMatter::parse(&file)?.get("mode").is_some() {
+                bail!(Error::usage(
+                    format!(
+                        "the brief says `mode: {}`, and this command is for {}",
+                        own_mode.name(),
+                        mode.name()
+                    ),
+                    "change that line, or use `unstuck add`",
+                ));
+            }
+            file = brief::with_mode(&file, mode.name());
+        }
+
+        // A problem's folder brings its sources and its name along.
+        let own_sources =
+            folder.as_ref().map(|folder| folder.join(SOURCES)).filter(|sources| sources.is_dir());
+        let mut sources = Sources::new(dir);
+        for source in own_sources.iter().map(|own| own.display().to_string()).chain(input.sources) {
+            sources.add(&source)?;
+        }
+        let is_a_problem = |folder: &&Path| {
+            own_sources.is_some() || folder.parent().is_some_and(|above| above.ends_with(problem::FOLDER))
+        };
+        let folder_name =
+            folder.as_deref().filter(is_a_problem).and_then(|folder| folder.file_name()?.to_str());
+        let folder_name = folder_name.filter(|name| slug::check(name).is_ok()).map(str::to_owned);
+        let slug = input.slug.or(folder_name).unwrap_or_else(|| slug::from_title(&brief.title));
+        slug::check(&slug)?;
+        Ok(Self { slug, title: brief.title, file: with_source_notes(file, &sources), mode, sources })
+    }
+
+    /// Commits it, unless the lab holds this very problem already. So the same command again carries on.
+    pub async fn commit_if_new(&self, lab: &Lab) -> Result<()> {
+        if self.is_in(&lab.snapshot()?.files)? { Ok(()) } else { self.commit(lab).await }
+    }
+
+    /// The lab's brief may have had remarks added since.
+    fn is_in(&self, files: &dyn Files) -> Result<bool> {
+        // A lab may hold the brief from before such files were named in it.
+        let given = self.file.split("\n## Files left out\n").next().unwrap_or_default();
+        if !files.text(&problem::path(&self.slug, BRIEF))?.is_some_and(|brief| brief.starts_with(given)) {
+            return Ok(false);
+        }
+        for (name, bytes) in &self.sources.files {
+            if files.bytes(&self.source_path(name))?.as_ref() != Some(bytes) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn has_sources(&self) -> bool {
+        !self.sources.files.is_empty()
+    }
+
+    pub fn changes(&self) -> Changes {
+        let mut changes = Changes::default();
+        changes.write(problem::path(&self.slug, BRIEF), self.file.as_str());
+        for (name, bytes) in &self.sources.files {
+            changes.write(self.source_path(name), bytes.as_slice());
+        }
+        changes
+    }
+
+    fn source_path(&self, name: &str) -> String {
+        problem::path(&self.slug, &format!("{SOURCES}/{name}"))
+    }
+
+    async fn commit(&self, lab: &Lab) -> Result<()> {
+        let (slug, folder) = (&self.slug, problem::folder(&self.slug));
+        // In any letter case, since many file systems would take the two for one folder.
+        let existing = lab.snapshot()?.files.list(problem::FOLDER);
+        if existing.iter().any(|other| other.to_lowercase() == slug.to_lowercase()) {
+            bail!(Error::usage(
+                format!("the slug `{slug}` is taken: {folder} exists"),
+                "choose another with `--slug`"
+            ));
+        }
+        if lab.repo.root().join(&folder).symlink_metadata().is_ok() {
+            bail!(Error::usage(
+                format!("{folder} exists but is not committed"),
+                "commit it with git, or choose another `--slug`"
+            ));
+        }
+        lab.commit(&self.changes(), &format!("Add {slug}: {}", self.title)).await.map(drop)
+    }
+}
+
+/// The brief with its web addresses, and with the files that were left out, so that the planner asks for nothing
+/// that needs them.
+fn with_source_notes(mut file: String, sources: &Sources) -> String {
+    if !sources.urls.is_empty() {
+        let items = sources.urls.iter().map(|url| format!("- <{url}>"));
+        file = markdown::edit_section(&file, "Sources", |lines| lines.extend(items));
+    }
+    if !sources.left_out.is_empty() {
+        let named = sources.left_out.iter().take(MAX_NAMED);
+        let items = named.map(|(name, why)| format!("- {}: {why}", markdown::code(&text::one_line(name))));
+        file = markdown::edit_section(&file, "Files left out", |lines| lines.extend(items));
+    }
+    file
+}
+
+struct GivenBrief {
+    /// The name of the file that it came from, if it did.
+    origin: Option<String>,
+    file: String,
+    /// The folder that it came from, if the file is a `problem.md`.
+    folder: Option<PathBuf>,
+}
+
+impl GivenBrief {
+    fn read(text: BriefText, dir: &Path) -> Result<Self> {
+        let given = match text {
+            BriefText::Bytes { name, bytes } => return Self::decode(name, &bytes, None),
+            BriefText::TextOrPath(given) => given,
+        };
+        let mut path = PathBuf::from(&given);
+        if !given.is_empty() && dir.join(&path).join(BRIEF).is_file() {
+            path.push(BRIEF);
+        }
+        let (words, on_disk) = (given.trim(), dir.join(&path));
+        // A mistyped path must not become a research question.
+        let looks_like_a_path =
+            re!(r"(?i)^\S+\.(?:md|markdown|txt)$|^\.{0,2}/\S*$|^[\w.-]+/\S+$").is_match(words);
+        if !on_disk.is_file() && !looks_like_a_path {
+            let is_a_title = !words.contains('\n') && !words.starts_with('#') && words.len() <= 160;
+            let file = if is_a_title {
+                format!("# {words}\n")
+            } else {
+                format!("{}\n", words.replace("\r\n", "\n"))
+            };
+            return Ok(Self { origin: None, file, folder: None });
+        }
+        let (name, mut bytes) = (path.display().to_string(), Vec::new());
+        let read = std::fs::File::open(&on_disk)
+            .and_then(|file| file.take(BRIEF_READ_LIMIT).read_to_end(&mut bytes));
+        if let Err(error) = read {
+            bail!(Error::usage(
+                format!("cannot read {name}: {error}"),
+                "check the path, or give the question itself in quotes"
+            ));
+        }
+        let real = on_disk.canonicalize().ok().filter(|real| real.ends_with(BRIEF));
+        Self::decode(name, &bytes, real.and_then(|real| Some(real.parent()?.to_owned())))
+    }
+
+    fn decode(name: String, bytes: &[u8], folder: Option<PathBuf>) -> Result<Self> {
+        let text = files::decode(bytes).map_err(|error| error.in_file(&name))?;
+        Ok(Self { origin: Some(name), file: format!("{}\n", text.trim_end()), folder })
+    }
+}

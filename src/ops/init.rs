@@ -1,0 +1,184 @@
+//! Making a lab, or taking over one that was run by hand.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::request::Command;
+use super::session::Session;
+use crate::env::Env;
+use crate::error::Error;
+use crate::git::Repo;
+use crate::lab::changes::Changes;
+use crate::lab::config::{self, Config};
+use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
+use crate::lab::files::{self, Files};
+use crate::lab::origin::{self, BuildSource};
+use crate::lab::rubric::{self, Rubric};
+use crate::lab::takeover;
+use crate::wake::Lab;
+
+pub struct Init {
+    /// By default it is the lab that the session is in, or else the session's folder.
+    pub dir: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Initialised {
+    pub lab: String,
+    pub written: Vec<String>,
+    pub taken_over: Vec<String>,
+    pub left_alone: Vec<String>,
+    /// Whether it was no lab of ours before.
+    #[serde(skip)]
+    pub is_new: bool,
+    /// Whether the workflow knows where to build this program from.
+    #[serde(skip)]
+    pub has_build_source: bool,
+}
+
+impl Command for Init {
+    type Output = Initialised;
+
+    async fn run(self, session: &Session<'_>) -> Result<Initialised> {
+        let dir = match self.dir {
+            Some(dir) => dir,
+            None => Lab::find(session.dir, session.env)?
+                .map_or(session.dir.to_owned(), |lab| lab.repo.root().into()),
+        };
+        Ok(make(&dir, session).await?.1)
+    }
+}
+
+/// The lab for a command that can make its own: the one at `given`, or else the one that the session is in.
+pub(super) async fn open_or_make(given: Option<&Path>, session: &Session<'_>) -> Result<Lab> {
+    let given_or_here = given.unwrap_or(session.dir);
+    let dir = session.path(given_or_here);
+    if dir.is_dir()
+        && let Some(lab) = Lab::find(&dir, session.env)?
+        && (given.is_none() || dir.canonicalize().is_ok_and(|dir| dir == lab.repo.root()))
+    {
+        return Ok(session.for_this_request(lab));
+    }
+    refuse_shared_repository(&dir, session.env)?;
+    let (lab, _) = make(given_or_here, session).await?;
+    tracing::info!("made a lab in {}", lab.repo.root().display());
+    Ok(lab)
+}
+
+/// A project that is pushed somewhere is not made into a lab unless the person asks for that.
+fn refuse_shared_repository(dir: &Path, env: &Env) -> Result<()> {
+    if let Ok(dir) = dir.canonicalize()
+        && let Ok(Some(repo)) = Repo::discover(&dir, env)
+        && repo.root() == dir
+        && repo.has_remote()
+        && repo.head()?.is_some()
+    {
+        bail!(Error::usage(
+            format!("{} is a repository with a remote, and not a lab", dir.display()),
+            "pass `--lab DIR` to work elsewhere, or run `unstuck init` to make this repository a lab",
+        ));
+    }
+    Ok(())
+}
+
+/// Where a workflow can build this program from: where `cargo install` took it, or else the remote of the clone
+/// that it was built in.
+pub(crate) async fn build_source(env: &Env) -> BuildSource {
+    let built_in = BuildSource { url: env!("UNSTUCK_SOURCE").into(), commit: String::new() };
+    installed_from(env).await.unwrap_or(built_in)
+}
+
+/// Asks cargo, if this program is in the folder that cargo installs to.
+async fn installed_from(env: &Env) -> Option<BuildSource> {
+    let root = env.get("CARGO_INSTALL_ROOT").or(env.get("CARGO_HOME")).map(PathBuf::from);
+    let root = root.or(env.get("HOME").map(|home| Path::new(home).join(".cargo")))?;
+    if std::env::current_exe().ok()?.parent()? != root.join("bin").canonicalize().ok()? {
+        return None;
+    }
+    let mut cargo = tokio::process::Command::new("cargo");
+    cargo.args(["install", "--list", "--root"]).arg(&root).current_dir(&root).stdin(Stdio::null());
+    BuildSource::from_install_list(&String::from_utf8_lossy(&cargo.output().await.ok()?.stdout))
+}
+
+async fn make(given: &Path, session: &Session<'_>) -> Result<(Lab, Initialised)> {
+    let (dir, env) = (session.path(given), session.env);
+    let dir = std::fs::create_dir_all(&dir).and_then(|()| dir.canonicalize()).map_err(|error| {
+        Error::usage(
+            format!("cannot make the folder {}: {error}", given.display()),
+            "choose another place for the lab",
+        )
+    })?;
+    // A folder inside another project gets a repository of its own: that project's history is not ours to write.
+    let repo = match Repo::discover(&dir, env)? {
+        Some(repo) if repo.root() == dir => repo,
+        _ => Repo::create(&dir, env)?,
+    };
+    let (lab, source) = (session.for_this_request(Lab::new(repo, env)), build_source(env).await);
+    let mut made = Initialised {
+        lab: dir.display().to_string(),
+        has_build_source: !source.url.is_empty(),
+        ..Initialised::default()
+    };
+    let committed = lab.repo.snapshot(lab.repo.head()?)?;
+    Config::load(&committed)?;
+
+    let mut changes = Changes::default();
+    for (path, default) in defaults::FILES {
+        if committed.exists(path) || dir.join(path).symlink_metadata().is_ok() {
+            made.left_alone.push(path.to_string());
+        } else if let Some((origin, text)) = inherit(path, &dir) {
+            made.taken_over.push(format!("{path}, from {origin}"));
+            changes.write(*path, text);
+        } else if *path == WORKFLOW {
+            changes.write(*path, source.written_into(default));
+        } else {
+            changes.write(*path, *default);
+        }
+    }
+    for path in committed.walk(takeover::AGENTS) {
+        made.left_alone.push(path + " (not used; the prompts are in agents/)");
+    }
+    drop(committed);
+    origin::record(&mut changes);
+    lab.carry_tally(&mut changes)?;
+    made.written = changes.paths().map(str::to_owned).collect();
+    made.is_new = changes.paths().any(|path| path == config::PATH);
+    if !changes.is_empty() {
+        lab.commit(&changes, "Set up the lab").await?;
+    }
+    for path in lab.repo.uncommitted()? {
+        if made.left_alone.contains(&path) || path.ends_with("/problem.md") {
+            tracing::warn!("{path} is not committed, and a wake reads committed files only");
+        }
+    }
+    Ok((lab, made))
+}
+
+/// What a lab that was run by hand has in place of `path`, and where.
+fn inherit(path: &str, dir: &Path) -> Option<(&'static str, String)> {
+    let read = |origin: &str| files::decode(&std::fs::read(dir.join(origin)).ok()?).ok();
+    match path {
+        rubric::PATH => {
+            let rubric = takeover::rubric(&read(takeover::EVALUATOR)?);
+            if rubric.is_none() {
+                tracing::warn!(
+                    "no list of checks was found in {}; copy yours into {path}",
+                    takeover::EVALUATOR
+                );
+            }
+            let checks = Rubric::parse(rubric.as_ref()?).ok()?.checks.into_iter().map(|check| check.name);
+            tracing::info!(
+                "copied these checks into {path}; confirm that they are right: {}",
+                checks.collect::<Vec<_>>().join("; ")
+            );
+            Some((takeover::EVALUATOR, rubric?))
+        }
+        PREFERENCES => takeover::PREFERENCE_FILES
+            .into_iter()
+            .find_map(|origin| Some((origin, takeover::preferences(&read(origin)?, origin)?))),
+        _ => None,
+    }
+}

@@ -1,0 +1,31 @@
+//! Everything that a person can ask for, as typed commands with typed results.
+//!
+//! A front end makes a [`Request`] and passes it to [`apply`]. Nothing here prints, reads the terminal, catches a
+//! signal or depends on the process's working directory. A result serialises to what `--json` prints.
+
+pub mod add;
+pub mod audit;
+pub mod calibrate;
+mod disk;
+pub mod doctor;
+pub mod hunt;
+pub mod init;
+pub mod log;
+pub mod next;
+pub mod problem;
+mod request;
+pub mod research;
+pub mod run;
+mod session;
+pub mod skills;
+pub mod solve;
+mod sources;
+pub mod status;
+pub mod verify;
+mod wake_report;
+
+pub use request::{Actor, Applied, Command, Request, apply};
+pub use session::{Frontend, Session, Unattended};
+pub use wake_report::{WakeBatch, WakeReport};
+
+pub use crate::wake::Interrupt;

@@ -1,0 +1,94 @@
+//! What `solve` gives back.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::lab::money::Usd;
+use crate::modes::solve::{Estimate, Job, Run, Submission, ship};
+use crate::text::count;
+
+#[derive(Serialize)]
+pub struct SolveEstimate {
+    pub estimate: Estimate,
+    pub max_usd: Usd,
+    pub files: usize,
+    /// Whether the tests pass before any change. `None` if there are none, or they have not been run.
+    pub tests_pass: Option<bool>,
+}
+
+impl fmt::Display for SolveEstimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Estimate { usd, calls } = self.estimate;
+        write!(f, "Estimate: about {usd} in {}, and at most {}.", count(calls as usize, "call"), self.max_usd)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Solved {
+    /// The run's folder.
+    pub run: String,
+    pub winner: Option<String>,
+    /// The path of the winner's patch.
+    pub patch: Option<String>,
+    pub applied: bool,
+    pub entries: Vec<SolveEntry>,
+    pub notes: Vec<String>,
+    pub cost_usd: Usd,
+    /// The leaderboard's rows, its head first.
+    #[serde(skip)]
+    pub table: Vec<Vec<String>>,
+    #[serde(skip)]
+    pub leaderboard_path: String,
+    #[serde(skip)]
+    pub patch_text: String,
+    /// Why the winner could not be applied or copied. It is in the run's folder all the same.
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+#[derive(Serialize)]
+pub struct SolveEntry {
+    pub name: String,
+    pub stable: bool,
+    pub fault: Option<String>,
+    pub rank: Option<usize>,
+    pub score: Option<f64>,
+    pub rating: Option<f64>,
+    pub files: Vec<String>,
+}
+
+impl Solved {
+    pub(super) fn new(job: &Job, run: &Run, folder: &Path, cost_usd: Usd) -> Self {
+        let entry = |(at, entry): (usize, &Submission)| {
+            let place =
+                run.places.iter().zip(1..).find(|(place, _)| place.entry == at || place.twins.contains(&at));
+            SolveEntry {
+                name: entry.name(),
+                stable: entry.is_stable(),
+                fault: entry.measures.fault.clone(),
+                rank: place.map(|(_, rank)| rank),
+                score: place.map(|(place, _)| place.score),
+                rating: place.map(|(place, _)| place.rating),
+                files: entry.solution.keys().cloned().collect(),
+            }
+        };
+        let patch_path =
+            |winner: &Submission| folder.join(ship::WINNER).join(ship::patch_name(&winner.solution));
+        Self {
+            run: folder.display().to_string(),
+            winner: run.winner().map(Submission::name),
+            patch: run.winner().map(|winner| patch_path(winner).display().to_string()),
+            applied: false,
+            entries: run.entries.iter().enumerate().map(entry).collect(),
+            notes: ship::notes(job, run),
+            cost_usd,
+            table: ship::table(run),
+            leaderboard_path: folder.join(ship::LEADERBOARD).display().to_string(),
+            patch_text: run.winner().map(|winner| winner.patch.clone()).unwrap_or_default(),
+            error: None,
+        }
+    }
+}

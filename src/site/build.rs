@@ -1,0 +1,81 @@
+//! Putting the site together: the front page, and a page for each problem.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use time::OffsetDateTime;
+
+use super::history::History;
+use super::problem::{ProblemPages, page_of};
+use super::templates::Site;
+use super::{chart, prose};
+use crate::lab::problem::path;
+use crate::lab::readme::link_target;
+use crate::text;
+use crate::wake::{ActionItem, ActionKind, LabOverview, ProblemOverview, WakeOptions};
+
+pub fn build(overview: &LabOverview, now: OffsetDateTime) -> Result<Site> {
+    let snapshot = &overview.snapshot;
+    let name = snapshot.lab.repo.root().file_name().unwrap_or_default().to_string_lossy();
+    let commit = format!("{:.7}", snapshot.head.to_string());
+    let mut site = Site::new(json!({ "name": name, "made": text::minute(now), "commit": commit }))?;
+    let (mut history, winces) = (History::read(snapshot)?, snapshot.audits().winces());
+    let problems = overview.problems();
+    let items = overview.action_items(&overview.decide(&WakeOptions::default())?, &problems, now);
+
+    let mut rows = Vec::new();
+    for ProblemOverview { slug, readiness, loaded, .. } in &problems {
+        let mut vars = match loaded {
+            Some((problem, mode)) => ProblemPages {
+                site: &mut site,
+                files: &snapshot.files,
+                problem,
+                mode: *mode,
+                winces: &winces,
+            }
+            .write()?,
+            None => json!({ "progress": "Its files cannot be read", "title": slug, "mode": null }),
+        };
+        let (account, status) = (snapshot.tally.account(slug), readiness.status());
+        vars["status"] = json!(status);
+        vars["cost"] = json!(account.usd);
+        vars["page"] = link_target(&path(slug, "index.html")).into();
+        let row = ["title", "mode", "status", "cost", "page", "progress", "share"]
+            .map(|key| (key, vars[key].clone()));
+        rows.push((status.is_inactive(), Reverse(account.last_wake), Value::from_iter(row)));
+
+        let own = items
+            .iter()
+            .filter(|item| item.problem.as_ref() == Some(slug) && item.kind != ActionKind::Result);
+        vars["needs"] = own.map(|item| describe(item, &problems)).collect();
+        vars["steps"] = history.steps.remove(slug).unwrap_or_default().into();
+        site.page(&path(slug, "index.html"), "problem", vars)?;
+    }
+    rows.sort_by_key(|(is_inactive, recency, _)| (*is_inactive, *recency));
+    let vars = json!({
+        "needs": items.iter().map(|item| describe(item, &problems)).collect::<Vec<_>>(),
+        "problems": rows.into_iter().map(|(.., row)| row).collect::<Vec<_>>(),
+        "today": snapshot.tally.spent_on(now.date()),
+        "budget": snapshot.config.budget.day_usd,
+        "total": snapshot.tally.total_usd,
+        "spend": chart::chart(&history.spend, now.date()),
+        "verdicts": chart::chart(&history.verdicts, now.date()),
+        "is_shallow": snapshot.lab.repo.is_shallow(),
+    });
+    site.page("index.html", "front", vars)?;
+    snapshot.lab.repo.check_intact()?;
+    Ok(site)
+}
+
+fn describe(item: &ActionItem, problems: &[ProblemOverview]) -> Value {
+    let problem = problems.iter().find(|problem| item.problem.as_ref() == Some(&problem.slug));
+    // The link goes to the file's own page if it has one, and else to the problem's.
+    let page = problem.map(|problem| {
+        let name = item.file.as_ref().and_then(|file| file.strip_prefix(&path(&problem.slug, "")));
+        let own = name.zip(problem.loaded.as_ref()).and_then(|(name, (_, mode))| page_of(name, *mode));
+        link_target(&path(&problem.slug, own.as_deref().unwrap_or("index.html")))
+    });
+    let critique = item.critique.as_ref().map(|critique| prose::render(critique, &[], 3, |_| None));
+    json!({ "kind": item.kind, "what": item.what.replace('`', ""), "file": item.file, "page": page, "critique": critique })
+}

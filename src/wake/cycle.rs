@@ -1,0 +1,104 @@
+//! One wake, from start to end.
+
+use anyhow::Result;
+use time::Duration;
+use tracing::Instrument;
+
+use super::control_ref::{BranchMove, ControlRef, ControlVersion};
+use super::interrupt::Interrupt;
+use super::lab::Lab;
+use super::land::PendingCommit;
+use super::options::WakeOptions;
+use super::replay::Overlap;
+use super::result::WakeResult;
+use super::scheduler::Action;
+use super::snapshot::LabSnapshot;
+use super::{delivery, free, lease, paid, sync};
+
+/// An idle wake notes on the control ref that it came, if no other wake has for this long.
+const QUIET_TIME: Duration = Duration::minutes(30);
+
+impl Lab {
+    /// However the wake ends, the notices that are waiting go out and the heartbeat is pinged.
+    pub async fn wake(&self, options: &WakeOptions, interrupt: &Interrupt) -> Result<WakeResult> {
+        let wake = async {
+            let result = sync_and_work(self, options, interrupt).await;
+            delivery::finish(self, options, &result).await;
+            result
+        };
+        wake.instrument(tracing::debug_span!("wake", problem = options.problem)).await
+    }
+}
+
+async fn sync_and_work(lab: &Lab, options: &WakeOptions, interrupt: &Interrupt) -> Result<WakeResult> {
+    let upstream = lab.repo.upstream()?;
+    let with_history = sync::fetch_and_catch_up(lab, upstream.as_ref(), options.no_push).await?;
+    let lab = with_history.as_ref().unwrap_or(lab);
+    delivery::validate_addresses(lab)?;
+    let control_ref = ControlRef::new(lab, upstream.as_ref().filter(|_| !options.no_push));
+    // A wake that loses a race has spent nothing, so it simply decides again.
+    loop {
+        if let Some(result) = decide_and_act(&control_ref, options, interrupt).await? {
+            return Ok(result);
+        }
+    }
+}
+
+/// `None` if another runner moved the branch or the control ref first.
+async fn decide_and_act(
+    control_ref: &ControlRef<'_>,
+    options: &WakeOptions,
+    interrupt: &Interrupt,
+) -> Result<Option<WakeResult>> {
+    let lab = control_ref.lab;
+    let checkout_lock = lab.repo.lock_checkout().await?;
+    control_ref.catch_up(Overlap::Refuse).await?;
+    let (snapshot, version) = (lab.snapshot()?, control_ref.read()?);
+    let decision =
+        snapshot.decide_for_wake(options, &lease::with_remote_leases(control_ref, &version.control)?)?;
+    tracing::debug!(phase = %decision.phase(), problem = decision.problem(), reason = decision.reason, "decided");
+
+    match &decision.action {
+        Action::Idle | Action::StayPaused { .. } => {
+            let is_done = note_idle_wake(control_ref, &version, &snapshot).await?;
+            Ok(is_done.then(|| WakeResult::new(decision, None)))
+        }
+        Action::Free(work) => {
+            let outcome = free::outcome(&snapshot, work, &decision.reason)?;
+            let (wake_id, spend) = free::wake_id_and_spend(work);
+            let pending = PendingCommit::new(&snapshot, decision.phase(), &wake_id, outcome, spend);
+            let landed = pending.try_land(control_ref, &version, snapshot.head).await?;
+            Ok(landed.map(|landed| WakeResult::new(decision, Some(landed))))
+        }
+        Action::Paid(work) => {
+            // Other commands in this checkout must not wait for the models.
+            drop(checkout_lock);
+            let run = paid::PaidRun {
+                control_ref,
+                snapshot: &snapshot,
+                decision: &decision,
+                work,
+                options,
+                interrupt,
+            };
+            run.lease_and_run(&version).await
+        }
+    }
+}
+
+/// Pushes a person's commits that are waiting, and now and then notes the time. False if it lost a race.
+async fn note_idle_wake(
+    control_ref: &ControlRef<'_>,
+    version: &ControlVersion,
+    snapshot: &LabSnapshot<'_>,
+) -> Result<bool> {
+    let (lab, head) = (control_ref.lab, snapshot.head);
+    let has_unpushed =
+        control_ref.upstream.is_some_and(|upstream| lab.repo.remote_tip(upstream) != Some(head));
+    let has_been_quiet = (lab.env.now()? - snapshot.last_wake(&version.control)).abs() >= QUIET_TIME;
+    if !has_unpushed && !has_been_quiet {
+        return Ok(true);
+    }
+    let branch = has_unpushed.then_some(BranchMove::stay_at(head));
+    control_ref.compare_and_swap(version, version.control.clone(), branch).await
+}

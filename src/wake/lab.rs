@@ -1,0 +1,92 @@
+//! Finding and opening a lab.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use time::OffsetDateTime;
+
+use super::scheduler::{LeaseState, ObservedLease};
+use crate::env::Env;
+use crate::error::Error;
+use crate::git::{Oid, Repo};
+use crate::lab::config::{self, Config};
+use crate::lab::control::{Control, Lease};
+use crate::lab::expiry::has_expired;
+use crate::lab::files::Files;
+use crate::lab::{problem, takeover, tally};
+use crate::meter::journal::{JournalState, Journals};
+
+pub struct Lab {
+    pub repo: Repo,
+    pub env: Env,
+    /// Lines that end every commit message, to say which request it was made for. Usually there are none.
+    pub request_trailers: String,
+}
+
+impl Lab {
+    pub fn new(repo: Repo, env: &Env) -> Self {
+        Self { repo, env: env.clone(), request_trailers: String::new() }
+    }
+
+    /// The lab that holds `dir`. One that was run by hand has problems or agents, and no config.
+    pub fn find(dir: &Path, env: &Env) -> Result<Option<Self>> {
+        let Some(repo) = Repo::discover(dir, env)? else { return Ok(None) };
+        let files = repo.snapshot(repo.head()?)?;
+        let marks = [config::PATH, tally::PATH, takeover::EVALUATOR];
+        let is_lab = marks.iter().any(|path| files.exists(path)) || !problem::slugs(&files).is_empty();
+        match Config::load(&files) {
+            // Before the first `git` runs, which must not see the keys.
+            Ok(config) => config.hide_keys(env),
+            Err(error) if config::is_newer(&files) => bail!(error),
+            // Whatever needs the config reports this. `doctor` must still be able to open the lab.
+            Err(_) => {}
+        }
+        drop(files);
+        Ok(is_lab.then(|| Self::new(repo, env)))
+    }
+
+    pub fn open(dir: &Path, env: &Env) -> Result<Self> {
+        let Some(lab) = Self::find(dir, env)? else {
+            bail!(Error::usage(
+                format!(
+                    "{} is not in a lab: no git repository there has a committed unstuck.toml or problem",
+                    dir.display()
+                ),
+                "run `unstuck init` to make one, or point to one with `-C DIR`",
+            ));
+        };
+        Ok(lab)
+    }
+
+    pub fn head(&self) -> Result<Oid> {
+        Ok(self
+            .repo
+            .head()?
+            .ok_or_else(|| Error::usage("this branch has no commits", "run `unstuck init`"))?)
+    }
+
+    pub(super) fn config_at(&self, commit: Oid) -> Result<Config> {
+        let config = Config::load(&self.repo.snapshot(Some(commit))?)?;
+        config.hide_keys(&self.env);
+        Ok(config)
+    }
+
+    pub(super) fn journals(&self) -> Journals {
+        Journals(self.repo.private_path("journal"))
+    }
+
+    /// Each lease, with what the clock and this checkout's journals say has become of its wake.
+    pub(super) fn observe_leases(&self, control: &Control, now: OffsetDateTime) -> Vec<ObservedLease> {
+        let observe = |lease: &Lease| {
+            let state = match self.journals().find(&lease.id) {
+                JournalState::Ended(journal) => {
+                    LeaseState::Crashed { spend: journal.spend, got_further: journal.got_further }
+                }
+                _ if has_expired(lease.expires, now) => LeaseState::Expired,
+                _ => LeaseState::Running,
+            };
+            ObservedLease { lease: lease.clone(), state }
+        };
+        control.leases.iter().map(observe).collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! Catching up with the remote, with any unpushed commits replayed on top.
+
+use anyhow::{Result, bail};
+
+use super::lab::Lab;
+use super::tally_store::{tally_at, with_tally};
+use crate::error::Error;
+use crate::git::{Oid, Upstream};
+use crate::lab::changes::Changes;
+use crate::lab::files::Files;
+use crate::lab::tally;
+
+/// What to do when the remote has changed a file that has uncommitted edits here.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    Refuse,
+    /// For when there is paid work to land: the file stays as the person left it.
+    Keep,
+}
+
+/// Works from the last fetch. The caller holds the checkout's lock.
+pub async fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
+    let (repo, local) = (&lab.repo, lab.head()?);
+    let Some(remote) = repo.remote_tip(upstream).filter(|remote| *remote != local) else { return Ok(()) };
+    if repo
+        .earlier_remote_tips(upstream)
+        .into_iter()
+        .any(|old| repo.contains(local, old) && !repo.contains(remote, old))
+    {
+        bail!(Error::usage(
+            format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
+            format!("save what you need, then `git reset --hard {upstream}`"),
+        ));
+    }
+    if repo.contains(local, remote) {
+        return Ok(());
+    }
+    let tip = replay(lab, upstream, local, remote)?;
+    if overlap == Overlap::Refuse {
+        let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
+        if let Some(path) = repo.uncommitted_in(&incoming)?.iter().find(|path| incoming.contains(path)) {
+            bail!(Error::usage(
+                format!("{path} has uncommitted edits here, and {upstream} has changed it too"),
+                "commit or stash your edits, then run again",
+            ));
+        }
+    }
+    repo.move_branch(Some(local), tip, None).await
+}
+
+/// The tally is never merged as text: each replayed wake is added to the remote's.
+fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
+    let repo = &lab.repo;
+    let mut tip = remote;
+    for commit in repo.since(Some(remote), local)? {
+        // A merge may hold changes of its own, which a replay would drop.
+        if commit.is_merge {
+            bail!(Error::usage(
+                format!("{upstream} has moved on, and an unpushed merge cannot be replayed on top of it"),
+                "run `git pull --no-rebase`, and run again",
+            ));
+        }
+        let files = repo.cherry_pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
+            Error::usage(
+                format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),
+                "run `git pull --rebase`, resolve the conflict, and run again",
+            )
+        })?;
+        let before = repo.snapshot(Some(tip))?;
+        let files = match commit.record() {
+            Some(record) => with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
+            None => {
+                let mut keep_tally = Changes::default();
+                if let Some(bytes) = before.bytes(tally::PATH)? {
+                    keep_tally.write(tally::PATH, bytes);
+                }
+                files.with(&keep_tally)?
+            }
+        };
+        // A change that the remote has already leaves nothing to replay.
+        if !before.diff(&files)?.is_empty() {
+            tip = repo.recommit(commit.id, &files, tip)?;
+        }
+    }
+    Ok(tip)
+}
