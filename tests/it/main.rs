@@ -38,6 +38,7 @@ mod secrets;
 mod simulation;
 mod site;
 mod solve;
+mod structure;
 mod support;
 mod tools;
 mod tutorial;
