@@ -37,12 +37,12 @@ impl Drop for CancelOnDrop {
 
 /// The folder of a model, by path or by hub name, downloaded if need be.
 pub async fn locate(name: &str, env: &Env) -> Result<PathBuf, ProviderError> {
-    download(name, env)
+    find_or_download(name, env)
         .await
         .map_err(|error| ProviderError::new(ProviderErrorKind::Model, format!("{error:#}")))
 }
 
-async fn download(name: &str, env: &Env) -> Result<PathBuf> {
+async fn find_or_download(name: &str, env: &Env) -> Result<PathBuf> {
     // `local//abs/path` and `local/abs/path` both name /abs/path.
     let folders = [PathBuf::from(name), Path::new("/").join(name)];
     if let Some(folder) = folders.into_iter().find(|folder| folder.is_dir()) {
@@ -59,8 +59,9 @@ async fn download(name: &str, env: &Env) -> Result<PathBuf> {
         token: env.secret("HF_TOKEN").map(str::to_owned),
         offline: env.is_on("HF_HUB_OFFLINE"),
     };
-    let patience = env.get("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
-    let client = http::builder().no_gzip().read_timeout(Duration::from_secs(patience)).build()?;
+    let timeout_seconds =
+        env.get("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok()).unwrap_or(60);
+    let client = http::builder().no_gzip().read_timeout(Duration::from_secs(timeout_seconds)).build()?;
     hub.fetch(&client, name, &progress::download).await
 }
 
@@ -71,7 +72,7 @@ pub async fn call(
     charge: &dyn Fn(&Usage),
 ) -> Result<Reply, ProviderError> {
     let folder = locate(name, env).await?;
-    let (job, cancel) = (job(request), CancelOnDrop(Arc::default()));
+    let (job, cancel) = (job_for(request), CancelOnDrop(Arc::default()));
     let cancelled = Arc::clone(&cancel.0);
     let work = tokio::task::spawn_blocking(move || {
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -93,7 +94,7 @@ pub async fn call(
     Ok(Reply { text: output.text, stop, usage, ..Reply::default() })
 }
 
-fn job(request: &Request) -> Job {
+fn job_for(request: &Request) -> Job {
     let mut messages = vec![Message { role: "system", content: request.system.clone() }];
     for turn in &request.turns {
         let (role, content) = match turn {

@@ -74,8 +74,9 @@ impl Head {
         let mut scores: Vec<Vec<f32>> = queries.iter().map(|_| Vec::with_capacity(visible + 16)).collect();
         let vectors = std::array::from_fn(|query| &*queries[query.min(last)].vector);
         for keys in self.keys.chunks_exact(self.values.len() * 16).take(visible.div_ceil(16)) {
-            for (scores, part) in scores.iter_mut().zip(weighted_sums(vectors, keys)) {
-                scores.extend_from_slice(&part);
+            let sums = weighted_sums(vectors, keys);
+            for query in 0..queries.len() {
+                scores[query].extend_from_slice(&sums[query]);
             }
         }
         let mut totals = [0.0; QUERIES];
@@ -85,10 +86,12 @@ impl Head {
         }
         let scores = std::array::from_fn(|query| &scores[query.min(last)][..]);
         for (part, rows) in self.values.iter().enumerate() {
-            for ((query, sums), total) in
-                queries.iter_mut().zip(weighted_sums(scores, &rows[..visible])).zip(totals)
-            {
-                query.vector[part * 16..][..16].copy_from_slice(&sums.map(|sum| sum / total));
+            let sums = weighted_sums(scores, &rows[..visible]);
+            for query in 0..queries.len() {
+                let output = &mut queries[query].vector[part * 16..][..16];
+                for lane in 0..16 {
+                    output[lane] = sums[query][lane] / totals[query];
+                }
             }
         }
     }

@@ -46,10 +46,14 @@ impl Weights {
         // Rounding the scale up keeps the bounds.
         let scale =
             smallest_scale(values, f32::from(OFFSET - 1), WEIGHT_NORM).to_bits().div_ceil(1 << 16) as u16;
-        let bytes = quantize(values, from_bf16(scale)).map(|q| q.wrapping_add(OFFSET) as u8);
+        let mut bytes = [0; WIDTH];
+        let quantized = quantize(values, from_bf16(scale));
+        for i in 0..WIDTH {
+            bytes[i] = quantized[i].wrapping_add(OFFSET) as u8;
+        }
         self.scales[row / 16][slot(row)] = scale;
-        for (lanes, pair) in self.pairs.iter_mut().zip(bytes.as_chunks().0) {
-            lanes[row / 16][slot(row)] = u16::from_le_bytes(*pair);
+        for i in 0..WIDTH / 2 {
+            self.pairs[i][row / 16][slot(row)] = u16::from_le_bytes([bytes[2 * i], bytes[2 * i + 1]]);
         }
     }
 
@@ -80,11 +84,11 @@ impl Inputs {
         let scale = smallest_scale(values, 127.0, INPUT_NORM);
         let q = quantize(values, scale);
         let start = q.iter().fold(0i16, |sum, q| sum.wrapping_sub(q.wrapping_mul(OFFSET)));
-        Self {
-            pairs: std::array::from_fn(|i| twice(u16::from_le_bytes([q[2 * i] as u8, q[2 * i + 1] as u8]))),
-            start: twice(start as u16),
-            scale: scale / 65536.0,
+        let mut pairs = [0; WIDTH / 2];
+        for i in 0..WIDTH / 2 {
+            pairs[i] = twice(u16::from_le_bytes([q[2 * i] as u8, q[2 * i + 1] as u8]));
         }
+        Self { pairs, start: twice(start as u16), scale: scale / 65536.0 }
     }
 }
 
@@ -101,5 +105,9 @@ fn smallest_scale(values: &[f32; WIDTH], peak: f32, norm: f32) -> f32 {
 #[inline]
 fn quantize(values: &[f32; WIDTH], scale: f32) -> [i16; WIDTH] {
     let inverse = scale.recip();
-    std::array::from_fn(|i| round(values[i] * inverse) as i16)
+    let mut quantized = [0; WIDTH];
+    for i in 0..WIDTH {
+        quantized[i] = round(values[i] * inverse) as i16;
+    }
+    quantized
 }

@@ -72,8 +72,10 @@ mod portable {
     use super::super::math::from_bf16;
     use super::{Inputs, Lanes, PANEL, QUERIES, Weights};
 
+    #[inline]
     pub fn multiply_block(weights: &Weights, inputs: &[Inputs], sums: &mut [[f32; PANEL]]) {
-        for (input, sums) in inputs.iter().zip(sums.iter_mut()) {
+        for token in 0..inputs.len() {
+            let (input, sums) = (&inputs[token], &mut sums[token]);
             let dots = dots(weights, input);
             for (row, sum) in sums.iter_mut().enumerate() {
                 let scale = from_bf16(weights.scales[row / 16][slot(row)]) * input.scale;
@@ -86,9 +88,13 @@ mod portable {
     #[inline(never)]
     fn dots(weights: &Weights, input: &Inputs) -> [i16; PANEL] {
         let mut dots = [input.start as i16; PANEL];
-        for (lanes, &pair) in weights.pairs.iter().zip(&input.pairs) {
+        for column in 0..weights.pairs.len() {
+            let (rows, pair) = (&weights.pairs[column], input.pairs[column]);
             let (first, second) = (i16::from(pair as i8), pair as i16 >> 8);
-            for (dot, &both) in dots.iter_mut().zip(lanes.as_flattened()) {
+            // SAFETY: both types are 32 integers of 16 bits.
+            let rows = unsafe { std::mem::transmute::<&[Lanes; 2], &[u16; PANEL]>(rows) };
+            for row in 0..PANEL {
+                let (dot, both) = (&mut dots[row], rows[row]);
                 let product = ((both & 0xff) as i16).wrapping_mul(first);
                 *dot = dot.wrapping_add(product).wrapping_add(((both >> 8) as i16).wrapping_mul(second));
             }
@@ -97,17 +103,20 @@ mod portable {
     }
 
     pub fn weighted_sums(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
-        factors.map(|factors| {
-            let mut sums = [0.0; 16];
-            for (row, factor) in rows.iter().zip(factors) {
+        let mut all_sums = [[0.0; 16]; QUERIES];
+        for query in 0..QUERIES {
+            let (factors, mut sums) = (&factors[query][..rows.len()], [0.0; 16]);
+            for i in 0..rows.len() {
+                let (row, factor) = (&rows[i], factors[i]);
                 for lane in 0..8 {
                     let word = u32::from(row[2 * lane]) | u32::from(row[2 * lane + 1]) << 16;
                     sums[lane] += factor * f32::from_bits(word << 16);
                     sums[lane + 8] += factor * f32::from_bits(word & 0xffff_0000);
                 }
             }
-            sums
-        })
+            all_sums[query] = sums;
+        }
+        all_sums
     }
 }
 
@@ -128,8 +137,8 @@ mod avx2 {
         super::for_each_block(panels, inputs, tokens, sums, |weights, inputs, sums| {
             let (inputs, last_inputs) = inputs.as_chunks::<4>();
             let (sums, last_sums) = sums.as_chunks_mut::<4>();
-            for (inputs, sums) in inputs.iter().zip(sums) {
-                multiply_tile::<4>(weights, inputs, sums);
+            for tile in 0..inputs.len() {
+                multiply_tile::<4>(weights, &inputs[tile], &mut sums[tile]);
             }
             match last_inputs.len() {
                 1 => multiply_tile::<1>(weights, last_inputs, last_sums),
@@ -152,8 +161,9 @@ mod avx2 {
             let rows = [load(&lanes[0]), load(&lanes[1])];
             for token in 0..TOKENS {
                 let pair = _mm256_set1_epi32(inputs[token].pairs[column] as i32);
-                for (dot, rows) in dots[token].iter_mut().zip(rows) {
-                    *dot = _mm256_add_epi16(*dot, _mm256_maddubs_epi16(rows, pair));
+                for half in 0..2 {
+                    let products = _mm256_maddubs_epi16(rows[half], pair);
+                    dots[token][half] = _mm256_add_epi16(dots[token][half], products);
                 }
             }
         }
@@ -174,11 +184,13 @@ mod avx2 {
     #[target_feature(enable = "avx2,fma")]
     pub fn weighted_sums(factors: [&[f32]; QUERIES], rows: &[Lanes]) -> [[f32; 16]; QUERIES] {
         let mut sums = [[_mm256_setzero_ps(); 2]; QUERIES];
-        let [a, b, c, d] = factors;
-        for ((((row, a), b), c), d) in rows.iter().zip(a).zip(b).zip(c).zip(d) {
-            let [low, high] = widen(load(row));
-            for (sums, factor) in sums.iter_mut().zip([a, b, c, d]) {
-                let factor = _mm256_set1_ps(*factor);
+        // Cut to one length, they need no bounds checks in the loop.
+        let ([a, b, c, d], count) = (factors, rows.len());
+        let factors = [&a[..count], &b[..count], &c[..count], &d[..count]];
+        for row in 0..count {
+            let [low, high] = widen(load(&rows[row]));
+            for query in 0..QUERIES {
+                let (sums, factor) = (&mut sums[query], _mm256_set1_ps(factors[query][row]));
                 sums[0] = _mm256_fmadd_ps(factor, _mm256_castsi256_ps(low), sums[0]);
                 sums[1] = _mm256_fmadd_ps(factor, _mm256_castsi256_ps(high), sums[1]);
             }

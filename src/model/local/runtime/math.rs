@@ -1,6 +1,4 @@
 //! Element-wise arithmetic, written so that the compiler vectorises it on any target.
-//!
-//! A release build has no link-time optimisation, so what a hot loop calls must be `#[inline]`.
 
 /// Adding this pushes a small float's fraction out of the mantissa, leaving the integer in its bits.
 const ROUNDER: f32 = 12_582_912.0;
@@ -31,8 +29,8 @@ fn fold_in_lanes(values: &[f32], start: f32, fold: impl Fn(f32, f32) -> f32) -> 
             lanes[lane] = fold(lanes[lane], chunk[lane]);
         }
     }
-    for (lane, &value) in lanes.iter_mut().zip(rest) {
-        *lane = fold(*lane, value);
+    for lane in 0..rest.len() {
+        lanes[lane] = fold(lanes[lane], rest[lane]);
     }
     lanes
 }
@@ -64,8 +62,9 @@ pub fn exponentiate(scores: &mut [f32]) -> f32 {
 
 /// `gate = silu(gate) * up`.
 pub fn swiglu(gate: &mut [f32], up: &[f32]) {
-    for (gate, up) in gate.iter_mut().zip(up) {
-        *gate = *gate / (1.0 + exp(-*gate)) * up;
+    let up = &up[..gate.len()];
+    for i in 0..gate.len() {
+        gate[i] = gate[i] / (1.0 + exp(-gate[i])) * up[i];
     }
 }
 

@@ -6,6 +6,9 @@ use rayon::prelude::*;
 use super::block::{Inputs, PANEL, WIDTH, Weights};
 use super::kernel;
 
+/// Quantizing fewer blocks than this is not worth waking another thread for.
+const BLOCKS_PER_TASK: usize = 512;
+
 pub struct Matrix {
     rows: usize,
     blocks_per_panel: usize,
@@ -24,11 +27,13 @@ impl Batch {
     pub fn new(values: &[f32], columns: usize) -> Self {
         let (tokens, per_token) = (values.len() / columns, columns / WIDTH);
         let blocks = values.as_chunks().0;
-        let inputs = (0..blocks.len())
-            .into_par_iter()
-            .with_min_len(512)
-            .map(|at| Inputs::new(&blocks[at % tokens * per_token + at / tokens]))
-            .collect();
+        let mut inputs = vec![Inputs::default(); blocks.len()];
+        inputs.par_chunks_mut(BLOCKS_PER_TASK).enumerate().for_each(|(task, inputs)| {
+            for i in 0..inputs.len() {
+                let at = task * BLOCKS_PER_TASK + i;
+                inputs[i] = Inputs::new(&blocks[at % tokens * per_token + at / tokens]);
+            }
+        });
         Self { tokens, inputs }
     }
 }
@@ -77,7 +82,9 @@ impl Matrix {
             .for_each(|(sums, weights)| kernel::multiply(weights, &batch.inputs, batch.tokens, sums));
         let mut out = Vec::with_capacity(sums.len() * PANEL);
         for token in 0..batch.tokens {
-            sums[token..].iter().step_by(batch.tokens).for_each(|sums| out.extend_from_slice(sums));
+            for panel in 0..self.rows.div_ceil(PANEL) {
+                out.extend_from_slice(&sums[panel * batch.tokens + token]);
+            }
             out.truncate((token + 1) * self.rows);
         }
         out
