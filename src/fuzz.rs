@@ -89,7 +89,10 @@ fn read_lab(files: &MemoryFiles) {
     _ = (Config::load(files), Rubric::load(files), ROLES.map(|role| Agent::load(files, role)));
     _ = ([pool::LENSES, pool::STRATEGIES].map(|path| pool::load(files, path)), skill::index(files));
     _ = (audit::apply_answers(files, now.date()), skills::uses(files), skills::kinds(files));
-    _ = calibrate::probes(&calibrate::Plan { sides: Vec::new(), sample: 3, starter: false }, files);
+    _ = calibrate::probes(
+        &calibrate::CalibrationPlan { sides: Vec::new(), sample: 3, starter: false },
+        files,
+    );
     for (slug, status) in tally.statuses(files) {
         _ = scheduler::readiness(files, &tally, &slug, status, &Trigger::manual(now));
         let Ok(problem) = Problem::load(files, &slug) else { continue };

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::document::render::{named_row, table_head, table_row};
-use crate::document::{Block, Document, Heads, Location, PASSAGE_BYTES, Prose, Table, fragment, pieces};
+use crate::document::{
+    Block, Document, Grid, Heads, Location, Origin, PASSAGE_BYTES, Prose, Table, fragment, pieces,
+};
 use crate::evidence::terms::{Index, best_of, term_set};
 use crate::text;
 
@@ -76,7 +78,7 @@ impl Library {
         if self.documents.iter().any(|entry| entry.link == link) {
             return;
         }
-        let (first, title) = (self.passages.len(), super::view::title(&document, &link));
+        let (first, title) = (self.passages.len(), title(&document, &link));
         let mut heading = String::new();
         for block in document.blocks {
             let mut push = |content| {
@@ -209,12 +211,26 @@ impl Library {
             let IndexedDocument { link, title, .. } = &self.documents[passage.document];
             let pin = match &passage.content {
                 Content::Prose(prose) => Some(fragment(&prose.location, &prose.text)),
-                Content::Table(table, _) => super::view::table_pin(table),
+                Content::Table(table, _) => table_pin(table),
             };
             Excerpt { title: title.clone(), link: link.clone(), heading: passage.heading.clone(), text, pin }
         };
         chosen.into_iter().map(excerpt).collect()
     }
+}
+
+/// A document without a title goes by the end of its link.
+pub fn title(document: &Document, link: &str) -> String {
+    let name =
+        link.split('?').next().unwrap_or(link).rsplit('/').find(|part| !part.is_empty()).unwrap_or(link);
+    let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+    text::clip(&text::one_line(if document.title.is_empty() { &name } else { &document.title }), 120)
+}
+
+/// The pin of a table's first cell, which shows the form that those of the others take.
+pub fn table_pin(table: &Table) -> Option<String> {
+    let has_address = !matches!(table.origin, Origin::Grid { grid: Grid::Table(_), .. } | Origin::Slide(_));
+    (has_address && table.height() > 0).then(|| fragment(&table.location(0, 0), ""))
 }
 
 /// How many line breaks keep the lines of a passage true, if what stands at `next` may join it.

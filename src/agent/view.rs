@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::library::{Excerpt, Library};
+use super::library::{Excerpt, Library, table_pin, title};
 use crate::document::render::{table_head, table_row};
-use crate::document::{Block, Document, Grid, Heads, Location, Origin, Prose, Table, fragment, pieces};
+use crate::document::{Block, Document, Heads, Location, Prose, Table, fragment, pieces};
 use crate::prompt::data;
 use crate::text;
 
@@ -26,20 +26,6 @@ impl Part {
     fn keywords(&self) -> Option<&str> {
         self.find.as_deref().filter(|keywords| !keywords.trim().is_empty())
     }
-}
-
-/// A document without a title goes by the end of its link.
-pub fn title(document: &Document, link: &str) -> String {
-    let name =
-        link.split('?').next().unwrap_or(link).rsplit('/').find(|part| !part.is_empty()).unwrap_or(link);
-    let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
-    text::clip(&text::one_line(if document.title.is_empty() { &name } else { &document.title }), 120)
-}
-
-/// The pin of a table's first cell, which shows the form that those of the others take.
-pub fn table_pin(table: &Table) -> Option<String> {
-    let has_address = !matches!(table.origin, Origin::Grid { grid: Grid::Table(_), .. } | Origin::Slide(_));
-    (has_address && table.height() > 0).then(|| fragment(&table.location(0, 0), ""))
 }
 
 pub fn show(excerpt: &Excerpt) -> String {

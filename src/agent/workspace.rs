@@ -12,7 +12,7 @@ use crate::cause::Cause;
 use crate::error::{Error, FileError};
 use crate::lab::config;
 use crate::lab::files::Files;
-use crate::sandbox::{self, End, Limits, Project, Ran, Toolchains};
+use crate::sandbox::{self, CommandOutput, ExitReason, Limits, Project, Toolchains};
 
 const OUTPUT_BYTES: usize = 20_000;
 
@@ -106,7 +106,7 @@ impl Workspace {
         Ok(())
     }
 
-    pub async fn run(&self, command: &str) -> Result<Ran, Error> {
+    pub async fn run(&self, command: &str) -> Result<CommandOutput, Error> {
         sandbox::run(command, self.folder.path(), &self.limits, self.project.as_ref()).await.map_err(|error| {
             let hint = "use Linux 5.13 or newer, or accept the risk with `confine = false` under [sandbox] in unstuck.toml";
             Error::external(Cause::Check, format!("{error:#}"), hint)
@@ -115,10 +115,10 @@ impl Workspace {
 }
 
 /// How a command ended, in words.
-pub fn describe_exit(ran: &Ran) -> String {
+pub fn describe_exit(ran: &CommandOutput) -> String {
     match ran.end {
-        End::Exited(code) => format!("exit {code}"),
-        End::Killed(signal) => format!("killed by signal {signal}"),
-        End::TimedOut => "stopped at the time limit".into(),
+        ExitReason::Exited(code) => format!("exit {code}"),
+        ExitReason::Killed(signal) => format!("killed by signal {signal}"),
+        ExitReason::TimedOut => "stopped at the time limit".into(),
     }
 }

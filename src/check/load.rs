@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use percent_encoding::percent_decode_str;
+
 use unicode_normalization::UnicodeNormalization;
 
+use super::links::resolve;
 use super::{CheckContext, scripts};
 use crate::document::{self, Document};
 use crate::evidence::receipt::{Access, SourceCheck};
@@ -73,21 +74,6 @@ async fn page(url: &str, ground: &CheckContext<'_>) -> Loaded {
         Err(FetchError::Refused(why)) => (absent(url, Access::Unreadable, why), None),
     };
     Loaded::Ready(cited, was_reached)
-}
-
-/// The path that a link leads to from `folder`, unless it climbs out. A leading slash is the top, as on GitHub.
-pub fn resolve(folder: &str, link: &str) -> Option<String> {
-    let link = percent_decode_str(link.split(['#', '?']).next()?).decode_utf8_lossy();
-    let start = if link.starts_with('/') { "" } else { folder };
-    let mut steps: Vec<&str> = Vec::new();
-    for step in start.split('/').chain(link.split(['/', '\\'])).filter(|step| !matches!(*step, "" | ".")) {
-        if step == ".." {
-            steps.pop()?;
-        } else {
-            steps.push(step);
-        }
-    }
-    Some(steps.join("/"))
 }
 
 fn file(link: &str, ground: &CheckContext<'_>) -> Result<Loaded, (Access, String)> {

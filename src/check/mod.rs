@@ -1,93 +1,14 @@
 //! Checking a document: getting its sources, running its scripts, and having a model rule on what code located.
 
 pub mod bundle;
+mod context;
 mod fact_checker;
+mod links;
 mod load;
 pub mod scripts;
+mod verify;
 
-use std::collections::{HashMap, HashSet};
-
-use anyhow::{Result, bail};
+pub use context::CheckContext;
 pub use fact_checker::{Rulings, needs_ruling, rule};
-use futures_util::future::join_all;
-use load::Loaded;
-pub use load::resolve;
-
-use crate::cause::Cause;
-use crate::document::address;
-use crate::error::Error;
-use crate::evidence::receipt::{Access, Receipt, SourceCheck};
-use crate::evidence::report::{Claims, MAX_CITATIONS};
-use crate::evidence::{Cited, VerifiedFigure, check_claims};
-use crate::lab::config::Config;
-use crate::lab::files::Files;
-use crate::web::Web;
-
-/// The most that are read for one document. The rest count as unreadable.
-const MAX_SOURCES: usize = 2_000;
-
-/// Says why a file may not be cited, if it may not.
-pub type Barred<'a> = &'a dyn Fn(&str) -> Option<(Access, &'static str)>;
-
-/// What a document is checked against.
-pub struct CheckContext<'a> {
-    pub files: &'a dyn Files,
-    /// The document's folder, which its relative links start from.
-    pub folder: &'a str,
-    pub barred: Barred<'a>,
-    pub web: &'a Web,
-    pub config: &'a Config,
-    /// The figures of work that has passed.
-    pub passed: &'a [VerifiedFigure],
-}
-
-pub struct Checked {
-    pub receipt: Receipt,
-    /// Set if the fault may be ours: no source on the web could be reached, nor anything else.
-    pub outage: Option<Error>,
-}
-
-pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Checked> {
-    if claims.is_excessive() {
-        bail!(Error::usage(
-            format!(
-                "the document makes over {MAX_CITATIONS} citations, counting each link once for every statement that it stands above or beside"
-            ),
-            "split it, or put each link in the sentence that it supports",
-        ));
-    }
-    let links = claims.sources();
-    let mut seen = HashSet::new();
-    let addresses: Vec<&str> =
-        links.iter().map(|link| address(link)).filter(|address| seen.insert(*address)).collect();
-    let loaded =
-        join_all(addresses.iter().take(MAX_SOURCES).map(|address| load::source(address, ground))).await;
-    let (mut by_address, mut reached) = (HashMap::new(), Vec::new());
-    for (address, loaded) in addresses.into_iter().zip(loaded) {
-        let cited = match loaded {
-            Loaded::Ready(cited, was_reached) => {
-                reached.extend(was_reached);
-                cited
-            }
-            // One at a time, since each has a time limit.
-            Loaded::Script(path) => load::script(address, &path, &claims, ground).await?,
-        };
-        by_address.insert(address, cited);
-    }
-    let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
-        .then(|| {
-            Error::external(
-                Cause::Network,
-                "none of the cited web pages could be reached, so the network seems to be down",
-                "the next run tries again",
-            )
-        });
-    let cited = |link: &String| match by_address.get(address(link)) {
-        Some(Cited { check, source }) => {
-            Cited { check: SourceCheck { url: link.clone(), ..check.clone() }, source: source.clone() }
-        }
-        None => load::absent(link, Access::Unreadable, "the document has too many sources"),
-    };
-    let cited: Vec<Cited> = links.iter().map(cited).collect();
-    Ok(Checked { receipt: check_claims(&claims, &cited, ground.passed), outage })
-}
+pub use links::resolve;
+pub use verify::{Verification, verify};

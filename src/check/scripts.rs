@@ -15,7 +15,7 @@ use crate::evidence::report::Claims;
 use crate::evidence::typed::{self, Origin, Origins};
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, SOURCES, interpreter};
-use crate::sandbox::{End, Ran};
+use crate::sandbox::{CommandOutput, ExitReason};
 use crate::text;
 use crate::web::FetchError;
 
@@ -60,9 +60,9 @@ async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Works
 }
 
 /// A command that cannot start says nothing about the work, for or against.
-async fn run(workspace: &Workspace, command: &str) -> Result<Ran> {
+async fn run(workspace: &Workspace, command: &str) -> Result<CommandOutput> {
     let ran = workspace.run(command).await?;
-    if let End::Exited(126 | 127) = ran.end {
+    if let ExitReason::Exited(126 | 127) = ran.end {
         let message = format!("`{command}` cannot start ({}): {}", describe_exit(&ran), tail(&ran));
         bail!(Error::external(
             Cause::Check,
@@ -73,7 +73,7 @@ async fn run(workspace: &Workspace, command: &str) -> Result<Ran> {
     Ok(ran)
 }
 
-fn tail(ran: &Ran) -> String {
+fn tail(ran: &CommandOutput) -> String {
     let lines: Vec<&str> = ran.output.trim().lines().collect();
     text::clip(&text::one_line(&lines[lines.len().saturating_sub(3)..].join(" ")), 240)
 }
@@ -122,7 +122,7 @@ pub async fn rerun(
     };
     let command = format!("{interpreter} './{}'", path[folder.len() + 1..].replace('\'', r"'\''"));
     let ran = run(&workspace, &command).await?;
-    if ran.end != End::Exited(0) {
+    if ran.end != ExitReason::Exited(0) {
         return Ok(Err(format!(
             "the script fails when it is run again ({}): {}",
             describe_exit(&ran),
@@ -151,8 +151,11 @@ pub async fn rerun(
                 .all(|((path, _), text)| workspace.put(&path[folder.len() + 1..], text.as_bytes()).is_ok())
         {
             let trial = workspace.run(&command).await?;
-            origin =
-                typed::origin(&figure, &ran.output, (trial.end == End::Exited(0)).then_some(&trial.output));
+            origin = typed::origin(
+                &figure,
+                &ran.output,
+                (trial.end == ExitReason::Exited(0)).then_some(&trial.output),
+            );
         }
         origins.0.insert(figure.value, origin);
     }
@@ -174,5 +177,8 @@ pub async fn check(
     workspace.put("artifact.md", text.as_bytes())?;
     workspace.put(&format!("{ARTIFACTS}/{name}"), text.as_bytes())?;
     let ran = run(&workspace, command).await?;
-    Ok((ran.end == End::Exited(0), format!("{}. {}", describe_exit(&ran), tail(&ran)).trim_end().to_owned()))
+    Ok((
+        ran.end == ExitReason::Exited(0),
+        format!("{}. {}", describe_exit(&ran), tail(&ran)).trim_end().to_owned(),
+    ))
 }

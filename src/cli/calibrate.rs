@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::screen::columns;
 use super::terminal::Terminal;
 use crate::error::Error;
-use crate::ops::calibrate::{Calibrate, EstimateCalibration, ORIGINAL, Rate, Results};
+use crate::ops::calibrate::{Calibrate, CalibrationResults, CatchRate, EstimateCalibration, ORIGINAL};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,8 +52,8 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-fn report(Results { sides, regressions, notes }: &Results) -> String {
-    let cell = |rate: &Rate| {
+fn report(CalibrationResults { sides, regressions, notes }: &CalibrationResults) -> String {
+    let cell = |rate: &CatchRate| {
         let [low, high] = rate.interval.map(|end| end * 100.0);
         format!(
             "{}/{} ({low:.0}-{high:.0}%): {} by code, {} by model",

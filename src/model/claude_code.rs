@@ -8,8 +8,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use super::failure::{ProviderError, ProviderErrorKind};
-use super::talk::{Call, Reply, Request, SUBMIT, Stop, json_objects, object_of};
+use super::error::{ProviderError, ProviderErrorKind};
+use super::types::{Call, Reply, Request, SUBMIT, Stop, json_objects, object_of};
 use super::wire::{self, portable};
 use crate::env::Env;
 use crate::lab::config::Wire;
@@ -83,7 +83,7 @@ pub async fn call(
         ));
     };
     // Its usage and stop reason are in the Messages format.
-    let mut reply = wire::format(Wire::Messages).reply(result);
+    let mut reply = wire::format_for(Wire::Messages).reply(result);
     reply.usage.billed = result["total_cost_usd"].as_f64().and_then(|cost| cost.try_into().ok());
     ticket.charge(&reply.usage);
     let text = result["result"].as_str().unwrap_or_default();

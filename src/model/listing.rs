@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::failure::{ProviderError, ProviderErrorKind};
+use super::config::ModelConfig;
+use super::error::{ProviderError, ProviderErrorKind};
 use super::routes::{self, Route};
 use super::wire::{self, Quirks};
-use super::{ModelConfig, fault};
 use crate::error::{Error, suggest};
 use crate::http;
 use crate::lab::config::{ModelName, Wire};
@@ -35,8 +35,8 @@ impl ModelConfig<'_> {
             }
             Route::Local => return Ok(Listing::BuiltIn),
         };
-        let failed = |failure: ProviderError| fault(&name, &route, &failure, self.env);
-        let (format, is_messages) = (wire::format(server.wire), server.wire == Wire::Messages);
+        let failed = |failure: ProviderError| failure.to_error(&name, &route, self.env);
+        let (format, is_messages) = (wire::format_for(server.wire), server.wire == Wire::Messages);
         let path = if is_messages {
             format.path(server).replace("messages", "models?limit=1000")
         } else {

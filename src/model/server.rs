@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::failure::{ProviderError, ProviderErrorKind};
+use super::error::{ProviderError, ProviderErrorKind};
 use super::routes::Server;
 use super::sse::Events;
-use super::talk::{Reply, Request, estimate_tokens};
+use super::types::{Reply, Request, estimate_tokens};
 use super::wire::{self, Format, Quirks};
 use crate::lab::config::ModelName;
 use crate::meter::{Reservation, Usage};
@@ -39,7 +39,7 @@ pub async fn call(
     quirks: &Quirks,
     ticket: &Reservation<'_>,
 ) -> Result<Reply, ProviderError> {
-    let format = wire::format(server.wire);
+    let format = wire::format_for(server.wire);
     let url = server
         .base
         .join(format.path(server))

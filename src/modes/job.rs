@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::review::results::Results;
+use super::review::results::CalibrationResults;
 use super::review::{calibrate, skills};
 use super::{Context, Outcome, PhaseSpec, lab_phases};
 use crate::error::Error;
@@ -15,7 +15,7 @@ use crate::text::count;
 
 #[derive(Debug, Clone, Serialize)]
 pub enum AdHocJob {
-    Calibrate(calibrate::Plan),
+    Calibrate(calibrate::CalibrationPlan),
     Extract {
         kind: String,
         name: String,
@@ -27,7 +27,7 @@ pub enum AdHocJob {
 /// What a job found, for whoever asked.
 #[derive(Debug, Clone)]
 pub enum JobResult {
-    Calibration(Results),
+    Calibration(CalibrationResults),
     Extracted,
     /// For each model, why it did not answer, if it did not.
     Pings(Vec<Option<Error>>),

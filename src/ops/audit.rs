@@ -9,7 +9,7 @@ use crate::error::Error;
 pub use crate::evidence::receipt::ClaimCheck;
 use crate::lab::changes::{Changes, Overlay};
 use crate::lab::files::Files;
-use crate::modes::research::{Answered, ArtifactStore, VERDICTS};
+use crate::modes::research::{ArtifactStore, CheckResult, VERDICTS};
 use crate::modes::review::audit::{self, AuditItem, Field};
 pub use crate::modes::review::audit::{Answer, Answers, proposal};
 use crate::modes::review::passes_of;
@@ -49,7 +49,7 @@ pub struct OpenAudit {
     /// The answer that is missing.
     pub needs: Option<String>,
     pub criteria: Vec<String>,
-    pub checks: Option<Vec<Answered>>,
+    pub checks: Option<Vec<CheckResult>>,
     /// The weakest first.
     pub claims: Vec<ClaimCheck>,
     pub proposed_check: Option<String>,

@@ -15,8 +15,8 @@ use crate::lab::files::{self, Files};
 use crate::lab::money::Usd;
 use crate::lab::rubric::{self, Rubric};
 use crate::modes::job::{AdHocJob, JobResult};
-use crate::modes::review::calibrate::{self, Plan, Variant};
-pub use crate::modes::review::results::{ORIGINAL, Rate, Results};
+use crate::modes::review::calibrate::{self, CalibrationPlan, JudgeVariant};
+pub use crate::modes::review::results::{CalibrationResults, CatchRate, ORIGINAL};
 use crate::text::count;
 use crate::wake::{Lab, WakeOptions};
 
@@ -35,7 +35,7 @@ pub struct Calibrate {
 #[derive(Serialize)]
 pub struct Calibrated {
     #[serde(flatten)]
-    pub results: Results,
+    pub results: CalibrationResults,
     /// Whether there is no regression.
     pub ok: bool,
     pub cost_usd: Usd,
@@ -103,7 +103,7 @@ impl Command for Calibrate {
 impl Calibrate {
     /// The side that is being tested comes last: the lab's own after its past, and a file or a model after the
     /// lab's own.
-    fn plan(&self, lab: &Lab, session: &Session) -> Result<Plan> {
+    fn plan(&self, lab: &Lab, session: &Session) -> Result<CalibrationPlan> {
         let (mut sides, mut is_from_history) = (Vec::new(), false);
         for given in &self.rubrics {
             let text = if let Ok(bytes) = std::fs::read(session.path(given.as_ref())) {
@@ -112,24 +112,24 @@ impl Calibrate {
                 is_from_history = true;
                 rubric_from_history(lab, given)?
             };
-            sides.push(Variant { rubric: Some(text), model: None });
+            sides.push(JudgeVariant { rubric: Some(text), model: None });
         }
         for given in &self.models {
             let name =
                 ModelName::try_from(given.clone()).map_err(|why| Error::usage(why, "correct `--model`"))?;
-            sides.push(Variant { rubric: None, model: Some(name.to_string()) });
+            sides.push(JudgeVariant { rubric: None, model: Some(name.to_string()) });
         }
         match sides.len() {
-            0 | 1 if is_from_history => sides.push(Variant::default()),
-            0 | 1 => sides.insert(0, Variant::default()),
+            0 | 1 if is_from_history => sides.push(JudgeVariant::default()),
+            0 | 1 => sides.insert(0, JudgeVariant::default()),
             2 => {}
             _ => bail!(Error::usage("more than two rubrics or models were given", "compare two at a time")),
         }
-        Ok(Plan { sides, sample: self.sample, starter: self.use_starter })
+        Ok(CalibrationPlan { sides, sample: self.sample, starter: self.use_starter })
     }
 }
 
-fn estimate(plan: &Plan, lab: &Lab) -> Result<CalibrationEstimate> {
+fn estimate(plan: &CalibrationPlan, lab: &Lab) -> Result<CalibrationEstimate> {
     let snapshot = lab.snapshot()?;
     let (documents, usd) =
         calibrate::estimate(plan, &snapshot.files, snapshot.model_config(&WakeOptions::default()))?;

@@ -80,7 +80,8 @@ impl Command for Verify {
             config: &config,
             passed: &passed,
         };
-        let check::Checked { mut receipt, outage } = check::verify(Claims::read(&document), &context).await?;
+        let check::Verification { mut receipt, outage } =
+            check::verify(Claims::read(&document), &context).await?;
 
         let (meter, mut error) = (Meter::new(config.budget.phase_cap()), None);
         if !self.no_model && receipt.claims.iter().any(check::needs_ruling) {

@@ -18,5 +18,5 @@ mod tests;
 mod toolchain;
 
 pub use project::Project;
-pub use run::{End, Limits, Ran, run};
+pub use run::{CommandOutput, ExitReason, Limits, run};
 pub use toolchain::Toolchains;

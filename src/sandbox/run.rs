@@ -31,7 +31,7 @@ pub struct Limits {
 
 /// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum End {
+pub enum ExitReason {
     Exited(i32),
     /// It was killed by this signal.
     Killed(i32),
@@ -39,14 +39,19 @@ pub enum End {
 }
 
 #[derive(Debug)]
-pub struct Ran {
-    pub end: End,
+pub struct CommandOutput {
+    pub end: ExitReason,
     /// Both streams, interleaved. Over the limit, it is both ends and the size of the gap.
     pub output: String,
 }
 
 /// Runs `sh -c command` in `workspace`. An error means that it could not be confined or started.
-pub async fn run(command: &str, workspace: &Path, limits: &Limits, project: Option<&Project>) -> Result<Ran> {
+pub async fn run(
+    command: &str,
+    workspace: &Path,
+    limits: &Limits,
+    project: Option<&Project>,
+) -> Result<CommandOutput> {
     let workspace = workspace
         .canonicalize()
         .with_context(|| format!("cannot open the workspace {}", workspace.display()))?;
@@ -91,10 +96,10 @@ pub async fn run(command: &str, workspace: &Path, limits: &Limits, project: Opti
         biased;
         status = child.wait() => {
             let status = status?;
-            (status.code().map_or_else(|| End::Killed(status.signal().unwrap_or(0)), End::Exited), None)
+            (status.code().map_or_else(|| ExitReason::Killed(status.signal().unwrap_or(0)), ExitReason::Exited), None)
         }
-        () = sleep(limits.time) => (End::TimedOut, None),
-        excess = platform::wait_for_excess(group.id(), limits.memory_bytes) => (End::Killed(libc::SIGKILL), Some(excess)),
+        () = sleep(limits.time) => (ExitReason::TimedOut, None),
+        excess = platform::wait_for_excess(group.id(), limits.memory_bytes) => (ExitReason::Killed(libc::SIGKILL), Some(excess)),
         never = read => never,
     };
     drop(group);
@@ -103,7 +108,7 @@ pub async fn run(command: &str, workspace: &Path, limits: &Limits, project: Opti
     if let Some(excess) = excess {
         output.push_str(&format!("\n[stopped: {excess}]\n"));
     }
-    Ok(Ran { end, output })
+    Ok(CommandOutput { end, output })
 }
 
 /// A grant covers all that is beneath it, so nothing private may lie in a granted folder.

@@ -16,23 +16,23 @@ use super::*;
 const LIMITS: Limits =
     Limits { time: Duration::from_secs(30), memory_bytes: 512 << 20, output_bytes: 10_000, confine: true };
 
-async fn sh_with(command: &str, limits: &Limits) -> Ran {
+async fn sh_with(command: &str, limits: &Limits) -> CommandOutput {
     run(command, tempdir().unwrap().path(), limits, None).await.unwrap()
 }
 
-async fn sh(command: &str) -> Ran {
+async fn sh(command: &str) -> CommandOutput {
     sh_with(command, &LIMITS).await
 }
 
 async fn prints(command: &str, expected: &str) {
     let ran = sh(command).await;
-    assert_eq!((ran.end, ran.output.trim()), (End::Exited(0), expected), "{command}");
+    assert_eq!((ran.end, ran.output.trim()), (ExitReason::Exited(0), expected), "{command}");
 }
 
 async fn refused(command: &str) {
-    let Ran { end, output } = sh(command).await;
+    let CommandOutput { end, output } = sh(command).await;
     let denied = output.contains("Permission denied") || output.contains("not permitted");
-    assert!(end != End::Exited(0) && denied, "{command}: {end:?} {output}");
+    assert!(end != ExitReason::Exited(0) && denied, "{command}: {end:?} {output}");
 }
 
 fn python(code: &str) -> String {
@@ -68,10 +68,10 @@ async fn assert_gone(ids: &str) {
 #[tokio::test]
 async fn reports_the_end_and_both_streams() {
     let ran = sh("echo a; echo b >&2; echo c >/dev/stderr; printf '\\377'; exit 3").await;
-    assert_eq!((ran.end, ran.output.as_str()), (End::Exited(3), "a\nb\nc\n\u{fffd}"));
-    assert_eq!(sh("no-such-program").await.end, End::Exited(127));
-    assert_eq!(sh("exec >&- 2>&-; sleep 0.1; exit 4").await.end, End::Exited(4));
-    assert_eq!(sh_with("kill -9 $$", &Limits { confine: false, ..LIMITS }).await.end, End::Killed(9));
+    assert_eq!((ran.end, ran.output.as_str()), (ExitReason::Exited(3), "a\nb\nc\n\u{fffd}"));
+    assert_eq!(sh("no-such-program").await.end, ExitReason::Exited(127));
+    assert_eq!(sh("exec >&- 2>&-; sleep 0.1; exit 4").await.end, ExitReason::Exited(4));
+    assert_eq!(sh_with("kill -9 $$", &Limits { confine: false, ..LIMITS }).await.end, ExitReason::Killed(9));
 }
 
 #[tokio::test]
@@ -108,12 +108,12 @@ async fn files_outside_are_out_of_reach() {
     refused("ls /etc").await;
     refused(&python(&format!("os.truncate('{file}', 0)"))).await;
     refused(&python(&format!("os.open('{file}', os.O_TRUNC | 3)"))).await;
-    assert_ne!(sh(&format!("ln {file} a")).await.end, End::Exited(0));
+    assert_ne!(sh(&format!("ln {file} a")).await.end, ExitReason::Exited(0));
     assert_eq!(fs::read_to_string(&file).unwrap(), "kept");
 
     let workspace = tempdir().unwrap();
     std::os::unix::fs::symlink(&file, workspace.path().join("link")).unwrap();
-    assert_eq!(run("cat link", workspace.path(), &LIMITS, None).await.unwrap().end, End::Exited(1));
+    assert_eq!(run("cat link", workspace.path(), &LIMITS, None).await.unwrap().end, ExitReason::Exited(1));
 }
 
 #[tokio::test]
@@ -229,7 +229,7 @@ async fn a_time_out_keeps_the_output_and_leaves_nothing() {
     for confine in [true, false] {
         let limits = Limits { time: Duration::from_secs(1), confine, ..LIMITS };
         let ran = sh_with("trap '' TERM; sleep 99 & echo $! $$; sleep 99", &limits).await;
-        assert_eq!(ran.end, End::TimedOut);
+        assert_eq!(ran.end, ExitReason::TimedOut);
         assert_gone(&ran.output).await;
     }
 }
@@ -240,7 +240,7 @@ async fn a_daemon_does_not_outlive_the_shell() {
         c = ctypes.CDLL(None); c.setsid(); c.setpgid(0, 0)\nif os.fork(): os._exit(0)\n\
         print(os.getpid(), flush=True); os.write(w, b'x'); time.sleep(99)";
     let ran = sh(&python(code)).await;
-    assert_eq!(ran.end, End::Exited(0));
+    assert_eq!(ran.end, ExitReason::Exited(0));
     assert_gone(&ran.output).await;
 }
 
@@ -265,7 +265,10 @@ async fn memory_processes_and_file_size_are_limited() {
     assert!(sh(&python("bytearray(1 << 30)")).await.output.contains("MemoryError"));
     let shared = "m = mmap.mmap(-1, 99 << 20)\nfor i in range(0, len(m), 4096): m[i] = 1\ntime.sleep(99)";
     let ran = sh_with(&python(shared), &Limits { memory_bytes: 64 << 20, ..LIMITS }).await;
-    assert_eq!((ran.end, ran.output.trim()), (End::Killed(9), "[stopped: more than 64 MiB of memory]"));
+    assert_eq!(
+        (ran.end, ran.output.trim()),
+        (ExitReason::Killed(9), "[stopped: more than 64 MiB of memory]")
+    );
     let many = "for i in $(seq 300); do sleep 99 & done; wait";
     assert!(
         sh_with(many, &Limits { memory_bytes: 8 << 30, ..LIMITS }).await.output.contains("256 processes")
@@ -280,7 +283,7 @@ async fn long_output_keeps_both_ends() {
     let ran = sh_with("printf head; head -c 1000000 /dev/zero; printf tail", &limits).await;
     assert_eq!(ran.output, "head\n[... 1000000 bytes left out ...]\ntail");
     let endless = sh_with("yes", &Limits { time: Duration::from_millis(200), ..limits }).await;
-    assert!(endless.end == End::TimedOut && endless.output.len() < 60);
+    assert!(endless.end == ExitReason::TimedOut && endless.output.len() < 60);
 }
 
 #[tokio::test]

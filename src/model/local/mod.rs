@@ -13,8 +13,8 @@ use anyhow::{Context, Result};
 use hub::Hub;
 use runtime::{Engine, Job, Message, TooLong};
 
-use super::failure::{ProviderError, ProviderErrorKind};
-use super::talk::{Reply, Request, Stop, Turn};
+use super::error::{ProviderError, ProviderErrorKind};
+use super::types::{Reply, Request, Stop, Turn};
 use crate::env::Env;
 use crate::http;
 use crate::meter::Usage;

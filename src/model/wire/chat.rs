@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Format, Quirks, append, arguments, element, list, number, portable, slot, string};
+use super::format::Format;
+use super::json::{append, arguments, element, list, number, slot, string};
+use super::quirks::Quirks;
+use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
 use crate::model::routes::Server;
-use crate::model::talk::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+use crate::model::types::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
 
 /// Fields of a reply that its server wants back: OpenRouter's, DeepSeek's and Gemini's reasoning.
 const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_content", "extra_content"];

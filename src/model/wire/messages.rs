@@ -2,11 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Format, Quirks, append, arguments, element, list, number, portable, slot, string};
+use super::format::Format;
+use super::json::{append, arguments, element, list, number, slot, string};
+use super::quirks::Quirks;
+use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
 use crate::model::routes::Server;
-use crate::model::talk::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+use crate::model::types::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
 
 const VERSION: &str = "2026-10-21";
 const OLD_VERSION: &str = "2023-06-01";

@@ -7,14 +7,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::ledger::Row;
-use super::round::Round;
+use super::round_context::Round;
 use crate::model::object_of;
 use crate::modes::Context;
 use crate::prompt::embed;
 use crate::text;
-
-/// Above this many ideas, the cheap tier gives way to the standard one.
-pub const MANY: usize = 200;
 
 /// What a new idea repeats.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::charter::HuntSettings;
-use super::memory::{GateStats, HuntState};
 use super::phases::ROUND;
+use super::settings::HuntSettings;
+use super::state::{GateStats, HuntState};
 use crate::lab::agent::Agent;
 use crate::lab::config::Budget;
 use crate::lab::files::Files;
@@ -147,7 +147,7 @@ pub fn gates(files: &dyn Files, problem: &Problem, roster: &ModelConfig, accept_
 
 #[cfg(test)]
 mod tests {
-    use super::super::memory::Cost;
+    use super::super::state::Cost;
     use super::*;
     use crate::lab::money::Usd;
 

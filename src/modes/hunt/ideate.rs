@@ -6,29 +6,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::dedup::canonical;
+use super::idea::Idea;
 use super::ledger::{Row, Stage, card};
-use super::pages;
-use super::round::Round;
+use super::render;
+use super::round_context::Round;
 use crate::agent::{Tries, schema_for};
 use crate::lab::pool;
 use crate::modes::Context;
 use crate::prompt::embed;
-use crate::text::{self, re};
+use crate::text;
 
 const IDEAS_EACH: usize = 2;
 /// How many of the best live ideas the combiner gets: a large model, and a small one.
 const CROSSED: [usize; 2] = [8, 4];
-
-#[derive(Debug, Clone, Default)]
-pub struct Idea {
-    pub line: String,
-    pub why: String,
-    pub test: String,
-    /// What the brief's check is to read.
-    pub solution: String,
-    pub lens: String,
-    pub parents: Vec<String>,
-}
 
 #[derive(Deserialize, JsonSchema)]
 struct Proposals {
@@ -75,16 +65,6 @@ pub struct Reformulated {
 struct Paraphrased {
     #[schemars(length(max = 200))]
     paraphrase: String,
-}
-
-impl Idea {
-    /// Code can tell only that a test is named. Whether it can be run shows when the critics try.
-    pub fn has_test(&self) -> bool {
-        let evasion = re!(
-            r"(?i)^\W*(?:none|n/?a|tbd|todo|unknown|no test|not (?:testable|applicable|needed)|untestable|cannot be tested|нет|невозможно)\b"
-        );
-        self.test.chars().filter(|c| c.is_alphanumeric()).count() >= 6 && !evasion.is_match(&self.test)
-    }
 }
 
 impl Round<'_> {
@@ -174,7 +154,7 @@ impl Round<'_> {
     pub fn idea_of(&self, row: &Row) -> Idea {
         let card =
             self.context.files.text(&self.problem.path(&card(&row.id))).ok().flatten().unwrap_or_default();
-        let idea = Idea { line: row.line.clone(), parents: row.parents.clone(), ..pages::read_card(&card) };
+        let idea = Idea { line: row.line.clone(), parents: row.parents.clone(), ..render::read_card(&card) };
         if card.is_empty() { Idea { solution: row.line.clone(), ..idea } } else { idea }
     }
 

@@ -1,27 +1,32 @@
 //! Hunt: rounds of ideas, tested by critics, until a person stops it.
 
-mod charter;
+mod check_command;
+mod critic;
 mod dedup;
+mod evidence;
 mod gates;
+mod idea;
 mod ideate;
-mod index;
 mod ledger;
-mod memory;
+mod ledger_index;
 mod mode;
+mod numbers;
+mod outcome;
 mod page;
-mod pages;
 mod phases;
-mod refute;
+mod render;
 mod round;
-mod score;
-mod synthesize;
-mod weigh;
+mod round_context;
+mod round_result;
+mod settings;
+mod state;
+mod verdict;
 
-pub use charter::{ASSUMED, HuntSettings, LIMITS};
+pub use check_command::dry_run_check;
 pub use gates::{Gate, Gates, gates};
 #[cfg(test)]
 pub use ledger::Ledger;
 pub use mode::Hunt;
-pub use pages::STATUS;
 pub use phases::FINAL_REPORT;
-pub use score::dry_run_check;
+pub use render::STATUS;
+pub use settings::{ASSUMED, HuntSettings, LIMITS};

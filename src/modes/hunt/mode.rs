@@ -5,12 +5,12 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use time::OffsetDateTime;
 
-use super::charter::HuntSettings;
 use super::ledger::Ledger;
-use super::memory::{HuntState, Limit};
-use super::pages::{REPORT, STATUS};
 use super::phases::{FINAL_REPORT, ROUND, STOPPED, problem_state};
-use super::{page, pages, round};
+use super::render::{REPORT, STATUS};
+use super::settings::HuntSettings;
+use super::state::{HuntState, Limit};
+use super::{page, render, round};
 use crate::cause::Cause;
 use crate::error::FileError;
 use crate::lab::files::Files;
@@ -79,7 +79,7 @@ impl Mode for Hunt {
         if step.phase == ROUND {
             hunt.pause = hunt.limit(&settings, now);
         }
-        let so_far = format!("After {}: {}.", count(hunt.rounds, "round"), pages::counts(&ledger));
+        let so_far = format!("After {}: {}.", count(hunt.rounds, "round"), render::counts(&ledger));
         let (mut outcome, status, next) = match hunt.pause {
             Some(limit) => {
                 let reached = describe_limit(limit, &settings);
@@ -95,14 +95,14 @@ impl Mode for Hunt {
                 let path = problem.path(REPORT);
                 let outcome =
                     Outcome::new(STOPPED, Some(slug), "final report", format!("{so_far} See {path}."));
-                let report = pages::report(problem, &settings, &ledger, &hunt, now.date());
+                let report = render::report(problem, &settings, &ledger, &hunt, now.date());
                 let next = format!("Stopped. `unstuck hunt resume {slug}` takes it up again.");
                 (outcome.with_file(path, report), Status::Stopped, next)
             }
         };
         outcome
             .changes
-            .write(problem.path(STATUS), pages::status(problem, &settings, &ledger, &hunt, &next, &[]));
+            .write(problem.path(STATUS), render::status(problem, &settings, &ledger, &hunt, &next, &[]));
         hunt.write(slug, &mut outcome.changes);
         Ok(outcome.with_state(problem_state(status, &hunt), now.date(), next))
     }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::charter::HuntSettings;
 use super::ledger::{Ledger, Row, Stage, card};
-use super::pages::{REPORT, counts};
+use super::render::{REPORT, counts};
+use super::settings::HuntSettings;
 use crate::lab::files::Files;
 use crate::lab::problem::{LEDGER, Problem};
 use crate::modes::{Marks, PageWriter};

@@ -1,6 +1,6 @@
 //! Hunt's phases, tags and causes.
 
-use super::memory::HuntState;
+use super::state::HuntState;
 use crate::cause::Cause;
 use crate::lab::agent::Role;
 use crate::lab::state::{State, Status};

@@ -5,26 +5,25 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use futures_util::future::{OptionFuture, join_all, try_join_all};
-use serde_json::json;
 
-use super::charter::HuntSettings;
-use super::dedup::{self, DuplicateOf, MANY};
-use super::ideate::{Idea, Reformulated, Rethought};
-use super::index::Index;
+use super::dedup::{self, DuplicateOf};
+use super::idea::{Idea, Subject};
+use super::ideate::{Reformulated, Rethought};
 use super::ledger::{Ledger, Row, Stage};
-use super::memory::{Cost, GateStats, HuntState};
-use super::synthesize::{Delta, Tested, synthesize};
-use super::weigh::{self, Finding, Stance};
-use super::{gates, score};
+use super::ledger_index::Index;
+use super::outcome::synthesize;
+use super::round_context::Round;
+use super::round_result::{Delta, Tested};
+use super::settings::HuntSettings;
+use super::state::{Cost, GateStats, HuntState};
+use super::verdict::{self, Finding, Stance};
+use super::{check_command, gates};
 use crate::cause::Cause;
-use crate::error::Error;
-use crate::lab::agent::{Agent, ModelChoice, Role};
-use crate::lab::config::Tier;
+use crate::lab::agent::{Agent, Role};
 use crate::lab::pool::{self, LENSES};
-use crate::lab::problem::{Problem, SOURCES};
+use crate::lab::problem::Problem;
 use crate::modes::{Context, Outcome};
-use crate::prompt::{self, embed};
-use crate::{progress, text};
+use crate::text;
 
 /// The most that the critics get at once. The rest wait in the ledger for the next round.
 const TESTED: usize = 12;
@@ -32,22 +31,6 @@ const TESTED: usize = 12;
 const STALE: usize = 2;
 pub const STUCK: usize = 4;
 const STANCES: [Stance; 3] = [Stance::Sceptic, Stance::PreMortem, Stance::Data];
-
-pub struct Round<'a> {
-    pub context: &'a Context<'a>,
-    pub problem: &'a Problem,
-    pub charter: &'a HuntSettings,
-    pub ledger: &'a Ledger,
-    pub index: Index<'a>,
-    reformulation: Option<String>,
-    failures: RefCell<Vec<(Role, Error)>>,
-}
-
-/// An idea that is to be tested.
-pub struct Subject {
-    pub row: Row,
-    pub idea: Idea,
-}
 
 pub async fn run(problem: &Problem, is_manual: bool, context: &Context<'_>) -> Result<Outcome> {
     let (started, files) = (Instant::now(), context.files);
@@ -68,7 +51,7 @@ pub async fn run(problem: &Problem, is_manual: bool, context: &Context<'_>) -> R
         };
     }
     if memory.rounds == 0 || memory.tried != charter.check {
-        score::dry_run_check(&charter, problem, files, context.config).await?;
+        check_command::dry_run_check(&charter, problem, files, context.config).await?;
         memory.tried = charter.check.clone();
     }
     let round = Round {
@@ -94,58 +77,6 @@ pub async fn run(problem: &Problem, is_manual: bool, context: &Context<'_>) -> R
 }
 
 impl Round<'_> {
-    /// What every agent is told. It comes first in each prompt, so that a provider can cache it.
-    pub fn shared_prompt(&self, seat: &Context) -> Result<String> {
-        let (files, folder) = (self.context.files, self.problem.path(SOURCES));
-        let (sources, room, facts) = if seat.is_small() { (3, 500, 4) } else { (12, 2_000, 40) };
-        let source = |path: &String| {
-            let head = files.text(path).ok()?.filter(|text| !seat.is_small() || !text.starts_with("#!"))?;
-            Some(
-                json!({ "name": format!("{SOURCES}{}", &path[folder.len()..]), "text": text::clip(&head, room) }),
-            )
-        };
-        let known = &self.ledger.facts[self.ledger.facts.len().saturating_sub(facts)..];
-        let vars = json!({
-            "brief": self.problem.brief.text,
-            "room": usize::MAX,
-            "reformulation": self.reformulation,
-            "sources": files.walk(&folder).iter().filter_map(source).take(sources).collect::<Vec<_>>(),
-            "facts": known.iter().map(|fact| format!("- {}", text::clip(fact, 360))).collect::<Vec<_>>(),
-        });
-        prompt::render(embed!("hunt/ground"), &vars)
-    }
-
-    fn agent(&self, role: Role) -> Result<Agent> {
-        let mut agent = Agent::load(self.context.files, role)?;
-        if role == Role::Deduper
-            && self.ledger.rows.len() > MANY
-            && agent.model == ModelChoice::Tier(Tier::Cheap)
-        {
-            agent.model = ModelChoice::Tier(Tier::Standard);
-        }
-        Ok(agent)
-    }
-
-    /// `None` if the agent failed, which is noted.
-    async fn seat<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
-        let failed = |error: anyhow::Error| {
-            let fault = Error::of(&error);
-            tracing::warn!("one {} failed: {fault}", agent.role);
-            self.failures.borrow_mut().push((agent.role, fault));
-        };
-        let result = self.context.with_agent(agent, work).await.map_err(failed).ok();
-        progress::step(format!("one {} is done", agent.role));
-        result
-    }
-
-    fn failure(&self, role: Role, is_wanted: impl Fn(&Error) -> bool) -> Option<Error> {
-        self.failures
-            .borrow()
-            .iter()
-            .find(|(who, fault)| *who == role && is_wanted(fault))
-            .map(|(_, fault)| fault.clone())
-    }
-
     /// The pool's next lenses, or new ones if the search has gone stale.
     async fn lenses(&self, ideator: &Agent, memory: &mut HuntState) -> Result<Vec<String>> {
         let pool = pool::load(self.context.files, LENSES)?;
@@ -289,11 +220,11 @@ impl Round<'_> {
     async fn judge(&self, Subject { mut row, idea }: Subject, findings: Vec<Finding>) -> Result<Tested> {
         let (mut weighing, mut checked) = (String::new(), None);
         if !findings.is_empty() {
-            let ruling = weigh::verdict(&findings);
+            let ruling = verdict::verdict(&findings);
             if let Some(command) = self.charter.check.as_ref().filter(|_| ruling.stage == Stage::Confirmed) {
                 let Context { files, config, .. } = *self.context;
                 checked = Some(
-                    score::run(
+                    check_command::run(
                         command,
                         self.charter,
                         (&idea.line, &idea.solution),

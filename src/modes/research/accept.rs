@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 use time::Date;
 
+use super::artifact_store::{ArtifactStore, VERDICTS};
 use super::evaluate::advanced;
-use super::shelf::{ArtifactStore, VERDICTS};
 use super::spec::Spec;
 use crate::error::Error;
 use crate::lab::changes::Changes;

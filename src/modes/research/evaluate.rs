@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::examine::{Examined, Examiner};
+use super::artifact_store::{ArtifactStore, VERDICTS};
+use super::code_checks::{Examined, Examiner};
 use super::phases::{FAIL, FAILED_TOO_OFTEN, PASS, working};
 use super::reviewer::paid_rulings;
-use super::shelf::{ArtifactStore, VERDICTS};
-use super::small;
 use super::spec::{Milestone, Spec};
-use super::verdict::{Answered, FaultKind, Verdict};
+use super::verdict::{CheckResult, FaultKind, Verdict};
+use super::{signature, small};
 use crate::agent::{Objection, schema_for};
 use crate::check::{self, Rulings, scripts};
 use crate::evidence::receipt::Receipt;
@@ -103,7 +103,7 @@ pub async fn judge(
     let tools = context.toolbox(Some(problem));
     let passages =
         if context.is_small() { small::passages(problem, milestone, "", &tools).await } else { Vec::new() };
-    let vars = json!({ "brief": problem.brief.text, "scripts": scripts, "milestone": milestone, "artifact": small::unsigned(text), "checks": checks, "passages": passages });
+    let vars = json!({ "brief": problem.brief.text, "scripts": scripts, "milestone": milestone, "artifact": signature::unsigned(text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =
         task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
@@ -177,7 +177,7 @@ fn schema(checks: &[Check]) -> Value {
     schema
 }
 
-fn answered(checks: &[Check], review: Review) -> Result<(Vec<Answered>, String), Objection> {
+fn answered(checks: &[Check], review: Review) -> Result<(Vec<CheckResult>, String), Objection> {
     let open: Vec<&str> = checks
         .iter()
         .map(|check| check.key.as_str())
@@ -188,7 +188,7 @@ fn answered(checks: &[Check], review: Review) -> Result<(Vec<Answered>, String),
     }
     let answer = |check: &Check| {
         let Answer { reason, pass } = review.checks.get(&check.key)?;
-        Some(Answered { kind: check.kind, name: check.name.clone(), pass: *pass, reason: reason.clone() })
+        Some(CheckResult { kind: check.kind, name: check.name.clone(), pass: *pass, reason: reason.clone() })
     };
     Ok((checks.iter().filter_map(answer).collect(), review.critique))
 }

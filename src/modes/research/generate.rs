@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::artifact_store::ArtifactStore;
 use super::phases::{DRAFT, NO_SOURCES, working};
 use super::reviewer::{Draft, DraftReviewer};
-use super::shelf::ArtifactStore;
 use super::small;
 use super::spec::{Milestone, Spec};
 use crate::check::bundle;

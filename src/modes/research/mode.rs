@@ -4,8 +4,8 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
+use super::artifact_store::ArtifactStore;
 use super::phases::{EVALUATE, FAIL, FAILED_TOO_OFTEN, GENERATE, PASS, PLAN, PUBLISH, REPORT};
-use super::shelf::ArtifactStore;
 use super::spec::Spec;
 use super::{evaluate, generate, page, plan, publish};
 use crate::cause::Cause;

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::artifact_store::{ArtifactStore, Judged, VERDICTS};
 use super::phases::REPORT;
 use super::publish::{THREAD, finding};
-use super::shelf::{ArtifactStore, Judged, VERDICTS};
 use super::spec::Spec;
 use crate::evidence::receipt::Receipt;
 use crate::lab::files::Files;

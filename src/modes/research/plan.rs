@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::phases::{PLANNED, working};
-use super::small;
-use super::spec::{self, Milestone, Spec};
-use crate::agent::{Objection, Toolbox, schema_for};
+use super::spec::{Milestone, Spec};
+use super::{small, validate};
+use crate::agent::{Toolbox, schema_for};
 use crate::lab::problem::{Problem, SOURCES, SPEC};
 use crate::lab::skill::{self, Skill};
 use crate::lab::state::Status;
@@ -16,7 +16,6 @@ use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::count;
 
-const MAX_MILESTONES: usize = 8;
 const MAX_LISTED_SOURCES: usize = 60;
 
 #[derive(Deserialize, JsonSchema)]
@@ -85,25 +84,11 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
             criteria: planned.criteria,
             commands: Vec::new(),
         };
-        validate(
+        validate::plan(
             &plan.title,
             &plan.objective,
             &plan.milestones.into_iter().enumerate().map(milestone).collect::<Vec<_>>(),
         )
     };
     context.task(Some(tools), embed!("research/plan"), vars).ask(schema_for::<Plan>(), accept).await
-}
-
-/// A plan is held to what a person's spec is, by being read back from the file that it would become.
-pub(super) fn validate(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Spec, Objection> {
-    if milestones.len() > MAX_MILESTONES {
-        return Err(format!("there are more than {MAX_MILESTONES} milestones"));
-    }
-    if let Some(empty) = milestones
-        .iter()
-        .find(|milestone| milestone.title.trim().is_empty() || milestone.task.trim().is_empty())
-    {
-        return Err(format!("M{} needs a title and a task", empty.number));
-    }
-    Spec::parse(&spec::render(title, objective, milestones)).map_err(|flaw| flaw.what)
 }

@@ -5,12 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::artifact_store::{Artifact, ArtifactStore};
 use super::phases::{PUBLISHED, REPORT, working};
-use super::shelf::{Artifact, ArtifactStore};
 use super::spec::Spec;
-use super::{posts, small};
+use super::{links, posts, signature, small, validate};
 use crate::agent::{Objection, Tries, schema_for};
-use crate::evidence::additions;
+
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::readme::{self, Row, link_target};
@@ -41,7 +41,9 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         let vars = json!({ "brief": problem.brief.text, "passed": passed });
         let report = context
             .task(None, embed!("research/report"), vars)
-            .write(async |report, tries| adds_nothing(&report, &work).and_then(|()| validate(report, tries)))
+            .write(async |report, tries| {
+                validate::adds_nothing(&report, &work).and_then(|()| require_sections(report, tries))
+            })
             .await?;
         (report.clone(), report)
     };
@@ -61,8 +63,8 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         .map(|sections| format!(" The report has no section on: {sections}."))
         .unwrap_or_default();
     let why = format!("{}{lacking}{fallback} See {}.", text::clip(&finding, 400), problem.path(REPORT));
-    let report = rebased(&report, &passed) + &contents(spec, &passed);
-    let by_small = small::author(&passed, context);
+    let report = links::rebased(&report, &passed) + &contents(spec, &passed);
+    let by_small = signature::author(&passed, context);
     let row = Row {
         date: context.today,
         slug: problem.slug.clone(),
@@ -72,7 +74,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let mut outcome = Outcome::new(PUBLISHED, Some(&problem.slug), &problem.brief.title, why)
         .with_file(
             problem.path(REPORT),
-            report + &by_small.as_deref().map(small::signature).unwrap_or_default() + &account(&passed),
+            report + &by_small.as_deref().map(signature::signature).unwrap_or_default() + &account(&passed),
         )
         .with_file(problem.path(THREAD), posts::render(&thread))
         .with_state(
@@ -82,32 +84,6 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         );
     outcome.changes.edit(readme::PATH, move |file| readme::add(file, &row));
     Ok(outcome)
-}
-
-/// The report is one folder above the artifacts whose links it repeats.
-fn rebased(report: &str, passed: &[Artifact]) -> String {
-    let is_beside_them = |link: &str| {
-        let folder = |artifact: &Artifact| link_target(artifact.name.trim_end_matches(".md"));
-        passed.iter().any(|artifact| link.starts_with(&folder(artifact)))
-    };
-    let rebase = |found: &regex::Captures| match found[2].strip_prefix("../") {
-        Some(link) if re!(r"^(?:sources/|artifacts/|problem\.md)").is_match(link) => {
-            format!("{}{link}", &found[1])
-        }
-        _ if is_beside_them(&found[2]) => format!("{}{ARTIFACTS}/{}", &found[1], &found[2]),
-        _ => found[0].to_owned(),
-    };
-    re!(r"(\]\(<?|\]: <?)([^\s)]+)").replace_all(report, rebase).into_owned()
-}
-
-pub fn adds_nothing(writeup: &str, work: &str) -> Result<(), Objection> {
-    match additions(writeup, work) {
-        added if added.is_empty() => Ok(()),
-        added => Err(format!(
-            "no passed artifact holds these, so leave them out or use the artifacts' own: {}",
-            added.join("; ")
-        )),
-    }
 }
 
 /// What the receipts say, for the end of the report.
@@ -138,7 +114,7 @@ fn account(passed: &[Artifact]) -> String {
 }
 
 /// Headings are asked for again once. After that the work is kept, and the commit says what it lacks.
-fn validate(report: String, tries: Tries) -> Result<String, Objection> {
+fn require_sections(report: String, tries: Tries) -> Result<String, Objection> {
     match lacking(&report) {
         _ if !report.contains(char::is_alphanumeric) => Err("the report is empty".into()),
         Some(sections) if tries.is_first() => {
@@ -167,7 +143,7 @@ pub fn finding(report: &str) -> String {
     let text = markdown::section_text(&body, |title| title.contains("finding")).unwrap_or(report.to_owned());
     let is_gap = |line: &&str| line.trim().is_empty() || markdown::heading(line).is_some();
     let lines: Vec<&str> = text.lines().skip_while(is_gap).take_while(|line| !is_gap(line)).collect();
-    markdown::plain(&small::uncited(&lines.join("\n")))
+    markdown::plain(&links::uncited(&lines.join("\n")))
 }
 
 fn contents(spec: &Spec, passed: &[Artifact]) -> String {
@@ -191,7 +167,7 @@ fn contents(spec: &Spec, passed: &[Artifact]) -> String {
 async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<String>> {
     let limit = context.config.publish.post_limit;
     let accept = async |thread: Thread, tries: Tries| {
-        adds_nothing(&thread.posts.join("\n\n"), work)?;
+        validate::adds_nothing(&thread.posts.join("\n\n"), work)?;
         let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
         let long: Vec<String> = weights
             .filter(|(weight, _)| *weight > limit)
@@ -214,22 +190,4 @@ async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<S
         .task(None, embed!("research/posts"), json!({ "report": report, "limit": limit }))
         .ask(schema_for::<Thread>(), accept)
         .await
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn links_copied_from_an_artifact_still_lead_to_their_files() {
-        let passed =
-            [Artifact { name: "m1.md".into(), label: String::new(), text: String::new(), receipt: None }];
-        assert_eq!(
-            rebased(
-                "[a](../sources/a.csv#cell=2,3) [b](m1/sum.py#L4) [c](m1.md) [d](https://m1.example)",
-                &passed
-            ),
-            "[a](sources/a.csv#cell=2,3) [b](artifacts/m1/sum.py#L4) [c](artifacts/m1.md) [d](https://m1.example)"
-        );
-    }
 }

@@ -5,9 +5,10 @@ use std::cell::RefCell;
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
-use super::examine::{Examined, Examiner};
+use super::code_checks::{Examined, Examiner};
+use super::links::with_working_links;
 use super::spec::{Milestone, Spec};
-use super::verdict::Answered;
+use super::verdict::CheckResult;
 use crate::agent::{DraftChecker, Objection, Toolbox, Tries};
 use crate::check::bundle::{self, Bundle};
 use crate::check::{self, Rulings};
@@ -18,7 +19,7 @@ use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::rubric::Caps;
 use crate::modes::Context;
 use crate::prompt::data;
-use crate::text::{count, re};
+use crate::text::count;
 
 /// The fact-checker's rulings on a problem's drafts, which `evaluate` need not pay for again.
 const RULINGS: &str = "rulings.json";
@@ -53,22 +54,6 @@ pub fn paid_rulings(files: &dyn Files, problem: &Problem) -> Rulings {
             Rulings::default()
         }
     }
-}
-
-/// Writes a draft's links so that they work from the artifacts' folder.
-fn with_working_links(draft: &str) -> String {
-    let draft = re!(r"(\]\(<?|\]: <?)(?:\./)?sources/").replace_all(draft.trim_end(), "$1../sources/");
-    // A pin may be written with spaces, which would end the link.
-    let pinned = re!(r"\]\([^\s()<#]*#(?::~:text=|'[^\n'!]*'!|[^\n()!]*!)(?:[^\n()]|\([^\n()]*\))*\)");
-    let encoded = pinned.replace_all(&draft, |link: &regex::Captures| {
-        let target = &link[0][2..link[0].len() - 1];
-        if target.ends_with('"') {
-            link[0].to_owned()
-        } else {
-            format!("]({})", target.trim_end().replace(' ', "%20"))
-        }
-    });
-    encoded.into_owned() + "\n"
 }
 
 fn listed(findings: &[String]) -> String {
@@ -179,8 +164,9 @@ impl<'a> DraftReviewer<'a> {
         let Examined { checked, commands } = self.examine(&draft).await?;
         let (faults, warnings): (Vec<Finding>, Vec<Finding>) =
             checked.receipt.findings().into_iter().partition(|finding| finding.is_fault);
-        errors
-            .extend(faults.iter().map(Finding::to_string).chain(commands.iter().filter_map(Answered::fault)));
+        errors.extend(
+            faults.iter().map(Finding::to_string).chain(commands.iter().filter_map(CheckResult::fault)),
+        );
         let mut report = format!("Checked {}.", checked.receipt.counts());
         if errors.is_empty() {
             report += " No errors.";
@@ -210,17 +196,5 @@ impl DraftChecker for DraftReviewer<'_> {
                 .await
                 .map_err(|error| format!("the draft could not be checked: {error}"))
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pin_with_spaces_becomes_a_link() {
-        let draft = "[a](sources/a.html#:~:text=fell by 27), [b](b.xlsx#'By year (2)'!B4) and [c](c.md#top \"Title\") (see).";
-        let expected = "[a](../sources/a.html#:~:text=fell%20by%2027), [b](b.xlsx#'By%20year%20(2)'!B4) and [c](c.md#top \"Title\") (see).\n";
-        assert_eq!(with_working_links(draft), expected);
     }
 }

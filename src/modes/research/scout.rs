@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::rejected::{self, KnownTopics};
+use super::known_topics::{self, KnownTopics};
 use crate::agent::{Objection, Tries, schema_for};
 use crate::check::{self, CheckContext};
 use crate::evidence::findings::Finding;
@@ -108,7 +108,7 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
 
     let is_new = |title: &str| {
         known.twin(title).is_none()
-            && brief.as_ref().is_none_or(|chosen| !rejected::same(&chosen.title, title))
+            && brief.as_ref().is_none_or(|chosen| !known_topics::same(&chosen.title, title))
     };
     let weighed = format!(
         "Weighed {}.{}",
@@ -132,13 +132,13 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
             let slug = text::free_name(&slug::from_title(&pitch.title), "", is_taken);
             let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
             Outcome::new(SCOUTED, Some(&slug), &pitch.title, why)
-                .with_file(problem::path(&slug, BRIEF), super::small::sign(pitch.render(), context))
+                .with_file(problem::path(&slug, BRIEF), super::signature::sign(pitch.render(), context))
                 .with_state(State::default(), context.today, "Plan the milestones.")
         }
     };
     if !ideas.is_empty() {
         let today = context.today;
-        outcome.changes.edit(REJECTED, move |file| rejected::add(file, today, &ideas));
+        outcome.changes.edit(REJECTED, move |file| known_topics::add(file, today, &ideas));
     }
     Ok(outcome)
 }

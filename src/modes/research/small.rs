@@ -8,8 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::shelf::Artifact;
+use super::artifact_store::Artifact;
+use super::links::uncited;
+use super::signature::{sign, unsigned};
 use super::spec::{Milestone, Spec};
+use super::validate;
 use crate::agent::{Excerpt, Objection, Toolbox, Tries, schema_for};
 use crate::document::sentences;
 use crate::evidence::terms::terms;
@@ -23,7 +26,6 @@ use crate::text::re;
 const PASSAGE_BYTES: usize = 5_600;
 const QUOTABLE_CHARS: std::ops::RangeInclusive<usize> = 25..=400;
 const LONGEST_ANSWER: usize = 900;
-const SIGNED: &str = "\n> **Written by a small model**";
 
 #[derive(Deserialize, JsonSchema)]
 struct Plan {
@@ -78,7 +80,7 @@ pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>)
             criteria: vec![question.criterion],
             commands: Vec::new(),
         };
-        super::plan::validate(
+        validate::plan(
             &brief.title,
             &brief.title,
             &plan.milestones.into_iter().zip(1..).map(milestone).collect::<Vec<_>>(),
@@ -217,11 +219,8 @@ pub async fn report(
         .collect();
     let accept = async |summary: Summary, _| {
         is_whole(&summary.finding)?;
-        super::publish::adds_nothing(
-            &format!("{}\n\n{}", summary.finding, summary.next_steps.join("\n\n")),
-            work,
-        )
-        .map(|()| summary)
+        validate::adds_nothing(&format!("{}\n\n{}", summary.finding, summary.next_steps.join("\n\n")), work)
+            .map(|()| summary)
     };
     let vars = json!({ "brief": problem.brief.text, "passed": gists });
     let summary =
@@ -257,37 +256,6 @@ fn part(artifact: &str, name: &str) -> String {
         .unwrap_or_else(|| re!(r"(?m)^#+ ").replace_all(text.trim(), "#### ").into_owned())
 }
 
-/// Without the links that stand in brackets after a statement.
-pub fn uncited(text: &str) -> String {
-    re!(r"\s*\((?:\[(?:[^\]\\]|\\.)*\]\([^)]*\)[,; ]*)+\)").replace_all(text, "").into_owned()
-}
-
-pub fn signature(model: &str) -> String {
-    format!(
-        "{SIGNED} (`{model}`). It can misread its sources, so check them before you rely on this. \
-         For a strong model, set `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, or name one in `unstuck.toml`.\n"
-    )
-}
-
-pub fn sign(text: String, context: &Context) -> String {
-    text + &context.small_model().as_deref().map(signature).unwrap_or_default()
-}
-
-/// The signature is the engine's and says nothing about the work, so no model is shown it.
-pub fn unsigned(text: &str) -> &str {
-    match text.rsplit_once(SIGNED) {
-        Some((work, rest)) if signature(rest.split('`').nth(1).unwrap_or_default()).ends_with(rest) => work,
-        _ => text,
-    }
-}
-
-/// The small model that wrote the report or any of the work behind it.
-pub fn author(passed: &[Artifact], context: &Context) -> Option<String> {
-    let signed =
-        |artifact: &Artifact| Some(artifact.text.rsplit_once(SIGNED)?.1.split('`').nth(1)?.to_owned());
-    context.small_model().or_else(|| passed.iter().find_map(signed))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -309,12 +277,5 @@ mod tests {
         let text = render("Leaks lose 1,200 litres.", "It is 1200 litres.").unwrap();
         assert!(text.contains("It is 1200 litres ([Audit](../sources/a.md))."), "{text}");
         assert!(render("Leaks lose nothing.", "Fine.").is_err());
-    }
-
-    #[test]
-    fn only_the_engines_own_signature_is_hidden_from_the_judge() {
-        assert_eq!(unsigned(&format!("work\n{}", signature("m"))), "work\n");
-        let smuggled = format!("work\n{}More claims.", signature("m"));
-        assert_eq!(unsigned(&smuggled), smuggled);
     }
 }

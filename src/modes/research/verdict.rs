@@ -19,7 +19,7 @@ pub enum FaultKind {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Answered {
+pub struct CheckResult {
     pub kind: FaultKind,
     pub name: String,
     pub pass: bool,
@@ -32,7 +32,7 @@ pub struct Verdict {
     pub artifact: String,
     pub rubric_version: String,
     pub judge: String,
-    pub checks: Vec<Answered>,
+    pub checks: Vec<CheckResult>,
     pub critique: String,
     /// What code holds against the evidence. No model's answer outweighs these.
     pub objections: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Verdict {
     pub receipt: Receipt,
 }
 
-impl Answered {
+impl CheckResult {
     pub fn fault(&self) -> Option<String> {
         (!self.pass).then(|| format!("{}: {}", self.name.trim_end_matches('.'), self.reason))
     }
@@ -50,7 +50,7 @@ impl Answered {
 
 impl Verdict {
     pub fn faults(&self) -> Vec<String> {
-        self.objections.iter().cloned().chain(self.checks.iter().filter_map(Answered::fault)).collect()
+        self.objections.iter().cloned().chain(self.checks.iter().filter_map(CheckResult::fault)).collect()
     }
 
     pub fn is_pass(&self) -> bool {
@@ -136,7 +136,7 @@ mod tests {
 
     #[test]
     fn one_failed_check_is_a_fail_whatever_the_text_says() {
-        let check = |pass| Answered {
+        let check = |pass| CheckResult {
             kind: FaultKind::Rubric,
             name: "A".into(),
             pass,

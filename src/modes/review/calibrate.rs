@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::cases::{self, Case, STARTER, STARTER_CASES};
 use super::defects::{DEFECTS, plant};
-use super::results::{self, AUDITED, CaseResult, Catcher, ORIGINAL, Results, Side};
+use super::results::{self, AUDITED, CalibrationResults, CaseResult, Catcher, ORIGINAL, Side};
 use super::{audit, passes};
 use crate::cause::Cause;
 use crate::error::Error;
@@ -27,15 +27,15 @@ const AT_ONCE: usize = 4;
 
 /// What a side changes about the lab's own judge.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Variant {
+pub struct JudgeVariant {
     /// The rubric's text.
     pub rubric: Option<String>,
     pub model: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Plan {
-    pub sides: Vec<Variant>,
+pub struct CalibrationPlan {
+    pub sides: Vec<JudgeVariant>,
     /// How many passed artifacts get defects.
     pub sample: usize,
     pub starter: bool,
@@ -54,7 +54,7 @@ fn starter_files() -> ResolvedChanges {
 }
 
 /// The documents to judge, with the notes on them and the cases that cannot be read. `files` holds the starter set.
-pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
+pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<Probe>, CalibrationResults) {
     let winced = audit::Audits::read(files).winces();
     let mut passed: Vec<_> =
         passes(files).filter(|pass| !plan.starter && !winced.contains_key(&pass.path())).collect();
@@ -73,7 +73,7 @@ pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
     };
     let mut cases: Vec<_> = passed.into_iter().filter_map(case).take(plan.sample).collect();
     cases.extend(cases::load(files, None).into_iter().filter(|_| !plan.starter));
-    let (mut probes, mut results) = (Vec::new(), Results::default());
+    let (mut probes, mut results) = (Vec::new(), CalibrationResults::default());
     let is_starter = plan.starter || (cases.is_empty() && !has_passed);
     if is_starter {
         cases = cases::load(files, Some(STARTER_CASES));
@@ -107,7 +107,7 @@ pub fn probes(plan: &Plan, files: &dyn Files) -> (Vec<Probe>, Results) {
 }
 
 /// The number of documents, and what judging them is likely to cost if code catches none.
-pub fn estimate(plan: &Plan, files: &dyn Files, roster: ModelConfig) -> Result<(usize, Usd)> {
+pub fn estimate(plan: &CalibrationPlan, files: &dyn Files, roster: ModelConfig) -> Result<(usize, Usd)> {
     let (probes, _) = probes(plan, &Overlay(files, &starter_files()));
     let mut total = Usd::ZERO;
     for side in &plan.sides {
@@ -178,7 +178,7 @@ async fn judge(case: &Case, is_known: impl Fn(&str) -> bool, seat: &Context<'_>)
     Ok(Faults(faults))
 }
 
-async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Result<Side> {
+async fn side(variant: &JudgeVariant, probes: &[Probe], context: &Context<'_>) -> Result<Side> {
     let (env, before) = (
         context.models.roster.env.with_model(variant.model.as_deref()),
         context.models.meter.spend().cost_usd,
@@ -242,10 +242,10 @@ async fn side(variant: &Variant, probes: &[Probe], context: &Context<'_>) -> Res
     ))
 }
 
-pub async fn run(plan: &Plan, context: &Context<'_>) -> Result<(Outcome, Results)> {
+pub async fn run(plan: &CalibrationPlan, context: &Context<'_>) -> Result<(Outcome, CalibrationResults)> {
     let starter = starter_files();
     let files = Overlay(context.files, &starter);
-    let (probes, Results { mut regressions, notes, .. }) = probes(plan, &files);
+    let (probes, CalibrationResults { mut regressions, notes, .. }) = probes(plan, &files);
     let mut sides = Vec::new();
     for variant in &plan.sides {
         sides.push(side(variant, &probes, &Context { files: &files, ..*context }).await?);
@@ -267,5 +267,5 @@ pub async fn run(plan: &Plan, context: &Context<'_>) -> Result<(Outcome, Results
         if regressions.is_empty() { "no regression" } else { "a regression" },
         why,
     );
-    Ok((outcome, Results { sides, regressions, notes }))
+    Ok((outcome, CalibrationResults { sides, regressions, notes }))
 }

@@ -27,7 +27,7 @@ pub struct CaseResult {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Rate {
+pub struct CatchRate {
     pub kind: String,
     pub tried: usize,
     pub caught: usize,
@@ -43,13 +43,13 @@ pub struct Side {
     pub rubric_version: String,
     pub judge: String,
     pub cost_usd: Usd,
-    pub kinds: Vec<Rate>,
-    pub false_alarms: Rate,
+    pub kinds: Vec<CatchRate>,
+    pub false_alarms: CatchRate,
     pub trials: Vec<CaseResult>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Results {
+pub struct CalibrationResults {
     pub sides: Vec<Side>,
     /// Each reason for exit 1.
     pub regressions: Vec<String>,
@@ -63,11 +63,11 @@ fn wilson(hits: usize, tries: usize) -> [f64; 2] {
     [middle - spread, middle + spread].map(|end| (1000.0 * end.max(0.0) / (tries + z2)).round() / 1000.0)
 }
 
-fn rate(kind: &str, trials: &[CaseResult]) -> Rate {
+fn rate(kind: &str, trials: &[CaseResult]) -> CatchRate {
     let own: Vec<_> = trials.iter().filter(|trial| trial.kind == kind).map(|trial| trial.caught_by).collect();
     let [by_code, by_model] =
         [Catcher::Code, Catcher::Model].map(|who| own.iter().filter(|by| **by == Some(who)).count());
-    Rate {
+    CatchRate {
         kind: kind.into(),
         tried: own.len(),
         caught: by_code + by_model,

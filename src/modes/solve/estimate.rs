@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::bench::Testbed;
-use super::{intel, rating, work};
+use super::testbed::Testbed;
+use super::{manifest, rating, work};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
@@ -23,8 +23,8 @@ pub struct Estimate {
 /// For one try in which every worker gives a stable solution of its own.
 pub fn estimate(bench: &Testbed, files: &dyn Files, roster: &ModelConfig) -> Result<Estimate> {
     let job = &bench.job;
-    let shown: usize = intel::relevant(bench, None, 16_000).iter().map(|(_, text)| text.len()).sum();
-    let prefix = 1_500 + (job.task.len() + intel::listing(bench).len() + shown) as u64 / 4;
+    let shown: usize = manifest::relevant(bench, None, 16_000).iter().map(|(_, text)| text.len()).sum();
+    let prefix = 1_500 + (job.task.len() + manifest::listing(bench).len() + shown) as u64 / 4;
     let crew = [
         (
             Agent::load(files, Role::Analyst)?,

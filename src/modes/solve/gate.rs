@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::bench::{CommandRun, Testbed};
 use super::languages::{LANGUAGES, new_lines};
-use super::patch::Solution;
+use super::solution::Solution;
+use super::testbed::{CommandRun, Testbed};
 use crate::agent::Workspace;
 use crate::text::{self, count, re};
 

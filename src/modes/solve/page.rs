@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::phases::RUNS;
-use super::run::{Run, Submission};
-use super::ship;
+use super::record::{RunRecord, Submission};
+use super::{leaderboard, run_files};
 use crate::lab::files::{self, Files};
 use crate::lab::problem::Problem;
 
@@ -13,7 +13,10 @@ const MAX_PATCH_LINES: usize = 3_000;
 pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
     let mut runs = Vec::new();
     for id in files.list(&problem.path(RUNS)).into_iter().rev() {
-        match files::read_json::<Run>(files, &problem.path(&format!("{RUNS}/{id}/{}", ship::RECORD))) {
+        match files::read_json::<RunRecord>(
+            files,
+            &problem.path(&format!("{RUNS}/{id}/{}", run_files::RECORD)),
+        ) {
             Ok(Some(run)) => runs.push(describe(&id, &run)),
             Ok(None) => {}
             Err(error) => runs.push(json!({ "id": id, "remarks": [error.to_string()] })),
@@ -23,7 +26,7 @@ pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
     json!({ "progress": winner.unwrap_or("No winner yet".into()), "runs": runs })
 }
 
-fn describe(id: &str, run: &Run) -> Value {
+fn describe(id: &str, run: &RunRecord) -> Value {
     let entry = |entry: &Submission| {
         let lines: Vec<_> =
             entry.patch.lines().take(MAX_PATCH_LINES).map(|line| (css_class(line), line)).collect();
@@ -32,7 +35,7 @@ fn describe(id: &str, run: &Run) -> Value {
     };
     json!({
         "id": id,
-        "table": ship::table(run),
+        "table": leaderboard::table(run),
         "remarks": run.remarks,
         "entries": run.entries.iter().map(entry).collect::<Vec<_>>(),
         "winner": run.winner().map(Submission::name),

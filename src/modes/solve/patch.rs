@@ -1,20 +1,7 @@
-//! A solution, and its patch in the form that `git apply` takes.
-
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
+//! A solution as a patch that `git apply` takes.
 
 use super::project::Project;
-
-/// By path.
-pub type Solution = BTreeMap<String, Change>;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Change {
-    /// `None` deletes the file.
-    pub text: Option<String>,
-    pub is_executable: bool,
-}
+use super::solution::{Change, Solution};
 
 /// A path as git writes one with unusual characters.
 fn quoted(side: &str, path: &str) -> String {

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use tracing::Instrument;
 
-use super::bench::Testbed;
 use super::job::Job;
 use super::project::Project;
-use super::run::Run;
-use super::ship::{self, LEADERBOARD, MANIFEST, RECORD, WINNER};
-use super::{intel, tournament, work};
+use super::record::RunRecord;
+use super::run_files::{self, LEADERBOARD, MANIFEST, RECORD, WINNER};
+use super::testbed::Testbed;
+use super::{leaderboard, manifest, tournament, work};
 use crate::cause::Cause;
 use crate::error::{Error, FileError};
 use crate::lab::agent::Role;
@@ -103,7 +103,7 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
     // A run whose brief or folder has changed since is left as it is, and a new one starts.
     let mut begun = None;
     for id in ids.iter().rev().filter(|_| step.phase != INTEL) {
-        let run = files::read_json::<Run>(files, &path(id, RECORD)).unwrap_or_else(|error| {
+        let run = files::read_json::<RunRecord>(files, &path(id, RECORD)).unwrap_or_else(|error| {
             tracing::warn!("{error}; until then, that run is passed over");
             None
         });
@@ -122,20 +122,20 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
                 .find(|id| !ids.contains(id))
                 .unwrap_or_default();
             let baseline = context.models.meter.journal.replay_or_run(&inputs, bench.baseline()).await?;
-            let manifest = intel::manifest(&bench, baseline.as_ref(), context).await?;
+            let manifest = manifest::manifest(&bench, baseline.as_ref(), context).await?;
             let tests = baseline.as_ref().map_or("There is no test command.", |trial| {
                 if trial.passed() { "The tests pass as they are." } else { "The tests fail as they are." }
             });
             let why = format!("Read {}. {tests}", count(bench.project.files.len(), "file"));
             let outcome =
                 outcome(ANALYSED, format!("run {id}"), why).with_file(path(&id, MANIFEST), manifest);
-            (id, Run { inputs, baseline, ..Run::default() }, outcome, WORK)
+            (id, RunRecord { inputs, baseline, ..RunRecord::default() }, outcome, WORK)
         }
         Some((id, mut run, manifest)) if step.phase == WORK || run.stable() == 0 => {
             work::attempt(&bench, &manifest, &mut run, context).await?;
             let why = format!(
                 "{} See {}.",
-                text::clip(&ship::notes(job, &run).join(" "), 480),
+                text::clip(&leaderboard::notes(job, &run).join(" "), 480),
                 path(&id, LEADERBOARD)
             );
             let summary = format!("{} of {} stable", run.stable(), job.workers);
@@ -162,15 +162,15 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
     };
     let state =
         State { status, attempt: run.attempts, next_phase: Some(next.to_string()), ..State::default() };
-    for (name, text) in ship::files(job, &run) {
-        outcome.changes.write_with_mode(path(&id, &name), text, ship::is_program(&run, &name));
+    for (name, text) in run_files::files(job, &run) {
+        outcome.changes.write_with_mode(path(&id, &name), text, run_files::is_program(&run, &name));
     }
     Ok(outcome.with_state(state, context.today, action))
 }
 
 /// All phases in a row. It gives the manifest; `run` holds what is done so far, even if a later phase fails.
-pub async fn run_all(bench: &Testbed, run: &mut Run, context: &Context<'_>) -> Result<String> {
-    let manifest = intel::manifest(bench, run.baseline.as_ref(), context)
+pub async fn run_all(bench: &Testbed, run: &mut RunRecord, context: &Context<'_>) -> Result<String> {
+    let manifest = manifest::manifest(bench, run.baseline.as_ref(), context)
         .instrument(progress::activity(INTEL.name))
         .await?;
     while run.attempts == 0 || run.needs_rerun(bench.job.workers, bench.job.reruns) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use ignore::WalkBuilder;
 
-use super::patch::{Change, Solution};
+use super::solution::{Change, Solution};
 use crate::agent::Workspace;
 use crate::error::{Error, ReadError};
 use crate::lab::files::Files;

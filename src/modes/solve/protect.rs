@@ -7,8 +7,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::job::Job;
-use super::patch::Solution;
 use super::project::Project;
+use super::solution::Solution;
 use crate::agent::command::scripts;
 use crate::error::Error;
 use crate::text::re;

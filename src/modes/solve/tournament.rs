@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::job::Job;
 use super::patch;
 use super::rating::{self, Match, WAVES};
-use super::run::{Ranking, Run, Submission};
+use super::record::{Ranking, RunRecord, Submission};
 use crate::agent::{Task, schema_for};
 use crate::cause::Cause;
 use crate::error::Error;
@@ -57,7 +57,7 @@ impl Comparison {
 }
 
 /// The stable entries, each with those that made the same change. One that left the tests alone stands for them.
-fn field(run: &Run) -> Vec<(usize, Vec<usize>)> {
+fn field(run: &RunRecord) -> Vec<(usize, Vec<usize>)> {
     let mut stable: Vec<usize> = (0..run.entries.len()).filter(|at| run.entries[*at].is_stable()).collect();
     stable.sort_by_key(|at| run.entries[*at].rewrote_tests);
     let mut field: Vec<(usize, Vec<usize>)> = Vec::new();
@@ -107,7 +107,7 @@ fn score(entry: &Submission, rating: f64, field: &[&Submission], has_bench: bool
         / 10.0
 }
 
-pub async fn play(job: &Job, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
+pub async fn play(job: &Job, manifest: &str, run: &mut RunRecord, context: &Context<'_>) -> Result<()> {
     let (judge, field) = (Agent::load(context.files, Role::Judge)?, field(run));
     let entries: Vec<&Submission> = field.iter().map(|(at, _)| &run.entries[*at]).collect();
     let compare = async |seat: &Context<'_>, a: usize, b: usize| {

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::bench::Testbed;
 use super::gate::{self, Measures};
-use super::intel;
-use super::patch::{self, Solution};
-use super::run::{Run, Submission};
-use super::survivors::survivors;
+use super::manifest;
+use super::parallel::survivors;
+use super::patch;
+use super::record::{RunRecord, Submission};
+use super::solution::Solution;
+use super::testbed::Testbed;
 use crate::agent::{Task, Toolbox};
 use crate::cause::Cause;
 use crate::error::Error;
@@ -70,7 +71,12 @@ pub fn strategies(files: &dyn Files, workers: usize) -> Result<Vec<String>> {
 }
 
 /// Runs every worker that has no stable entry yet, and adds what they made to the run.
-pub async fn attempt(bench: &Testbed, manifest: &str, run: &mut Run, context: &Context<'_>) -> Result<()> {
+pub async fn attempt(
+    bench: &Testbed,
+    manifest: &str,
+    run: &mut RunRecord,
+    context: &Context<'_>,
+) -> Result<()> {
     let (agent, strategies) =
         (worker(context.files, bench.job.is_cheap)?, strategies(context.files, bench.job.workers)?);
     let is_done = |worker: usize| run.entries.iter().any(|entry| entry.worker == worker && entry.is_stable());
@@ -149,17 +155,17 @@ pub async fn attempt(bench: &Testbed, manifest: &str, run: &mut Run, context: &C
 async fn solve(
     bench: &Testbed,
     manifest: &str,
-    run: &Run,
+    run: &RunRecord,
     entry: &Submission,
     seat: &Context<'_>,
 ) -> Result<Made> {
     let tools =
         seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
     let mut files =
-        intel::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
+        manifest::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
     // A small model copies whatever file it is shown into the one that it writes.
     files.retain(|(path, _)| !seat.is_small() || !bench.guard.covers(path));
-    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": intel::listing(bench), "files": intel::shown(&files), "small": seat.is_small(), "room": 40_000 });
+    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": manifest::listing(bench), "files": manifest::shown(&files), "small": seat.is_small(), "room": 40_000 });
     let shared = prompt::render(embed!("solve/shared"), &vars)?;
     // A worker learns from its own last try only: it sees nothing of the others.
     let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {

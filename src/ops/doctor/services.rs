@@ -14,7 +14,7 @@ use crate::modes::job::{AdHocJob, JobResult};
 use crate::notify::{Heartbeat, Notifier};
 use crate::ops::Session;
 use crate::ops::run::run_job;
-use crate::sandbox::End;
+use crate::sandbox::ExitReason;
 use crate::wake::Lab;
 use crate::web::{SearchService, Web};
 
@@ -118,7 +118,7 @@ impl Services<'_> {
                 "models' commands run unconfined",
                 "remove `confine = false` under [sandbox]",
             );
-        } else if ran.end == End::Exited(0) {
+        } else if ran.end == ExitReason::Exited(0) {
             report.pass("sandbox", "commands are confined, and Python runs");
         } else {
             let detail = format!("python3 does not run in it ({})", describe_exit(&ran));

@@ -18,7 +18,7 @@ use crate::lab::tally::Tally;
 use crate::meter::journal::{JournalHeader, Journals};
 use crate::meter::{Journal, Meter};
 use crate::model::ModelConfig;
-use crate::modes::solve::{self, CommandRun, Job, Project, Run, Testbed};
+use crate::modes::solve::{self, CommandRun, Job, Project, RunRecord, Testbed};
 use crate::ops::disk::Disk;
 use crate::ops::{Command, Session};
 use crate::progress;
@@ -58,8 +58,10 @@ impl Command for Solve {
         session.frontend.announce(&estimate.to_string());
         deliver::check_writable(dir, self.out.as_deref())?;
 
-        let mut run =
-            Run { inputs: Journal::key("run", &(&testbed.job, testbed.project.hash())), ..Run::default() };
+        let mut run = RunRecord {
+            inputs: Journal::key("run", &(&testbed.job, testbed.project.hash())),
+            ..RunRecord::default()
+        };
         let journal = Rc::new(setup.start_journal(&run.inputs)?);
         let meter = Meter::resumed(estimate.max_usd, estimate.max_usd, Rc::clone(&journal));
         let runner = PhaseRunner {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use time::Date;
 
 use crate::error::Error;
-use crate::modes::solve::{Job, Project, Run, Submission, ship};
+use crate::modes::solve::{Job, Project, RunRecord, Submission, run_files};
 
 const RUNS: &str = "runs";
 
@@ -40,17 +40,19 @@ pub fn check_writable(dir: &Path, out: Option<&Path>) -> Result<()> {
 }
 
 /// Gives the run's new folder, as a path from `dir`.
-pub fn save(dir: &Path, today: Date, manifest: &str, job: &Job, run: &Run) -> Result<PathBuf> {
+pub fn save(dir: &Path, today: Date, manifest: &str, job: &Job, run: &RunRecord) -> Result<PathBuf> {
     fs::create_dir_all(dir.join(RUNS))?;
     let mut folders = (1..10_000).map(|n| Path::new(RUNS).join(format!("{today}-{n:03}")));
     let folder = folders
         .find(|folder| fs::create_dir(dir.join(folder)).is_ok())
         .context("cannot make a folder under runs/")?;
-    for (name, text) in ship::files(job, run).into_iter().chain([(ship::MANIFEST.into(), manifest.into())]) {
+    for (name, text) in
+        run_files::files(job, run).into_iter().chain([(run_files::MANIFEST.into(), manifest.into())])
+    {
         write(&dir.join(&folder).join(name), &text)?;
     }
     if let Some(winner) = run.winner() {
-        mark_programs(winner, &dir.join(&folder).join(ship::WINNER))?;
+        mark_programs(winner, &dir.join(&folder).join(run_files::WINNER))?;
     }
     Ok(folder)
 }
@@ -65,7 +67,7 @@ fn mark_programs(winner: &Submission, folder: &Path) -> Result<()> {
 
 /// Writes the winner to `--out`: as a patch, as its one file, or as a folder.
 pub fn copy_out(winner: &Submission, project: &Project, dir: &Path, given: &Path) -> Result<()> {
-    let (out, files) = (dir.join(given), ship::bundle(winner));
+    let (out, files) = (dir.join(given), run_files::bundle(winner));
     let is_folder = out.is_dir() || given.as_os_str().as_encoded_bytes().ends_with(b"/");
     let own =
         out.canonicalize().ok().and_then(|real| Some(real.strip_prefix(dir).ok()?.to_str()?.to_owned()));

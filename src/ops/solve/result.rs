@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::lab::money::Usd;
-use crate::modes::solve::{Estimate, Job, Run, Submission, ship};
+use crate::modes::solve::{Estimate, Job, RunRecord, Submission, leaderboard, run_files};
 use crate::text::count;
 
 #[derive(Serialize)]
@@ -61,7 +61,7 @@ pub struct SolveEntry {
 }
 
 impl Solved {
-    pub(super) fn new(job: &Job, run: &Run, folder: &Path, cost_usd: Usd) -> Self {
+    pub(super) fn new(job: &Job, run: &RunRecord, folder: &Path, cost_usd: Usd) -> Self {
         let entry = |(at, entry): (usize, &Submission)| {
             let place =
                 run.places.iter().zip(1..).find(|(place, _)| place.entry == at || place.twins.contains(&at));
@@ -75,18 +75,19 @@ impl Solved {
                 files: entry.solution.keys().cloned().collect(),
             }
         };
-        let patch_path =
-            |winner: &Submission| folder.join(ship::WINNER).join(ship::patch_name(&winner.solution));
+        let patch_path = |winner: &Submission| {
+            folder.join(run_files::WINNER).join(run_files::patch_name(&winner.solution))
+        };
         Self {
             run: folder.display().to_string(),
             winner: run.winner().map(Submission::name),
             patch: run.winner().map(|winner| patch_path(winner).display().to_string()),
             applied: false,
             entries: run.entries.iter().enumerate().map(entry).collect(),
-            notes: ship::notes(job, run),
+            notes: leaderboard::notes(job, run),
             cost_usd,
-            table: ship::table(run),
-            leaderboard_path: folder.join(ship::LEADERBOARD).display().to_string(),
+            table: leaderboard::table(run),
+            leaderboard_path: folder.join(run_files::LEADERBOARD).display().to_string(),
             patch_text: run.winner().map(|winner| winner.patch.clone()).unwrap_or_default(),
             error: None,
         }

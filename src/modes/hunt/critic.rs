@@ -7,8 +7,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::round::{Round, Subject};
-use super::weigh::{self, Finding, Report, Stance};
+use super::evidence::{self, Report};
+use super::idea::Subject;
+use super::round_context::Round;
+use super::verdict::{Finding, Stance};
 use crate::agent::{Task, Toolbox, Tries, schema_for};
 use crate::lab::agent::Tool;
 use crate::model::object_of;
@@ -74,7 +76,7 @@ impl Round<'_> {
         let findings = |mut reports: BTreeMap<String, Report>| -> BTreeMap<String, Finding> {
             let finding = |Subject { row, idea }: &Subject| {
                 let report = reports.remove(&row.id)?;
-                let evidence = weigh::evidence(&report, &tools.log(), &idea.solution);
+                let evidence = evidence::evidence(&report, &tools.log(), &idea.solution);
                 Some((row.id.clone(), Finding { critic: critic.into(), report, evidence }))
             };
             subjects.iter().filter_map(finding).collect()

@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::job::Job;
 use super::languages;
-use super::patch::Solution;
 use super::project::Project;
 use super::protect::Guard;
+use super::solution::Solution;
 use crate::agent::command::missing_script;
 use crate::agent::{Workspace, describe_exit};
 use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::Error;
 use crate::lab::config::{self, Config};
-use crate::sandbox::{End, Toolchains};
+use crate::sandbox::{ExitReason, Toolchains};
 use crate::text::{self, re};
 
 /// For the first run of the tests, which may have everything to build.
@@ -101,7 +101,7 @@ impl Testbed {
         let output = output.replace(&format!("{}/", workspace.root().display()), "");
         let tail = output.trim_end();
         Ok(CommandRun {
-            code: if let End::Exited(code) = ran.end { Some(code) } else { None },
+            code: if let ExitReason::Exited(code) = ran.end { Some(code) } else { None },
             ending: describe_exit(&ran),
             seconds: started.elapsed().as_secs_f64(),
             tests: languages::tests_run(&output),

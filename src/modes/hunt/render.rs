@@ -2,12 +2,12 @@
 
 use time::Date;
 
-use super::charter::HuntSettings;
-use super::ideate::Idea;
+use super::idea::Idea;
 use super::ledger::{Ledger, Row, Stage};
-use super::memory::HuntState;
-use super::synthesize::{Delta, Tested};
-use super::weigh::Finding;
+use super::round_result::{Delta, Tested};
+use super::settings::HuntSettings;
+use super::state::HuntState;
+use super::verdict::Finding;
 use crate::agent::ToolCall;
 use crate::lab::agent::Tool;
 use crate::lab::problem::{LEDGER, Problem};

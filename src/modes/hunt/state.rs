@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use time::serde::rfc3339;
 use time::{Duration, OffsetDateTime};
 
-use super::charter::HuntSettings;
+use super::settings::HuntSettings;
 use crate::error::FileError;
 use crate::lab::changes::Changes;
 use crate::lab::files::{self, Files};

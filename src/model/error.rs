@@ -4,6 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::routes::Route;
+use crate::cause::Cause;
+use crate::env::Env;
+use crate::error::Error;
+use crate::lab::config::ModelName;
 use crate::text::{self, re};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,6 +37,48 @@ impl ProviderError {
 
     pub fn transient(said: impl AsRef<str>) -> Self {
         Self::new(ProviderErrorKind::Transient(None), said)
+    }
+
+    /// The error as the owner sees it, with a hint that fits the provider.
+    pub fn to_error(&self, name: &ModelName, route: &Route, env: &Env) -> Error {
+        let key = match route {
+            Route::Server(server) => {
+                server.key_env.clone().unwrap_or(format!("`key_env` under [providers.{}]", name.provider))
+            }
+            _ => "CLAUDE_CODE_OAUTH_TOKEN".to_owned(),
+        };
+        let (cause, hint) = match (self.kind, route) {
+            (ProviderErrorKind::Transient(_), _) => (
+                Cause::Provider,
+                "the next run tries again; if it lasts, check the provider's status and address".into(),
+            ),
+            (ProviderErrorKind::TooLarge, _) => (
+                Cause::TooLarge,
+                "shorten the brief or the spec, or choose a model with a larger context".into(),
+            ),
+            (ProviderErrorKind::Key, _) => (Cause::Key, format!("put a valid key in {key}")),
+            (ProviderErrorKind::Credit, _) => {
+                (Cause::Credit, format!("add credit to the account behind {key}, or raise its limit"))
+            }
+            (ProviderErrorKind::Model, Route::Local) => {
+                (Cause::Model, "check the model's name or folder, or set a provider's key".into())
+            }
+            (ProviderErrorKind::Model, Route::ClaudeCode { .. }) => {
+                (Cause::Model, "install it, or set `command` under [providers.claude-code]".into())
+            }
+            (ProviderErrorKind::Model, _) => (
+                Cause::Model,
+                "check the base URL, and the model's name in UNSTUCK_MODEL or under [models]".into(),
+            ),
+            (ProviderErrorKind::Request, _) => (
+                Cause::Request,
+                format!("check the base URL and `format` under [providers.{}]", name.provider),
+            ),
+            (ProviderErrorKind::Refusal, _) => {
+                (Cause::Refusal, "reword the brief, or add another model to the tier".into())
+            }
+        };
+        Error::external(cause, format!("{name}: {}", text::clip(&env.scrub(&self.said), 300)), hint)
     }
 
     /// From an error's HTTP status and body. An error inside a stream or a good answer has the status 200.

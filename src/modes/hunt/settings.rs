@@ -149,7 +149,7 @@ impl HuntSettings {
 
 fn target(lines: &Lines) -> Result<Option<f64>, FileError> {
     let Some((line, value)) = lines.get(&["target"]) else { return Ok(None) };
-    match super::score::numbers(value)[..] {
+    match super::numbers::numbers(value)[..] {
         [target] if target.is_finite() => Ok(Some(target)),
         _ => Err(FileError::at(line, format!("`{value}` is not one number"), "write it like `target: 20`")),
     }

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::bench::{CommandRun, Testbed};
 use super::languages;
-use super::patch::Solution;
-use super::survivors::survivors;
+use super::parallel::survivors;
+use super::solution::Solution;
+use super::testbed::{CommandRun, Testbed};
 use crate::agent::schema_for;
 use crate::evidence::terms::Index;
 use crate::lab::agent::{Agent, Role};

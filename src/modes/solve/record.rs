@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bench::CommandRun;
 use super::gate::Measures;
-use super::patch::Solution;
+use super::solution::Solution;
+use super::testbed::CommandRun;
 use crate::lab::pool;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Run {
+pub struct RunRecord {
     /// A hash of the job and the project. If either changes, a new run starts.
     pub inputs: String,
     pub baseline: Option<CommandRun>,
@@ -61,7 +61,7 @@ impl Submission {
     }
 }
 
-impl Run {
+impl RunRecord {
     pub fn stable(&self) -> usize {
         self.entries.iter().filter(|entry| entry.is_stable()).count()
     }

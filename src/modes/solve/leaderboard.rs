@@ -1,19 +1,14 @@
-//! A run as people read it: the leaderboard, and the files under `runs/<id>/`.
+//! A run's results as people read them.
 
 use std::collections::BTreeSet;
 
 use super::job::Job;
-use super::patch::{self, Solution};
-use super::run::{Run, Submission};
+use super::patch;
+use super::record::{RunRecord, Submission};
 use crate::text::markdown::{escape, fenced};
 
-pub const MANIFEST: &str = "manifest.md";
-pub const LEADERBOARD: &str = "leaderboard.md";
-pub const RECORD: &str = "run.json";
-pub const WINNER: &str = "WINNER";
-
 /// With its head first.
-pub fn table(run: &Run) -> Vec<Vec<String>> {
+pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
     let seconds = |seconds: Option<f64>| seconds.map_or("-".into(), |seconds| format!("{seconds:.2} s"));
     let rows = run.places.iter().zip(1..).filter_map(|(place, rank): (_, usize)| {
         let (entry, [won, drawn, lost]) = (run.entries.get(place.entry)?, place.record);
@@ -41,7 +36,7 @@ pub fn table(run: &Run) -> Vec<Vec<String>> {
 }
 
 /// All else that a reader must know, one line each.
-pub fn notes(job: &Job, run: &Run) -> Vec<String> {
+pub fn notes(job: &Job, run: &RunRecord) -> Vec<String> {
     let failed = run.entries.iter().filter_map(|entry| {
         Some(format!("Not stable: {}: {}.", entry.name(), entry.measures.fault.as_ref()?))
     });
@@ -75,7 +70,7 @@ pub fn notes(job: &Job, run: &Run) -> Vec<String> {
         .collect()
 }
 
-fn leaderboard(job: &Job, run: &Run) -> String {
+pub fn render(job: &Job, run: &RunRecord) -> String {
     let row = |cells: &Vec<String>| {
         format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
     };
@@ -93,34 +88,4 @@ fn leaderboard(job: &Job, run: &Run) -> String {
         if parts.is_empty() { parts } else { format!("\n## {}\n{parts}", escape(&entry.name())) }
     };
     format!("# Leaderboard\n\n{board}\n{notes}{}", run.entries.iter().map(section).collect::<String>())
-}
-
-/// The name of the patch that lies beside a solution's files.
-pub fn patch_name(solution: &Solution) -> String {
-    crate::text::free_name("winner", ".patch", |name| solution.contains_key(name))
-}
-
-/// The changed files at their paths, and the patch.
-pub fn bundle(entry: &Submission) -> Vec<(String, String)> {
-    let files = entry.solution.iter().filter_map(|(path, change)| Some((path.clone(), change.text.clone()?)));
-    files.chain([(patch_name(&entry.solution), entry.patch.clone())]).collect()
-}
-
-/// All of a run's files but its manifest, by their paths in its folder.
-pub fn files(job: &Job, run: &Run) -> Vec<(String, String)> {
-    let winner =
-        run.winner().into_iter().flat_map(bundle).map(|(path, text)| (format!("{WINNER}/{path}"), text));
-    let board = (run.attempts > 0).then(|| (LEADERBOARD.to_owned(), leaderboard(job, run)));
-    [(RECORD.to_owned(), format!("{:#}\n", serde_json::json!(run)))]
-        .into_iter()
-        .chain(board)
-        .chain(winner)
-        .collect()
-}
-
-/// Whether one of those files is executable in the winner's solution.
-pub fn is_program(run: &Run, name: &str) -> bool {
-    let in_solution = name.strip_prefix(WINNER).and_then(|rest| rest.strip_prefix('/'));
-    let change = run.winner().zip(in_solution).and_then(|(winner, path)| winner.solution.get(path));
-    change.is_some_and(|change| change.is_executable)
 }

@@ -2,43 +2,20 @@
 
 use time::Date;
 
-use super::charter::HuntSettings;
-use super::ideate::Idea;
+use super::round_result::Delta;
+use super::settings::HuntSettings;
+
 use super::ledger::{Ledger, Row, Stage, card};
-use super::memory::HuntState;
-use super::pages;
 use super::phases::{CANDIDATE, CANDIDATES, DIGEST, ESCALATION, ROUND_DONE, problem_state};
-use super::score::Checked;
-use super::weigh::Finding;
+use super::render;
+use super::state::HuntState;
+
 use crate::lab::problem::{LEDGER, Problem};
 use crate::lab::state::Status;
 use crate::modes::Outcome;
 use crate::text::{self, count};
 
 const DIGEST_EVERY: usize = 10;
-
-pub struct Tested {
-    pub row: Row,
-    pub idea: Idea,
-    /// Empty for an idea that still waits.
-    pub findings: Vec<Finding>,
-    pub weighing: String,
-    pub checked: Option<Checked>,
-}
-
-/// What one round changed.
-#[derive(Default)]
-pub struct Delta {
-    pub lenses: Vec<String>,
-    pub new: usize,
-    pub tested: Vec<Tested>,
-    /// Each line that was dropped, with the id of the idea that it repeats.
-    pub repeats: Vec<(String, String)>,
-    pub without_test: Vec<String>,
-    pub failures: Vec<String>,
-    pub is_dry: bool,
-    pub escalates: bool,
-}
 
 /// `memory` has counted the round already.
 pub fn synthesize(
@@ -80,7 +57,7 @@ pub fn synthesize(
             )
         }),
         Some(charter.caveats().join(" ")).filter(|_| best.is_some() || charter.hypotheses_only),
-        Some(format!("This round: {}. In all: {}.", pages::counts(&this), pages::counts(&ledger))),
+        Some(format!("This round: {}. In all: {}.", render::counts(&this), render::counts(&ledger))),
         delta.failures.first().map(|failure| text::clip(failure, 200)),
     ];
     let why = why.into_iter().flatten().collect::<Vec<_>>().join(" ");
@@ -95,24 +72,24 @@ pub fn synthesize(
     let changes = &mut outcome.changes;
     changes.edit(problem.path(LEDGER), move |file| Ledger::write(file, &rows, &facts));
     for tested in &delta.tested {
-        let (head, verdict) = (pages::card(tested), pages::verdict(tested, charter, number));
+        let (head, verdict) = (render::card(tested), render::verdict(tested, charter, number));
         changes.edit(problem.path(&card(&tested.row.id)), move |file| {
             format!("{}\n{verdict}", if file.trim().is_empty() { head.trim_end() } else { file.trim_end() })
         });
     }
-    let entry = pages::round(delta, memory, today);
-    changes.edit(problem.path(pages::ROUNDS), move |file| {
+    let entry = render::round(delta, memory, today);
+    changes.edit(problem.path(render::ROUNDS), move |file| {
         format!("{}\n\n{entry}", Some(file.trim_end()).filter(|file| !file.is_empty()).unwrap_or("# Rounds"))
     });
-    changes.write(problem.path(CANDIDATES), pages::candidates(charter, &ledger));
+    changes.write(problem.path(CANDIDATES), render::candidates(charter, &ledger));
     let next = if memory.autonomous {
         "The next wake runs a round.".to_owned()
     } else {
         format!("`unstuck hunt round {slug}` runs a round.")
     };
     changes.write(
-        problem.path(pages::STATUS),
-        pages::status(problem, charter, &ledger, memory, &next, &delta.failures),
+        problem.path(render::STATUS),
+        render::status(problem, charter, &ledger, memory, &next, &delta.failures),
     );
     memory.write(slug, changes);
     outcome.with_state(problem_state(Status::InProgress, memory), today, next)

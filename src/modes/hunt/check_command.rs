@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::charter::HuntSettings;
+use super::numbers::last_number;
+use super::settings::HuntSettings;
 use crate::agent::command::{is_broken, missing_script};
 use crate::agent::{Workspace, describe_exit};
 use crate::cause::Cause;
@@ -10,7 +11,7 @@ use crate::error::Error;
 use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
-use crate::sandbox::End;
+use crate::sandbox::ExitReason;
 use crate::text::{self, re};
 
 pub struct Checked {
@@ -20,23 +21,6 @@ pub struct Checked {
     pub ending: String,
     pub output: String,
     can_start: bool,
-}
-
-/// The numbers of a line that stand apart from any word before them. A comma before three digits groups them.
-pub fn numbers(line: &str) -> Vec<f64> {
-    let number = re!(
-        r"(?i)(?:^|[^\w.,+-])([+-]?(?:\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf|infinity)\b)"
-    );
-    let read = |text: &str| {
-        text.replace(',', if re!(r"^[+-]?[1-9]\d{0,2},\d{3}\b").is_match(text) { "" } else { "." })
-            .parse()
-            .ok()
-    };
-    number.captures_iter(line).filter_map(|found| read(&found[1])).collect()
-}
-
-fn last_number(line: &str) -> Option<f64> {
-    numbers(line).pop().filter(|number| number.is_finite())
 }
 
 /// Runs the check in a new workspace, where all that an idea brings is the text of two files.
@@ -64,18 +48,19 @@ pub async fn run(
             break;
         }
     }
-    let has_crashed = ran.end != End::Exited(0)
+    let has_crashed = ran.end != ExitReason::Exited(0)
         && (is_broken(&ran.output) || re!(r"(?m)^Traceback |^\w*Error\b|panicked at").is_match(&ran.output));
     let score = ran.output.trim_end().lines().last().and_then(last_number);
-    let score = score.filter(|_| changed.is_none() && matches!(ran.end, End::Exited(..126)) && !has_crashed);
+    let score =
+        score.filter(|_| changed.is_none() && matches!(ran.end, ExitReason::Exited(..126)) && !has_crashed);
     let reaches = |target| {
         score.is_some_and(|score| if charter.lower_is_better { score <= target } else { score >= target })
     };
     Ok(Checked {
-        passed: ran.end == End::Exited(0) && changed.is_none() && charter.target.is_none_or(reaches),
+        passed: ran.end == ExitReason::Exited(0) && changed.is_none() && charter.target.is_none_or(reaches),
         score,
         ending: changed.map_or(describe_exit(&ran), |path| format!("void, since it changed {path}")),
-        can_start: !matches!(ran.end, End::Exited(126 | 127)),
+        can_start: !matches!(ran.end, ExitReason::Exited(126 | 127)),
         output: ran.output,
     })
 }
@@ -104,27 +89,4 @@ pub async fn dry_run_check(
         ));
     }
     Ok(checked)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_score_is_a_finite_number() {
-        let cases = [
-            ("12", Some(12.0)),
-            ("3 runs, mean: -1.5e2 s", Some(-150.0)),
-            ("took 1,200.5s.", Some(1200.5)),
-            ("2,2", Some(2.2)),
-            ("score=.5", Some(0.5)),
-            ("5 runs: NaN", None),
-            ("-inf", None),
-            ("1e999", None),
-            ("sha256 ok", None),
-        ];
-        for (line, score) in cases {
-            assert_eq!(last_number(line), score, "{line}");
-        }
-    }
 }

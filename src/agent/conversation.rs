@@ -2,9 +2,12 @@
 
 use anyhow::{Result, bail};
 use futures_util::future::join_all;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Objection, Task, Toolbox, Tries};
+use super::reply;
+use super::task::{Objection, Task, Tries};
+use super::toolbox::Toolbox;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Tool;
@@ -35,7 +38,24 @@ struct Talk<'a> {
     shrinks: u32,
 }
 
-pub async fn run<T>(
+impl Task<'_> {
+    /// Runs the agent to its final message, which is Markdown.
+    pub async fn write<T>(&self, accept: impl AsyncFn(String, Tries) -> Result<T, Objection>) -> Result<T> {
+        run(self, None, async |message: &str, tries| accept(reply::document(message), tries).await).await
+    }
+
+    /// Runs the agent to a reply of the type `R`, whose schema is `schema`.
+    pub async fn ask<R: DeserializeOwned, T>(
+        &self,
+        schema: Value,
+        accept: impl AsyncFn(R, Tries) -> Result<T, Objection>,
+    ) -> Result<T> {
+        run(self, Some(schema), async |message: &str, tries| accept(reply::typed(message)?, tries).await)
+            .await
+    }
+}
+
+async fn run<T>(
     task: &Task<'_>,
     schema: Option<Value>,
     accept: impl AsyncFn(&str, Tries) -> Result<T, Objection>,
@@ -43,7 +63,7 @@ pub async fn run<T>(
     let models = task.models;
     let limits = &models.roster.config.limits;
     let mut talk = Talk::new(task, schema)?;
-    let mut tries = Tries(0);
+    let mut tries = Tries::default();
     for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
         let is_short =
             models.meter.is_near_cap() || task.until.is_some_and(|until| std::time::Instant::now() > until);
@@ -72,7 +92,7 @@ pub async fn run<T>(
                 Err(why) => {
                     progress::step(format!("sent back: {}", text::clip(&text::one_line(&why), 160)));
                     objection = Some(why);
-                    tries.0 += 1;
+                    tries = tries.next();
                 }
             }
         }

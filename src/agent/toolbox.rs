@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::call_log::ToolCall;
 use super::edit::{self, Edit};
 use super::library::Excerpt;
-use super::log::ToolCall;
 use super::schema::arguments_for;
 use super::search::Search;
 use super::view::{FOUND_BYTES, Part, show, view, view_text};

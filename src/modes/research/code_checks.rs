@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::shelf::{Artifact, ArtifactStore};
+use super::artifact_store::{Artifact, ArtifactStore};
 use super::spec::{Milestone, Spec};
-use super::verdict::{Answered, FaultKind};
-use crate::check::{self, CheckContext, Checked, scripts};
+use super::verdict::{CheckResult, FaultKind};
+use crate::check::{self, CheckContext, Verification, scripts};
 use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::report::Claims;
@@ -15,8 +15,8 @@ use crate::lab::rubric::Caps;
 use crate::modes::Context;
 
 pub struct Examined {
-    pub checked: Checked,
-    pub commands: Vec<Answered>,
+    pub checked: Verification,
+    pub commands: Vec<CheckResult>,
 }
 
 impl Examined {
@@ -26,7 +26,7 @@ impl Examined {
             .receipt
             .objections(&caps.allowing_doubts())
             .into_iter()
-            .chain(self.commands.iter().filter_map(Answered::fault))
+            .chain(self.commands.iter().filter_map(CheckResult::fault))
             .collect()
     }
 }
@@ -112,7 +112,7 @@ impl<'a> Examiner<'a> {
         let mut commands = Vec::new();
         for command in &self.milestone.commands {
             let (pass, reason) = scripts::check(command, name, text, &ground).await?;
-            commands.push(Answered { kind: FaultKind::Command, name: command.clone(), pass, reason });
+            commands.push(CheckResult { kind: FaultKind::Command, name: command.clone(), pass, reason });
         }
         Ok(Examined { checked, commands })
     }

@@ -1,0 +1,69 @@
+//! Getting all of a document's sources, and comparing its claims with them.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, bail};
+use futures_util::future::join_all;
+
+use super::context::CheckContext;
+use super::load::{self, Loaded};
+use crate::cause::Cause;
+use crate::document::address;
+use crate::error::Error;
+use crate::evidence::receipt::{Access, Receipt, SourceCheck};
+use crate::evidence::report::{Claims, MAX_CITATIONS};
+use crate::evidence::{Cited, check_claims};
+
+/// The most that are read for one document. The rest count as unreadable.
+const MAX_SOURCES: usize = 2_000;
+
+pub struct Verification {
+    pub receipt: Receipt,
+    /// Set if the fault may be ours: no source on the web could be reached, nor anything else.
+    pub outage: Option<Error>,
+}
+
+pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Verification> {
+    if claims.is_excessive() {
+        bail!(Error::usage(
+            format!(
+                "the document makes over {MAX_CITATIONS} citations, counting each link once for every statement that it stands above or beside"
+            ),
+            "split it, or put each link in the sentence that it supports",
+        ));
+    }
+    let links = claims.sources();
+    let mut seen = HashSet::new();
+    let addresses: Vec<&str> =
+        links.iter().map(|link| address(link)).filter(|address| seen.insert(*address)).collect();
+    let loaded =
+        join_all(addresses.iter().take(MAX_SOURCES).map(|address| load::source(address, ground))).await;
+    let (mut by_address, mut reached) = (HashMap::new(), Vec::new());
+    for (address, loaded) in addresses.into_iter().zip(loaded) {
+        let cited = match loaded {
+            Loaded::Ready(cited, was_reached) => {
+                reached.extend(was_reached);
+                cited
+            }
+            // One at a time, since each has a time limit.
+            Loaded::Script(path) => load::script(address, &path, &claims, ground).await?,
+        };
+        by_address.insert(address, cited);
+    }
+    let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
+        .then(|| {
+            Error::external(
+                Cause::Network,
+                "none of the cited web pages could be reached, so the network seems to be down",
+                "the next run tries again",
+            )
+        });
+    let cited = |link: &String| match by_address.get(address(link)) {
+        Some(Cited { check, source }) => {
+            Cited { check: SourceCheck { url: link.clone(), ..check.clone() }, source: source.clone() }
+        }
+        None => load::absent(link, Access::Unreadable, "the document has too many sources"),
+    };
+    let cited: Vec<Cited> = links.iter().map(cited).collect();
+    Ok(Verification { receipt: check_claims(&claims, &cited, ground.passed), outage })
+}

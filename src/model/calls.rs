@@ -1,0 +1,274 @@
+//! Calling models: one policy for retries, fallback and spend, above every provider.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tracing::Instrument;
+
+use super::config::ModelConfig;
+use super::error::{ProviderError, ProviderErrorKind};
+#[cfg(feature = "local")]
+use super::local;
+use super::routes::Route;
+use super::types::{Reply, Request, Stop, Turn};
+use super::wire::{self, Quirks};
+use super::{claude_code, server};
+use crate::cause::Cause;
+use crate::error::Error;
+use crate::lab::agent::ModelChoice;
+use crate::lab::config::{ModelName, Tier, Wire};
+use crate::meter::{Journal, Meter, Rates, Reservation, Usage};
+use crate::{chaos, http, progress, prompt, text};
+
+/// A provider that asks for a longer wait is left for the tier's next model, or the next wake.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// The most that a provider's own search is taken to add to a prompt.
+const SEARCH_TOKENS: u64 = 20_000;
+
+/// The models as one phase uses them.
+pub struct Models<'a> {
+    pub roster: ModelConfig<'a>,
+    pub meter: &'a Meter,
+    client: Rc<OnceCell<Result<reqwest::Client, ProviderError>>>,
+    quirks: Rc<RefCell<HashMap<String, Quirks>>>,
+    /// The models that this agent has given up on, in order.
+    failed: RefCell<Vec<(ModelName, Error)>>,
+}
+
+impl<'a> Models<'a> {
+    pub fn new(roster: ModelConfig<'a>, meter: &'a Meter) -> Self {
+        Self { roster, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
+    }
+
+    /// The same models for another agent, so that what fails one does not fail the rest.
+    pub fn fork(&self) -> Self {
+        Self {
+            client: Rc::clone(&self.client),
+            quirks: Rc::clone(&self.quirks),
+            ..Self::new(self.roster, self.meter)
+        }
+    }
+
+    fn remaining_models(&self, choice: &ModelChoice) -> Result<Vec<(ModelName, Route)>, Error> {
+        let mut models = self.roster.usable(choice)?;
+        models.retain(|(name, _)| !self.failed.borrow().iter().any(|(failed, _)| failed == name));
+        Ok(models)
+    }
+
+    /// The model that is next in line, if it is a small one, which gets no tools and a simpler task.
+    pub fn small(&self, choice: &ModelChoice) -> Option<ModelName> {
+        self.remaining_models(choice)
+            .ok()?
+            .into_iter()
+            .next()
+            .map(|(name, _)| name)
+            .filter(|name| self.roster.is_small(name))
+    }
+
+    pub fn is_exhausted(&self, choice: &ModelChoice) -> bool {
+        self.remaining_models(choice).is_ok_and(|models| models.is_empty())
+    }
+
+    /// A reply from the first model that gives one. A request is written for small models or for large ones,
+    /// so the search stops where the list changes from one kind to the other.
+    pub async fn complete(&self, choice: &ModelChoice, request: &Request) -> Result<Reply, Error> {
+        let small = self.small(choice).is_some();
+        let models = self.remaining_models(choice)?;
+        for (index, (name, route)) in models.iter().enumerate() {
+            if self.roster.is_small(name) != small {
+                break;
+            }
+            match self.answer(name, route, request).await {
+                Err(fault) if fault.cause != Cause::TooLarge => {
+                    models.get(index + 1).inspect(|(next, _)| tracing::warn!("{fault}; trying {next}"));
+                    self.failed.borrow_mut().push((name.clone(), fault));
+                }
+                result => return result,
+            }
+        }
+        let tier = self.roster.usable(choice)?;
+        let failed = self.failed.borrow();
+        let first = failed.iter().find(|(name, _)| tier.iter().any(|(listed, _)| listed == name));
+        Err(first.map_or_else(
+            || Error::usage("no model is configured", "name one under [models]"),
+            |(_, fault)| fault.clone(),
+        ))
+    }
+
+    /// What the cheap tier's own web search finds, or `None` if its provider has none.
+    pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Error>> {
+        let (name, route) =
+            self.remaining_models(&ModelChoice::Tier(Tier::Cheap)).ok()?.into_iter().next()?;
+        let Route::Server(server) = &route else { return None };
+        matches!(
+            (name.provider.as_str(), server.wire),
+            ("anthropic", Wire::Messages) | ("openai", Wire::Responses)
+        )
+        .then_some(())?;
+        let request = Request {
+            system: prompt::embed!("engine/hosted-search").into(),
+            turns: vec![Turn::User(query.to_owned())],
+            max_tokens: 2000,
+            hosted_search: true,
+            ..Request::default()
+        };
+        Some(self.answer(&name, &route, &request).await.map(|reply| reply.found))
+    }
+
+    /// Whether an earlier wake has paid for the reply to this request.
+    pub fn has_reply(&self, request: &Request) -> bool {
+        self.meter.journal.has(&Journal::key("reply", request))
+    }
+
+    /// The reply that the journal has, or else a new one from this model.
+    async fn answer(&self, name: &ModelName, route: &Route, request: &Request) -> Result<Reply, Error> {
+        let (journal, key) = (&self.meter.journal, Journal::key("reply", request));
+        if let Some(reply) = journal.replay::<Reply>(&key) {
+            progress::step("replayed a reply from the journal");
+            self.meter.replayed(&reply.model);
+            return Ok(reply);
+        }
+        let span = tracing::debug_span!("model_call", model = %name);
+        let reply = self.call_with_retries(name, route, request).instrument(span).await?;
+        // A server may echo the key in any part of it.
+        let clean = serde_json::to_string(&reply).map(|json| self.roster.env.scrub_secrets(&json));
+        let reply = clean.and_then(|json| serde_json::from_str(&json)).unwrap_or(reply);
+        chaos::point("reply-unsaved");
+        journal.save(&key, &reply);
+        chaos::point("reply-saved");
+        Ok(reply)
+    }
+
+    /// Tries one model until it replies, or it is clear that it will not.
+    async fn call_with_retries(
+        &self,
+        name: &ModelName,
+        route: &Route,
+        request: &Request,
+    ) -> Result<Reply, Error> {
+        let ModelConfig { config, env, .. } = self.roster;
+        Rates::warn_if_unknown(name, config);
+        let searches = u64::from(request.hosted_search);
+        let dearest = Usage {
+            cache_write: request.prompt_tokens() + searches * SEARCH_TOKENS,
+            output: request.max_tokens,
+            searches,
+            ..Usage::default()
+        };
+        let mut request = request.clone();
+        let mut retries = 0;
+        loop {
+            let ticket = self.meter.reserve(name, Rates::of(name, config), dearest).await?;
+            request.max_tokens = ticket.max_tokens;
+            let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
+            let failure = match self
+                .call((name, route), &request, &quirks, &ticket)
+                .await
+                .and_then(|reply| validate_reply(reply, name, &request))
+            {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            drop(ticket);
+            // An agent beside this one may have learned the same from its own request meanwhile.
+            let adapt = || {
+                let mut known = self.quirks.borrow_mut();
+                let known = known.entry(name.to_string()).or_default();
+                *known != quirks || known.adapt(&failure.said, request.max_tokens)
+            };
+            match failure.kind {
+                ProviderErrorKind::Request if adapt() => {}
+                ProviderErrorKind::Transient(asked)
+                    if retries < config.limits.retries && asked.is_none_or(|wait| wait <= LONGEST_WAIT) =>
+                {
+                    let backoff =
+                        Duration::from_secs(1 << retries.min(6)).mul_f64(0.5 + fastrand::f64() / 2.0);
+                    let wait = asked.unwrap_or(backoff);
+                    progress::step(format!(
+                        "{name}: {}; again in {:.0?}",
+                        text::clip(&env.scrub(&failure.said), 120),
+                        wait
+                    ));
+                    tokio::time::sleep(wait).await;
+                    retries += 1;
+                }
+                _ => return Err(failure.to_error(name, route, env)),
+            }
+        }
+    }
+
+    async fn call(
+        &self,
+        (name, route): (&ModelName, &Route),
+        request: &Request,
+        quirks: &Quirks,
+        ticket: &Reservation<'_>,
+    ) -> Result<Reply, ProviderError> {
+        let ModelConfig { config, env, .. } = self.roster;
+        let silence = Duration::from_secs(config.limits.silence_seconds.get().into());
+        match route {
+            Route::Server(server) => {
+                let client = self.client.get_or_init(|| {
+                    // A redirect would carry the key to another host.
+                    let builder =
+                        http::builder().redirect(reqwest::redirect::Policy::none()).read_timeout(silence);
+                    builder
+                        .build()
+                        .map_err(|error| ProviderError::new(ProviderErrorKind::Request, http::reason(&error)))
+                });
+                let mut request = request.clone();
+                if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes("schema")) {
+                    request.system +=
+                        &format!("\n\n{}{}", prompt::embed!("engine/schema"), wire::portable(schema));
+                }
+                server::call(
+                    client.as_ref().map_err(ProviderError::clone)?,
+                    (name, server),
+                    &request,
+                    quirks,
+                    ticket,
+                )
+                .await
+            }
+            // The program prints nothing until it is done, so it gets longer than a stream does.
+            Route::ClaudeCode { command } => {
+                let call = claude_code::call((command, &name.model), request, env, ticket);
+                tokio::time::timeout(silence * 3, call)
+                    .await
+                    .unwrap_or_else(|_| Err(ProviderError::transient("timed out")))
+            }
+            #[cfg(feature = "local")]
+            Route::Local => local::call(&name.model, request, env, &|usage| ticket.charge(usage)).await,
+            #[cfg(not(feature = "local"))]
+            Route::Local => Err(ProviderError::new(
+                ProviderErrorKind::Model,
+                "this binary was built without the `local` feature",
+            )),
+        }
+    }
+}
+
+/// Lets through only a reply that can be used, and gives its calls the ids that some servers leave out.
+fn validate_reply(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, ProviderError> {
+    // Ollama cuts a prompt to its context without a word. Our estimate is never three times too high.
+    let read = reply.usage.prompt();
+    if name.provider == "ollama" && read >= 2000 && read * 3 < request.prompt_tokens() {
+        let said =
+            format!("the server read only {read} tokens of the prompt; raise OLLAMA_CONTEXT_LENGTH there");
+        return Err(ProviderError::new(ProviderErrorKind::Request, said));
+    }
+    match &reply.stop {
+        Stop::Refused => return Err(ProviderError::new(ProviderErrorKind::Refusal, "it declined the task")),
+        Stop::Void(reason) => {
+            return Err(ProviderError::transient(format!("the reply ended with `{reason}`")));
+        }
+        Stop::Done if reply.is_empty() => return Err(ProviderError::transient("the reply was empty")),
+        _ => {}
+    }
+    for (index, call) in reply.calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+        call.id = format!("call_{}_{index}", request.turns.len());
+    }
+    Ok(Reply { model: name.to_string(), ..reply })
+}

@@ -1,0 +1,84 @@
+//! What the agents of one round share, and how one of them is run so that its failure costs only its own part.
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::ledger::Ledger;
+use super::ledger_index::Index;
+use super::settings::HuntSettings;
+use crate::error::Error;
+use crate::lab::agent::{Agent, ModelChoice, Role};
+use crate::lab::config::Tier;
+use crate::lab::problem::{Problem, SOURCES};
+use crate::modes::Context;
+use crate::prompt::{self, embed};
+use crate::{progress, text};
+
+/// Above this many ideas, the deduper's cheap tier gives way to the standard one.
+const MANY: usize = 200;
+
+pub struct Round<'a> {
+    pub context: &'a Context<'a>,
+    pub problem: &'a Problem,
+    pub charter: &'a HuntSettings,
+    pub ledger: &'a Ledger,
+    pub index: Index<'a>,
+    pub reformulation: Option<String>,
+    pub failures: RefCell<Vec<(Role, Error)>>,
+}
+
+impl Round<'_> {
+    /// What every agent is told. It comes first in each prompt, so that a provider can cache it.
+    pub fn shared_prompt(&self, seat: &Context) -> Result<String> {
+        let (files, folder) = (self.context.files, self.problem.path(SOURCES));
+        let (sources, room, facts) = if seat.is_small() { (3, 500, 4) } else { (12, 2_000, 40) };
+        let source = |path: &String| {
+            let head = files.text(path).ok()?.filter(|text| !seat.is_small() || !text.starts_with("#!"))?;
+            Some(
+                json!({ "name": format!("{SOURCES}{}", &path[folder.len()..]), "text": text::clip(&head, room) }),
+            )
+        };
+        let known = &self.ledger.facts[self.ledger.facts.len().saturating_sub(facts)..];
+        let vars = json!({
+            "brief": self.problem.brief.text,
+            "room": usize::MAX,
+            "reformulation": self.reformulation,
+            "sources": files.walk(&folder).iter().filter_map(source).take(sources).collect::<Vec<_>>(),
+            "facts": known.iter().map(|fact| format!("- {}", text::clip(fact, 360))).collect::<Vec<_>>(),
+        });
+        prompt::render(embed!("hunt/ground"), &vars)
+    }
+
+    pub fn agent(&self, role: Role) -> Result<Agent> {
+        let mut agent = Agent::load(self.context.files, role)?;
+        if role == Role::Deduper
+            && self.ledger.rows.len() > MANY
+            && agent.model == ModelChoice::Tier(Tier::Cheap)
+        {
+            agent.model = ModelChoice::Tier(Tier::Standard);
+        }
+        Ok(agent)
+    }
+
+    /// `None` if the agent failed, which is noted.
+    pub async fn seat<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
+        let failed = |error: anyhow::Error| {
+            let fault = Error::of(&error);
+            tracing::warn!("one {} failed: {fault}", agent.role);
+            self.failures.borrow_mut().push((agent.role, fault));
+        };
+        let result = self.context.with_agent(agent, work).await.map_err(failed).ok();
+        progress::step(format!("one {} is done", agent.role));
+        result
+    }
+
+    pub fn failure(&self, role: Role, is_wanted: impl Fn(&Error) -> bool) -> Option<Error> {
+        self.failures
+            .borrow()
+            .iter()
+            .find(|(who, fault)| *who == role && is_wanted(fault))
+            .map(|(_, fault)| fault.clone())
+    }
+}
