@@ -18,8 +18,13 @@ pub(crate) use embed;
 
 /// Marks text as material and not instruction. Nothing in it can end the mark or open another.
 pub fn data(text: &str, source: &str) -> String {
-    let text = re!(r"(?i)<(\s*/?\s*data\b)").replace_all(text.trim(), "&lt;$1");
+    let text = data_text(text);
     format!("<data source=\"{}\">\n{text}\n</data>", text::one_line(source).replace(['"', '<', '>'], "'"))
+}
+
+/// The text as it stands inside the marks of [`data`].
+pub fn data_text(text: &str) -> String {
+    re!(r"(?i)<(\s*/?\s*data\b)").replace_all(text.trim(), "&lt;$1").into_owned()
 }
 
 /// Two filters are at hand: `data(source)`, and `fit`, which cuts background text to the variable `room`.

@@ -5,16 +5,18 @@ use futures_util::future::join_all;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::call_log::{SavedEvidence, SavedResult, ToolCall};
+use super::output::{ToolError, ToolOutput};
 use super::reply;
 use super::task::{Objection, Task, Tries};
-use super::toolbox::Toolbox;
+use super::toolbox::{Toolbox, needs_earlier_calls};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Tool;
 use crate::meter::Journal;
 use crate::model::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn};
 use crate::prompt::{self, embed};
-use crate::{chaos, progress, text};
+use crate::{progress, text};
 
 /// The characters that one piece of background, such as an earlier artifact, may take.
 const ROOM: usize = 40_000;
@@ -247,26 +249,7 @@ impl<'a> Talk<'a> {
 
     /// Answers a reply that did not end the job, with its tools' results or the objection to it.
     async fn respond(&mut self, reply: Reply, objection: Option<String>) -> Result<()> {
-        let turn = Journal::key("tool", &(&self.request, &reply));
-        let calls = reply
-            .calls
-            .iter()
-            .enumerate()
-            .map(|(index, call)| self.result(&turn, index, call, objection.as_deref()));
-        let mut results = Vec::new();
-        // A command may need the file or the download that was asked for just before it.
-        if reply.calls.iter().any(|call| matches!(call.name.parse(), Ok(Tool::Run | Tool::Check))) {
-            for call in calls {
-                results.push(call.await);
-            }
-        } else {
-            results = join_all(calls).await;
-        }
-        for (call, result) in reply.calls.iter().zip(&mut results) {
-            if let Some((tool, toolbox)) = self.tool(call) {
-                toolbox.log_call(tool, &call.arguments, result);
-            }
-        }
+        let results = self.run_calls(&reply, objection.as_deref()).await;
         self.request.turns.push(Turn::Assistant(Box::new(reply)));
         self.request.turns.push(match &objection {
             Some(objection) if results.is_empty() => Turn::User(objection.clone()),
@@ -282,32 +265,89 @@ impl<'a> Talk<'a> {
         Ok(())
     }
 
-    fn tool(&self, call: &Call) -> Option<(Tool, &'a Toolbox<'a>)> {
+    /// Runs a reply's tool calls, and enters them in the call log in the order in which they were asked for.
+    async fn run_calls(&self, reply: &Reply, objection: Option<&str>) -> Vec<ToolResult> {
+        let turn_key = Journal::key("tool", &(&self.request, reply));
+        let calls = reply
+            .calls
+            .iter()
+            .enumerate()
+            .map(|(index, call)| self.run_call(&turn_key, index, call, objection));
+        let mut finished = Vec::new();
+        if reply.calls.iter().any(|call| call.name.parse().is_ok_and(needs_earlier_calls)) {
+            for call in calls {
+                finished.push(call.await);
+            }
+        } else {
+            finished = join_all(calls).await;
+        }
+        let mut results = Vec::new();
+        for (call, SavedResult { mut shown, evidence }) in reply.calls.iter().zip(finished) {
+            if let Some((tool, toolbox)) = self.granted_tool(call)
+                && let Some(number) =
+                    toolbox.log_call(ToolCall::new(tool, &call.arguments, evidence.into_text()))
+            {
+                shown.content.insert_str(0, &format!("Record {number}\n"));
+            }
+            results.push(shown);
+        }
+        results
+    }
+
+    fn granted_tool(&self, call: &Call) -> Option<(Tool, &'a Toolbox<'a>)> {
         call.name.parse().ok().filter(|tool| self.granted.contains(tool)).zip(self.toolbox)
     }
 
     /// A call that the journal has is made again for its effect on the workspace, against the saved pages. The
     /// model is shown the saved result, so that the conversation goes on as it was paid for.
-    async fn result(&self, turn: &str, index: usize, call: &Call, objection: Option<&str>) -> ToolResult {
-        let result = match (objection, self.tool(call)) {
-            (Some(objection), _) if call.name == SUBMIT => Err(objection.to_owned()),
-            (_, None) => Err(format!("there is no tool `{}` here", call.name)),
-            _ if self.finishing => Err(embed!("engine/finish").to_owned()),
-            _ if index >= MAX_CALLS_A_TURN => {
-                Err(format!("at most {MAX_CALLS_A_TURN} calls run in one turn"))
+    async fn run_call(
+        &self,
+        turn_key: &str,
+        index: usize,
+        call: &Call,
+        objection: Option<&str>,
+    ) -> SavedResult {
+        let output = self.run_if_allowed(index, call, objection).await;
+        let env = self.task.models.roster.env;
+        let evidence = if self.toolbox.is_some_and(Toolbox::keeps_call_log) {
+            match output.as_ref().ok().and_then(ToolOutput::evidence) {
+                Some(text) => SavedEvidence::Text(env.scrub_secrets(&text)),
+                None => SavedEvidence::Absent,
             }
-            // On the heap, since the state of every tool would otherwise be part of every caller's.
-            (_, Some((tool, toolbox))) => Box::pin(toolbox.run(tool, &call.arguments)).await,
+        } else {
+            SavedEvidence::Unrecorded
         };
-        let is_error = result.is_err();
-        let content = self.task.models.roster.env.scrub_secrets(&result.unwrap_or_else(|why| why));
-        let (journal, key) = (&self.task.models.meter.journal, format!("{turn}:{index}"));
-        journal.replay(&key).unwrap_or_else(|| {
-            let result = ToolResult { id: call.id.clone(), content, is_error };
-            journal.save(&key, &result);
-            chaos::point("tool-saved");
-            result
-        })
+        let (content, is_error) = match output {
+            Ok(output) => (output.render(), false),
+            Err(why) => (why, true),
+        };
+        let shown = ToolResult { id: call.id.clone(), content: env.scrub_secrets(&content), is_error };
+        SavedResult { shown, evidence }
+            .or_replayed(&self.task.models.meter.journal, &format!("{turn_key}:{index}"))
+    }
+
+    async fn run_if_allowed(
+        &self,
+        index: usize,
+        call: &Call,
+        objection: Option<&str>,
+    ) -> Result<ToolOutput, ToolError> {
+        if let Some(objection) = objection
+            && call.name == SUBMIT
+        {
+            return Err(objection.to_owned());
+        }
+        let Some((tool, toolbox)) = self.granted_tool(call) else {
+            return Err(format!("there is no tool `{}` here", call.name));
+        };
+        if self.finishing {
+            return Err(embed!("engine/finish").to_owned());
+        }
+        if index >= MAX_CALLS_A_TURN {
+            return Err(format!("at most {MAX_CALLS_A_TURN} calls run in one turn"));
+        }
+        // On the heap, since the state of every tool would otherwise be part of every caller's.
+        Box::pin(toolbox.run(tool, &call.arguments)).await
     }
 
     /// Notes made by code, for when the model cannot be asked: the start of what each tool gave.

@@ -1,9 +1,13 @@
 //! Agents: one loop for every role, its tools, and its typed replies.
 
+mod arguments;
 mod call_log;
 pub mod command;
 mod conversation;
-mod edit;
+mod output;
+mod problem_files;
+mod workspace_files;
+
 mod library;
 mod reply;
 mod schema;

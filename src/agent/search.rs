@@ -20,6 +20,12 @@ const MAX_BRIEF_PAGES: usize = 20;
 /// How many of an index page's links, or of a service's hits, are opened for one query.
 const FOLLOWED: usize = 3;
 
+/// What one search service found on allowed hosts, or why it failed.
+pub struct ServiceHits {
+    pub service: String,
+    pub hits: Result<Vec<Hit>, String>,
+}
+
 pub struct Search<'a> {
     pub files: &'a dyn Files,
     pub problem: Option<&'a Problem>,
@@ -73,7 +79,7 @@ impl<'a> Search<'a> {
 
     /// Gets the problem's own documents into the library, with the linked pages that this query points to.
     async fn index_linked_pages(&self, query: &str) {
-        let pages = self.pages.get_or_init(|| self.fill()).await;
+        let pages = self.pages.get_or_init(|| self.index_sources_and_brief_pages()).await;
         let links: Vec<String> = pages.iter().flat_map(|page| promising_links(page, query)).collect();
         self.index_pages(&links, true).await;
     }
@@ -100,7 +106,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    async fn fill(&self) -> Vec<Rc<Page>> {
+    async fn index_sources_and_brief_pages(&self) -> Vec<Rc<Page>> {
         let Some(problem) = self.problem else { return Vec::new() };
         self.index_own_sources();
         let mut urls = markdown::urls(&problem.brief.text);
@@ -120,15 +126,15 @@ impl<'a> Search<'a> {
         pages
     }
 
-    /// Each service's name and its hits on allowed hosts, or why it failed.
-    pub async fn search_web(&self, query: &str) -> Vec<(String, Result<Vec<Hit>, String>)> {
+    /// Empty if no service can be reached.
+    pub async fn search_web(&self, query: &str) -> Vec<ServiceHits> {
         let mut answers = Vec::new();
         if self.offers_hosted() {
             match self.models.hosted_search(query).await {
                 Some(Ok(found)) if !found.is_empty() => {
                     let hits =
                         found.into_iter().take(8).map(|[title, url, excerpt]| Hit { title, url, excerpt });
-                    answers.push(("The web".to_owned(), Ok(hits.collect())));
+                    answers.push(ServiceHits { service: "The web".to_owned(), hits: Ok(hits.collect()) });
                 }
                 Some(Err(fault)) => tracing::warn!("the provider's search failed: {fault}"),
                 _ => {}
@@ -144,7 +150,10 @@ impl<'a> Search<'a> {
             }
             if !all_down {
                 let result = result.inspect_err(|why| tracing::warn!("{service} search failed: {why}"));
-                answers.push((service.to_string(), result.map_err(|why| why.to_string())));
+                answers.push(ServiceHits {
+                    service: service.to_string(),
+                    hits: result.map_err(|why| why.to_string()),
+                });
             }
         }
         if answers.is_empty() {
@@ -152,7 +161,7 @@ impl<'a> Search<'a> {
                 "web search is out of reach (no network, or not on the allow list); working from local sources"
             );
         }
-        for hits in answers.iter_mut().filter_map(|(_, hits)| hits.as_mut().ok()) {
+        for hits in answers.iter_mut().filter_map(|answer| answer.hits.as_mut().ok()) {
             hits.retain(|hit| hit.url.parse().is_ok_and(|url| self.web.allow.permit(&url).is_ok()));
         }
         answers
@@ -160,13 +169,13 @@ impl<'a> Search<'a> {
 
     /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
     /// passages are those of all documents that best match `query`.
-    pub async fn gather(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
+    pub async fn search_and_read(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
         self.index_linked_pages(query).await;
         let hits = self
             .search_web(topic)
             .await
             .into_iter()
-            .flat_map(|(_, hits)| hits.into_iter().flatten().take(FOLLOWED));
+            .flat_map(|answer| answer.hits.into_iter().flatten().take(FOLLOWED));
         self.index_pages(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
         self.library.borrow().survey(query, bytes)
     }

@@ -1,12 +1,11 @@
 //! A document as a tool shows it: a page at a time, or the passages that match.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::library::{Excerpt, Library, table_pin, title};
+use super::arguments::DocumentPart;
+use super::library::{Library, table_pin, title};
+use super::output::{ToolError, View};
 use crate::document::render::{table_head, table_row};
 use crate::document::{Block, Document, Heads, Location, Prose, Table, fragment, pieces};
-use crate::prompt::data;
+
 use crate::text;
 
 const PAGE_BYTES: usize = 12_000;
@@ -14,59 +13,39 @@ const MAX_LINKS: usize = 40;
 const MAX_CONTENTS: usize = 40;
 pub const FOUND_BYTES: usize = 5_000;
 
-#[derive(Deserialize, JsonSchema)]
-pub struct Part {
-    /// From 1.
-    page: Option<usize>,
-    /// Keywords. Gives the best passages and rows of the whole document instead of a page.
-    find: Option<String>,
-}
-
-impl Part {
-    fn keywords(&self) -> Option<&str> {
-        self.find.as_deref().filter(|keywords| !keywords.trim().is_empty())
-    }
-}
-
-pub fn show(excerpt: &Excerpt) -> String {
-    let pin = excerpt.pin.as_ref().map(|pin| format!("[{pin}] ")).unwrap_or_default();
-    let gap = if excerpt.text.contains("\n|-|") { "\n" } else { "" };
-    data(&format!("{} / {}\n\n{pin}{gap}{}", excerpt.title, excerpt.heading, excerpt.text), &excerpt.link)
-}
-
-fn find(document: Document, link: &str, keywords: &str) -> String {
+fn matching_passages(document: Document, link: &str, keywords: &str) -> View {
     let mut library = Library::default();
     library.add(link.to_owned(), document, true);
-    let found: Vec<String> = library.find(keywords, FOUND_BYTES).iter().map(show).collect();
-    if found.is_empty() { format!("Nothing in {link} matches.") } else { found.join("\n\n") }
+    View::Matches { link: link.to_owned(), excerpts: library.find(keywords, FOUND_BYTES) }
 }
 
 /// A file letter for letter, as one needs it in order to edit it or to copy its links.
-pub fn view_text(file: &str, link: &str, part: &Part) -> Result<String, String> {
+pub fn view_plain_text(file: &str, link: &str, part: &DocumentPart) -> Result<View, ToolError> {
     if let Some(keywords) = part.keywords() {
         let blocks = vec![Block::Paragraph(Prose { text: file.to_owned(), location: Location::Line(1) })];
-        return Ok(find(Document { blocks, ..Document::default() }, link, keywords));
+        return Ok(matching_passages(Document { blocks, ..Document::default() }, link, keywords));
     }
     let pages: Vec<&str> = pieces(file, PAGE_BYTES).into_iter().map(|piece| &file[piece]).collect();
-    let (words, position) = choose(&pages, link, part)?;
-    Ok(format!("{position}\n{}", data(&format!("{link}\n\n{words}"), link)))
+    let (number, words) = requested_page(&pages, link, part)?;
+    let text = format!("{link}\n\n{words}");
+    Ok(View::Page { link: link.to_owned(), text, number, page_count: pages.len(), why_partial: None })
 }
 
 /// One page of a document with the links on it, or the passages that match `find`.
-pub fn view(
+pub fn view_document(
     document: &Document,
     link: &str,
-    part: &Part,
+    part: &DocumentPart,
     resolve: impl Fn(&str) -> Option<String>,
-) -> Result<String, String> {
+) -> Result<View, ToolError> {
     if document.blocks.is_empty() {
         return Err(format!("{link} has no text; it may need a browser to show any"));
     }
     if let Some(keywords) = part.keywords() {
-        return Ok(find(document.clone(), link, keywords));
+        return Ok(matching_passages(document.clone(), link, keywords));
     }
     let Pages { pages, contents, .. } = Pages::of(document);
-    let (words, position) = choose(&pages, link, part)?;
+    let (number, words) = requested_page(&pages, link, part)?;
     let links = document
         .links
         .iter()
@@ -82,26 +61,21 @@ pub fn view(
     if pages.len() > 2 && contents.len() > 1 && part.page.unwrap_or(1) <= 1 {
         body += &format!("\n\nContents:{}", contents[..contents.len().min(MAX_CONTENTS)].concat());
     }
-    let cut = document
-        .partial
-        .as_ref()
-        .map(|why| format!(" This is not the whole document: {why}."))
-        .unwrap_or_default();
-    Ok(format!("{position}{cut}\n{}", data(&body, link)))
+    let why_partial = document.partial.clone();
+    Ok(View::Page { link: link.to_owned(), text: body, number, page_count: pages.len(), why_partial })
 }
 
-/// The page that is asked for, and a line that says which it is.
-fn choose<'p>(pages: &'p [impl AsRef<str>], link: &str, part: &Part) -> Result<(&'p str, String), String> {
+/// The number and the text of the page that is asked for.
+fn requested_page<'p>(
+    pages: &'p [impl AsRef<str>],
+    link: &str,
+    part: &DocumentPart,
+) -> Result<(usize, &'p str), ToolError> {
     let number = part.page.unwrap_or(1).max(1);
-    let words = pages
-        .get(number - 1)
-        .ok_or_else(|| format!("{link} has only {}", text::count(pages.len(), "page")))?;
-    let more = if number < pages.len() {
-        format!(" For more, pass `page: {}`, or `find`.", number + 1)
-    } else {
-        String::new()
-    };
-    Ok((words.as_ref(), format!("Page {number} of {}.{more}", pages.len())))
+    match pages.get(number - 1) {
+        Some(page) => Ok((number, page.as_ref())),
+        None => Err(format!("{link} has only {}", text::count(pages.len(), "page"))),
+    }
 }
 
 /// A document laid out as Markdown, with the pin of each place before it.

@@ -83,7 +83,7 @@ pub async fn unpack(folder: &str, files: &dyn Files, tools: &Toolbox<'_>) -> Vec
         results.push((bytes.and_then(|bytes| tools.write_file(&name, &bytes)), name));
     }
     for (name, url) in downloads {
-        results.push((tools.save(&url, &name).await, name));
+        results.push((tools.download(&url, &name).await, name));
     }
     let mut names = Vec::new();
     for (result, name) in results {

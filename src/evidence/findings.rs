@@ -23,6 +23,13 @@ pub struct Finding {
     pub fix: &'static str,
 }
 
+impl Finding {
+    /// All that it says but its line and its claim's number, by which it is known again after an edit elsewhere.
+    pub fn without_position(&self) -> String {
+        Self { line: 0, claim: None, ..self.clone() }.to_string()
+    }
+}
+
 impl std::fmt::Display for Finding {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let claim = self.claim.map(|number| format!(", claim {number}")).unwrap_or_default();

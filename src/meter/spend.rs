@@ -34,6 +34,7 @@ pub struct Reservation<'m> {
     rates: Rates,
     number: u64,
     held: Usd,
+    charged: RefCell<Spend>,
     pub max_tokens: u64,
     /// All that was left of the cap when it was issued.
     pub room: Usd,
@@ -97,7 +98,16 @@ impl Meter {
                 let held = rates.cost(&Usage { output, ..wanted });
                 self.held.set(self.held.get() + held);
                 let number = self.calls.replace(self.calls.get() + 1);
-                return Ok(Reservation { meter: self, model, rates, number, held, max_tokens: output, room });
+                return Ok(Reservation {
+                    meter: self,
+                    model,
+                    rates,
+                    number,
+                    held,
+                    charged: RefCell::default(),
+                    max_tokens: output,
+                    room,
+                });
             }
         }
     }
@@ -120,11 +130,17 @@ impl Reservation<'_> {
         self.note(&Usage { output: usage.output.min(self.max_tokens), ..usage });
     }
 
+    /// Frees what was set aside, and gives what the call was charged.
+    pub fn release(self) -> Spend {
+        self.charged.take()
+    }
+
     pub fn charge(&self, usage: &Usage) {
         let cost = self.note(usage);
         if *usage != Usage::default() {
             let mut spend = self.meter.spend.borrow_mut();
             spend.add(&cost);
+            self.charged.borrow_mut().add(&cost);
             let Spend { cost_usd, tokens_in, tokens_out, .. } = *spend;
             progress::spent(&format!("{cost_usd}, {tokens_in} in, {tokens_out} out"));
         }

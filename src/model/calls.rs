@@ -13,12 +13,13 @@ use super::error::{ProviderError, ProviderErrorKind};
 use super::local;
 use super::routes::Route;
 use super::types::{Reply, Request, Stop, Turn};
-use super::wire::{self, Quirks};
+use super::wire::{self, Feature, Quirks};
 use super::{claude_code, server};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::ModelChoice;
 use crate::lab::config::{ModelName, Tier, Wire};
+use crate::lab::record::Spend;
 use crate::meter::{Journal, Meter, Rates, Reservation, Usage};
 use crate::{chaos, http, progress, prompt, text};
 
@@ -159,44 +160,42 @@ impl<'a> Models<'a> {
         };
         let mut request = request.clone();
         let mut retries = 0;
-        loop {
-            let ticket = self.meter.reserve(name, Rates::of(name, config), dearest).await?;
-            request.max_tokens = ticket.max_tokens;
+        let mut spend = Spend::default();
+        let result = loop {
+            let reservation = self.meter.reserve(name, Rates::of(name, config), dearest).await?;
+            request.max_tokens = reservation.max_tokens;
             let quirks = self.quirks.borrow().get(&name.to_string()).cloned().unwrap_or_default();
-            let failure = match self
-                .call((name, route), &request, &quirks, &ticket)
-                .await
-                .and_then(|reply| validate_reply(reply, name, &request))
+            let reply = self.call((name, route), &request, &quirks, &reservation).await;
+            spend.add(&reservation.release());
+            let error = match reply.and_then(|reply| validate_reply(reply, name, &request)) {
+                Ok(reply) => break Ok(reply),
+                Err(error) => error,
+            };
+            if error.kind == ProviderErrorKind::Request
+                && self.learn_quirk(name, &quirks, &error, request.max_tokens)
             {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
-            drop(ticket);
-            // An agent beside this one may have learned the same from its own request meanwhile.
-            let adapt = || {
-                let mut known = self.quirks.borrow_mut();
-                let known = known.entry(name.to_string()).or_default();
-                *known != quirks || known.adapt(&failure.said, request.max_tokens)
-            };
-            match failure.kind {
-                ProviderErrorKind::Request if adapt() => {}
-                ProviderErrorKind::Transient(asked)
-                    if retries < config.limits.retries && asked.is_none_or(|wait| wait <= LONGEST_WAIT) =>
-                {
-                    let backoff =
-                        Duration::from_secs(1 << retries.min(6)).mul_f64(0.5 + fastrand::f64() / 2.0);
-                    let wait = asked.unwrap_or(backoff);
-                    progress::step(format!(
-                        "{name}: {}; again in {:.0?}",
-                        text::clip(&env.scrub(&failure.said), 120),
-                        wait
-                    ));
-                    tokio::time::sleep(wait).await;
-                    retries += 1;
-                }
-                _ => return Err(failure.to_error(name, route, env)),
+                continue;
             }
-        }
+            let Some(wait) = wait_before_retry(&error, retries).filter(|_| retries < config.limits.retries)
+            else {
+                break Err(error.to_error(name, route, env));
+            };
+            let why = text::clip(&env.scrub(&error.to_string()), 120);
+            progress::step(format!("{name}: {why}; again in {wait:.0?}"));
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        };
+        let Spend { tokens_in, tokens_out, cost_usd, .. } = spend;
+        tracing::debug!(ok = result.is_ok(), tokens_in, tokens_out, cost_usd = %cost_usd.exact(), retries, "the call ended");
+        result
+    }
+
+    /// Whether a request that was made with the quirks `used`, and was rejected, is worth making again.
+    fn learn_quirk(&self, name: &ModelName, used: &Quirks, error: &ProviderError, max_tokens: u64) -> bool {
+        let mut quirks = self.quirks.borrow_mut();
+        let known = quirks.entry(name.to_string()).or_default();
+        // An agent beside this one may have learned the same from its own request meanwhile.
+        known != used || known.adapt(&error.message, max_tokens)
     }
 
     async fn call(
@@ -219,7 +218,7 @@ impl<'a> Models<'a> {
                         .map_err(|error| ProviderError::new(ProviderErrorKind::Request, http::reason(&error)))
                 });
                 let mut request = request.clone();
-                if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes("schema")) {
+                if let Some(schema) = request.schema.as_ref().filter(|_| !quirks.takes(Feature::Schema)) {
                     request.system +=
                         &format!("\n\n{}{}", prompt::embed!("engine/schema"), wire::portable(schema));
                 }
@@ -247,6 +246,15 @@ impl<'a> Models<'a> {
                 "this binary was built without the `local` feature",
             )),
         }
+    }
+}
+
+/// `None` if the error will not go away, or not soon enough.
+fn wait_before_retry(error: &ProviderError, retries: u32) -> Option<Duration> {
+    let ProviderErrorKind::Transient(asked) = error.kind else { return None };
+    match asked {
+        Some(wait) => (wait <= LONGEST_WAIT).then_some(wait),
+        None => Some(Duration::from_secs(1 << retries.min(6)).mul_f64(0.5 + fastrand::f64() / 2.0)),
     }
 }
 

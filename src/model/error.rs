@@ -1,5 +1,6 @@
 //! What went wrong with a call, read from the provider's answer and never from the model's name.
 
+use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -27,16 +28,28 @@ pub enum ProviderErrorKind {
 #[derive(Debug, Clone)]
 pub struct ProviderError {
     pub kind: ProviderErrorKind,
-    pub said: String,
+    /// The HTTP status, if it was not 200.
+    status: Option<u16>,
+    /// In the provider's own words, where it gave any.
+    pub message: String,
+}
+
+impl fmt::Display for ProviderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.status {
+            Some(status) => write!(f, "HTTP {status}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
 }
 
 impl ProviderError {
-    pub fn new(kind: ProviderErrorKind, said: impl AsRef<str>) -> Self {
-        Self { kind, said: text::one_line(said.as_ref()) }
+    pub fn new(kind: ProviderErrorKind, message: impl AsRef<str>) -> Self {
+        Self { kind, status: None, message: text::one_line(message.as_ref()) }
     }
 
-    pub fn transient(said: impl AsRef<str>) -> Self {
-        Self::new(ProviderErrorKind::Transient(None), said)
+    pub fn transient(message: impl AsRef<str>) -> Self {
+        Self::new(ProviderErrorKind::Transient(None), message)
     }
 
     /// The error as the owner sees it, with a hint that fits the provider.
@@ -78,7 +91,7 @@ impl ProviderError {
                 (Cause::Refusal, "reword the brief, or add another model to the tier".into())
             }
         };
-        Error::external(cause, format!("{name}: {}", text::clip(&env.scrub(&self.said), 300)), hint)
+        Error::external(cause, format!("{name}: {}", text::clip(&env.scrub(&self.to_string()), 300)), hint)
     }
 
     /// From an error's HTTP status and body. An error inside a stream or a good answer has the status 200.
@@ -112,9 +125,11 @@ impl ProviderError {
             200 | 408 | 409 | 425 | 429 | 500.. => ProviderErrorKind::Transient(wait),
             _ => ProviderErrorKind::Request,
         };
-        let named = error["param"].as_str().filter(|param| !message.contains(param));
-        let said = format!("{message}{}", named.map(|param| format!(" ({param})")).unwrap_or_default());
-        Self::new(kind, if status == 200 { said } else { format!("HTTP {status}: {said}") })
+        let message = match error["param"].as_str() {
+            Some(param) if !message.contains(param) => format!("{message} ({param})"),
+            _ => message.to_owned(),
+        };
+        Self { status: (status != 200).then_some(status), ..Self::new(kind, message) }
     }
 }
 

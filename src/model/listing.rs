@@ -10,7 +10,7 @@ use super::routes::{self, Route};
 use super::wire::{self, Quirks};
 use crate::error::{Error, suggest};
 use crate::http;
-use crate::lab::config::{ModelName, Wire};
+use crate::lab::config::ModelName;
 use crate::meter::Rates;
 
 pub enum Listing {
@@ -36,12 +36,8 @@ impl ModelConfig<'_> {
             Route::Local => return Ok(Listing::BuiltIn),
         };
         let failed = |failure: ProviderError| failure.to_error(&name, &route, self.env);
-        let (format, is_messages) = (wire::format_for(server.wire), server.wire == Wire::Messages);
-        let path = if is_messages {
-            format.path(server).replace("messages", "models?limit=1000")
-        } else {
-            "models".into()
-        };
+        let format = wire::format_for(server.wire);
+        let path = format.models_path(server);
         let fetch = async {
             let client = http::builder()
                 .redirect(reqwest::redirect::Policy::none())
@@ -74,21 +70,16 @@ impl ModelConfig<'_> {
                 .strip_prefix(&name.model)
                 .is_some_and(|rest| crate::text::re!(r"^(?:|:latest|-\d{4}-?\d\d-?\d\d)$").is_match(rest))
         };
-        match ProviderError::classify(status, &String::from_utf8_lossy(&body), None) {
-            failure
-                if status >= 400
-                    && matches!(failure.kind, ProviderErrorKind::Key | ProviderErrorKind::Credit) =>
-            {
-                Err(failed(failure))
-            }
-            _ if ids.iter().any(is_it) => Ok(Listing::Listed),
-            _ if ids.len() < 2 || answer["has_more"] == true => {
-                Ok(Listing::Unconfirmed(format!("the provider gives no full list of models (HTTP {status})")))
-            }
-            _ => Err(Error::usage(
-                format!("{name} is not among the provider's models"),
-                crate::text::clip(&suggest(&name.model, &ids), 300),
-            )),
+        let error = ProviderError::classify(status, &String::from_utf8_lossy(&body), None);
+        if status >= 400 && matches!(error.kind, ProviderErrorKind::Key | ProviderErrorKind::Credit) {
+            Err(failed(error))
+        } else if ids.iter().any(is_it) {
+            Ok(Listing::Listed)
+        } else if ids.len() < 2 || answer["has_more"] == true {
+            Ok(Listing::Unconfirmed(format!("the provider gives no full list of models (HTTP {status})")))
+        } else {
+            let hint = crate::text::clip(&suggest(&name.model, &ids), 300);
+            Err(Error::usage(format!("{name} is not among the provider's models"), hint))
         }
     }
 }

@@ -10,7 +10,9 @@ fn the_log_has_spans_on_request_and_never_a_secret() {
     let lab = Lab::planned(&model).hosted();
     lacks(&lab.run(&["run"]).ok().err, &["DEBUG"]);
 
+    model.script([Act::Call("read", serde_json::json!({ "path": "problem.md" }))]);
     let ran = lab.run(&["-v", "run", "--json"]).ok();
+    has(&ran.err, &["tool{name=read}", "tokens_in=", "tokens_out=", "cost_usd=0.0034", "retries=0"]);
     has(&ran.err, &["wake:", "phase{", "model_call{", "git{command=\"push", "time.busy"]);
     assert_eq!(ran.json()["tag"], "pass");
 

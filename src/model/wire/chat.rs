@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::format::Format;
 use super::json::{append, arguments, element, list, number, slot, string};
-use super::quirks::Quirks;
+use super::quirks::{Feature, Quirks};
 use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
@@ -40,30 +40,29 @@ impl Format for Chat {
         let mut body = json!({
             "model": model.model,
             limit: quirks.max_tokens(request.max_tokens),
-            "stream": quirks.takes("stream"),
+            "stream": quirks.takes(Feature::Streaming),
             "messages": messages,
         });
-        if quirks.takes("stream") && quirks.takes("stream_options") {
+        if quirks.takes(Feature::Streaming) && quirks.takes(Feature::StreamOptions) {
             body["stream_options"] = json!({ "include_usage": true });
         }
         if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(|spec| tool(spec, quirks)).collect();
         }
-        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes("schema")) {
-            let schema =
-                json!({ "name": "reply", "strict": quirks.takes("strict"), "schema": portable(schema) });
+        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes(Feature::Schema)) {
+            let schema = json!({ "name": "reply", "strict": quirks.takes(Feature::StrictSchema), "schema": portable(schema) });
             body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
         }
-        if let Some(temperature) = request.temperature.filter(|_| quirks.takes("temperature")) {
+        if let Some(temperature) = request.temperature.filter(|_| quirks.takes(Feature::Temperature)) {
             body["temperature"] = temperature.into();
         }
-        if !quirks.takes("reasoning") {
+        if !quirks.takes(Feature::Reasoning) {
             body["reasoning_effort"] = "none".into();
         }
         // Other makers cache unasked.
         if model.provider == "openrouter"
             && model.model.starts_with("anthropic/")
-            && quirks.takes("cache_control")
+            && quirks.takes(Feature::CacheControl)
         {
             body["cache_control"] = json!({ "type": "ephemeral" });
         }
@@ -164,7 +163,7 @@ fn absorb_call(calls: &mut Value, piece: &Value) {
 fn tool(spec: &ToolSpec, quirks: &Quirks) -> Value {
     let mut function =
         json!({ "name": spec.name, "description": spec.description, "parameters": portable(&spec.schema) });
-    if spec.name == SUBMIT && quirks.takes("strict") {
+    if spec.name == SUBMIT && quirks.takes(Feature::StrictSchema) {
         function["strict"] = true.into();
     }
     json!({ "type": "function", "function": function })

@@ -11,6 +11,11 @@ pub trait Format {
     /// Below the server's base address.
     fn path(&self, server: &Server) -> &'static str;
 
+    /// Where the server lists its models, below its base address.
+    fn models_path(&self, _: &Server) -> &'static str {
+        "models"
+    }
+
     fn headers(&self, server: &Server, _: &Quirks) -> Vec<(&'static str, String)> {
         server.key.iter().map(|key| ("authorization", format!("Bearer {key}"))).collect()
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::format::Format;
 use super::json::{append, arguments, element, list, number, slot, string};
-use super::quirks::Quirks;
+use super::quirks::{Feature, Quirks};
 use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
@@ -21,9 +21,16 @@ impl Format for Messages {
         if server.base.path().ends_with("/v1/") { "messages" } else { "v1/messages" }
     }
 
+    fn models_path(&self, server: &Server) -> &'static str {
+        if server.base.path().ends_with("/v1/") { "models?limit=1000" } else { "v1/models?limit=1000" }
+    }
+
     fn headers(&self, server: &Server, quirks: &Quirks) -> Vec<(&'static str, String)> {
-        let version =
-            server.version.as_deref().unwrap_or(if quirks.takes("version") { VERSION } else { OLD_VERSION });
+        let version = server.version.as_deref().unwrap_or(if quirks.takes(Feature::NewestVersion) {
+            VERSION
+        } else {
+            OLD_VERSION
+        });
         server
             .key
             .iter()
@@ -43,7 +50,7 @@ impl Format for Messages {
         let mut body = json!({
             "model": model.model,
             "max_tokens": quirks.max_tokens(request.max_tokens),
-            "stream": quirks.takes("stream"),
+            "stream": quirks.takes(Feature::Streaming),
             "system": request.system,
             "messages": Value::from_iter(messages.iter().map(|(role, blocks)| json!({ "role": role, "content": blocks }))),
         });
@@ -52,11 +59,11 @@ impl Format for Messages {
         } else if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(|spec| tool(spec, quirks)).collect();
         }
-        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes("schema")) {
+        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes(Feature::Schema)) {
             body["output_config"] =
                 json!({ "format": { "type": "json_schema", "schema": portable(schema) } });
         }
-        if quirks.takes("cache_control") && !request.hosted_search {
+        if quirks.takes(Feature::CacheControl) && !request.hosted_search {
             body["cache_control"] = json!({ "type": "ephemeral" });
             if request.shares_opening {
                 body["messages"][0]["content"][0]["cache_control"] = body["cache_control"].clone();
@@ -147,7 +154,7 @@ impl Format for Messages {
 fn tool(spec: &ToolSpec, quirks: &Quirks) -> Value {
     let mut tool =
         json!({ "name": spec.name, "description": spec.description, "input_schema": portable(&spec.schema) });
-    if spec.name == SUBMIT && quirks.takes("strict") {
+    if spec.name == SUBMIT && quirks.takes(Feature::StrictSchema) {
         tool["strict"] = true.into();
     }
     tool

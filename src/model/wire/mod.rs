@@ -10,6 +10,6 @@ mod responses;
 mod schema;
 
 pub use format::Format;
-pub use quirks::Quirks;
+pub use quirks::{Feature, Quirks};
 pub use registry::format_for;
 pub use schema::portable;

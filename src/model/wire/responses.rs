@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::format::Format;
 use super::json::{append, arguments, element, list, number, slot, string};
-use super::quirks::Quirks;
+use super::quirks::{Feature, Quirks};
 use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
@@ -22,14 +22,14 @@ impl Format for Responses {
         let mut body = json!({
             "model": model.model,
             "max_output_tokens": quirks.max_tokens(request.max_tokens),
-            "stream": quirks.takes("stream"),
+            "stream": quirks.takes(Feature::Streaming),
             "instructions": request.system,
             "input": Value::from_iter(request.turns.iter().flat_map(|turn| items(turn, model))),
         });
-        if quirks.takes("store") {
+        if quirks.takes(Feature::Store) {
             body["store"] = false.into();
         }
-        if quirks.takes("include") {
+        if quirks.takes(Feature::Include) {
             // Nothing is stored, so the reasoning has to travel with the conversation.
             let part = if request.hosted_search {
                 "web_search_call.action.sources"
@@ -39,7 +39,7 @@ impl Format for Responses {
             body["include"] = json!([part]);
         }
         let tool = |spec: &ToolSpec| {
-            let strict = spec.name == SUBMIT && quirks.takes("strict");
+            let strict = spec.name == SUBMIT && quirks.takes(Feature::StrictSchema);
             let parameters = portable(&spec.schema);
             json!({ "type": "function", "name": spec.name, "description": spec.description, "parameters": parameters, "strict": strict })
         };
@@ -49,8 +49,8 @@ impl Format for Responses {
         } else if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(tool).collect();
         }
-        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes("schema")) {
-            let (strict, schema) = (quirks.takes("strict"), portable(schema));
+        if let Some(schema) = request.schema.as_ref().filter(|_| quirks.takes(Feature::Schema)) {
+            let (strict, schema) = (quirks.takes(Feature::StrictSchema), portable(schema));
             body["text"] = json!({ "format": { "type": "json_schema", "name": "reply", "strict": strict, "schema": schema } });
         }
         body

@@ -55,8 +55,10 @@ impl Round<'_> {
             json!({ "id": row.id, "text": parts.collect::<Vec<_>>().join("\n") })
         };
         for Subject { row, idea } in subjects.iter().filter(|_| self.charter.check.is_some()) {
-            tools
-                .provide(&format!("solutions/{}.txt", row.id), &format!("{}\n", idea.solution.trim_end()))?;
+            tools.add_file(
+                &format!("solutions/{}.txt", row.id),
+                format!("{}\n", idea.solution.trim_end()).as_bytes(),
+            )?;
         }
         let vars = json!({
             "ground": self.shared_prompt(seat)?,
@@ -76,7 +78,7 @@ impl Round<'_> {
         let findings = |mut reports: BTreeMap<String, Report>| -> BTreeMap<String, Finding> {
             let finding = |Subject { row, idea }: &Subject| {
                 let report = reports.remove(&row.id)?;
-                let evidence = evidence::evidence(&report, &tools.log(), &idea.solution);
+                let evidence = evidence::evidence(&report, &tools.logged_calls(), &idea.solution);
                 Some((row.id.clone(), Finding { critic: critic.into(), report, evidence }))
             };
             subjects.iter().filter_map(finding).collect()
@@ -137,12 +139,16 @@ async fn guided(
 
     let (mut reports, mut outputs, mut fields) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (id, command) in subjects.iter().filter_map(|subject| commands.get_key_value(&subject.row.id)) {
-        let (record, output) = tools.perform(Tool::Run, &json!({ "command": command })).await;
-        let mut lines: Vec<String> =
-            output.lines().map(text::one_line).filter(|line| (1..160).contains(&line.len())).collect();
+        let (record, output) = tools.run_and_log(Tool::Run, &json!({ "command": command })).await;
+        let mut lines: Vec<String> = output
+            .unwrap_or_default()
+            .lines()
+            .map(text::one_line)
+            .filter(|line| (1..160).contains(&line.len()))
+            .collect();
         lines.drain(..lines.len().saturating_sub(6));
         let reason = format!("`{command}` gave nothing to go by.");
-        reports.insert(id.clone(), Report { record: Some(record), reason, ..Report::default() });
+        reports.insert(id.clone(), Report { record, reason, ..Report::default() });
         if !lines.is_empty() {
             let mut own = schema_for::<Report>()["properties"].as_object().cloned().unwrap_or_default();
             own.retain(|name, _| !["record", "cost_to_verify"].contains(&name.as_str()));

@@ -91,7 +91,10 @@ pub fn evidence(report: &Report, log: &[ToolCall], given: &str) -> Result<Eviden
     }
     let leaves_files = |entry: &&ToolCall| match entry.tool {
         Tool::Run => re!(r"[^2]>|\b(?:tee|cp|mv|sed|write|open)\b").is_match(&entry.input),
-        tool => tool == Tool::Write || (tool == Tool::Fetch && entry.output.is_none()),
+        Tool::Write => true,
+        // A download is saved and not shown.
+        Tool::Fetch => entry.output.is_none(),
+        Tool::Search | Tool::Read | Tool::Edit | Tool::Check | Tool::Submit => false,
     };
     let setup: Vec<ToolCall> =
         log[..number - 1].iter().filter(leaves_files).filter(|_| call.tool == Tool::Run).cloned().collect();
@@ -111,11 +114,14 @@ pub fn evidence(report: &Report, log: &[ToolCall], given: &str) -> Result<Eviden
     } else if stands_in(given) && call.input.contains("solution") {
         return Err("the quotation is the idea's own claim");
     }
-    let quality = match (call.tool, has_number) {
-        (Tool::Run, true) => Quality::ExecutedNumber,
-        (Tool::Run, false) => Quality::Executed,
-        (_, true) => Quality::QuotedNumber,
-        (_, false) => Quality::Passage,
+    let quality = match call.tool {
+        Tool::Run if has_number => Quality::ExecutedNumber,
+        Tool::Run => Quality::Executed,
+        Tool::Search | Tool::Fetch | Tool::Read if has_number => Quality::QuotedNumber,
+        Tool::Search | Tool::Fetch | Tool::Read => Quality::Passage,
+        Tool::Write | Tool::Edit | Tool::Check | Tool::Submit => {
+            return Err("that tool shows only the critic's own work");
+        }
     };
     Ok(Evidence { quality, call: call.clone(), setup })
 }

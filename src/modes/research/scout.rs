@@ -77,7 +77,7 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
             .iter()
             .take(3)
         {
-            passages.extend(tools.gather(query, query, 1_400).await);
+            passages.extend(tools.search_and_read(query, query, 1_400).await);
         }
         if passages.is_empty() {
             let why =
@@ -186,8 +186,10 @@ impl Pitch {
             config: context.config,
             passed: &[],
         };
-        let mut findings = check::verify(claims, &ground).await?.receipt.findings();
-        findings.retain(|finding| finding.is_fault || finding.label == Status::Uncited.to_string());
+        let receipt = check::verify(claims, &ground).await?.receipt;
+        let is_uncited = |number: usize| receipt.claims[number - 1].status == Status::Uncited;
+        let mut findings = receipt.findings();
+        findings.retain(|finding| finding.is_fault || finding.claim.is_some_and(is_uncited));
         Ok(findings)
     }
 

@@ -69,7 +69,7 @@ struct Summary {
 
 pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
     let brief = &problem.brief;
-    let vars = json!({ "brief": brief.text, "passages": tools.gather(&brief.title, &brief.title, PASSAGE_BYTES / 3).await });
+    let vars = json!({ "brief": brief.text, "passages": tools.search_and_read(&brief.title, &brief.title, PASSAGE_BYTES / 3).await });
     let accept = async |plan: Plan, _| {
         let milestone = |(question, number): (Question, usize)| Milestone {
             number,
@@ -99,7 +99,7 @@ pub async fn passages(
     // Every further word drowns out the one that matters, so the brief joins only a task that names no subject.
     let subject = if terms(&milestone.task).len() < 4 { problem.brief.title.as_str() } else { "" };
     let query = format!("{} {synonyms} {subject}", milestone.task);
-    tools.gather(&milestone.task, &query, PASSAGE_BYTES).await
+    tools.search_and_read(&milestone.task, &query, PASSAGE_BYTES).await
 }
 
 /// Hands each draft to `review`. It writes none if no source has anything to quote.

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::cases::{self, Case, STARTER, STARTER_CASES};
 use super::defects::{DEFECTS, plant};
-use super::results::{self, AUDITED, CalibrationResults, CaseResult, Catcher, ORIGINAL, Side};
+use super::judging::{FailReason, judge_case};
+use super::results::{self, AUDITED, CalibrationResults, CaseResult, ORIGINAL, Side};
 use super::{audit, passes};
 use crate::cause::Cause;
 use crate::error::Error;
@@ -14,12 +15,12 @@ use crate::lab::agent::{Agent, Role};
 use crate::lab::changes::{Overlay, ResolvedChanges};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
-use crate::lab::problem::ARTIFACTS;
+
 use crate::lab::rubric::{self, Rubric};
 use crate::meter::Usage;
 use crate::model::{ModelConfig, Models};
 use crate::modes::lab_phases::CALIBRATED;
-use crate::modes::research::{self, Spec};
+
 use crate::modes::{Context, Outcome};
 use crate::progress;
 
@@ -126,120 +127,58 @@ pub fn estimate(plan: &CalibrationPlan, files: &dyn Files, roster: ModelConfig) 
     Ok((probes.len() * plan.sides.len(), total))
 }
 
-/// What a document was failed for: by code, and by a model, each with a key by which the same fault is known again.
-#[derive(Default)]
-struct Faults(Vec<(Catcher, String, String)>);
-
-async fn judge(case: &Case, is_known: impl Fn(&str) -> bool, seat: &Context<'_>) -> Result<Faults> {
-    // The judge may open the artifact's file, and must find there what it is shown.
-    let own =
-        [(case.problem.path(&format!("{ARTIFACTS}/{}", case.artifact)), case.text.clone().into_bytes())];
-    let own = ResolvedChanges::from_iter(own);
-    let files = Overlay(seat.files, &own);
-    let (seat, rubric) = (Context { files: &files, ..*seat }, Rubric::load(&files)?);
-    let spec = Spec::find(&files, &case.problem)
-        .ok()
-        .flatten()
-        .unwrap_or(Spec { text: String::new(), milestones: Vec::new() });
-    let examined =
-        research::examine(&case.problem, &spec, &case.milestone, (&case.artifact, &case.text), &seat).await?;
-    let key = |fault: &str| crate::text::re!(r"^Line \d+(?:, claim \d+)?").replace(fault, "").into_owned();
-    let by_code = examined.faults(&rubric.caps).into_iter().map(|fault| (Catcher::Code, key(&fault), fault));
-    let mut faults: Vec<_> = by_code.collect();
-    if faults.iter().all(|(_, key, _)| is_known(key)) {
-        // A correction may be the very fault that the rubric is being tested on.
-        let mut problem = case.problem.clone();
-        problem.brief.text = crate::lab::brief::without_corrections(&problem.brief.text);
-        let verdict = research::judge(
-            &problem,
-            &case.milestone,
-            (&case.artifact, &case.text),
-            examined,
-            Default::default(),
-            &seat,
-        )
-        .await?;
-        let unsupported = verdict
-            .receipt
-            .claims
-            .iter()
-            .filter(|claim| claim.status == crate::evidence::receipt::Status::Unsupported);
-        faults.extend(
-            unsupported
-                .map(|claim| (Catcher::Model, claim.text.clone(), format!("Unsupported: {}", claim.text))),
-        );
-        faults.extend(
-            verdict
-                .checks
-                .iter()
-                .filter_map(|check| Some((Catcher::Model, check.name.clone(), check.fault()?))),
-        );
+/// Why each probe fails. `None` for one on which the judge gave no usable reply.
+async fn judge_all(probes: &[Probe], context: &Context<'_>) -> Result<Vec<Option<Vec<FailReason>>>> {
+    let mut found: Vec<Option<Vec<FailReason>>> = probes.iter().map(|_| None).collect();
+    // A defect counts as caught only for a reason that the untouched artifact was not failed for, so those go first.
+    for is_planted in [false, true] {
+        let judge_probe = async |(at, probe): (usize, &Probe)| {
+            progress::step(format!("{}, {}", probe.case.name, probe.kind.replace('_', " ")));
+            let of_original =
+                probe.original.and_then(|original| found[original].as_deref()).unwrap_or_default();
+            let is_known = |key: &str| of_original.iter().any(|reason| reason.key == key);
+            let judge = async |context: &Context<'_>| judge_case(&probe.case, is_known, context).await;
+            let mut reasons = match context.with_agent(context.agent, judge).await {
+                Err(error) if Error::of(&error).cause == Cause::UnusableReply => return Ok((at, None)),
+                reasons => reasons?,
+            };
+            reasons.retain(|reason| !is_known(&reason.key));
+            anyhow::Ok((at, Some(reasons)))
+        };
+        let group = probes.iter().enumerate().filter(|(_, probe)| probe.original.is_some() == is_planted);
+        let at_once = if context.is_small() { 1 } else { AT_ONCE };
+        let judged: Vec<_> = stream::iter(group.map(judge_probe)).buffered(at_once).try_collect().await?;
+        for (at, reasons) in judged {
+            found[at] = reasons;
+        }
     }
-    Ok(Faults(faults))
+    Ok(found)
 }
 
-async fn side(variant: &JudgeVariant, probes: &[Probe], context: &Context<'_>) -> Result<Side> {
-    let (env, before) = (
-        context.models.roster.env.with_model(variant.model.as_deref()),
-        context.models.meter.spend().cost_usd,
-    );
-    let own = ResolvedChanges::from_iter(
+async fn measure_variant(variant: &JudgeVariant, probes: &[Probe], context: &Context<'_>) -> Result<Side> {
+    let meter = context.models.meter;
+    let spent_before = meter.spend().cost_usd;
+    let env = context.models.roster.env.with_model(variant.model.as_deref());
+    let models = Models::new(ModelConfig { env: &env, ..context.models.roster }, meter);
+    let rubric_file = ResolvedChanges::from_iter(
         variant.rubric.iter().map(|text| (rubric::PATH.to_owned(), text.clone().into_bytes())),
     );
-    let (files, models) = (
-        Overlay(context.files, &own),
-        Models::new(ModelConfig { env: &env, ..context.models.roster }, context.models.meter),
-    );
-    let context = Context { files: &files, models: &models, ..*context };
-    let mut found: Vec<Option<Faults>> = probes.iter().map(|_| None).collect();
-    // A defect counts as caught only for a fault that the untouched artifact was not failed for, so those go first.
-    for is_planted in [false, true] {
-        let is_known = |probe: &Probe, key: &str| {
-            probe
-                .original
-                .and_then(|at| found[at].as_ref())
-                .is_some_and(|faults| faults.0.iter().any(|fault| fault.1 == key))
-        };
-        let attempt = async |(at, probe): (usize, &Probe)| {
-            progress::step(format!("{}, {}", probe.case.name, probe.kind.replace('_', " ")));
-            let mut faults = match context
-                .with_agent(context.agent, async |seat| {
-                    judge(&probe.case, |key| is_known(probe, key), seat).await
-                })
-                .await
-            {
-                Err(error) if Error::of(&error).cause == Cause::UnusableReply => return Ok((at, None)),
-                faults => faults?,
-            };
-            faults.0.retain(|fault| !is_known(probe, &fault.1));
-            anyhow::Ok((at, Some(faults)))
-        };
-        let wave = probes.iter().enumerate().filter(|(_, probe)| probe.original.is_some() == is_planted);
-        let judged: Vec<_> = stream::iter(wave.map(attempt))
-            .buffered(if context.is_small() { 1 } else { AT_ONCE })
-            .try_collect()
-            .await?;
-        judged.into_iter().for_each(|(at, faults)| found[at] = faults);
-    }
-    let trial = |(probe, faults): (&Probe, Option<Faults>)| {
-        let answered = faults.is_some();
-        let first = faults.and_then(|faults| faults.0.into_iter().next());
-        let why = first.as_ref().map(|fault| crate::text::clip(&fault.2, 300)).unwrap_or_default();
-        CaseResult {
+    let files = Overlay(context.files, &rubric_file);
+    let found = judge_all(probes, &Context { files: &files, models: &models, ..*context }).await?;
+
+    let mut cases = Vec::new();
+    for (probe, reasons) in probes.iter().zip(found) {
+        let first = reasons.as_ref().and_then(|reasons| reasons.first());
+        cases.push(CaseResult {
             name: probe.case.name.clone(),
             kind: probe.kind.clone(),
-            caught_by: first.map(|fault| fault.0),
-            why,
-            answered,
-        }
-    };
+            caught_by: first.map(|reason| reason.caught_by),
+            why: first.map(|reason| crate::text::clip(&reason.text, 300)).unwrap_or_default(),
+            answered: reasons.is_some(),
+        });
+    }
     let judge = models.roster.names(&context.agent.model)?.into_iter().next().unwrap_or_default();
-    Ok(Side::new(
-        Rubric::load(&files)?.version,
-        judge,
-        models.meter.spend().cost_usd - before,
-        probes.iter().zip(found).map(trial).collect(),
-    ))
+    Ok(Side::new(Rubric::load(&files)?.version, judge, meter.spend().cost_usd - spent_before, cases))
 }
 
 pub async fn run(plan: &CalibrationPlan, context: &Context<'_>) -> Result<(Outcome, CalibrationResults)> {
@@ -248,7 +187,7 @@ pub async fn run(plan: &CalibrationPlan, context: &Context<'_>) -> Result<(Outco
     let (probes, CalibrationResults { mut regressions, notes, .. }) = probes(plan, &files);
     let mut sides = Vec::new();
     for variant in &plan.sides {
-        sides.push(side(variant, &probes, &Context { files: &files, ..*context }).await?);
+        sides.push(measure_variant(variant, &probes, &Context { files: &files, ..*context }).await?);
     }
     let line = |side: &Side| {
         let (caught, tried) =

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod calibrate;
 pub mod cases;
 mod defects;
+mod judging;
 mod passed;
 pub mod results;
 pub mod skills;

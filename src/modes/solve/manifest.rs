@@ -116,7 +116,8 @@ pub async fn manifest(
 ) -> Result<String> {
     let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(bench, baseline));
     let analyse = async |seat: &Context<'_>, number: usize| {
-        let tools = seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
+        let tools =
+            seat.toolbox(None).with_workspace(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
         let files = shown(&relevant(bench, baseline, if seat.is_small() { 2_000 } else { 16_000 }));
         let vars = json!({ "task": bench.job.task, "facts": facts, "listing": listing(bench), "files": files, "number": number });
         seat.task(Some(&tools), embed!("solve/analyse"), vars)

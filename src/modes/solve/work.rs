@@ -159,8 +159,9 @@ async fn solve(
     entry: &Submission,
     seat: &Context<'_>,
 ) -> Result<Made> {
-    let tools =
-        seat.toolbox(None).within(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
+    let tools = seat
+        .toolbox(None)
+        .with_workspace(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
     let mut files =
         manifest::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
     // A small model copies whatever file it is shown into the one that it writes.
@@ -215,7 +216,7 @@ async fn rewrite(task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -
     let accept = async |reply: String, _| {
         let block =
             text::re!(r"(?ms)^```[^\n]*\n(.*?)^```").captures(&reply).ok_or("it has no code block")?;
-        tools.provide(&path, &block[1]).map_err(|error| error.to_string())
+        tools.add_file(&path, block[1].as_bytes()).map_err(|error| error.to_string())
     };
     Task { vars, shared: task.shared.clone(), ..*task }.write(accept).await
 }

@@ -1,28 +1,18 @@
 //! Reading and changing the files of a workspace.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::view::{Part, view_text};
+use super::arguments::{DocumentPart, Edit};
+use super::output::{ToolError, ToolOutput, View};
+use super::view::view_plain_text;
 use super::workspace::Workspace;
-use crate::prompt::data;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_LISTED: usize = 300;
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Edit {
-    path: String,
-    /// The exact text to replace. It must occur once.
-    old: String,
-    new: String,
-}
 
 pub fn relative(path: &str) -> &str {
     path.trim().trim_start_matches("./").trim_end_matches('/')
 }
 
-fn text(workspace: &Workspace, path: &str) -> Result<String, String> {
+fn text(workspace: &Workspace, path: &str) -> Result<String, ToolError> {
     let bytes = workspace
         .get(path, MAX_BYTES)
         .ok_or(format!("`{path}` is not a plain file of at most 4 MiB in the workspace"))?;
@@ -33,29 +23,32 @@ fn text(workspace: &Workspace, path: &str) -> Result<String, String> {
 }
 
 /// A file as it is, a page at a time, or the names in a folder.
-pub fn read(workspace: &Workspace, path: &str, part: &Part) -> Result<String, String> {
+pub fn read(workspace: &Workspace, path: &str, part: &DocumentPart) -> Result<View, ToolError> {
     let path = relative(path);
     let place =
         if matches!(path, "" | ".") { Ok(workspace.root().to_owned()) } else { workspace.place(path) };
-    let Some(entries) =
-        place.ok().filter(|place| !place.is_symlink()).and_then(|place| place.read_dir().ok())
-    else {
-        let text = text(workspace, path)?;
-        return match text.trim() {
-            "" => Ok(format!("{path} is empty.")),
-            _ => view_text(&text, path, part),
+    if let Ok(place) = place
+        && !place.is_symlink()
+        && let Ok(entries) = place.read_dir()
+    {
+        let name = |entry: std::fs::DirEntry| {
+            format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
         };
-    };
-    let name = |entry: std::fs::DirEntry| {
-        format!("{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
-    };
-    let mut names: Vec<String> = entries.flatten().map(name).collect();
-    names.sort();
-    Ok(format!("{} entries:\n{}", names.len(), data(&names[..names.len().min(MAX_LISTED)].join("\n"), path)))
+        let mut names: Vec<String> = entries.flatten().map(name).collect();
+        let total = names.len();
+        names.sort();
+        names.truncate(MAX_LISTED);
+        return Ok(View::Entries { folder: path.to_owned(), names, total });
+    }
+    let text = text(workspace, path)?;
+    if text.trim().is_empty() {
+        return Ok(View::EmptyFile { path: path.to_owned() });
+    }
+    view_plain_text(&text, path, part)
 }
 
 /// The text with the edit made. A model writes LF whatever the file has.
-fn replaced(text: &str, Edit { old, new, .. }: &Edit) -> Result<String, String> {
+fn replaced(text: &str, Edit { old, new, .. }: &Edit) -> Result<String, ToolError> {
     let is_crlf = text.contains("\r\n") && !old.contains('\r') && !new.contains('\r');
     let [old, new] = [old, new].map(|part| if is_crlf { part.replace('\n', "\r\n") } else { part.clone() });
     match text.matches(&old).count() {
@@ -65,12 +58,12 @@ fn replaced(text: &str, Edit { old, new, .. }: &Edit) -> Result<String, String> 
     }
 }
 
-pub fn edit(workspace: &Workspace, edit: &Edit) -> Result<String, String> {
+pub fn edit(workspace: &Workspace, edit: &Edit) -> Result<ToolOutput, ToolError> {
     let path = relative(&edit.path);
     workspace
         .put(path, replaced(&text(workspace, path)?, edit)?.as_bytes())
         .map_err(|error| format!("{error:#}"))?;
-    Ok(format!("Edited {path}."))
+    Ok(ToolOutput::Edited { path: path.to_owned() })
 }
 
 #[cfg(test)]
