@@ -14,13 +14,14 @@ use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Tool;
 use crate::meter::Journal;
-use crate::model::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn};
+use crate::model::{Call, Procedure, Profile, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn};
 use crate::prompt::{self, embed};
 use crate::{progress, text};
 
-/// The characters that one piece of background, such as an earlier artifact, may take.
-const ROOM: usize = 40_000;
-const SMALL_ROOM: usize = 1_400;
+/// The characters of the text that agents share, once a request has been too large. Each shrink divides it by four.
+const SHARED_CHARS: usize = 40_000;
+/// The most characters in the notes that code makes from tool results.
+const DIGEST_CHARS: usize = 10_000;
 /// The turns that an agent gets after it is told to finish.
 const GRACE_TURNS: u32 = 4;
 const MAX_CUTS: u32 = 2;
@@ -32,7 +33,7 @@ struct Talk<'a> {
     toolbox: Option<&'a Toolbox<'a>>,
     granted: Vec<Tool>,
     request: Request,
-    small: bool,
+    profile: &'static Profile,
     typed: bool,
     /// Whether the agent has been told to finish with what it has.
     finishing: bool,
@@ -133,8 +134,11 @@ fn unusable(task: &Task, what: &str) -> Error {
 
 impl<'a> Talk<'a> {
     fn new(task: &'a Task<'a>, schema: Option<Value>) -> Result<Self> {
-        let small = task.models.small(&task.agent.model).is_some();
-        let toolbox = task.tools.filter(|_| !small);
+        let profile = task.models.profile(&task.agent.model);
+        let toolbox = match profile.procedure {
+            Procedure::Autonomous => task.tools,
+            Procedure::Guided => None,
+        };
         // A writer with any tool gets `check`, also in a lab whose agent files are older than that tool.
         let adds_check = !task.agent.tools.is_empty() && !task.agent.tools.contains(&Tool::Check);
         let (granted, mut tools): (Vec<Tool>, Vec<ToolSpec>) = task
@@ -169,7 +173,7 @@ impl<'a> Talk<'a> {
             ..Request::default()
         };
         let mut talk =
-            Self { task, toolbox, granted, request, small, typed, finishing: false, cuts: 0, shrinks: 0 };
+            Self { task, toolbox, granted, request, profile, typed, finishing: false, cuts: 0, shrinks: 0 };
         talk.start("")?;
         Ok(talk)
     }
@@ -178,10 +182,10 @@ impl<'a> Talk<'a> {
     /// reject that and it would void their cache.
     fn start(&mut self, notes: &str) -> Result<()> {
         let mut vars = self.task.vars.clone();
-        vars["room"] =
-            (if self.small { SMALL_ROOM >> self.shrinks } else { ROOM >> (2 * self.shrinks) }).into();
+        let Profile { background_chars, background_shrink_factor, .. } = self.profile;
+        vars["room"] = (background_chars / background_shrink_factor.pow(self.shrinks)).into();
         vars["tools"] = json!(self.granted);
-        let room = if self.shrinks == 0 { usize::MAX } else { ROOM >> (2 * self.shrinks) };
+        let room = if self.shrinks == 0 { usize::MAX } else { SHARED_CHARS >> (2 * self.shrinks) };
         let shared = self
             .task
             .shared
@@ -358,7 +362,7 @@ impl<'a> Talk<'a> {
         });
         let results: Vec<&ToolResult> = results.filter(|result| !result.is_error).collect();
         let each = |result: &&ToolResult| {
-            text::clip(&result.content, (result.content.len() / 4).min(ROOM / 4 / results.len()))
+            text::clip(&result.content, (result.content.len() / 4).min(DIGEST_CHARS / results.len()))
         };
         results.iter().map(each).collect::<Vec<_>>().join("\n\n")
     }

@@ -16,12 +16,9 @@ use crate::evidence::receipt::{Access, ClaimCheck, Receipt, StatementKind, Statu
 use crate::evidence::{position_of, quotation};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
-use crate::model::{Models, object_of};
+use crate::model::{Models, Profile, nested_object};
 use crate::prompt::embed;
 use crate::{progress, text};
-
-const BATCH: usize = 8;
-const AT_ONCE: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
 struct Reply {
@@ -75,20 +72,21 @@ pub async fn rule(
         }
     }
 
-    // A small model has the whole processor, and gets one claim at a time.
-    let is_small = models.small(&agent.model).is_some();
-    let (batch_size, at_once) = if is_small { (1, 1) } else { (BATCH, AT_ONCE) };
+    let profile = models.profile(&agent.model);
     let (done, has_failed) = (Cell::new(0), Cell::new(false));
     // After a failure no batch starts, and those under way are waited for, since they are paid for either way.
-    let batches = open.chunks(batch_size).take_while(|_| !has_failed.get()).map(async |batch| {
-        progress::step(format!("fact-checking, {} of {} done", done.get(), open.len()));
-        let rulings = ask(batch, &agent, is_small, models).await;
-        done.set(done.get() + batch.len());
-        has_failed.set(has_failed.get() || rulings.is_err());
-        (batch, rulings)
-    });
+    let batches =
+        open.chunks(profile.fact_check_batch).take_while(|_| !has_failed.get()).map(async |batch| {
+            progress::step(format!("fact-checking, {} of {} done", done.get(), open.len()));
+            let rulings = ask(batch, &agent, profile, models).await;
+            done.set(done.get() + batch.len());
+            has_failed.set(has_failed.get() || rulings.is_err());
+            (batch, rulings)
+        });
     let mut outcome = Ok(());
-    for (batch, rulings) in stream::iter(batches).buffer_unordered(at_once).collect::<Vec<_>>().await {
+    for (batch, rulings) in
+        stream::iter(batches).buffer_unordered(profile.fact_checks_at_once).collect::<Vec<_>>().await
+    {
         match rulings {
             Ok(rulings) => paid
                 .0
@@ -114,7 +112,7 @@ pub async fn rule(
 async fn ask(
     batch: &[&ClaimCheck],
     agent: &Agent,
-    is_small: bool,
+    profile: &Profile,
     models: &Models<'_>,
 ) -> Result<Vec<Option<Ruling>>> {
     let keyed: Vec<(String, &ClaimCheck)> =
@@ -136,7 +134,7 @@ async fn ask(
             void.join(", ")
         ))
     };
-    Task::new(agent, models, embed!("check/claims"), vars).ask(schema(&keyed, is_small), accept).await
+    Task::new(agent, models, embed!("check/claims"), vars).ask(schema(&keyed, profile), accept).await
 }
 
 fn shown(key: &str, claim: &ClaimCheck) -> Value {
@@ -158,18 +156,17 @@ fn shown(key: &str, claim: &ClaimCheck) -> Value {
     })
 }
 
-/// A small model cannot copy reliably, so it chooses its quotation from a list.
-fn schema(keyed: &[(String, &ClaimCheck)], is_small: bool) -> Value {
+fn schema(keyed: &[(String, &ClaimCheck)], profile: &Profile) -> Value {
     let field = |(key, claim): &(String, &ClaimCheck)| {
         let mut ruling = schema_for::<Ruling>();
-        if is_small {
+        if profile.picks_from_lists {
             let choices: BTreeSet<String> =
                 claim.passages.iter().flat_map(|passage| sentences(passage)).collect();
             ruling["properties"]["quote"]["enum"] = choices.into_iter().collect();
         }
         (key.clone(), ruling)
     };
-    object_of([("claims".to_owned(), object_of(keyed.iter().map(field)))])
+    nested_object("claims", keyed.iter().map(field))
 }
 
 /// A pass must quote the passages, and for each figure in doubt the very place that holds it.

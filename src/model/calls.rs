@@ -11,6 +11,7 @@ use super::config::ModelConfig;
 use super::error::{ProviderError, ProviderErrorKind};
 #[cfg(feature = "local")]
 use super::local;
+use super::profile::Profile;
 use super::routes::Route;
 use super::types::{Reply, Request, Stop, Turn};
 use super::wire::{self, Feature, Quirks};
@@ -58,27 +59,33 @@ impl<'a> Models<'a> {
         Ok(models)
     }
 
-    /// The model that is next in line, if it is a small one, which gets no tools and a simpler task.
+    fn next_model(&self, choice: &ModelChoice) -> Option<(ModelName, Route)> {
+        self.remaining_models(choice).ok()?.into_iter().next()
+    }
+
+    /// The profile of the model that is next in line, for which a request must be written.
+    pub fn profile(&self, choice: &ModelChoice) -> &'static Profile {
+        self.next_model(choice).map_or(&Profile::LARGE, |(name, _)| self.roster.profile_of(&name))
+    }
+
+    /// The model that is next in line, if it is a small one. This is for telling people; behaviour follows
+    /// [`Models::profile`].
     pub fn small(&self, choice: &ModelChoice) -> Option<ModelName> {
-        self.remaining_models(choice)
-            .ok()?
-            .into_iter()
-            .next()
-            .map(|(name, _)| name)
-            .filter(|name| self.roster.is_small(name))
+        let (name, _) = self.next_model(choice)?;
+        (*self.roster.profile_of(&name) == Profile::SMALL).then_some(name)
     }
 
     pub fn is_exhausted(&self, choice: &ModelChoice) -> bool {
         self.remaining_models(choice).is_ok_and(|models| models.is_empty())
     }
 
-    /// A reply from the first model that gives one. A request is written for small models or for large ones,
-    /// so the search stops where the list changes from one kind to the other.
+    /// A reply from the first model that gives one. A request is written for one profile, so the search stops at a
+    /// model that has another.
     pub async fn complete(&self, choice: &ModelChoice, request: &Request) -> Result<Reply, Error> {
-        let small = self.small(choice).is_some();
+        let profile = self.profile(choice);
         let models = self.remaining_models(choice)?;
         for (index, (name, route)) in models.iter().enumerate() {
-            if self.roster.is_small(name) != small {
+            if self.roster.profile_of(name) != profile {
                 break;
             }
             match self.answer(name, route, request).await {
@@ -100,8 +107,7 @@ impl<'a> Models<'a> {
 
     /// What the cheap tier's own web search finds, or `None` if its provider has none.
     pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Error>> {
-        let (name, route) =
-            self.remaining_models(&ModelChoice::Tier(Tier::Cheap)).ok()?.into_iter().next()?;
+        let (name, route) = self.next_model(&ModelChoice::Tier(Tier::Cheap))?;
         let Route::Server(server) = &route else { return None };
         matches!(
             (name.provider.as_str(), server.wire),

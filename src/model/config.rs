@@ -1,7 +1,8 @@
 //! Which models the config and the environment stand for, before any is called.
 
-#[cfg(feature = "local")]
 use super::local;
+#[cfg(feature = "local")]
+use super::profile::Profile;
 use super::routes::{self, Route};
 use crate::env::Env;
 use crate::error::Error;
@@ -53,8 +54,13 @@ impl ModelConfig<'_> {
         first.ok_or_else(|| Error::usage("no model is configured", "name one under [models]"))
     }
 
-    pub(super) fn is_small(&self, name: &ModelName) -> bool {
-        name.provider == "local" || self.config.models.small.contains(name)
+    /// The one place that decides which models are small: the built-in ones, and those that the config lists.
+    pub(super) fn profile_of(&self, name: &ModelName) -> &'static Profile {
+        if name.provider == "local" || self.config.models.small.contains(name) {
+            &Profile::SMALL
+        } else {
+            &Profile::LARGE
+        }
     }
 
     /// Finds a missing key before the phase starts, and gets a download done before its clock does.

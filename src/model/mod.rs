@@ -7,6 +7,7 @@ mod error;
 mod listing;
 #[cfg(feature = "local")]
 mod local;
+mod profile;
 mod routes;
 mod server;
 mod sse;
@@ -16,4 +17,7 @@ mod wire;
 pub use calls::Models;
 pub use config::ModelConfig;
 pub use listing::Listing;
-pub use types::{Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, object_of};
+pub use profile::{Procedure, Profile};
+pub use types::{
+    Call, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn, json_objects, nested_object, object_of,
+};

@@ -129,6 +129,11 @@ pub fn object_of(fields: impl IntoIterator<Item = (String, Value)>) -> Value {
     serde_json::json!({ "type": "object", "properties": fields, "required": required, "additionalProperties": false })
 }
 
+/// The schema of an object whose only field, `name`, is an [`object_of`] these fields.
+pub fn nested_object(name: &str, fields: impl IntoIterator<Item = (String, Value)>) -> Value {
+    object_of([(name.to_owned(), object_of(fields))])
+}
+
 /// The JSON objects in a text, outermost only, whatever prose or fence stands around them.
 pub fn json_objects(text: &str) -> Vec<Value> {
     let mut objects = Vec::new();

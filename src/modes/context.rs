@@ -10,7 +10,7 @@ use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::lab::problem::Problem;
 use crate::lab::tally::Tally;
-use crate::model::Models;
+use crate::model::{Models, Profile};
 use crate::web::{SearchService, Web};
 
 /// All that a phase may use.
@@ -25,6 +25,7 @@ pub struct Context<'a> {
     pub today: Date,
     /// The date that prompts give: that of the first wake on this phase, whose requests a later one repeats.
     pub began: Date,
+    /// The agent that [`Context::task`] asks. At first it is that of the phase's first role.
     pub agent: &'a Agent,
     pub models: &'a Models<'a>,
     pub web: &'a Web,
@@ -32,10 +33,30 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// A new set of tools, with an empty workspace of its own, for [`Context::task`].
+    ///
+    /// With a `problem`, the agent can read and search that problem's files, and its commands see a copy of
+    /// `sources/`. With `None` it has only the web. Which of the tools it is offered is up to its file in `agents/`.
+    /// Keep the toolbox after the task to learn what the agent did: see [`Toolbox::summary`] and
+    /// [`Toolbox::workspace_outputs`].
     pub(super) fn toolbox(&self, problem: Option<&'a Problem>) -> Toolbox<'a> {
         Toolbox::new(Search::new(self.files, problem, self.web, self.services, self.models))
     }
 
+    /// A job for this context's agent. Nothing is sent until you await [`Task::write`] for a Markdown document, or
+    /// [`Task::ask`] for a typed reply. Both take a function that accepts the reply or sends it back with an
+    /// objection. Retries, the cap on spend and the journal are taken care of.
+    ///
+    /// `template` is a minijinja template, usually from [`embed!`](crate::prompt::embed), and `vars` is a JSON object
+    /// of its variables. The engine adds `today`, `small`, `tools` and `room`. Pass text that a person or a page wrote
+    /// through the filter `data`, and long background through `fit`. A later wake replays only identical requests, so
+    /// `vars` must hold no clock time and nothing random.
+    ///
+    /// ```ignore
+    /// let tools = context.toolbox(Some(problem));
+    /// let task = context.task(Some(&tools), embed!("summarise/write"), json!({ "brief": problem.brief.text }));
+    /// let summary: String = task.write(async |text, _tries| Ok(text)).await?;
+    /// ```
     pub(super) fn task(
         &self,
         tools: Option<&'a Toolbox<'a>>,
@@ -43,37 +64,33 @@ impl<'a> Context<'a> {
         mut vars: Value,
     ) -> Task<'a> {
         vars["today"] = self.began.to_string().into();
-        vars["small"] = self.is_small().into();
+        vars["small"] = self.profile().short_prompts.into();
         Task { tools, ..Task::new(self.agent, self.models, template, vars) }
     }
 
-    pub(super) fn is_small(&self) -> bool {
-        self.small_model().is_some()
+    /// The sizes and switches that suit the model which this context's agent would call now.
+    pub(super) fn profile(&self) -> &'static Profile {
+        self.models.profile(&self.agent.model)
     }
 
     /// Runs `work` with a context for `agent`. If one of that agent's models fails, only this work moves on to the
     /// next model of the tier; other agents that run beside it are not affected.
     ///
-    /// Small and large models are given different tasks. So if the move is from one kind to the other, the work
-    /// starts again.
+    /// A task is written for one [`Profile`]. So if the next model has another, the work starts again.
     pub(super) async fn with_agent<T>(
         &self,
         agent: &Agent,
         work: impl AsyncFn(&Context) -> Result<T>,
     ) -> Result<T> {
         let models = self.models.fork();
-        let seat = Context { agent, models: &models, ..*self };
+        let agent_context = Context { agent, models: &models, ..*self };
         loop {
-            let (was_small, result) = (seat.is_small(), work(&seat).await);
-
-            let switched = seat.is_small() != was_small && !models.is_exhausted(&agent.model);
-            if result.is_ok() || !switched {
+            let profile = agent_context.profile();
+            let result = work(&agent_context).await;
+            let has_switched = agent_context.profile() != profile && !models.is_exhausted(&agent.model);
+            if result.is_ok() || !has_switched {
                 return result;
             }
         }
-    }
-
-    pub(super) fn small_model(&self) -> Option<String> {
-        self.models.small(&self.agent.model).map(|name| name.to_string())
     }
 }

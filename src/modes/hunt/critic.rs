@@ -4,33 +4,20 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::evidence::{self, Report};
+use serde_json::json;
+
+use super::evidence::{self, Report, Reports};
 use super::idea::Subject;
 use super::round_context::Round;
+use super::small;
 use super::verdict::{Finding, Stance};
-use crate::agent::{Task, Toolbox, Tries, schema_for};
-use crate::lab::agent::Tool;
-use crate::model::object_of;
+use crate::agent::{Task, Tries, schema_for};
+
+use crate::model::{Procedure, nested_object};
 use crate::modes::Context;
 use crate::prompt::embed;
 use crate::text;
-
-#[derive(Deserialize)]
-struct Reports {
-    reports: BTreeMap<String, Report>,
-}
-
-#[derive(Deserialize)]
-struct Commands {
-    commands: BTreeMap<String, String>,
-}
-
-fn keyed(name: &str, fields: impl Iterator<Item = (String, Value)>) -> Value {
-    object_of([(name.to_owned(), object_of(fields))])
-}
 
 impl Round<'_> {
     /// The findings by idea.
@@ -83,8 +70,10 @@ impl Round<'_> {
             };
             subjects.iter().filter_map(finding).collect()
         };
-        if seat.is_small() {
-            return Ok(findings(guided(seat, &tools, subjects, self.charter.check.as_deref(), vars).await?));
+        if seat.profile().procedure == Procedure::Guided {
+            let reports =
+                small::critic_reports(seat, &tools, subjects, self.charter.check.as_deref(), vars).await?;
+            return Ok(findings(reports));
         }
         let accept = async |Reports { reports }: Reports, tries: Tries| {
             let found = findings(reports);
@@ -104,68 +93,10 @@ impl Round<'_> {
             }
         };
         let until = Some(Instant::now() + Duration::from_secs(60 * u64::from(self.charter.timebox_minutes)));
-        let schema =
-            keyed("reports", subjects.iter().map(|subject| (subject.row.id.clone(), schema_for::<Report>())));
+        let schema = nested_object(
+            "reports",
+            subjects.iter().map(|subject| (subject.row.id.clone(), schema_for::<Report>())),
+        );
         Task { until, ..seat.task(Some(&tools), embed!("hunt/refute"), vars) }.ask(schema, accept).await
     }
-}
-
-/// A small model cannot use tools. The engine runs the check on each idea, or else a command that the model
-/// names, and the model picks a line.
-async fn guided(
-    seat: &Context<'_>,
-    tools: &Toolbox<'_>,
-    subjects: &[Subject],
-    check: Option<&str>,
-    mut vars: Value,
-) -> Result<BTreeMap<String, Report>> {
-    vars["commands"] = true.into();
-    let schema = keyed(
-        "commands",
-        subjects
-            .iter()
-            .map(|subject| (subject.row.id.clone(), json!({ "type": "string", "maxLength": 200 }))),
-    );
-    let task = seat.task(None, embed!("hunt/refute"), vars.clone());
-    let commands = match check {
-        Some(check) => subjects
-            .iter()
-            .map(|Subject { row, .. }| {
-                (row.id.clone(), format!("cp solutions/{}.txt solution.txt; {check}", row.id))
-            })
-            .collect(),
-        None => task.ask(schema, async |reply: Commands, _| Ok(reply.commands)).await?,
-    };
-
-    let (mut reports, mut outputs, mut fields) = (BTreeMap::new(), Vec::new(), Vec::new());
-    for (id, command) in subjects.iter().filter_map(|subject| commands.get_key_value(&subject.row.id)) {
-        let (record, output) = tools.run_and_log(Tool::Run, &json!({ "command": command })).await;
-        let mut lines: Vec<String> = output
-            .unwrap_or_default()
-            .lines()
-            .map(text::one_line)
-            .filter(|line| (1..160).contains(&line.len()))
-            .collect();
-        lines.drain(..lines.len().saturating_sub(6));
-        let reason = format!("`{command}` gave nothing to go by.");
-        reports.insert(id.clone(), Report { record, reason, ..Report::default() });
-        if !lines.is_empty() {
-            let mut own = schema_for::<Report>()["properties"].as_object().cloned().unwrap_or_default();
-            own.retain(|name, _| !["record", "cost_to_verify"].contains(&name.as_str()));
-            own["quote"] = json!({ "type": "string", "enum": lines });
-            fields.push((id.clone(), object_of(own)));
-            outputs.push(json!({ "id": id, "text": format!("$ {command}\n{}", lines.join("\n")) }));
-        }
-    }
-    if !outputs.is_empty() {
-        (vars["commands"], vars["outputs"]) = (false.into(), outputs.into());
-        let task = seat.task(None, embed!("hunt/refute"), vars);
-        for (id, read) in task
-            .ask(keyed("reports", fields.into_iter()), async |reply: Reports, _| Ok(reply.reports))
-            .await?
-        {
-            reports.entry(id).and_modify(|report| *report = Report { record: report.record, ..read });
-        }
-    }
-    Ok(reports)
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::ledger::Row;
 use super::round_context::Round;
-use crate::model::object_of;
+use crate::model::nested_object;
 use crate::modes::Context;
 use crate::prompt::embed;
 use crate::text;
@@ -55,7 +55,9 @@ impl Round<'_> {
         lines: &[&str],
         open: &[usize],
     ) -> Result<Vec<(usize, DuplicateOf)>> {
-        let known = self.index.near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), seat.is_small());
+        let known = self
+            .index
+            .near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), seat.profile().index_lines);
         if open.is_empty() || known.len() + open.len() < 2 {
             return Ok(Vec::new());
         }
@@ -67,14 +69,15 @@ impl Round<'_> {
                 .map(move |other| (name(*other), DuplicateOf::New(*other)));
             known.iter().map(|row| (row.id.clone(), DuplicateOf::Known(row.id.clone()))).chain(new)
         };
-        let choice = |at: usize| match seat.is_small() {
-            true => {
-                json!({ "type": "string", "enum": std::iter::once("none".to_owned()).chain(earlier(at).map(|(id, _)| id)).collect::<Vec<_>>() })
+        let choice = |at: usize| {
+            let mut choice = json!({ "type": "string" });
+            if seat.profile().picks_from_lists {
+                choice["enum"] =
+                    std::iter::once("none".to_owned()).chain(earlier(at).map(|(id, _)| id)).collect();
             }
-            false => json!({ "type": "string" }),
+            choice
         };
-        let schema =
-            object_of([("same_as".to_owned(), object_of(open.iter().map(|at| (name(*at), choice(*at)))))]);
+        let schema = nested_object("same_as", open.iter().map(|at| (name(*at), choice(*at))));
         let vars = json!({
             "known": known.iter().map(|row| format!("{}: {}", row.id, text::clip(&row.line, 200))).collect::<Vec<_>>(),
             "new": open.iter().map(|at| format!("{}: {}", name(*at), lines[*at])).collect::<Vec<_>>(),

@@ -1,6 +1,6 @@
 //! Whether a critic's report counts. It does only if it quotes the output of a call that really ran.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,6 +30,13 @@ pub struct Report {
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 pub struct Met {
     pub pass: bool,
+}
+
+/// A critic's whole reply.
+#[derive(Deserialize)]
+pub struct Reports {
+    /// By the idea's id.
+    pub reports: BTreeMap<String, Report>,
 }
 
 /// From the weakest up.

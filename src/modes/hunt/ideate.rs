@@ -16,9 +16,8 @@ use crate::modes::Context;
 use crate::prompt::embed;
 use crate::text;
 
+/// The most ideas that are taken from one reply, whatever was asked for.
 const IDEAS_EACH: usize = 2;
-/// How many of the best live ideas the combiner gets: a large model, and a small one.
-const CROSSED: [usize; 2] = [8, 4];
 
 #[derive(Deserialize, JsonSchema)]
 struct Proposals {
@@ -68,12 +67,10 @@ struct Paraphrased {
 }
 
 impl Round<'_> {
-    fn schema(&self, parents: Option<&[&Row]>, is_small: bool) -> Value {
+    fn schema(&self, parents: Option<&[&Row]>, max_ideas: usize) -> Value {
         let mut schema = schema_for::<Proposals>();
         let list = &mut schema["properties"]["ideas"];
-        if is_small {
-            list["maxItems"] = 1.into();
-        }
+        list["maxItems"] = max_ideas.into();
         if let Some(parents) = parents {
             list["items"]["properties"]["parents"]["items"]["enum"] =
                 parents.iter().map(|row| row.id.as_str()).collect();
@@ -123,17 +120,19 @@ impl Round<'_> {
             ideas.retain(is_crossed);
             Ok(ideas)
         };
-        seat.task(Some(&tools), template, vars).ask(self.schema(live, seat.is_small()), accept).await
+        seat.task(Some(&tools), template, vars)
+            .ask(self.schema(live, seat.profile().ideas_per_ideator), accept)
+            .await
     }
 
     pub async fn ideate(&self, seat: &Context<'_>, lens: &str) -> Result<Vec<Idea>> {
-        let vars = json!({ "avoid": self.index.avoid(lens, seat.is_small()), "lens": lens });
+        let vars = json!({ "avoid": self.index.avoid(lens, seat.profile().index_lines), "lens": lens });
         self.propose(seat, embed!("hunt/ideate"), vars, None, lens).await
     }
 
     pub async fn combine(&self, seat: &Context<'_>) -> Result<Vec<Idea>> {
         let mut live = self.ledger.ranked(self.charter.lower_is_better);
-        live.truncate(CROSSED[usize::from(seat.is_small())]);
+        live.truncate(seat.profile().ideas_to_combine);
         if live.len() < 2 {
             return Ok(Vec::new());
         }
@@ -165,7 +164,7 @@ impl Round<'_> {
         dry: usize,
         reformulate: bool,
     ) -> Result<R> {
-        let avoid = self.index.avoid(&self.problem.brief.title, seat.is_small());
+        let avoid = self.index.avoid(&self.problem.brief.title, seat.profile().index_lines);
         let vars = json!({ "ground": self.shared_prompt(seat)?, "avoid": avoid, "dry": dry, "reformulate": reformulate, "count": self.charter.ideators });
         seat.task(None, embed!("hunt/rethink"), vars)
             .ask(schema_for::<R>(), async |reply: R, _| Ok(reply))

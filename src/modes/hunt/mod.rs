@@ -19,6 +19,7 @@ mod round;
 mod round_context;
 mod round_result;
 mod settings;
+mod small;
 mod state;
 mod verdict;
 

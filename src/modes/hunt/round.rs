@@ -80,8 +80,7 @@ impl Round<'_> {
     /// The pool's next lenses, or new ones if the search has gone stale.
     async fn lenses(&self, ideator: &Agent, memory: &mut HuntState) -> Result<Vec<String>> {
         let pool = pool::load(self.context.files, LENSES)?;
-        let (wanted, dry) =
-            (self.charter.ideators.min(if self.context.is_small() { 3 } else { 4 }), memory.dry);
+        let (wanted, dry) = (self.charter.ideators.min(self.context.profile().max_ideators), memory.dry);
         let rethink = (dry >= STALE)
             .then(|| self.seat(ideator, async move |seat| self.rethink::<Rethought>(seat, dry, false).await));
         let rethought = OptionFuture::from(rethink).await.flatten();

@@ -33,19 +33,23 @@ impl Round<'_> {
     /// What every agent is told. It comes first in each prompt, so that a provider can cache it.
     pub fn shared_prompt(&self, seat: &Context) -> Result<String> {
         let (files, folder) = (self.context.files, self.problem.path(SOURCES));
-        let (sources, room, facts) = if seat.is_small() { (3, 500, 4) } else { (12, 2_000, 40) };
-        let source = |path: &String| {
-            let head = files.text(path).ok()?.filter(|text| !seat.is_small() || !text.starts_with("#!"))?;
-            Some(
-                json!({ "name": format!("{SOURCES}{}", &path[folder.len()..]), "text": text::clip(&head, room) }),
-            )
+        let profile = seat.profile();
+        let preview = |path: &String| {
+            let text = files.text(path).ok()??;
+            if text.starts_with("#!") && !profile.previews_scripts {
+                return None;
+            }
+            let name = format!("{SOURCES}{}", &path[folder.len()..]);
+            Some(json!({ "name": name, "text": text::clip(&text, profile.source_preview_chars) }))
         };
-        let known = &self.ledger.facts[self.ledger.facts.len().saturating_sub(facts)..];
+        let previews: Vec<_> =
+            files.walk(&folder).iter().filter_map(preview).take(profile.source_previews).collect();
+        let known = &self.ledger.facts[self.ledger.facts.len().saturating_sub(profile.ledger_facts)..];
         let vars = json!({
             "brief": self.problem.brief.text,
             "room": usize::MAX,
             "reformulation": self.reformulation,
-            "sources": files.walk(&folder).iter().filter_map(source).take(sources).collect::<Vec<_>>(),
+            "sources": previews,
             "facts": known.iter().map(|fact| format!("- {}", text::clip(fact, 360))).collect::<Vec<_>>(),
         });
         prompt::render(embed!("hunt/ground"), &vars)

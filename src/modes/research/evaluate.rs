@@ -21,7 +21,7 @@ use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::rubric::Rubric;
 use crate::lab::state::{State, Status};
 use crate::lab::tag::Tag;
-use crate::model::object_of;
+use crate::model::{Procedure, object_of};
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::{self, count, markdown};
@@ -101,8 +101,10 @@ pub async fn judge(
     receipt.abridge();
 
     let tools = context.toolbox(Some(problem));
-    let passages =
-        if context.is_small() { small::passages(problem, milestone, "", &tools).await } else { Vec::new() };
+    let passages = match context.profile().procedure {
+        Procedure::Autonomous => Vec::new(),
+        Procedure::Guided => small::passages(problem, milestone, "", &tools).await,
+    };
     let vars = json!({ "brief": problem.brief.text, "scripts": scripts, "milestone": milestone, "artifact": signature::unsigned(text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
     let (checks, critique) =

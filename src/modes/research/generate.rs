@@ -15,6 +15,7 @@ use crate::lab::rubric::Rubric;
 use crate::lab::skill;
 use crate::lab::state::Status;
 use crate::lab::tag::Tag;
+use crate::model::Procedure;
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::count;
@@ -68,19 +69,12 @@ pub async fn run(
         "kept": kept,
     });
 
-    let written = match context.small_model() {
-        Some(_) => {
-            small::draft(problem, milestone, vars, &tools, context, async |draft, tries| {
-                reviewer.review(draft, tries, &tools).await
-            })
-            .await
+    let review = async |draft, tries| reviewer.review(draft, tries, &tools).await;
+    let written = match context.profile().procedure {
+        Procedure::Autonomous => {
+            context.task(Some(&tools), embed!("research/generate"), vars).write(review).await
         }
-        None => {
-            context
-                .task(Some(&tools), embed!("research/generate"), vars)
-                .write(async |draft, tries| reviewer.review(draft, tries, &tools).await)
-                .await
-        }
+        Procedure::Guided => small::draft(problem, milestone, vars, &tools, context, review).await,
     };
     // A whole draft is kept even if a fault cut its mending short.
     let Some(Draft { text, files, open, mends }) = reviewer.latest() else {

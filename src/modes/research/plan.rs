@@ -12,6 +12,7 @@ use crate::agent::{Toolbox, schema_for};
 use crate::lab::problem::{Problem, SOURCES, SPEC};
 use crate::lab::skill::{self, Skill};
 use crate::lab::state::Status;
+use crate::model::Procedure;
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::text::count;
@@ -38,9 +39,9 @@ struct Planned {
 
 pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
     let tools = context.toolbox(Some(problem));
-    let spec = match context.small_model() {
-        Some(_) => small::plan(problem, &tools, context).await?,
-        None => plan(problem, &tools, context).await?,
+    let spec = match context.profile().procedure {
+        Procedure::Autonomous => plan(problem, &tools, context).await?,
+        Procedure::Guided => small::plan(problem, &tools, context).await?,
     };
     let labels: Vec<String> = spec.milestones.iter().map(Milestone::label).collect();
     Ok(Outcome::new(

@@ -10,6 +10,7 @@ use super::phases::{PUBLISHED, REPORT, working};
 use super::spec::Spec;
 use super::{links, posts, signature, small, validate};
 use crate::agent::{Objection, Tries, schema_for};
+use crate::model::Procedure;
 
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
@@ -35,17 +36,12 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     };
     let work: String =
         passed.iter().map(linked).chain([format!("{}\n\n{}", problem.brief.title, context.began)]).collect();
-    let (report, gist) = if context.is_small() {
-        small::report(problem, &passed, &work, context).await?
-    } else {
-        let vars = json!({ "brief": problem.brief.text, "passed": passed });
-        let report = context
-            .task(None, embed!("research/report"), vars)
-            .write(async |report, tries| {
-                validate::adds_nothing(&report, &work).and_then(|()| require_sections(report, tries))
-            })
-            .await?;
-        (report.clone(), report)
+    let (report, gist) = match context.profile().procedure {
+        Procedure::Autonomous => {
+            let report = write_report(problem, &passed, &work, context).await?;
+            (report.clone(), report)
+        }
+        Procedure::Guided => small::report(problem, &passed, &work, context).await?,
     };
     let finding = finding(&report);
     // The report is paid for, and is not thrown away for want of a thread.
@@ -84,6 +80,20 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
         );
     outcome.changes.edit(readme::PATH, move |file| readme::add(file, &row));
     Ok(outcome)
+}
+
+async fn write_report(
+    problem: &Problem,
+    passed: &[Artifact],
+    work: &str,
+    context: &Context<'_>,
+) -> Result<String> {
+    let vars = json!({ "brief": problem.brief.text, "passed": passed });
+    let accept = async |report: String, tries| {
+        validate::adds_nothing(&report, work)?;
+        require_sections(report, tries)
+    };
+    context.task(None, embed!("research/report"), vars).write(accept).await
 }
 
 /// What the receipts say, for the end of the report.

@@ -148,8 +148,8 @@ impl<'a> DraftReviewer<'a> {
     async fn faults(&self, draft: &Draft, tries: Tries) -> Result<Vec<String>> {
         let mut examined = self.examine(draft).await?;
         let by_code = examined.faults(&self.caps);
-        // A ruling costs money, or with a small model minutes, so it waits for a draft that it could still improve.
-        if !by_code.is_empty() || tries.is_last() || self.context.is_small() {
+        // A ruling costs money, so it waits for a draft that it could still improve.
+        if !by_code.is_empty() || tries.is_last() || !self.context.profile().fact_checks_drafts {
             return Ok(by_code);
         }
         let (receipt, mut rulings) = (&mut examined.checked.receipt, self.rulings.take());

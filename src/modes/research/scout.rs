@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::known_topics::{self, KnownTopics};
+use super::small;
 use crate::agent::{Objection, Tries, schema_for};
 use crate::check::{self, CheckContext};
 use crate::evidence::findings::Finding;
@@ -15,17 +16,12 @@ use crate::lab::defaults::{self, PREFERENCES, REJECTED};
 use crate::lab::problem::{self, BRIEF};
 use crate::lab::slug;
 use crate::lab::state::State;
+use crate::model::Procedure;
 use crate::modes::lab_phases::SCOUTED;
 use crate::modes::{Context, Outcome};
 use crate::prompt::{data, embed};
 use crate::text::markdown::{self, inline};
 use crate::text::{self, count};
-
-#[derive(Deserialize, JsonSchema)]
-struct Leads {
-    #[schemars(length(min = 3, max = 3), inner(length(min = 8, max = 80)))]
-    queries: Vec<String>,
-}
 
 #[derive(Deserialize, JsonSchema)]
 struct Scouting {
@@ -70,15 +66,8 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
         context.task(Some(&tools), embed!("research/scout"), vars)
     };
     let mut passages = Vec::new();
-    if context.is_small() {
-        for query in task(true, &[])
-            .ask(schema_for::<Leads>(), async |leads: Leads, _| Ok(leads.queries))
-            .await?
-            .iter()
-            .take(3)
-        {
-            passages.extend(tools.search_and_read(query, query, 1_400).await);
-        }
+    if context.profile().procedure == Procedure::Guided {
+        passages = small::scout_passages(&task(true, &[]), &tools).await?;
         if passages.is_empty() {
             let why =
                 "No search gave anything to read. Check the network and the allow list, or add a brief.";

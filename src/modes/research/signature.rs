@@ -12,8 +12,13 @@ pub fn signature(model: &str) -> String {
     )
 }
 
+fn small_model(context: &Context) -> Option<String> {
+    context.models.small(&context.agent.model).map(|name| name.to_string())
+}
+
+/// Adds the signature if the context's model is a small one.
 pub fn sign(text: String, context: &Context) -> String {
-    text + &context.small_model().as_deref().map(signature).unwrap_or_default()
+    text + &small_model(context).as_deref().map(signature).unwrap_or_default()
 }
 
 /// The signature is the engine's and says nothing about the work, so no model is shown it.
@@ -28,7 +33,7 @@ pub fn unsigned(text: &str) -> &str {
 pub fn author(passed: &[Artifact], context: &Context) -> Option<String> {
     let signed =
         |artifact: &Artifact| Some(artifact.text.rsplit_once(SIGNED)?.1.split('`').nth(1)?.to_owned());
-    context.small_model().or_else(|| passed.iter().find_map(signed))
+    small_model(context).or_else(|| passed.iter().find_map(signed))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use super::links::uncited;
 use super::signature::{sign, unsigned};
 use super::spec::{Milestone, Spec};
 use super::validate;
-use crate::agent::{Excerpt, Objection, Toolbox, Tries, schema_for};
+use crate::agent::{Excerpt, Objection, Task, Toolbox, Tries, schema_for};
 use crate::document::sentences;
 use crate::evidence::terms::terms;
 use crate::lab::problem::Problem;
@@ -65,6 +65,23 @@ struct Summary {
     finding: String,
     #[schemars(length(min = 1, max = 2), inner(length(min = 10, max = 300)))]
     next_steps: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SearchQueries {
+    #[schemars(length(min = 3, max = 3), inner(length(min = 8, max = 80)))]
+    queries: Vec<String>,
+}
+
+/// What the engine reads for the scout. `ask_for_queries` is the scout's task in the form that asks where to look.
+pub async fn scout_passages(ask_for_queries: &Task<'_>, tools: &Toolbox<'_>) -> Result<Vec<Excerpt>> {
+    let accept = async |reply: SearchQueries, _| Ok(reply.queries);
+    let queries = ask_for_queries.ask(schema_for::<SearchQueries>(), accept).await?;
+    let mut passages = Vec::new();
+    for query in queries.iter().take(3) {
+        passages.extend(tools.search_and_read(query, query, PASSAGE_BYTES / 4).await);
+    }
+    Ok(passages)
 }
 
 pub async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {

@@ -24,8 +24,6 @@ use crate::modes::lab_phases::CALIBRATED;
 use crate::modes::{Context, Outcome};
 use crate::progress;
 
-const AT_ONCE: usize = 4;
-
 /// What a side changes about the lab's own judge.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct JudgeVariant {
@@ -146,7 +144,7 @@ async fn judge_all(probes: &[Probe], context: &Context<'_>) -> Result<Vec<Option
             anyhow::Ok((at, Some(reasons)))
         };
         let group = probes.iter().enumerate().filter(|(_, probe)| probe.original.is_some() == is_planted);
-        let at_once = if context.is_small() { 1 } else { AT_ONCE };
+        let at_once = context.profile().calibration_cases_at_once;
         let judged: Vec<_> = stream::iter(group.map(judge_probe)).buffered(at_once).try_collect().await?;
         for (at, reasons) in judged {
             found[at] = reasons;

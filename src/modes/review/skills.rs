@@ -20,7 +20,7 @@ use crate::prompt::embed;
 use crate::text::{self, markdown};
 
 const OFTEN: usize = 3;
-const EXAMPLES: usize = 5;
+
 /// Words of titles that name no kind of work.
 const VAGUE: &str = "analysis assess assessment summary overview review key main step final report identify find table list note current";
 
@@ -146,7 +146,7 @@ pub async fn extract(kind: &str, name: &str, context: &Context<'_>) -> Result<Ou
         .context("that kind of milestone is gone")?
         .passes;
     passes.sort_by(|a, b| b.artifact.cmp(&a.artifact));
-    passes.truncate(if context.is_small() { OFTEN } else { EXAMPLES });
+    passes.truncate(context.profile().skill_examples);
     let example = |pass: &Pass| {
         let history = ArtifactStore::read(context.files, &pass.problem).history(pass.milestone.number);
         let critiques: Vec<String> = history

@@ -9,7 +9,7 @@ use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::meter::Usage;
-use crate::model::ModelConfig;
+use crate::model::{ModelConfig, Profile};
 
 /// For an analyst, a worker and a judge's answer: its calls, and the new tokens in and out of each. Guesses.
 const TYPICAL: [(u64, u64, u64); 3] = [(3, 2_000, 500), (12, 1_500, 700), (1, 1_500, 600)];
@@ -23,7 +23,10 @@ pub struct Estimate {
 /// For one try in which every worker gives a stable solution of its own.
 pub fn estimate(bench: &Testbed, files: &dyn Files, roster: &ModelConfig) -> Result<Estimate> {
     let job = &bench.job;
-    let shown: usize = manifest::relevant(bench, None, 16_000).iter().map(|(_, text)| text.len()).sum();
+    let shown: usize = manifest::relevant(bench, None, Profile::LARGE.worker_file_bytes)
+        .iter()
+        .map(|(_, text)| text.len())
+        .sum();
     let prefix = 1_500 + (job.task.len() + manifest::listing(bench).len() + shown) as u64 / 4;
     let crew = [
         (

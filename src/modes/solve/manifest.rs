@@ -118,7 +118,7 @@ pub async fn manifest(
     let analyse = async |seat: &Context<'_>, number: usize| {
         let tools =
             seat.toolbox(None).with_workspace(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
-        let files = shown(&relevant(bench, baseline, if seat.is_small() { 2_000 } else { 16_000 }));
+        let files = shown(&relevant(bench, baseline, seat.profile().analyst_file_bytes));
         let vars = json!({ "task": bench.job.task, "facts": facts, "listing": listing(bench), "files": files, "number": number });
         seat.task(Some(&tools), embed!("solve/analyse"), vars)
             .ask(schema_for::<Analysis>(), async |found: Analysis, _| Ok(found))

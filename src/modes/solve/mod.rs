@@ -16,6 +16,7 @@ mod protect;
 mod rating;
 mod record;
 pub mod run_files;
+mod small;
 mod solution;
 mod testbed;
 mod tournament;

@@ -113,7 +113,7 @@ pub async fn play(job: &Job, manifest: &str, run: &mut RunRecord, context: &Cont
     let compare = async |seat: &Context<'_>, a: usize, b: usize| {
         let shared = prompt::render(
             embed!("solve/brief"),
-            &json!({ "task": job.task, "manifest": manifest, "small": seat.is_small() }),
+            &json!({ "task": job.task, "manifest": manifest, "small": seat.profile().short_prompts }),
         )?;
         let task = seat.task(
             None,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Semaphore;
 
 use super::gate::{self, Measures};
@@ -13,9 +13,10 @@ use super::manifest;
 use super::parallel::survivors;
 use super::patch;
 use super::record::{RunRecord, Submission};
+use super::small;
 use super::solution::Solution;
 use super::testbed::Testbed;
-use crate::agent::{Task, Toolbox};
+use crate::agent::Task;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, ModelChoice, Role};
@@ -23,7 +24,7 @@ use crate::lab::config::Tier;
 use crate::lab::files::Files;
 use crate::lab::pool::{self, STRATEGIES};
 use crate::meter::Journal;
-use crate::model::object_of;
+use crate::model::Procedure;
 use crate::modes::Context;
 use crate::prompt::{self, embed};
 use crate::{progress, text};
@@ -36,11 +37,6 @@ struct Made {
     solution: Solution,
     dropped: Vec<String>,
     fault: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Chosen {
-    path: String,
 }
 
 pub fn worker(files: &dyn Files, is_cheap: bool) -> Result<Agent> {
@@ -162,11 +158,10 @@ async fn solve(
     let tools = seat
         .toolbox(None)
         .with_workspace(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
-    let mut files =
-        manifest::relevant(bench, run.baseline.as_ref(), if seat.is_small() { 2_500 } else { 16_000 });
-    // A small model copies whatever file it is shown into the one that it writes.
-    files.retain(|(path, _)| !seat.is_small() || !bench.guard.covers(path));
-    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": manifest::listing(bench), "files": manifest::shown(&files), "small": seat.is_small(), "room": 40_000 });
+    let profile = seat.profile();
+    let mut files = manifest::relevant(bench, run.baseline.as_ref(), profile.worker_file_bytes);
+    files.retain(|(path, _)| profile.shows_protected_files || !bench.guard.covers(path));
+    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": manifest::listing(bench), "files": manifest::shown(&files), "small": profile.short_prompts, "room": 40_000 });
     let shared = prompt::render(embed!("solve/shared"), &vars)?;
     // A worker learns from its own last try only: it sees nothing of the others.
     let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {
@@ -182,9 +177,9 @@ async fn solve(
         ),
         ..seat.task(Some(&tools), embed!("solve/work"), vars)
     };
-    let ended = match seat.is_small() {
-        true => rewrite(&task, &tools, &files).await,
-        false => task.write(async |_, _| Ok(())).await,
+    let ended = match profile.procedure {
+        Procedure::Autonomous => task.write(async |_, _| Ok(())).await,
+        Procedure::Guided => small::rewrite_one_file(&task, &tools, &files).await,
     };
     // One that ran out of turns may have got it right all the same.
     let stop = match ended.map_err(|error| Error::of(&error)) {
@@ -199,24 +194,4 @@ async fn solve(
         (Ok((solution, dropped)), _) => Made { solution, dropped, fault: None },
         (Err(error), _) => Made { fault: Some(text::one_line(&error.to_string())), ..Made::default() },
     })
-}
-
-/// A small model cannot use tools, and writes one whole file: as a code block, since in JSON it garbles backslashes.
-async fn rewrite(task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&str, &str)]) -> Result<()> {
-    let choose = async |path: Value| {
-        task.ask(object_of([("path".to_owned(), path)]), async |choice: Chosen, _| Ok(choice.path)).await
-    };
-    let path = match &Vec::from_iter(files.iter().map(|(path, _)| *path))[..] {
-        [] => choose(json!({ "type": "string", "maxLength": 60 })).await?,
-        [only] => only.to_string(),
-        open => choose(json!({ "type": "string", "enum": open })).await?,
-    };
-    let mut vars = task.vars.clone();
-    vars["path"] = path.as_str().into();
-    let accept = async |reply: String, _| {
-        let block =
-            text::re!(r"(?ms)^```[^\n]*\n(.*?)^```").captures(&reply).ok_or("it has no code block")?;
-        tools.add_file(&path, block[1].as_bytes()).map_err(|error| error.to_string())
-    };
-    Task { vars, shared: task.shared.clone(), ..*task }.write(accept).await
 }
