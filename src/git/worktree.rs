@@ -41,6 +41,11 @@ impl Repo {
         Ok(edits.map(|(path, _)| path).collect())
     }
 
+    /// Reads the index into libgit2's cache. If that fails, whatever needs the index reports it.
+    pub fn load_index(&self) {
+        _ = self.git.index();
+    }
+
     pub fn names_on_disk(&self, folder: &str) -> BTreeSet<String> {
         let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()

@@ -181,6 +181,10 @@ impl<'l> ControlRef<'l> {
         Ok(true)
     }
 
+    pub fn has_lost_a_race(&self) -> bool {
+        self.lost_races.get() > 0
+    }
+
     fn count_lost_race(&self) -> Result<bool> {
         if self.lost_races.get() == MAX_LOST_RACES {
             bail!(Error::external(

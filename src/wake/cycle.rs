@@ -9,6 +9,7 @@ use super::interrupt::Interrupt;
 use super::lab::Lab;
 use super::land::PendingCommit;
 use super::options::WakeOptions;
+use super::probe::BranchProbe;
 use super::replay::Overlap;
 use super::result::WakeResult;
 use super::scheduler::Action;
@@ -54,8 +55,16 @@ async fn decide_and_act(
     let checkout_lock = lab.repo.lock_checkout().await?;
     control_ref.catch_up(Overlap::Refuse).await?;
     let (snapshot, version) = (lab.snapshot()?, control_ref.read()?);
-    let decision =
-        snapshot.decide_for_wake(options, &lease::with_remote_leases(control_ref, &version.control)?)?;
+    let control = lease::with_remote_leases(control_ref, &version.control)?;
+    let mut probe = BranchProbe::new(lab, control_ref.upstream, snapshot.head);
+    // Not while commits wait to be pushed or runners are racing, when the probe would be in the way of a real push.
+    let is_remote_quiet = control_ref.upstream.is_some()
+        && !has_unpushed(control_ref, &snapshot)
+        && !control_ref.has_lost_a_race();
+    if is_remote_quiet && snapshot.is_paid_work_likely(options, &control) {
+        probe.start();
+    }
+    let decision = snapshot.decide_for_wake(options, &control)?;
     tracing::debug!(phase = %decision.phase(), problem = decision.problem(), reason = decision.reason, "decided");
 
     match &decision.action {
@@ -81,9 +90,15 @@ async fn decide_and_act(
                 options,
                 interrupt,
             };
-            run.lease_and_run(&version).await
+            run.lease_and_run(&version, probe).await
         }
     }
+}
+
+fn has_unpushed(control_ref: &ControlRef, snapshot: &LabSnapshot) -> bool {
+    control_ref
+        .upstream
+        .is_some_and(|upstream| control_ref.lab.repo.remote_tip(upstream) != Some(snapshot.head))
 }
 
 /// Pushes a person's commits that are waiting, and now and then notes the time. False if it lost a race.
@@ -93,8 +108,7 @@ async fn note_idle_wake(
     snapshot: &LabSnapshot<'_>,
 ) -> Result<bool> {
     let (lab, head) = (control_ref.lab, snapshot.head);
-    let has_unpushed =
-        control_ref.upstream.is_some_and(|upstream| lab.repo.remote_tip(upstream) != Some(head));
+    let has_unpushed = has_unpushed(control_ref, snapshot);
     let has_been_quiet = (lab.env.now()? - snapshot.last_wake(&version.control)).abs() >= QUIET_TIME;
     if !has_unpushed && !has_been_quiet {
         return Ok(true);

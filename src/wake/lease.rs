@@ -2,18 +2,17 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use time::Duration;
 use tracing::Instrument;
 
 use super::control_ref::{BranchMove, ControlRef, ControlVersion};
-use super::lab::Lab;
+use super::probe::BranchProbe;
 use super::scheduler::{LeaseState, ObservedLease, PaidWork};
 use super::snapshot::LabSnapshot;
-use crate::cause::Cause;
+
 use crate::chaos;
-use crate::error::Error;
-use crate::git::{Author, Oid, Upstream};
+
 use crate::lab::control::{Control, Lease};
 
 use crate::lab::money::Usd;
@@ -29,6 +28,7 @@ pub async fn take(
     version: &ControlVersion,
     snapshot: &LabSnapshot<'_>,
     work: &PaidWork,
+    probe: BranchProbe<'_>,
     discard_journal: bool,
 ) -> Result<Option<(Lease, Rc<Journal>)>> {
     let lab = control_ref.lab;
@@ -60,9 +60,7 @@ pub async fn take(
     lab.journals().remove_stale(&lease.subject, &live);
     drop(lock);
 
-    if let Some(upstream) = control_ref.upstream
-        && let Err(refusal) = check_branch_is_unprotected(lab, upstream, snapshot.head).await
-    {
+    if let Err(refusal) = probe.finish().await {
         // A lease that carries a dead wake's cost stays, so that the cost is not lost.
         if lease.carried.cost_usd == Usd::ZERO {
             let release = |control: &mut Control| {
@@ -74,21 +72,6 @@ pub async fn take(
         return Err(refusal);
     }
     Ok(Some((lease, Rc::new(journal))))
-}
-
-/// A token that may write the control ref may still be barred from the branch.
-pub async fn check_branch_is_unprotected(lab: &Lab, upstream: &Upstream, tip: Oid) -> Result<()> {
-    let files = lab.repo.snapshot(Some(tip))?;
-    let probe =
-        lab.repo.commit(&files, Some(tip), "Try the right to push\n", Author::Engine, lab.env.now()?)?;
-    if let Some(refusal) = lab.repo.probe_branch_protection(upstream, probe).await? {
-        bail!(Error::external(
-            Cause::Remote,
-            format!("{upstream} refuses this runner's pushes, so nothing was spent: {refusal}"),
-            "lift the branch's protection, or allow this token to bypass it",
-        ));
-    }
-    Ok(())
 }
 
 /// A wake that does not push cannot tell other runners of its lease, but it still keeps clear of theirs.

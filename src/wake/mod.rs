@@ -15,6 +15,7 @@ mod options;
 mod overview;
 mod paid;
 mod person;
+mod probe;
 mod replay;
 mod result;
 mod runner;

@@ -9,6 +9,7 @@ use super::control_ref::{ControlRef, ControlVersion};
 use super::interrupt::Interrupt;
 use super::land::PendingCommit;
 use super::options::WakeOptions;
+use super::probe::BranchProbe;
 use super::result::WakeResult;
 use super::runner::PhaseRunner;
 use super::scheduler::{BlockCause, Decision, FreeWork, PaidWork, Task};
@@ -41,7 +42,11 @@ pub struct PaidRun<'a> {
 
 impl PaidRun<'_> {
     /// `None` if another runner took the lease first.
-    pub async fn lease_and_run(&self, version: &ControlVersion) -> Result<Option<WakeResult>> {
+    pub async fn lease_and_run(
+        &self,
+        version: &ControlVersion,
+        probe: BranchProbe<'_>,
+    ) -> Result<Option<WakeResult>> {
         let LabSnapshot { lab, config, .. } = self.snapshot;
         let phase = self.work.task.phase();
         let services = SearchService::configured(&lab.env, config);
@@ -68,7 +73,8 @@ impl PaidRun<'_> {
         }
 
         let discard_journal = self.options.discard_journal;
-        let taken = lease::take(self.control_ref, version, self.snapshot, self.work, discard_journal).await?;
+        let taken =
+            lease::take(self.control_ref, version, self.snapshot, self.work, probe, discard_journal).await?;
         let Some((lease, journal)) = taken else { return Ok(None) };
         let meter = Meter::resumed(config.budget.phase_cap(), self.work.reserved, Rc::clone(&journal));
         let label = format!("{phase} {}", self.decision.problem().unwrap_or_default());

@@ -19,7 +19,7 @@ use crate::lab::state::Status;
 use crate::lab::tally::{Statuses, Tally};
 use crate::model::ModelConfig;
 use crate::modes::job::AdHocJob;
-use crate::modes::review::audit::{self, Audits};
+use crate::modes::review::audit::{self, AuditItem, Audits};
 use crate::modes::{PhaseSpec, Trigger};
 
 /// The files and folders that bear on every problem.
@@ -129,6 +129,11 @@ impl LabSnapshot<'_> {
         }
     }
 
+    /// A quick guess, which leaves out the slow parts of a decision: the audits and the work tree.
+    pub(super) fn is_paid_work_likely(&self, options: &WakeOptions, control: &Control) -> bool {
+        self.ask_with(options, control, &[], None, scheduler::decide).is_ok_and(|decision| decision.is_paid())
+    }
+
     pub(super) fn decide_for_wake(&self, options: &WakeOptions, control: &Control) -> Result<Decision> {
         let decision = self.ask_scheduler(options, control, &self.uncommitted_paths()?, scheduler::decide)?;
         for slug in &decision.skipped {
@@ -146,6 +151,21 @@ impl LabSnapshot<'_> {
         question: fn(&SchedulerInput) -> T,
     ) -> Result<T> {
         let _span = tracing::debug_span!("schedule").entered();
+        let may_audit = options.problem.is_none() && options.job.is_none();
+        let audits = may_audit.then(|| self.audits().items.as_slice());
+        let answer = self.ask_with(options, control, uncommitted, audits, question)?;
+        self.lab.repo.check_intact()?;
+        Ok(answer)
+    }
+
+    fn ask_with<T>(
+        &self,
+        options: &WakeOptions,
+        control: &Control,
+        uncommitted: &[String],
+        audits: Option<&[AuditItem]>,
+        question: fn(&SchedulerInput) -> T,
+    ) -> Result<T> {
         let only = match options.problem.as_deref() {
             // The lease of a problem that has since been deleted must still be closed.
             Some(slug) if control.leases.iter().any(|lease| lease.subject == slug) => Some(slug.to_owned()),
@@ -158,8 +178,7 @@ impl LabSnapshot<'_> {
             }
         }
         let now = self.lab.env.now()?;
-        let may_audit = options.problem.is_none() && options.job.is_none();
-        let answer = question(&SchedulerInput {
+        Ok(question(&SchedulerInput {
             files: &self.files,
             statuses: &self.statuses,
             config: &self.config,
@@ -169,11 +188,9 @@ impl LabSnapshot<'_> {
             trigger: Trigger { is_manual: options.is_manual, ..Trigger::scheduled(now) },
             only: only.as_deref(),
             job: options.job.as_ref(),
-            audits: may_audit.then(|| self.audits().items.as_slice()),
+            audits,
             uncommitted,
             price: &|phase| self.price(phase, options),
-        });
-        self.lab.repo.check_intact()?;
-        Ok(answer)
+        }))
     }
 }

@@ -4,8 +4,9 @@ use anyhow::{Result, bail};
 
 use super::control_ref::ControlRef;
 use super::lab::Lab;
+use super::probe::BranchProbe;
 use super::replay::{self, Overlap};
-use super::{lease, tally_store};
+use super::tally_store;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::git::{Oid, Upstream};
@@ -26,7 +27,9 @@ pub async fn fetch_and_catch_up(
         lab.repo.collect_garbage().await;
         return Ok(None);
     };
-    if let Err(error) = lab.repo.fetch(upstream).await {
+    // The index is large in an old lab, and is needed later. It is read while git waits for the remote.
+    let (fetched, ()) = tokio::join!(lab.repo.fetch(upstream), async { lab.repo.load_index() });
+    if let Err(error) = fetched {
         let error = Error::of(&error);
         if !no_push || error.cause != Cause::Remote {
             bail!(error);
@@ -89,6 +92,6 @@ impl Lab {
                 "give this checkout a token or a key that may write"
             ));
         }
-        lease::check_branch_is_unprotected(self, &upstream, tip).await
+        BranchProbe::new(self, Some(&upstream), tip).finish().await
     }
 }
