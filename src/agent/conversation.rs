@@ -28,7 +28,7 @@ const MAX_CUTS: u32 = 2;
 const MAX_SHRINKS: u32 = 3;
 const MAX_CALLS_A_TURN: usize = 12;
 
-struct Talk<'a> {
+struct Conversation<'a> {
     task: &'a Task<'a>,
     toolbox: Option<&'a Toolbox<'a>>,
     granted: Vec<Tool>,
@@ -64,21 +64,21 @@ async fn run<T>(
     accept: impl AsyncFn(&str, Tries) -> Result<T, Objection>,
 ) -> Result<T> {
     let models = task.models;
-    let limits = &models.roster.config.limits;
-    let mut talk = Talk::new(task, schema)?;
+    let limits = &models.model_config.config.limits;
+    let mut conversation = Conversation::new(task, schema)?;
     let mut tries = Tries::default();
     for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
         let is_short =
             models.meter.is_near_cap() || task.until.is_some_and(|until| std::time::Instant::now() > until);
-        if !talk.granted.is_empty()
-            && !talk.finishing
-            && (turn >= limits.turns.get() || (is_short && !models.has_reply(&talk.request)))
+        if !conversation.granted.is_empty()
+            && !conversation.finishing
+            && (turn >= limits.turns.get() || (is_short && !models.has_reply(&conversation.request)))
         {
-            talk.finishing = true;
-            talk.say(embed!("engine/finish"), json!({}))?;
+            conversation.finishing = true;
+            conversation.say(embed!("engine/finish"), json!({}))?;
         }
-        let Some(reply) = talk.next().await? else { continue };
-        let submitted = reply.calls.iter().find(|call| talk.typed && call.name == SUBMIT);
+        let Some(reply) = conversation.next().await? else { continue };
+        let submitted = reply.calls.iter().find(|call| conversation.typed && call.name == SUBMIT);
         let answer = match submitted {
             Some(call) => {
                 Some(call.arguments.as_str().map_or_else(|| call.arguments.to_string(), str::to_owned))
@@ -101,15 +101,18 @@ async fn run<T>(
         }
         match objection {
             Some(why)
-                if talk.typed && tries.is_last() && reply.calls.is_empty() && !talk.granted.is_empty() =>
+                if conversation.typed
+                    && tries.is_last()
+                    && reply.calls.is_empty()
+                    && !conversation.granted.is_empty() =>
             {
-                talk.retry_without_tools(&reply.text, why)?
+                conversation.retry_without_tools(&reply.text, why)?
             }
             why => {
-                let vars = |why| json!({ "why": why, "typed": talk.typed, "submit": !talk.request.tools.is_empty() });
+                let vars = |why| json!({ "why": why, "typed": conversation.typed, "submit": !conversation.request.tools.is_empty() });
                 let objection =
                     why.map(|why| prompt::render(embed!("engine/rejected"), &vars(why))).transpose()?;
-                talk.respond(reply, objection).await?;
+                conversation.respond(reply, objection).await?;
             }
         }
     }
@@ -132,7 +135,7 @@ fn unusable(task: &Task, what: &str) -> Error {
     Error::external(Cause::UnusableReply, format!("the {role} {}", text::clip(what, 400)), hint)
 }
 
-impl<'a> Talk<'a> {
+impl<'a> Conversation<'a> {
     fn new(task: &'a Task<'a>, schema: Option<Value>) -> Result<Self> {
         let profile = task.models.profile(&task.agent.model);
         let toolbox = match profile.procedure {
@@ -167,15 +170,15 @@ impl<'a> Talk<'a> {
             max_tokens: task
                 .max_tokens
                 .unwrap_or(u64::MAX)
-                .min(task.models.roster.config.limits.output_tokens.get().into()),
+                .min(task.models.model_config.config.limits.output_tokens.get().into()),
             temperature: task.temperature,
             shares_opening: task.shared.is_some(),
             ..Request::default()
         };
-        let mut talk =
+        let mut conversation =
             Self { task, toolbox, granted, request, profile, typed, finishing: false, cuts: 0, shrinks: 0 };
-        talk.start("")?;
-        Ok(talk)
+        conversation.start("")?;
+        Ok(conversation)
     }
 
     /// Starts a new conversation from the task and the notes. An old one is never edited, since providers
@@ -190,7 +193,7 @@ impl<'a> Talk<'a> {
             .task
             .shared
             .iter()
-            .map(|text| text::clip(&self.task.models.roster.env.scrub_secrets(text), room));
+            .map(|text| text::clip(&self.task.models.model_config.env.scrub_secrets(text), room));
         self.request.turns = shared.map(Turn::User).collect();
         self.say(self.task.template, vars)?;
         if !notes.is_empty() {
@@ -214,7 +217,7 @@ impl<'a> Talk<'a> {
     }
 
     fn say(&mut self, template: &str, vars: Value) -> Result<()> {
-        let text = self.task.models.roster.env.scrub_secrets(&prompt::render(template, &vars)?);
+        let text = self.task.models.model_config.env.scrub_secrets(&prompt::render(template, &vars)?);
         self.request.turns.push(Turn::User(text));
         Ok(())
     }
@@ -222,7 +225,7 @@ impl<'a> Talk<'a> {
     /// The next whole reply, or `None` if the request had to change and must be made again.
     async fn next(&mut self) -> Result<Option<Reply>> {
         let reply = match self.task.models.complete(&self.task.agent.model, &self.request).await {
-            Err(fault) if fault.cause == Cause::TooLarge && self.shrinks < MAX_SHRINKS => {
+            Err(error) if error.cause == Cause::TooLarge && self.shrinks < MAX_SHRINKS => {
                 progress::step("the request was too large; making it smaller");
                 self.shrinks += 1;
                 self.request.max_tokens = (self.request.max_tokens / 2).max(1024);
@@ -259,7 +262,8 @@ impl<'a> Talk<'a> {
             Some(objection) if results.is_empty() => Turn::User(objection.clone()),
             _ => Turn::Results(results),
         });
-        let full = u64::from(self.task.models.roster.config.limits.context_tokens.get()) >> self.shrinks;
+        let full =
+            u64::from(self.task.models.model_config.config.limits.context_tokens.get()) >> self.shrinks;
         if objection.is_none() && self.request.prompt_tokens() > full {
             progress::step("the conversation is full; going on from the agent's notes");
             self.say(embed!("engine/notes"), json!({}))?;
@@ -312,7 +316,7 @@ impl<'a> Talk<'a> {
         objection: Option<&str>,
     ) -> SavedResult {
         let output = self.run_if_allowed(index, call, objection).await;
-        let env = self.task.models.roster.env;
+        let env = self.task.models.model_config.env;
         let evidence = if self.toolbox.is_some_and(Toolbox::keeps_call_log) {
             match output.as_ref().ok().and_then(ToolOutput::evidence) {
                 Some(text) => SavedEvidence::Text(env.scrub_secrets(&text)),

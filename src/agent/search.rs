@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
     fn offers_hosted(&self) -> bool {
         let chosen =
             self.services.borrow().iter().any(|service| service.is_open_web() && !service.is_fallback());
-        self.models.roster.config.search.provider && self.web.allow.is_open() && !chosen
+        self.models.model_config.config.search.provider && self.web.allow.is_open() && !chosen
     }
 
     pub fn reaches_web(&self) -> bool {
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
                         found.into_iter().take(8).map(|[title, url, excerpt]| Hit { title, url, excerpt });
                     answers.push(ServiceHits { service: "The web".to_owned(), hits: Ok(hits.collect()) });
                 }
-                Some(Err(fault)) => tracing::warn!("the provider's search failed: {fault}"),
+                Some(Err(error)) => tracing::warn!("the provider's search failed: {error}"),
                 _ => {}
             }
         }

@@ -209,7 +209,7 @@ impl<'a> Toolbox<'a> {
         if let Some(workspace) = self.workspace.get() {
             return Ok(workspace);
         }
-        let workspace = Workspace::new(&self.search.models.roster.config.sandbox)?;
+        let workspace = Workspace::new(&self.search.models.model_config.config.sandbox)?;
         if let Some(problem) = self.search.problem {
             workspace.copy(self.search.files, &problem.path(SOURCES), &format!("{SOURCES}/"))?;
         }
@@ -221,7 +221,7 @@ impl<'a> Toolbox<'a> {
     }
 
     fn env(&self) -> &Env {
-        self.search.models.roster.env
+        self.search.models.model_config.env
     }
 
     /// The problem's own files that cannot be read, by their paths in the lab, each with the reason.

@@ -7,14 +7,14 @@ use crate::lab::files::Files;
 use crate::web::Web;
 
 /// Says why a file may not be cited, if it may not.
-pub type Barred<'a> = &'a dyn Fn(&str) -> Option<(Access, &'static str)>;
+pub type CitationRule<'a> = &'a dyn Fn(&str) -> Option<(Access, &'static str)>;
 
 /// What a document is checked against.
 pub struct CheckContext<'a> {
     pub files: &'a dyn Files,
     /// The document's folder, which its relative links start from.
     pub folder: &'a str,
-    pub barred: Barred<'a>,
+    pub barred: CitationRule<'a>,
     pub web: &'a Web,
     pub config: &'a Config,
     /// The figures of work that has passed.

@@ -58,7 +58,7 @@ pub async fn rule(
     models: &Models<'_>,
 ) -> Result<()> {
     let agent = Agent::load(files, Role::FactChecker)?;
-    let judge = (&agent.prompt, models.roster.names(&agent.model).unwrap_or_default());
+    let judge = (&agent.prompt, models.model_config.names(&agent.model).unwrap_or_default());
     let key = |claim: &ClaimCheck| {
         text::sha256(json!([judge, shown("", claim)]).to_string().as_bytes())[..32].to_owned()
     };

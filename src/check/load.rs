@@ -21,7 +21,7 @@ const READER_VERSION: u32 = 2;
 const FOLDER_PAGES: [&str; 6] =
     ["README.md", "readme.md", "README.rst", "README.txt", "README", "index.html"];
 
-pub enum Loaded {
+pub enum LoadedSource {
     /// With, for a page on the web, whether a server answered.
     Ready(Cited, Option<bool>),
     /// A script that is still to be run, by its path.
@@ -46,23 +46,25 @@ fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
 }
 
 /// `link` has no fragment.
-pub async fn source(link: &str, ground: &CheckContext<'_>) -> Loaded {
-    let without = |status, why| Loaded::Ready(absent(link, status, why), None);
+pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSource {
+    let without = |status, why| LoadedSource::Ready(absent(link, status, why), None);
     if link.starts_with(UNLINKED) {
         without(Access::Unreadable, "the reference has no link")
     } else if link.starts_with(UNLISTED) {
         without(Access::Dead, "the list of sources has no such entry")
     } else if re!(r"(?i)^https?://").is_match(link) {
-        page(link, ground).await
+        page(link, check_context).await
     } else if re!(r"^[A-Za-z][\w+.-]*:").is_match(link) {
         without(Access::Unreadable, "only http, https and relative links are followed")
     } else {
-        file(link, ground).unwrap_or_else(|(status, why)| Loaded::Ready(absent(link, status, why), None))
+        file(link, check_context)
+            .unwrap_or_else(|(status, why)| LoadedSource::Ready(absent(link, status, why), None))
     }
 }
 
-async fn page(url: &str, ground: &CheckContext<'_>) -> Loaded {
-    let (cited, was_reached) = match ground.web.fetch_or_copy(url, &ground.config.search).await {
+async fn page(url: &str, check_context: &CheckContext<'_>) -> LoadedSource {
+    let (cited, was_reached) = match check_context.web.fetch_or_copy(url, &check_context.config.search).await
+    {
         Ok((page, is_copy)) => {
             let mut cited = present(url, &page.bytes, page.document.clone());
             cited.check.via = is_copy.then(|| page.url.to_string());
@@ -73,22 +75,24 @@ async fn page(url: &str, ground: &CheckContext<'_>) -> Loaded {
         Err(FetchError::Unreachable(why)) => (absent(url, Access::Unreadable, why), Some(false)),
         Err(FetchError::Refused(why)) => (absent(url, Access::Unreadable, why), None),
     };
-    Loaded::Ready(cited, was_reached)
+    LoadedSource::Ready(cited, was_reached)
 }
 
-fn file(link: &str, ground: &CheckContext<'_>) -> Result<Loaded, (Access, String)> {
+fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, (Access, String)> {
     let unreadable = |why: &str| (Access::Unreadable, why.to_owned());
-    let path = resolve(ground.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')));
+    let path =
+        resolve(check_context.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')));
     let path = path.ok_or_else(|| unreadable("it leads out of the lab, or to a hidden file"))?;
     let pages = FOLDER_PAGES.map(|name| format!("{path}/{name}").trim_start_matches('/').to_owned());
     // macOS stores an accent as a character of its own.
     let mut names = pages.into_iter().chain([path.clone(), path.nfc().collect(), path.nfd().collect()]);
-    let path = names.find(|name| ground.files.exists(name)).unwrap_or(path);
-    if let Some((status, why)) = (ground.barred)(&path) {
+    let path = names.find(|name| check_context.files.exists(name)).unwrap_or(path);
+    if let Some((status, why)) = (check_context.barred)(&path) {
         return Err((status, why.to_owned()));
     }
-    let Some(bytes) = ground.files.bytes(&path).map_err(|error| unreadable(&error.to_string()))? else {
-        return Err(if ground.files.exists(&path) {
+    let Some(bytes) = check_context.files.bytes(&path).map_err(|error| unreadable(&error.to_string()))?
+    else {
+        return Err(if check_context.files.exists(&path) {
             unreadable("it is a folder")
         } else if link.starts_with('/') {
             unreadable("it is no file of this repository, and may be a page of a site")
@@ -96,23 +100,28 @@ fn file(link: &str, ground: &CheckContext<'_>) -> Result<Loaded, (Access, String
             (Access::Dead, "no such file".to_owned())
         });
     };
-    if scripts::is_rerun(&path, ground) {
-        return Ok(Loaded::Script(path));
-    } else if scripts::is_written(&path, ground.files) {
+    if scripts::is_rerun(&path, check_context) {
+        return Ok(LoadedSource::Script(path));
+    } else if scripts::is_written(&path, check_context.files) {
         return Err(unreadable("the writer made this file, so it proves nothing; cite a script or a source"));
     }
     let document = document::read(&path, None, &bytes).map_err(|why| unreadable(&why))?;
-    Ok(Loaded::Ready(present(link, &bytes, document), None))
+    Ok(LoadedSource::Ready(present(link, &bytes, document), None))
 }
 
 /// What the script at `path` prints when it is run again.
-pub async fn script(link: &str, path: &str, claims: &Claims, ground: &CheckContext<'_>) -> Result<Cited> {
-    let (output, origins) = match scripts::rerun(path, claims, ground).await? {
+pub async fn script(
+    link: &str,
+    path: &str,
+    claims: &Claims,
+    check_context: &CheckContext<'_>,
+) -> Result<Cited> {
+    let (output, origins) = match scripts::rerun(path, claims, check_context).await? {
         Ok(rerun) => rerun,
         Err(why) => return Ok(absent(link, Access::Dead, why)),
     };
     let check = SourceCheck {
-        sha256: ground.files.bytes(path)?.map(|bytes| text::sha256(&bytes)),
+        sha256: check_context.files.bytes(path)?.map(|bytes| text::sha256(&bytes)),
         text_sha256: Some(text::sha256(output.as_bytes())),
         ..SourceCheck::new(link, Access::Read)
     };

@@ -25,23 +25,23 @@ const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const MAX_TRIALS: usize = 12;
 
 /// A new workspace with an artifact's scripts, its downloads and the problem's sources.
-async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Workspace, String>> {
-    let mut workspace = Workspace::new(&ground.config.sandbox)?;
+async fn prepare(folder: &str, check_context: &CheckContext<'_>) -> Result<Result<Workspace, String>> {
+    let mut workspace = Workspace::new(&check_context.config.sandbox)?;
     workspace.limits.output_bytes = MAX_OUTPUT_BYTES;
-    if let Err(error) = workspace.copy(ground.files, folder, "") {
+    if let Err(error) = workspace.copy(check_context.files, folder, "") {
         return Ok(Err(format!("{error:#}")));
     }
-    let listed = ground.files.bytes(&format!("{folder}/{DOWNLOADS}"))?.unwrap_or(b"{}".into());
+    let listed = check_context.files.bytes(&format!("{folder}/{DOWNLOADS}"))?.unwrap_or(b"{}".into());
     let Ok(downloads) = serde_json::from_slice::<BTreeMap<String, String>>(&listed) else {
         return Ok(Err(format!("{folder}/{DOWNLOADS} is not a JSON object of paths and addresses")));
     };
     for (path, url) in downloads {
-        match ground.web.download(&url).await {
+        match check_context.web.download(&url).await {
             Ok(download) if !download.is_whole => {
                 return Ok(Err(format!("its data, {url}, is now larger than 10 MiB")));
             }
             Ok(download) => workspace.put(&path, &download.bytes)?,
-            Err(FetchError::Unreachable(why)) if !ground.web.is_online().await => {
+            Err(FetchError::Unreachable(why)) if !check_context.web.is_online().await => {
                 bail!(Error::external(
                     Cause::Network,
                     format!("{url} cannot be fetched again: {why}"),
@@ -52,7 +52,7 @@ async fn prepare(folder: &str, ground: &CheckContext<'_>) -> Result<Result<Works
         }
     }
     if let Some(sources) = super::resolve(folder, &format!("../../{SOURCES}"))
-        && let Err(error) = workspace.copy(ground.files, &sources, &format!("{SOURCES}/"))
+        && let Err(error) = workspace.copy(check_context.files, &sources, &format!("{SOURCES}/"))
     {
         return Ok(Err(format!("{error:#}")));
     }
@@ -91,8 +91,8 @@ pub fn is_written(path: &str, files: &dyn Files) -> bool {
 }
 
 /// Whether a file is an artifact's script, which stands for what it prints.
-pub fn is_rerun(path: &str, ground: &CheckContext<'_>) -> bool {
-    interpreter(path).is_some() && folder_of(path, ground.files).is_some()
+pub fn is_rerun(path: &str, check_context: &CheckContext<'_>) -> bool {
+    interpreter(path).is_some() && folder_of(path, check_context.files).is_some()
 }
 
 /// The text files that the writer made for a script, the script among them, by their paths in the lab.
@@ -111,12 +111,12 @@ pub fn files_beside(path: &str, files: &dyn Files) -> Result<Vec<(String, String
 pub async fn rerun(
     path: &str,
     claims: &Claims,
-    ground: &CheckContext<'_>,
+    check_context: &CheckContext<'_>,
 ) -> Result<Result<(String, Origins), String>> {
-    let Some((folder, interpreter)) = folder_of(path, ground.files).zip(interpreter(path)) else {
+    let Some((folder, interpreter)) = folder_of(path, check_context.files).zip(interpreter(path)) else {
         return Ok(Err("it is not a script of an artifact".into()));
     };
-    let workspace = match prepare(folder, ground).await? {
+    let workspace = match prepare(folder, check_context).await? {
         Ok(workspace) => workspace,
         Err(why) => return Ok(Err(why)),
     };
@@ -132,29 +132,30 @@ pub async fn rerun(
         return Ok(Err("the script prints more than 4 MiB; print only the results".into()));
     }
 
-    let code = files_beside(path, ground.files)?;
-    let leads_here = |link: &String| super::resolve(ground.folder, link).is_some_and(|target| target == path);
+    let code = files_beside(path, check_context.files)?;
+    let leads_here =
+        |link: &String| super::resolve(check_context.folder, link).is_some_and(|target| target == path);
     let citing =
         claims.claims.iter().filter(|claim| claim.sources.iter().chain(&claim.nearby).any(leads_here));
-    let (mut origins, mut trials) = (Origins::default(), 0);
+    let (mut origins, mut test_runs) = (Origins::default(), 0);
     for figure in typed::cited(&ran.output, citing.flat_map(|claim| &claim.figures)) {
         let altered: Vec<String> = code.iter().map(|(_, text)| typed::altered(text, &figure)).collect();
         if altered.iter().eq(code.iter().map(|(_, text)| text)) {
             continue;
         }
-        trials += 1;
+        test_runs += 1;
         let mut origin = Origin::Unknown;
         // In a new workspace, since the script may print a file that its first run left behind.
-        if trials <= MAX_TRIALS
-            && let Ok(workspace) = prepare(folder, ground).await?
+        if test_runs <= MAX_TRIALS
+            && let Ok(workspace) = prepare(folder, check_context).await?
             && (code.iter().zip(&altered))
                 .all(|((path, _), text)| workspace.put(&path[folder.len() + 1..], text.as_bytes()).is_ok())
         {
-            let trial = workspace.run(&command).await?;
+            let test_run = workspace.run(&command).await?;
             origin = typed::origin(
                 &figure,
                 &ran.output,
-                (trial.end == ExitReason::Exited(0)).then_some(&trial.output),
+                (test_run.end == ExitReason::Exited(0)).then_some(&test_run.output),
             );
         }
         origins.0.insert(figure.value, origin);
@@ -167,10 +168,12 @@ pub async fn check(
     command: &str,
     name: &str,
     text: &str,
-    ground: &CheckContext<'_>,
+    check_context: &CheckContext<'_>,
 ) -> Result<(bool, String)> {
     let workspace =
-        match prepare(&format!("{}/{}", ground.folder, name.trim_end_matches(".md")), ground).await? {
+        match prepare(&format!("{}/{}", check_context.folder, name.trim_end_matches(".md")), check_context)
+            .await?
+        {
             Ok(workspace) => workspace,
             Err(why) => return Ok((false, why)),
         };

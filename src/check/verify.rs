@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use futures_util::future::join_all;
 
 use super::context::CheckContext;
-use super::load::{self, Loaded};
+use super::load::{self, LoadedSource};
 use crate::cause::Cause;
 use crate::document::address;
 use crate::error::Error;
@@ -23,7 +23,7 @@ pub struct Verification {
     pub outage: Option<Error>,
 }
 
-pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Verification> {
+pub async fn verify(claims: Claims, check_context: &CheckContext<'_>) -> Result<Verification> {
     if claims.is_excessive() {
         bail!(Error::usage(
             format!(
@@ -37,20 +37,23 @@ pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Verific
     let addresses: Vec<&str> =
         links.iter().map(|link| address(link)).filter(|address| seen.insert(*address)).collect();
     let loaded =
-        join_all(addresses.iter().take(MAX_SOURCES).map(|address| load::source(address, ground))).await;
+        join_all(addresses.iter().take(MAX_SOURCES).map(|address| load::source(address, check_context)))
+            .await;
     let (mut by_address, mut reached) = (HashMap::new(), Vec::new());
     for (address, loaded) in addresses.into_iter().zip(loaded) {
         let cited = match loaded {
-            Loaded::Ready(cited, was_reached) => {
+            LoadedSource::Ready(cited, was_reached) => {
                 reached.extend(was_reached);
                 cited
             }
             // One at a time, since each has a time limit.
-            Loaded::Script(path) => load::script(address, &path, &claims, ground).await?,
+            LoadedSource::Script(path) => load::script(address, &path, &claims, check_context).await?,
         };
         by_address.insert(address, cited);
     }
-    let outage = (reached.contains(&false) && !reached.contains(&true) && !ground.web.is_online().await)
+    let outage = (reached.contains(&false)
+        && !reached.contains(&true)
+        && !check_context.web.is_online().await)
         .then(|| {
             Error::external(
                 Cause::Network,
@@ -65,5 +68,5 @@ pub async fn verify(claims: Claims, ground: &CheckContext<'_>) -> Result<Verific
         None => load::absent(link, Access::Unreadable, "the document has too many sources"),
     };
     let cited: Vec<Cited> = links.iter().map(cited).collect();
-    Ok(Verification { receipt: check_claims(&claims, &cited, ground.passed), outage })
+    Ok(Verification { receipt: check_claims(&claims, &cited, check_context.passed), outage })
 }

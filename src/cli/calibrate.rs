@@ -72,10 +72,12 @@ fn report(CalibrationResults { sides, regressions, notes }: &CalibrationResults)
     }
     rows.push(row("false alarms", sides.iter().map(|side| cell(&side.false_alarms)).collect()));
     rows.push(row("cost", sides.iter().map(|side| side.cost_usd.to_string()).collect()));
-    let wrong = sides.last().into_iter().flat_map(|side| &side.trials).filter_map(|trial| {
-        match (trial.kind == ORIGINAL, trial.caught_by) {
-            (true, Some(_)) => Some(format!("False alarm on {}: {}", trial.name, trial.why)),
-            (false, None) => Some(format!("Missed in {}: {}", trial.name, trial.kind.replace('_', " "))),
+    let wrong = sides.last().into_iter().flat_map(|side| &side.trials).filter_map(|case_result| {
+        match (case_result.kind == ORIGINAL, case_result.caught_by) {
+            (true, Some(_)) => Some(format!("False alarm on {}: {}", case_result.name, case_result.why)),
+            (false, None) => {
+                Some(format!("Missed in {}: {}", case_result.name, case_result.kind.replace('_', " ")))
+            }
             _ => None,
         }
     });

@@ -40,9 +40,9 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
 
 fn report(name: &str, Verified { receipt, cost_usd, models, .. }: &Verified, is_strict: bool) -> String {
     let mut text = String::new();
-    for Finding { line, label, what, text: claim, passage, fix, is_fault, is_doubt, .. } in receipt.findings()
+    for Finding { line, label, what, text: claim, passage, fix, is_error, is_doubt, .. } in receipt.findings()
     {
-        let level = if is_fault || (is_strict && is_doubt) { "error" } else { "warning" };
+        let level = if is_error || (is_strict && is_doubt) { "error" } else { "warning" };
         text += &format!("{name}:{line}: {level}: {label}: {what}\n   claim: {claim}\n");
         if let Some(passage) = passage {
             text += &format!("  source: {}\n", clip(&passage, 400));

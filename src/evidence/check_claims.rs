@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::claim_result::{Cited, CitedByLink, ClaimResult, FigureResult};
 use super::inherit::inherit;
-use super::receipt::{Access, ClaimCheck, FigureCheck, Reasoned, Receipt, StatementKind, Status};
+use super::receipt::{Access, ClaimCheck, FigureCheck, OwnReasoning, Receipt, StatementKind, Status};
 use super::report::{ClaimFigure, Claims};
 use super::source::{FigureMatch, QuoteMatch, ReportedPlace};
-use super::verified::{Backing, VerifiedFigure};
+use super::verified::{FigureSupport, VerifiedFigure};
 use super::wording;
 use crate::document::address;
 
@@ -26,11 +26,11 @@ pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure])
         let claim = result.claim;
         let figures = figure_checks(result);
         let repeats_an_open_figure = (result.figures.iter()).any(
-            |answer| matches!(answer, FigureResult::Inherited(_, backing) if *backing != Backing::Checked),
+            |answer| matches!(answer, FigureResult::Inherited(_, backing) if *backing != FigureSupport::Checked),
         );
         let is_all_own = figures.iter().all(|figure| figure.kind != StatementKind::Sourced);
         if claim.sources.is_empty() && is_all_own && !repeats_an_open_figure {
-            receipt.reasoned.push(Reasoned { line: claim.line, text: claim.text.clone(), figures });
+            receipt.reasoned.push(OwnReasoning { line: claim.line, text: claim.text.clone(), figures });
         } else {
             receipt.claims.push(claim_check(result, figures, &by_link));
         }
@@ -47,8 +47,10 @@ fn is_refuted(answer: &FigureResult) -> bool {
 fn status(result: &ClaimResult, links: &[&Cited]) -> Status {
     let has_lost_quote = result.quotes.iter().any(|(_, found)| matches!(found, QuoteMatch::Absent));
     let has_gap = has_lost_quote || result.figures.iter().any(FigureResult::is_unchecked);
-    let repeats_unreadable =
-        result.figures.iter().any(|answer| matches!(answer, FigureResult::Inherited(_, Backing::Unreadable)));
+    let repeats_unreadable = result
+        .figures
+        .iter()
+        .any(|answer| matches!(answer, FigureResult::Inherited(_, FigureSupport::Unreadable)));
     if !links.is_empty() && links.iter().all(|link| link.check.status == Access::Dead) {
         Status::Dead
     } else if result.claim.sources.is_empty() && has_gap {
@@ -75,7 +77,7 @@ fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
             FigureResult::Inherited(kind, backing) => {
                 check.kind = *kind;
                 check.inherited = true;
-                if let Backing::Doubtful { printed, .. } = backing {
+                if let FigureSupport::Doubtful { printed, .. } = backing {
                     check.is_doubted = true;
                     check.printed = printed.clone();
                 }
@@ -140,7 +142,7 @@ fn passages(result: &ClaimResult, links: &[&Cited]) -> Vec<String> {
     let about = if is_settled { String::new() } else { result.claim.about() };
     let mut passages = Vec::new();
     for answer in &result.figures {
-        if let FigureResult::Inherited(_, Backing::Doubtful { passages: theirs, .. }) = answer {
+        if let FigureResult::Inherited(_, FigureSupport::Doubtful { passages: theirs, .. }) = answer {
             passages.extend(theirs.iter().cloned());
         }
     }

@@ -7,7 +7,7 @@ use super::receipt::{Access, SourceCheck, StatementKind};
 use super::report::{Claim, ClaimFigure};
 use super::source::{DoubtReason, FigureMatch, QuoteMatch, ReportedPlace, Scope, Source};
 use super::terms::term_set;
-use super::verified::Backing;
+use super::verified::FigureSupport;
 use crate::document::Pin;
 
 /// One link of a report, with what it leads to. Links that differ only in their pin share a source.
@@ -23,7 +23,7 @@ pub enum FigureResult<'a> {
     /// The figure is the author's own: derived, estimated or scored.
     Own,
     /// It repeats a figure from elsewhere.
-    Inherited(StatementKind, Backing),
+    Inherited(StatementKind, FigureSupport),
     /// It was looked for. This is the best match, with the link of the source that gave it.
     LookedUp(&'a str, FigureMatch),
     /// There is no source to look in.
@@ -228,7 +228,7 @@ fn figure_result<'a>(
         return FigureResult::Own;
     }
     if repeats_a_result(claim, stated) {
-        return FigureResult::Inherited(StatementKind::Derived, Backing::Checked);
+        return FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked);
     }
     match best {
         Some((link, answer)) if stated.is_label => for_label(link, answer),

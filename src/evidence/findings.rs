@@ -15,7 +15,7 @@ pub struct Finding {
     pub claim: Option<usize>,
     pub label: String,
     /// Whether it fails the document by itself, and not only in numbers.
-    pub is_fault: bool,
+    pub is_error: bool,
     pub is_doubt: bool,
     pub what: String,
     pub text: String,
@@ -67,7 +67,7 @@ impl Receipt {
                 line: sum.line,
                 claim: None,
                 label: label.into(),
-                is_fault: sum.ok.is_some(),
+                is_error: sum.ok.is_some(),
                 is_doubt: false,
                 what,
                 text: sum.text.clone(),
@@ -143,14 +143,14 @@ impl Receipt {
             ),
         };
         let is_doubt = status == Status::Located;
-        let is_fault = !is_doubt && !matches!(status, Status::Unreadable | Status::Uncited);
-        let passage = claim.passages.first().filter(|_| is_fault || is_doubt).cloned();
+        let is_error = !is_doubt && !matches!(status, Status::Unreadable | Status::Uncited);
+        let passage = claim.passages.first().filter(|_| is_error || is_doubt).cloned();
         Some(Finding {
             line: claim.line,
             claim: Some(number),
             label: if is_doubt { DOUBTFUL.into() } else { status.to_string() },
             is_doubt,
-            is_fault,
+            is_error,
             what: what.trim_end_matches('.').into(),
             text: claim.text.clone(),
             passage,
@@ -188,7 +188,7 @@ impl Receipt {
     pub fn objections(&self, caps: &Caps) -> Vec<String> {
         let findings = self.findings();
         let mut objections: Vec<String> =
-            findings.iter().filter(|finding| finding.is_fault).map(Finding::to_string).collect();
+            findings.iter().filter(|finding| finding.is_error).map(Finding::to_string).collect();
         for (label, excess) in self.shares_over(caps) {
             objections.push(excess);
             objections

@@ -8,7 +8,7 @@ use super::figure::Unit;
 use super::receipt::StatementKind;
 use super::report::ClaimFigure;
 use super::source::FigureMatch;
-use super::verified::{Backing, VerifiedFigure, VerifiedFigures};
+use super::verified::{FigureSupport, VerifiedFigure, VerifiedFigures};
 
 /// How long a chain of sums may be that the document sets out backwards.
 const MAX_ROUNDS: usize = 20;
@@ -55,26 +55,26 @@ pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: 
 }
 
 /// `None` for a figure that nothing backs.
-fn backing(result: &ClaimResult, answer: &FigureResult, by_link: &CitedByLink) -> Option<Backing> {
+fn backing(result: &ClaimResult, answer: &FigureResult, by_link: &CitedByLink) -> Option<FigureSupport> {
     match answer {
-        FigureResult::Own | FigureResult::LookedUp(_, FigureMatch::Found(_)) => Some(Backing::Checked),
+        FigureResult::Own | FigureResult::LookedUp(_, FigureMatch::Found(_)) => Some(FigureSupport::Checked),
         FigureResult::Inherited(_, backing) => Some(backing.clone()),
-        FigureResult::LookedUp(link, FigureMatch::Doubtful(at, ..)) => Some(Backing::Doubtful {
+        FigureResult::LookedUp(link, FigureMatch::Doubtful(at, ..)) => Some(FigureSupport::Doubtful {
             printed: Some(at.text.clone()).filter(|text| !text.is_empty()),
             passages: by_link[link].source.iter().flat_map(|source| source.passages("", &[at], 0)).collect(),
             has_other_sign: false,
         }),
-        _ if result.has_unreadable_source && answer.is_unchecked() => Some(Backing::Unreadable),
+        _ if result.has_unreadable_source && answer.is_unchecked() => Some(FigureSupport::Unreadable),
         FigureResult::LookedUp(..) | FigureResult::NoSource | FigureResult::Ignored => None,
     }
 }
 
 /// A result is backed no better than its operands. `None` while one of them has no backing.
-fn weakest_operand(result: &ClaimResult, by_link: &CitedByLink) -> Option<Backing> {
+fn weakest_operand(result: &ClaimResult, by_link: &CitedByLink) -> Option<FigureSupport> {
     let operands = result.pairs().filter(|(stated, _)| stated.is_operand);
-    let backings: Option<Vec<Backing>> =
+    let backings: Option<Vec<FigureSupport>> =
         operands.map(|(_, answer)| backing(result, answer, by_link)).collect();
-    Some(backings?.into_iter().min_by_key(Backing::strength).unwrap_or(Backing::Checked))
+    Some(backings?.into_iter().min_by_key(FigureSupport::strength).unwrap_or(FigureSupport::Checked))
 }
 
 fn is_measurement(stated: &ClaimFigure) -> bool {
@@ -91,7 +91,7 @@ fn inherit_repeats(pool: &VerifiedFigures, result: &mut ClaimResult) {
             || (is_loose && !answer.is_found() && matches!(answer, FigureResult::LookedUp(..)));
         if is_unsettled
             && let Some((kind, backing)) = pool.origin(result.claim, stated, has_found)
-            && (backing == Backing::Checked || (answer.is_nowhere() && !result.has_unreadable_source))
+            && (backing == FigureSupport::Checked || (answer.is_nowhere() && !result.has_unreadable_source))
         {
             *answer = FigureResult::Inherited(kind, backing);
         }
@@ -101,7 +101,7 @@ fn inherit_repeats(pool: &VerifiedFigures, result: &mut ClaimResult) {
 /// In "88,500, down from 91,900, a fall of 3.7%" the sum is not shown, and code can still do it.
 fn derive_unshown_sums(result: &mut ClaimResult) {
     let is_checked = |answer: &FigureResult| {
-        answer.is_found() || matches!(answer, FigureResult::Inherited(_, Backing::Checked))
+        answer.is_found() || matches!(answer, FigureResult::Inherited(_, FigureSupport::Checked))
     };
     let given: Vec<&ClaimFigure> = (result.claim.figures.iter().zip(&result.figures))
         .filter(|(stated, answer)| is_measurement(stated) && is_checked(answer))
@@ -117,7 +117,7 @@ fn derive_unshown_sums(result: &mut ClaimResult) {
             && stated.figure.digits() > 1
             && pairs.any(|(first, second)| follows_from(stated, first, second))
         {
-            *answer = FigureResult::Inherited(StatementKind::Derived, Backing::Checked);
+            *answer = FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked);
         }
     }
 }

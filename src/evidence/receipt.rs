@@ -47,7 +47,7 @@ pub struct Receipt {
     pub ok: bool,
     pub claims: Vec<ClaimCheck>,
     /// Statements whose figures are all the author's own: derived, estimated or scored.
-    pub reasoned: Vec<Reasoned>,
+    pub reasoned: Vec<OwnReasoning>,
     pub sums: Vec<SumCheck>,
     pub sources: Vec<SourceCheck>,
 }
@@ -83,7 +83,7 @@ pub struct ClaimCheck {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Reasoned {
+pub struct OwnReasoning {
     pub line: usize,
     pub text: String,
     pub figures: Vec<FigureCheck>,
@@ -216,7 +216,7 @@ impl ClaimCheck {
 impl Receipt {
     /// Brings `ok` up to date.
     pub fn update_ok(&mut self) {
-        self.ok = !self.findings().iter().any(|finding| finding.is_fault);
+        self.ok = !self.findings().iter().any(|finding| finding.is_error);
     }
 
     /// Takes over what a person accepted, for each claim that still stands word for word.
@@ -275,7 +275,7 @@ impl Receipt {
         found.into_iter().map(|(_, text, _)| text.as_str()).collect()
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.claims.extend(other.claims);
         self.reasoned.extend(other.reasoned);
         self.sums.extend(other.sums);

@@ -17,7 +17,7 @@ const LONGEST_PASSAGE: usize = 600;
 
 /// How well a verified figure is backed.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Backing {
+pub enum FigureSupport {
     Unreadable,
     /// With the figure as its source prints it, and the passages in which the doubt can be settled.
     Doubtful {
@@ -29,7 +29,7 @@ pub enum Backing {
     Checked,
 }
 
-impl Backing {
+impl FigureSupport {
     pub fn strength(&self) -> u8 {
         match self {
             Self::Unreadable => 0,
@@ -43,7 +43,7 @@ impl Backing {
 pub struct VerifiedFigure {
     figure: Figure,
     pub kind: StatementKind,
-    pub backing: Backing,
+    pub backing: FigureSupport,
     /// Its statement, or for a cell its heads and itself, as a fact-checker is shown it.
     passage: Rc<str>,
     /// As its statement prints it.
@@ -70,7 +70,7 @@ fn passage(statement: &str, heads: Option<&String>, printed: &str) -> Rc<str> {
 
 impl VerifiedFigure {
     /// One for each way to read the figure.
-    pub fn of(claim: &Claim, stated: &ClaimFigure, backing: &Backing) -> Vec<Self> {
+    pub fn of(claim: &Claim, stated: &ClaimFigure, backing: &FigureSupport) -> Vec<Self> {
         let about = claim.about_figure(stated);
         let terms = term_set(&about);
         let passage = passage(&claim.text, stated.heads.as_ref(), &stated.text);
@@ -91,7 +91,7 @@ impl VerifiedFigure {
     pub fn from_text(text: &str) -> Vec<Self> {
         let claims = Claims::read(text).claims;
         let figures = claims.iter().flat_map(|claim| claim.figures.iter().map(move |stated| (claim, stated)));
-        figures.flat_map(|(claim, stated)| Self::of(claim, stated, &Backing::Checked)).collect()
+        figures.flat_map(|(claim, stated)| Self::of(claim, stated, &FigureSupport::Checked)).collect()
     }
 
     /// The figures that a passed artifact's receipt accounts for.
@@ -108,14 +108,14 @@ impl VerifiedFigure {
                 claim.status != Status::Uncited || !claim.missing.contains(&check.text)
             };
             let backing = |check: &FigureCheck| match claim.status {
-                Status::Unreadable => Backing::Unreadable,
-                Status::Supported | Status::Accepted => Backing::Checked,
-                _ if check.is_doubted => Backing::Doubtful {
+                Status::Unreadable => FigureSupport::Unreadable,
+                Status::Supported | Status::Accepted => FigureSupport::Checked,
+                _ if check.is_doubted => FigureSupport::Doubtful {
                     printed: check.printed.clone(),
                     passages: claim.passages.clone(),
                     has_other_sign: false,
                 },
-                _ => Backing::Checked,
+                _ => FigureSupport::Checked,
             };
             let backed = claim.figures.iter().filter(is_backed).map(|check| (check, backing(check)));
             verified.extend(Self::from_checks(&claim.text, style, backed));
@@ -124,7 +124,7 @@ impl VerifiedFigure {
             verified.extend(Self::from_checks(
                 &own.text,
                 style,
-                own.figures.iter().map(|check| (check, Backing::Checked)),
+                own.figures.iter().map(|check| (check, FigureSupport::Checked)),
             ));
         }
         verified
@@ -134,7 +134,7 @@ impl VerifiedFigure {
     fn from_checks<'a>(
         text: &str,
         style: NumberStyle,
-        checks: impl Iterator<Item = (&'a FigureCheck, Backing)>,
+        checks: impl Iterator<Item = (&'a FigureCheck, FigureSupport)>,
     ) -> Vec<Self> {
         let figures = figure::stated(text, style);
         let mut verified = Vec::new();
@@ -233,7 +233,7 @@ impl VerifiedFigures {
         claim: &Claim,
         stated: &ClaimFigure,
         has_found: bool,
-    ) -> Option<(StatementKind, Backing)> {
+    ) -> Option<(StatementKind, FigureSupport)> {
         let mut candidates = self.same_as(stated).peekable();
         candidates.peek()?;
         let about = claim.about_figure(stated);
@@ -266,11 +266,12 @@ impl VerifiedFigures {
             return Some((origin.kind, origin.backing.clone()));
         }
         // "A expects 2,184 more than B" may well restate a difference of −2,184. Only a reader can tell.
-        let doubt = Backing::Doubtful {
+        let doubt = FigureSupport::Doubtful {
             printed: Some(origin.printed.clone()),
             passages: vec![origin.passage.to_string()],
             has_other_sign: true,
         };
-        (claim.sources.is_empty() && origin.backing != Backing::Unreadable).then_some((origin.kind, doubt))
+        (claim.sources.is_empty() && origin.backing != FigureSupport::Unreadable)
+            .then_some((origin.kind, doubt))
     }
 }

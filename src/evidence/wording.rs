@@ -3,7 +3,7 @@
 use super::claim_result::{ClaimResult, FigureResult};
 use super::report::{Claim, ClaimFigure};
 use super::source::{DoubtReason, FigureMatch, QuoteMatch, ReportedPlace};
-use super::verified::Backing;
+use super::verified::FigureSupport;
 use crate::document::address;
 use crate::text;
 
@@ -103,13 +103,14 @@ pub fn doubt(result: &ClaimResult) -> Option<String> {
             FigureResult::LookedUp(link, FigureMatch::Doubtful(at, why, other)) => {
                 doubts.push(doubt_on(stated, address(link), at, *why, other.as_ref()))
             }
-            FigureResult::Inherited(_, Backing::Doubtful { has_other_sign: true, passages, .. }) => doubts
-                .push(format!(
+            FigureResult::Inherited(_, FigureSupport::Doubtful { has_other_sign: true, passages, .. }) => {
+                doubts.push(format!(
                     "{} has the other sign where it is checked: {}",
                     figure_name(stated),
                     passages.join(" ")
-                )),
-            FigureResult::Inherited(_, Backing::Doubtful { .. }) => {
+                ))
+            }
+            FigureResult::Inherited(_, FigureSupport::Doubtful { .. }) => {
                 doubts.push(format!("{} repeats a figure that is in doubt", figure_name(stated)))
             }
             _ => {}

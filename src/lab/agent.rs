@@ -80,29 +80,30 @@ impl Agent {
         let path = role.path();
         let blank =
             Self { role, model: ModelChoice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() };
-        let default = blank.overlay(defaults::text(&path)).map_err(|flaw| flaw.in_file(&path))?;
+        let default = blank.overlay(defaults::text(&path)).map_err(|file_error| file_error.in_file(&path))?;
         Ok(files::parse(files, &path, |file| default.clone().overlay(file))?.unwrap_or(default))
     }
 
     fn overlay(mut self, file: &str) -> Result<Self, FileError> {
         let front = FrontMatter::parse(file)?;
         if let Some((line, word)) = front.get("model") {
-            let flaw = |fix| FileError::at(line, format!("`{word}` is neither a tier nor a model"), fix);
+            let file_error =
+                |fix| FileError::at(line, format!("`{word}` is neither a tier nor a model"), fix);
             self.model = match fields::key(fields::bare(word)).as_str() {
                 "" | "inherit" => self.model,
                 "opus" => ModelChoice::Tier(Tier::Strong),
                 "sonnet" => ModelChoice::Tier(Tier::Standard),
                 "haiku" => ModelChoice::Tier(Tier::Cheap),
                 _ if word.contains('/') => {
-                    ModelChoice::Model(fields::bare(word).to_owned().try_into().map_err(flaw)?)
+                    ModelChoice::Model(fields::bare(word).to_owned().try_into().map_err(file_error)?)
                 }
-                tier => ModelChoice::Tier(tier.parse().map_err(flaw)?),
+                tier => ModelChoice::Tier(tier.parse().map_err(file_error)?),
             };
         }
         if let Some((line, list)) = front.get("tools") {
             let tool = |word: String| {
-                let flaw = |fix| FileError::at(line, format!("`{word}` is not a tool"), fix);
-                word.strip_prefix("web").unwrap_or(&word).parse().map_err(flaw)
+                let file_error = |fix| FileError::at(line, format!("`{word}` is not a tool"), fix);
+                word.strip_prefix("web").unwrap_or(&word).parse().map_err(file_error)
             };
             let words = crate::text::words(list).filter(|word| !matches!(word.as_str(), "none" | "web"));
             self.tools = words.map(tool).collect::<Result<_, _>>()?;
@@ -142,7 +143,10 @@ mod tests {
             (agent.model, agent.tools),
             (ModelChoice::Tier(Tier::Cheap), vec![Tool::Search, Tool::Read])
         );
-        let flaw = load("---\nname: g\ntools: serch\n---\nx").unwrap_err();
-        assert_eq!(flaw.to_string(), "agents/generator.md:3: `serch` is not a tool; did you mean `search`?");
+        let file_error = load("---\nname: g\ntools: serch\n---\nx").unwrap_err();
+        assert_eq!(
+            file_error.to_string(),
+            "agents/generator.md:3: `serch` is not a tool; did you mean `search`?"
+        );
     }
 }

@@ -40,10 +40,10 @@ impl TryFrom<f64> for Usd {
     type Error = &'static str;
 
     fn try_from(dollars: f64) -> Result<Self, Self::Error> {
-        match (0.0..=1e9).contains(&dollars) {
-            true => Ok(Self((dollars * 1e6).round() as u64)),
-            false => Err("an amount of dollars must be between 0 and a billion"),
+        if !(0.0..=1e9).contains(&dollars) {
+            return Err("an amount of dollars must be between 0 and a billion");
         }
+        Ok(Self((dollars * 1e6).round() as u64))
     }
 }
 

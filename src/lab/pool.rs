@@ -17,13 +17,11 @@ pub fn load(files: &dyn Files, path: &str) -> Result<Vec<String>, FileError> {
         .map(|item| markdown::plain(item))
         .filter(|item| !item.is_empty() && seen.insert(item.clone()))
         .collect();
-    match items.is_empty() {
-        true => {
-            Err(FileError::at(1, "the list is empty", "add an item, or delete the file to use the default")
-                .in_file(path))
-        }
-        false => Ok(items),
+    if items.is_empty() {
+        let fix = "add an item, or delete the file to use the default";
+        return Err(FileError::at(1, "the list is empty", fix).in_file(path));
     }
+    Ok(items)
 }
 
 /// The words before an item's colon.

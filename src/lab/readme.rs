@@ -117,15 +117,18 @@ impl Row {
         let named = format!("[{}]({})", markdown::escape(&self.title), self.report());
         let cell = |column: &&str| {
             let about = |words: &[&str]| words.iter().any(|word| column.to_lowercase().contains(word));
-            match () {
-                () if about(&["date", "published", "when"]) => self.date.to_string(),
-                () if about(&["finding", "summary", "result", "takeaway", "headline", "conclusion"]) => {
-                    markdown::escape(&text::clip(&self.finding, 240))
-                }
-                () if about(&["problem", "title", "topic", "question", "name", "slug"]) => named.clone(),
-                () if about(&["report", "link"]) => format!("[report]({})", self.report()),
-                () if about(&["status", "state"]) => "published".to_owned(),
-                () => String::new(),
+            if about(&["date", "published", "when"]) {
+                self.date.to_string()
+            } else if about(&["finding", "summary", "result", "takeaway", "headline", "conclusion"]) {
+                markdown::escape(&text::clip(&self.finding, 240))
+            } else if about(&["problem", "title", "topic", "question", "name", "slug"]) {
+                named.clone()
+            } else if about(&["report", "link"]) {
+                format!("[report]({})", self.report())
+            } else if about(&["status", "state"]) {
+                "published".to_owned()
+            } else {
+                String::new()
             }
         };
         let mut cells: Vec<String> = columns.iter().map(cell).collect();

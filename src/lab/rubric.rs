@@ -52,14 +52,14 @@ impl Caps {
                 (_, Some((part, whole))) => number(part).zip(number(whole)).map(|(part, whole)| part / whole),
                 _ => number(value),
             };
-            let flaw = || {
+            let file_error = || {
                 FileError::at(
                     line,
                     format!("`{value}` is not a share from 0 to 1"),
                     "write it like 0.1, 10% or 1/10",
                 )
             };
-            share.filter(|share| (0.0..=1.0).contains(share)).ok_or_else(flaw)
+            share.filter(|share| (0.0..=1.0).contains(share)).ok_or_else(file_error)
         };
         Ok(Self {
             unreadable: share("unreadable", 1.0 / 3.0)?,

@@ -29,13 +29,13 @@ pub fn check(slug: &str) -> Result<(), Error> {
     let fits = slug.starts_with(char::is_alphanumeric)
         && slug.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
         && slug.chars().count() <= 64;
-    match fits {
-        true => Ok(()),
-        false => Err(Error::usage(
-            format!("`{}` cannot be a slug: it names one folder under problems/", text::clip(slug, 80)),
-            format!("use up to 64 letters, digits and hyphens, such as `--slug {}`", from_title(slug)),
-        )),
+    if fits {
+        return Ok(());
     }
+    Err(Error::usage(
+        format!("`{}` cannot be a slug: it names one folder under problems/", text::clip(slug, 80)),
+        format!("use up to 64 letters, digits and hyphens, such as `--slug {}`", from_title(slug)),
+    ))
 }
 
 #[cfg(test)]

@@ -73,8 +73,8 @@ fn word<T: FromStr<Err = String>>(
     what: &str,
 ) -> Result<Option<T>, FileError> {
     let parse = |(line, field): (usize, &Field)| {
-        let flaw = |fix| FileError::at(line, format!("`{}` is not a {what}", field.value), fix);
-        fields::bare(field.value).parse().map_err(flaw)
+        let file_error = |fix| FileError::at(line, format!("`{}` is not a {what}", field.value), fix);
+        fields::bare(field.value).parse().map_err(file_error)
     };
     find(settings, &[key]).map(parse).transpose()
 }

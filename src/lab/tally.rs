@@ -32,12 +32,12 @@ pub struct Tally {
     #[serde(default, with = "time::serde::rfc3339::option")]
     audited: Option<OffsetDateTime>,
     #[serde(default)]
-    scout: Scouting,
-    pub problems: BTreeMap<String, Account>,
+    scout: ScoutHistory,
+    pub problems: BTreeMap<String, ProblemTally>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Scouting {
+struct ScoutHistory {
     /// The searches that ran to their end.
     #[serde(default)]
     searches: u64,
@@ -52,7 +52,7 @@ struct Scouting {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Account {
+pub struct ProblemTally {
     pub usd: Usd,
     /// The number of its last wake.
     pub last_wake: u64,
@@ -99,7 +99,7 @@ impl Tally {
         self.days.get(&day.to_string()).copied().unwrap_or_default()
     }
 
-    pub fn account(&self, slug: &str) -> Account {
+    pub fn account(&self, slug: &str) -> ProblemTally {
         self.problems.get(slug).cloned().unwrap_or_default()
     }
 

@@ -30,18 +30,18 @@ pub struct Rates {
     output: f64,
     cache_write: f64,
     cache_read: f64,
-    long: Option<Long>,
+    long: Option<LongPromptPrice>,
 }
 
 /// Past this many prompt tokens, input and output cost so many times more.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Long(u64, f64, f64);
+struct LongPromptPrice(u64, f64, f64);
 
 const SEARCH_MILLIONTHS: f64 = 10_000.0;
-const OPENAI_LONG: Option<Long> = Some(Long(272_000, 2.0, 1.5));
+const OPENAI_LONG: Option<LongPromptPrice> = Some(LongPromptPrice(272_000, 2.0, 1.5));
 const FREE: Rates = rates(0.0, 0.0, 0.0, None);
 
-const fn rates(input: f64, output: f64, cache_read: f64, long: Option<Long>) -> Rates {
+const fn rates(input: f64, output: f64, cache_read: f64, long: Option<LongPromptPrice>) -> Rates {
     Rates { input, output, cache_write: input * 1.25, cache_read, long }
 }
 
@@ -52,7 +52,7 @@ const TABLE: [(&str, Rates); 9] = [
     ("claude-opus-5-5", rates(4.0, 20.0, 0.2, None)),
     ("claude-sonnet-5-6", rates(2.0, 10.0, 0.1, None)),
     ("claude-sonnet-5-5", rates(2.0, 10.0, 0.1, None)),
-    ("claude-haiku-5-5", rates(0.1, 0.5, 0.01, Some(Long(100_000, 5.0, 5.0)))),
+    ("claude-haiku-5-5", rates(0.1, 0.5, 0.01, Some(LongPromptPrice(100_000, 5.0, 5.0)))),
     ("gpt-6-3-astra", rates(8.0, 40.0, 0.4, OPENAI_LONG)),
     ("gpt-6-2-sol", rates(2.0, 10.0, 0.1, OPENAI_LONG)),
     ("gpt-6-luna", rates(0.1, 0.5, 0.01, OPENAI_LONG)),

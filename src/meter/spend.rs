@@ -91,7 +91,7 @@ impl Meter {
             } else if output < FEWEST_OUTPUT_TOKENS.min(wanted.output) {
                 return Err(Error::external(
                     Cause::PhaseCap,
-                    format!("the next call would pass this phase's cap of {}", self.cap),
+                    format!("the next call would exceed this phase's cap of {}", self.cap),
                     "raise `phase_usd` (or the budget that limits it) under [budget] in unstuck.toml",
                 ));
             } else {
@@ -166,11 +166,11 @@ mod tests {
         let model = ModelName::try_from("anthropic/claude-sonnet-5-6".to_owned()).unwrap();
         let (meter, rates) = (Meter::new(Usd::whole(1)), Rates::of(&model, &Config::default()));
         let call = async |_| {
-            let ticket =
+            let reservation =
                 meter.reserve(&model, rates, Usage { output: 30_000, ..Usage::default() }).await.ok()?;
             tokio::task::yield_now().await;
-            ticket.charge(&Usage { output: ticket.max_tokens, ..Usage::default() });
-            Some(ticket.max_tokens)
+            reservation.charge(&Usage { output: reservation.max_tokens, ..Usage::default() });
+            Some(reservation.max_tokens)
         };
         let granted: Vec<u64> = join_all((0..6).map(call)).await.into_iter().flatten().collect();
         assert_eq!((granted, meter.spend().cost_usd), (vec![30_000, 30_000, 30_000, 10_000], Usd::whole(1)));

@@ -31,7 +31,7 @@ const SEARCH_TOKENS: u64 = 20_000;
 
 /// The models as one phase uses them.
 pub struct Models<'a> {
-    pub roster: ModelConfig<'a>,
+    pub model_config: ModelConfig<'a>,
     pub meter: &'a Meter,
     client: Rc<OnceCell<Result<reqwest::Client, ProviderError>>>,
     quirks: Rc<RefCell<HashMap<String, Quirks>>>,
@@ -40,8 +40,8 @@ pub struct Models<'a> {
 }
 
 impl<'a> Models<'a> {
-    pub fn new(roster: ModelConfig<'a>, meter: &'a Meter) -> Self {
-        Self { roster, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
+    pub fn new(model_config: ModelConfig<'a>, meter: &'a Meter) -> Self {
+        Self { model_config, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
     }
 
     /// The same models for another agent, so that what fails one does not fail the rest.
@@ -49,12 +49,12 @@ impl<'a> Models<'a> {
         Self {
             client: Rc::clone(&self.client),
             quirks: Rc::clone(&self.quirks),
-            ..Self::new(self.roster, self.meter)
+            ..Self::new(self.model_config, self.meter)
         }
     }
 
     fn remaining_models(&self, choice: &ModelChoice) -> Result<Vec<(ModelName, Route)>, Error> {
-        let mut models = self.roster.usable(choice)?;
+        let mut models = self.model_config.usable(choice)?;
         models.retain(|(name, _)| !self.failed.borrow().iter().any(|(failed, _)| failed == name));
         Ok(models)
     }
@@ -65,14 +65,14 @@ impl<'a> Models<'a> {
 
     /// The profile of the model that is next in line, for which a request must be written.
     pub fn profile(&self, choice: &ModelChoice) -> &'static Profile {
-        self.next_model(choice).map_or(&Profile::LARGE, |(name, _)| self.roster.profile_of(&name))
+        self.next_model(choice).map_or(&Profile::LARGE, |(name, _)| self.model_config.profile_of(&name))
     }
 
     /// The model that is next in line, if it is a small one. This is for telling people; behaviour follows
     /// [`Models::profile`].
     pub fn small(&self, choice: &ModelChoice) -> Option<ModelName> {
         let (name, _) = self.next_model(choice)?;
-        (*self.roster.profile_of(&name) == Profile::SMALL).then_some(name)
+        (*self.model_config.profile_of(&name) == Profile::SMALL).then_some(name)
     }
 
     pub fn is_exhausted(&self, choice: &ModelChoice) -> bool {
@@ -85,23 +85,23 @@ impl<'a> Models<'a> {
         let profile = self.profile(choice);
         let models = self.remaining_models(choice)?;
         for (index, (name, route)) in models.iter().enumerate() {
-            if self.roster.profile_of(name) != profile {
+            if self.model_config.profile_of(name) != profile {
                 break;
             }
             match self.answer(name, route, request).await {
-                Err(fault) if fault.cause != Cause::TooLarge => {
-                    models.get(index + 1).inspect(|(next, _)| tracing::warn!("{fault}; trying {next}"));
-                    self.failed.borrow_mut().push((name.clone(), fault));
+                Err(error) if error.cause != Cause::TooLarge => {
+                    models.get(index + 1).inspect(|(next, _)| tracing::warn!("{error}; trying {next}"));
+                    self.failed.borrow_mut().push((name.clone(), error));
                 }
                 result => return result,
             }
         }
-        let tier = self.roster.usable(choice)?;
+        let tier = self.model_config.usable(choice)?;
         let failed = self.failed.borrow();
         let first = failed.iter().find(|(name, _)| tier.iter().any(|(listed, _)| listed == name));
         Err(first.map_or_else(
             || Error::usage("no model is configured", "name one under [models]"),
-            |(_, fault)| fault.clone(),
+            |(_, error)| error.clone(),
         ))
     }
 
@@ -140,7 +140,7 @@ impl<'a> Models<'a> {
         let span = tracing::debug_span!("model_call", model = %name);
         let reply = self.call_with_retries(name, route, request).instrument(span).await?;
         // A server may echo the key in any part of it.
-        let clean = serde_json::to_string(&reply).map(|json| self.roster.env.scrub_secrets(&json));
+        let clean = serde_json::to_string(&reply).map(|json| self.model_config.env.scrub_secrets(&json));
         let reply = clean.and_then(|json| serde_json::from_str(&json)).unwrap_or(reply);
         chaos::point("reply-unsaved");
         journal.save(&key, &reply);
@@ -155,7 +155,7 @@ impl<'a> Models<'a> {
         route: &Route,
         request: &Request,
     ) -> Result<Reply, Error> {
-        let ModelConfig { config, env, .. } = self.roster;
+        let ModelConfig { config, env, .. } = self.model_config;
         Rates::warn_if_unknown(name, config);
         let searches = u64::from(request.hosted_search);
         let dearest = Usage {
@@ -209,9 +209,9 @@ impl<'a> Models<'a> {
         (name, route): (&ModelName, &Route),
         request: &Request,
         quirks: &Quirks,
-        ticket: &Reservation<'_>,
+        reservation: &Reservation<'_>,
     ) -> Result<Reply, ProviderError> {
-        let ModelConfig { config, env, .. } = self.roster;
+        let ModelConfig { config, env, .. } = self.model_config;
         let silence = Duration::from_secs(config.limits.silence_seconds.get().into());
         match route {
             Route::Server(server) => {
@@ -233,19 +233,19 @@ impl<'a> Models<'a> {
                     (name, server),
                     &request,
                     quirks,
-                    ticket,
+                    reservation,
                 )
                 .await
             }
             // The program prints nothing until it is done, so it gets longer than a stream does.
             Route::ClaudeCode { command } => {
-                let call = claude_code::call((command, &name.model), request, env, ticket);
+                let call = claude_code::call((command, &name.model), request, env, reservation);
                 tokio::time::timeout(silence * 3, call)
                     .await
                     .unwrap_or_else(|_| Err(ProviderError::transient("timed out")))
             }
             #[cfg(feature = "local")]
-            Route::Local => local::call(&name.model, request, env, &|usage| ticket.charge(usage)).await,
+            Route::Local => local::call(&name.model, request, env, &|usage| reservation.charge(usage)).await,
             #[cfg(not(feature = "local"))]
             Route::Local => Err(ProviderError::new(
                 ProviderErrorKind::Model,
@@ -269,9 +269,9 @@ fn validate_reply(mut reply: Reply, name: &ModelName, request: &Request) -> Resu
     // Ollama cuts a prompt to its context without a word. Our estimate is never three times too high.
     let read = reply.usage.prompt();
     if name.provider == "ollama" && read >= 2000 && read * 3 < request.prompt_tokens() {
-        let said =
+        let reply_text =
             format!("the server read only {read} tokens of the prompt; raise OLLAMA_CONTEXT_LENGTH there");
-        return Err(ProviderError::new(ProviderErrorKind::Request, said));
+        return Err(ProviderError::new(ProviderErrorKind::Request, reply_text));
     }
     match &reply.stop {
         Stop::Refused => return Err(ProviderError::new(ProviderErrorKind::Refusal, "it declined the task")),

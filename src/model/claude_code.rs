@@ -25,7 +25,7 @@ pub async fn call(
     (command, model): (&str, &str),
     request: &Request,
     env: &Env,
-    ticket: &Reservation<'_>,
+    reservation: &Reservation<'_>,
 ) -> Result<Reply, ProviderError> {
     let failed = |error: &dyn std::fmt::Display| {
         ProviderError::new(ProviderErrorKind::Model, format!("cannot run `{command}`: {error}"))
@@ -44,8 +44,8 @@ pub async fn call(
         .args(["-p", "--output-format", "json", "--no-session-persistence", "--strict-mcp-config"])
         .args(["--tools", "", "--setting-sources", "", "--model", model, "--system-prompt", &system])
         .args(
-            (ticket.room > Usd::ZERO)
-                .then(|| ["--max-budget-usd".into(), ticket.room.exact()])
+            (reservation.room > Usd::ZERO)
+                .then(|| ["--max-budget-usd".into(), reservation.room.exact()])
                 .into_iter()
                 .flatten(),
         )
@@ -59,7 +59,7 @@ pub async fn call(
         .kill_on_drop(true)
         .spawn()
         .map_err(|error| failed(&error))?;
-    ticket.record_estimate(Usage {
+    reservation.record_estimate(Usage {
         input: request.prompt_tokens(),
         output: request.max_tokens,
         ..Usage::default()
@@ -74,18 +74,18 @@ pub async fn call(
     let Some(result) = printed.iter().rfind(|object| {
         ["result", "is_error", "structured_output"].iter().any(|key| object.get(key).is_some())
     }) else {
-        let said =
+        let reply_text =
             String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
         return Err(ProviderError::classify(
             200,
-            &format!("`{command}` gave no result ({}): {said}", output.status),
+            &format!("`{command}` gave no result ({}): {reply_text}", output.status),
             None,
         ));
     };
     // Its usage and stop reason are in the Messages format.
     let mut reply = wire::format_for(Wire::Messages).reply(result);
     reply.usage.billed = result["total_cost_usd"].as_f64().and_then(|cost| cost.try_into().ok());
-    ticket.charge(&reply.usage);
+    reservation.charge(&reply.usage);
     let text = result["result"].as_str().unwrap_or_default();
     if result["is_error"] == true
         || !output.status.success()

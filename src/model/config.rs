@@ -1,7 +1,7 @@
 //! Which models the config and the environment stand for, before any is called.
 
-use super::local;
 #[cfg(feature = "local")]
+use super::local;
 use super::profile::Profile;
 use super::routes::{self, Route};
 use crate::env::Env;
@@ -21,17 +21,17 @@ pub struct ModelConfig<'a> {
 impl ModelConfig<'_> {
     /// The models of a choice that can be reached. One without its key is skipped if another is left.
     pub(super) fn usable(&self, choice: &ModelChoice) -> Result<Vec<(ModelName, Route)>, Error> {
-        let (mut usable, mut faults) = (Vec::new(), Vec::new());
+        let (mut usable, mut errors) = (Vec::new(), Vec::new());
         for name in routes::chain(choice, self.config, self.env, self.unattended)? {
             match routes::route(&name, self.config, self.env) {
                 Ok(route) => usable.push((name, route)),
-                Err(fault) => faults.push(fault),
+                Err(error) => errors.push(error),
             }
         }
-        if usable.is_empty() && !faults.is_empty() {
-            return Err(faults.swap_remove(0));
+        if usable.is_empty() && !errors.is_empty() {
+            return Err(errors.swap_remove(0));
         }
-        faults.iter().for_each(|fault| tracing::warn!("{fault}; going on with the tier's other models"));
+        errors.iter().for_each(|error| tracing::warn!("{error}; going on with the tier's other models"));
         Ok(usable)
     }
 

@@ -18,17 +18,17 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const STRIDE: (usize, u64) = (16 << 10, 1_000);
 
 /// An answer on its way in. However it ends, even if the phase is cancelled, what came of it is charged.
-struct Arriving<'a> {
+struct IncomingAnswer<'a> {
     format: &'static dyn Format,
     answer: Value,
     complete: bool,
     request: &'a Request,
-    ticket: &'a Reservation<'a>,
+    reservation: &'a Reservation<'a>,
 }
 
-impl Drop for Arriving<'_> {
+impl Drop for IncomingAnswer<'_> {
     fn drop(&mut self) {
-        self.ticket.charge(&self.usage());
+        self.reservation.charge(&self.usage());
     }
 }
 
@@ -37,7 +37,7 @@ pub async fn call(
     (model, server): (&ModelName, &Server),
     request: &Request,
     quirks: &Quirks,
-    ticket: &Reservation<'_>,
+    reservation: &Reservation<'_>,
 ) -> Result<Reply, ProviderError> {
     let format = wire::format_for(server.wire);
     let url = server
@@ -57,7 +57,7 @@ pub async fn call(
         let (body, _) = http::read_body(response, MAX_ERROR_BYTES).await.unwrap_or_default();
         return Err(ProviderError::classify(status, &String::from_utf8_lossy(&body), wait));
     }
-    let mut arriving = Arriving { format, answer: Value::Null, complete: false, request, ticket };
+    let mut arriving = IncomingAnswer { format, answer: Value::Null, complete: false, request, reservation };
     arriving.expect_more();
     chaos::point("reply-arriving");
     let is_stream = response
@@ -95,7 +95,7 @@ pub async fn call(
     Ok(format.reply(&arriving.answer))
 }
 
-impl Arriving<'_> {
+impl IncomingAnswer<'_> {
     fn usage(&self) -> Usage {
         let reply = self.format.reply(&self.answer);
         let mut usage = reply.usage;
@@ -111,7 +111,7 @@ impl Arriving<'_> {
     fn expect_more(&self) {
         let usage = self.usage();
         let input = if usage.prompt() == 0 { self.request.prompt_tokens() } else { usage.input };
-        self.ticket.record_estimate(Usage { input, output: usage.output + STRIDE.1, ..usage });
+        self.reservation.record_estimate(Usage { input, output: usage.output + STRIDE.1, ..usage });
     }
 
     /// Takes in events, and tells whether the stream has said that it is over.
@@ -119,7 +119,7 @@ impl Arriving<'_> {
         for data in events {
             let event: Value = serde_json::from_str(&data).unwrap_or_default();
             check_for_error(&event)?;
-            self.complete |= self.format.absorb(&mut self.answer, &event);
+            self.complete |= self.format.merge_event(&mut self.answer, &event);
             if data == "[DONE]" || event["type"] == "message_stop" {
                 return Ok(true);
             }

@@ -49,10 +49,14 @@ pub fn confine(launcher: &mut Command, workspace: &Path, project_mounts: Option<
     parameter.push(workspace);
     let arguments = ["-p".into(), profile.into(), "-D".into(), parameter, SHELL.into()];
     // A rejected profile would otherwise pass for the command's own failure.
-    let mut trial = std::process::Command::new(LAUNCHER);
-    trial.args(&arguments).args(["-c", ":"]).env_clear().current_dir(workspace);
-    let trial = trial.output().context("cannot start sandbox-exec")?;
-    ensure!(trial.status.success(), "Seatbelt failed: {}", String::from_utf8_lossy(&trial.stderr).trim());
+    let mut test_run = std::process::Command::new(LAUNCHER);
+    test_run.args(&arguments).args(["-c", ":"]).env_clear().current_dir(workspace);
+    let test_run = test_run.output().context("cannot start sandbox-exec")?;
+    ensure!(
+        test_run.status.success(),
+        "Seatbelt failed: {}",
+        String::from_utf8_lossy(&test_run.stderr).trim()
+    );
     launcher.args(arguments);
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::prose::escape;
-use crate::evidence::receipt::{ClaimCheck, FigureCheck, Reasoned, Receipt, StatementKind, Status};
+use crate::evidence::receipt::{ClaimCheck, FigureCheck, OwnReasoning, Receipt, StatementKind, Status};
 use crate::evidence::report::{Claim, Claims};
 use crate::evidence::terms::terms;
 use crate::text::{self, re};
@@ -69,9 +69,12 @@ fn highlighted(passage: &str, claim: &ClaimCheck) -> String {
 }
 
 fn evidence(claim: &ClaimCheck) -> String {
-    let source = |url: &String| match re!(r"(?i)^https?://").is_match(url) {
-        true => format!("<a href=\"{0}\" rel=\"noreferrer nofollow\">{0}</a>", escape(url)),
-        false => escape(url.trim_start_matches("../")),
+    let source = |url: &String| {
+        if re!(r"(?i)^https?://").is_match(url) {
+            format!("<a href=\"{0}\" rel=\"noreferrer nofollow\">{0}</a>", escape(url))
+        } else {
+            escape(url.trim_start_matches("../"))
+        }
     };
     let mut passages: Vec<String> =
         claim.passages.iter().map(|passage| highlighted(passage, claim)).collect();
@@ -103,20 +106,18 @@ fn mark(number: usize, (line, claim): (usize, &str), status: &str, meaning: &str
     Mark { line, words: text::words(claim).collect(), html }
 }
 
-fn own_work(number: usize, place: (usize, &str), own: &Reasoned, receipt: &Receipt) -> Mark {
+fn own_work(number: usize, place: (usize, &str), own: &OwnReasoning, receipt: &Receipt) -> Mark {
     let sums: Vec<_> = receipt.sums.iter().filter(|sum| own.text.contains(&sum.text)).collect();
-    let (status, meaning) = match () {
-        () if sums.iter().any(|sum| sum.ok == Some(false)) => {
-            ("wrong", "Code worked this sum out, and got another result.")
-        }
-        () if own.figures.iter().any(|figure| figure.kind == StatementKind::Estimate) => {
-            ("estimate", "This rests on the writer's own assumption.")
-        }
-        () if own.figures.iter().all(|figure| figure.kind == StatementKind::Score) => {
-            ("score", "This is the writer's own rating.")
-        }
-        () if sums.iter().any(|sum| sum.ok.is_none()) => ("unchecked", "Code could not read this sum."),
-        () => ("derived", "This follows from a sum that is shown, which code worked out again."),
+    let (status, meaning) = if sums.iter().any(|sum| sum.ok == Some(false)) {
+        ("wrong", "Code worked this sum out, and got another result.")
+    } else if own.figures.iter().any(|figure| figure.kind == StatementKind::Estimate) {
+        ("estimate", "This rests on the writer's own assumption.")
+    } else if own.figures.iter().all(|figure| figure.kind == StatementKind::Score) {
+        ("score", "This is the writer's own rating.")
+    } else if sums.iter().any(|sum| sum.ok.is_none()) {
+        ("unchecked", "Code could not read this sum.")
+    } else {
+        ("derived", "This follows from a sum that is shown, which code worked out again.")
     };
     mark(
         number,

@@ -65,7 +65,7 @@ fn the_writer_can_check_a_draft_as_often_as_it_likes_and_no_model_is_asked() {
     has(&lab.wake(), &["[draft]"]);
     has(&model.asked()[3].last, &["1 error", "$900 is not in", "line 1 has $700"]);
     has(&model.asked()[4].last, &["No errors"]);
-    lacks(&lab.message(), &["Mended"]);
+    lacks(&lab.message(), &["sent back"]);
 }
 
 #[test]

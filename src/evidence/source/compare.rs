@@ -10,14 +10,19 @@ use crate::evidence::report::{Claim, ClaimFigure};
 use crate::text::re;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Likeness {
+pub enum FigureSimilarity {
     Same,
     /// The same only if the writer knows something that code does not.
     Perhaps(DoubtReason),
 }
 
 impl Source {
-    pub(super) fn compare(&self, claim: &Claim, stated: &ClaimFigure, place: &Place) -> Option<Likeness> {
+    pub(super) fn compare(
+        &self,
+        claim: &Claim,
+        stated: &ClaimFigure,
+        place: &Place,
+    ) -> Option<FigureSimilarity> {
         // The second reading of `1.200` is for a writer who copies it, and not for one who writes 1.2.
         if !place.figure.is_likely && has_three_decimals(&place.figure) && !has_three_decimals(&stated.figure)
         {
@@ -36,25 +41,25 @@ impl Source {
                 stated.is_operand || stated.figure.is_date() || self.has_its_sign(claim, stated, place);
             let hedges = [stated.figure.hedge, place.figure.hedge];
             return Some(if !has_its_sign {
-                Likeness::Perhaps(DoubtReason::Sign)
+                FigureSimilarity::Perhaps(DoubtReason::Sign)
             } else if other_measure.is_some() {
-                Likeness::Perhaps(DoubtReason::Unit)
+                FigureSimilarity::Perhaps(DoubtReason::Unit)
             } else if ignores_its_scale(stated, place) {
-                Likeness::Perhaps(DoubtReason::Scale)
+                FigureSimilarity::Perhaps(DoubtReason::Scale)
             } else if hedges.contains(&Hedge::Over) && hedges.contains(&Hedge::Under) {
-                Likeness::Perhaps(DoubtReason::Rounding)
+                FigureSimilarity::Perhaps(DoubtReason::Rounding)
             } else {
-                Likeness::Same
+                FigureSimilarity::Same
             });
         }
         let factor = other_measure.and_then(|(own, theirs)| Decimal::try_from(own.per(theirs)?).ok());
         if factor.is_some_and(|factor| stated.figure.covers(place.figure.value.saturating_mul(factor))) {
-            return Some(Likeness::Perhaps(DoubtReason::Unit));
+            return Some(FigureSimilarity::Perhaps(DoubtReason::Unit));
         }
         if stated.figure.is_date() || place.figure.is_date() {
             return None;
         }
-        self.near_miss(stated, place, is_scaled(&place.readings)).map(Likeness::Perhaps)
+        self.near_miss(stated, place, is_scaled(&place.readings)).map(FigureSimilarity::Perhaps)
     }
 
     /// 27% is 0.27, and in a table it is also a bare 27 that counts nothing else.

@@ -69,7 +69,7 @@ impl Format for Chat {
         body
     }
 
-    fn absorb(&self, answer: &mut Value, event: &Value) -> bool {
+    fn merge_event(&self, answer: &mut Value, event: &Value) -> bool {
         if event["usage"].is_object() {
             *slot(answer, "usage") = event["usage"].clone();
         }
@@ -83,7 +83,7 @@ impl Format for Chat {
             *element(slot(message, "reasoning_details"), usize::MAX) = detail.clone();
         }
         for piece in list(&delta["tool_calls"]) {
-            absorb_call(slot(message, "tool_calls"), piece);
+            merge_call_piece(slot(message, "tool_calls"), piece);
         }
         let finished = part["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
         if finished {
@@ -135,7 +135,7 @@ impl Format for Chat {
     }
 }
 
-fn absorb_call(calls: &mut Value, piece: &Value) {
+fn merge_call_piece(calls: &mut Value, piece: &Value) {
     let known = list(calls);
     let id = piece["id"].as_str().filter(|id| !id.is_empty());
     // Some servers give every call the index 0, or none: a new id is a new call.

@@ -23,7 +23,7 @@ pub trait Format {
     fn body(&self, model: &ModelName, request: &Request, quirks: &Quirks) -> Value;
 
     /// Folds one event of a stream into the shape of a whole answer, and tells whether the answer is complete.
-    fn absorb(&self, answer: &mut Value, event: &Value) -> bool;
+    fn merge_event(&self, answer: &mut Value, event: &Value) -> bool;
 
     fn reply(&self, answer: &Value) -> Reply;
 }

@@ -72,7 +72,7 @@ impl Format for Messages {
         body
     }
 
-    fn absorb(&self, answer: &mut Value, event: &Value) -> bool {
+    fn merge_event(&self, answer: &mut Value, event: &Value) -> bool {
         let index = number(&event["index"]) as usize;
         let delta = &event["delta"];
         match event["type"].as_str().unwrap_or_default() {

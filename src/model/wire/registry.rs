@@ -39,7 +39,7 @@ mod tests {
         fn events_of_the_wrong_shape_give_no_panic_and_no_hits(events in prop::collection::vec(any_json(), 0..6)) {
             for format in [Wire::Messages, Wire::Responses, Wire::Chat].map(format_for) {
                 let mut answer = Value::Null;
-                events.iter().for_each(|event| _ = format.absorb(&mut answer, event));
+                events.iter().for_each(|event| _ = format.merge_event(&mut answer, event));
                 prop_assert!(format.reply(&answer).found.is_empty());
             }
         }

@@ -56,7 +56,7 @@ impl Format for Responses {
         body
     }
 
-    fn absorb(&self, answer: &mut Value, event: &Value) -> bool {
+    fn merge_event(&self, answer: &mut Value, event: &Value) -> bool {
         match event["type"].as_str().unwrap_or_default() {
             "response.output_item.done" => {
                 *element(slot(answer, "output"), usize::MAX) = event["item"].clone()

@@ -14,7 +14,7 @@ use crate::lab::problem::{Problem, SOURCES};
 use crate::sandbox::ExitReason;
 use crate::text::{self, re};
 
-pub struct Checked {
+pub struct CheckRun {
     pub passed: bool,
     pub score: Option<f64>,
     /// How it ended, in words.
@@ -26,12 +26,12 @@ pub struct Checked {
 /// Runs the check in a new workspace, where all that an idea brings is the text of two files.
 pub async fn run(
     command: &str,
-    charter: &HuntSettings,
+    settings: &HuntSettings,
     (line, solution): (&str, &str),
     problem: &Problem,
     files: &dyn Files,
     config: &Config,
-) -> Result<Checked> {
+) -> Result<CheckRun> {
     let (workspace, sources) = (Workspace::new(&config.sandbox)?, problem.path(SOURCES));
     workspace.copy(files, &sources, &format!("{SOURCES}/"))?;
     workspace.put("idea.txt", format!("{line}\n").as_bytes())?;
@@ -54,10 +54,10 @@ pub async fn run(
     let score =
         score.filter(|_| changed.is_none() && matches!(ran.end, ExitReason::Exited(..126)) && !has_crashed);
     let reaches = |target| {
-        score.is_some_and(|score| if charter.lower_is_better { score <= target } else { score >= target })
+        score.is_some_and(|score| if settings.lower_is_better { score <= target } else { score >= target })
     };
-    Ok(Checked {
-        passed: ran.end == ExitReason::Exited(0) && changed.is_none() && charter.target.is_none_or(reaches),
+    Ok(CheckRun {
+        passed: ran.end == ExitReason::Exited(0) && changed.is_none() && settings.target.is_none_or(reaches),
         score,
         ending: changed.map_or(describe_exit(&ran), |path| format!("void, since it changed {path}")),
         can_start: !matches!(ran.end, ExitReason::Exited(126 | 127)),
@@ -67,13 +67,13 @@ pub async fn run(
 
 /// Finds out, before any money is spent, that commands can be confined and that the check starts.
 pub async fn dry_run_check(
-    charter: &HuntSettings,
+    settings: &HuntSettings,
     problem: &Problem,
     files: &dyn Files,
     config: &Config,
-) -> Result<Checked> {
-    let command = charter.check.as_deref().unwrap_or("true");
-    let checked = run(command, charter, ("", ""), problem, files, config).await?;
+) -> Result<CheckRun> {
+    let command = settings.check.as_deref().unwrap_or("true");
+    let checked = run(command, settings, ("", ""), problem, files, config).await?;
     if !checked.can_start
         || missing_script(command, |path| !path.starts_with(SOURCES) || files.exists(&problem.path(path)))
             .is_some()

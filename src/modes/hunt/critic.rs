@@ -23,11 +23,11 @@ impl Round<'_> {
     /// The findings by idea.
     pub async fn refute(
         &self,
-        seat: &Context<'_>,
+        agent_context: &Context<'_>,
         stances: &[Stance],
         subjects: &[Subject],
     ) -> Result<BTreeMap<String, Finding>> {
-        let tools = seat.toolbox(Some(self.problem)).with_call_log();
+        let tools = agent_context.toolbox(Some(self.problem)).with_call_log();
         let shown = |Subject { row, idea }: &Subject| {
             let parts = [
                 ("", &idea.line),
@@ -41,18 +41,18 @@ impl Round<'_> {
                 .map(|(label, text)| format!("{label}{}", text::clip(text, 2_000)));
             json!({ "id": row.id, "text": parts.collect::<Vec<_>>().join("\n") })
         };
-        for Subject { row, idea } in subjects.iter().filter(|_| self.charter.check.is_some()) {
+        for Subject { row, idea } in subjects.iter().filter(|_| self.settings.check.is_some()) {
             tools.add_file(
                 &format!("solutions/{}.txt", row.id),
                 format!("{}\n", idea.solution.trim_end()).as_bytes(),
             )?;
         }
         let vars = json!({
-            "ground": self.shared_prompt(seat)?,
+            "ground": self.shared_prompt(agent_context)?,
             "ideas": subjects.iter().map(shown).collect::<Vec<_>>(),
-            "check": self.charter.check,
+            "check": self.settings.check,
             "stances": stances,
-            "minutes": self.charter.timebox_minutes,
+            "minutes": self.settings.timebox_minutes,
             "commands": false,
             "outputs": [],
         });
@@ -70,9 +70,10 @@ impl Round<'_> {
             };
             subjects.iter().filter_map(finding).collect()
         };
-        if seat.profile().procedure == Procedure::Guided {
+        if agent_context.profile().procedure == Procedure::Guided {
             let reports =
-                small::critic_reports(seat, &tools, subjects, self.charter.check.as_deref(), vars).await?;
+                small::critic_reports(agent_context, &tools, subjects, self.settings.check.as_deref(), vars)
+                    .await?;
             return Ok(findings(reports));
         }
         let accept = async |Reports { reports }: Reports, tries: Tries| {
@@ -92,11 +93,13 @@ impl Round<'_> {
                 }
             }
         };
-        let until = Some(Instant::now() + Duration::from_secs(60 * u64::from(self.charter.timebox_minutes)));
+        let until = Some(Instant::now() + Duration::from_secs(60 * u64::from(self.settings.timebox_minutes)));
         let schema = nested_object(
             "reports",
             subjects.iter().map(|subject| (subject.row.id.clone(), schema_for::<Report>())),
         );
-        Task { until, ..seat.task(Some(&tools), embed!("hunt/refute"), vars) }.ask(schema, accept).await
+        Task { until, ..agent_context.task(Some(&tools), embed!("hunt/refute"), vars) }
+            .ask(schema, accept)
+            .await
     }
 }

@@ -40,24 +40,24 @@ pub fn canonical(line: &str) -> String {
 pub fn by_code(known: &[Row], new: &[&str]) -> Vec<Option<DuplicateOf>> {
     let mut seen: HashMap<String, DuplicateOf> =
         known.iter().map(|row| (canonical(&row.line), DuplicateOf::Known(row.id.clone()))).collect();
-    let twin = |(at, line): (usize, &&str)| {
+    let duplicate_of = |(at, line): (usize, &&str)| {
         Some(seen.entry(canonical(line)).or_insert(DuplicateOf::New(at)).clone())
-            .filter(|twin| *twin != DuplicateOf::New(at))
+            .filter(|duplicate_of| *duplicate_of != DuplicateOf::New(at))
     };
-    new.iter().enumerate().map(twin).collect()
+    new.iter().enumerate().map(duplicate_of).collect()
 }
 
 impl Round<'_> {
     /// For each of the lines at `open`, what it repeats.
     pub async fn dedup(
         &self,
-        seat: &Context<'_>,
+        agent_context: &Context<'_>,
         lines: &[&str],
         open: &[usize],
     ) -> Result<Vec<(usize, DuplicateOf)>> {
         let known = self
             .index
-            .near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), seat.profile().index_lines);
+            .near(&open.iter().map(|at| lines[*at]).collect::<Vec<_>>(), agent_context.profile().index_lines);
         if open.is_empty() || known.len() + open.len() < 2 {
             return Ok(Vec::new());
         }
@@ -71,7 +71,7 @@ impl Round<'_> {
         };
         let choice = |at: usize| {
             let mut choice = json!({ "type": "string" });
-            if seat.profile().picks_from_lists {
+            if agent_context.profile().picks_from_lists {
                 choice["enum"] =
                     std::iter::once("none".to_owned()).chain(earlier(at).map(|(id, _)| id)).collect();
             }
@@ -84,13 +84,15 @@ impl Round<'_> {
         });
         // An id that was not on offer drops nothing: a repeat costs less than a lost idea.
         let accept = async |answer: Answer, _| {
-            let twin = |at: &usize| {
-                let said = answer.same_as.get(&name(*at))?.as_deref()?.trim();
-                earlier(*at).find(|(id, _)| id.eq_ignore_ascii_case(said)).map(|(_, twin)| (*at, twin))
+            let duplicate_of = |at: &usize| {
+                let answer_text = answer.same_as.get(&name(*at))?.as_deref()?.trim();
+                earlier(*at)
+                    .find(|(id, _)| id.eq_ignore_ascii_case(answer_text))
+                    .map(|(_, duplicate_of)| (*at, duplicate_of))
             };
-            Ok(open.iter().filter_map(twin).collect())
+            Ok(open.iter().filter_map(duplicate_of).collect())
         };
-        seat.task(None, embed!("hunt/dedup"), vars).ask(schema, accept).await
+        agent_context.task(None, embed!("hunt/dedup"), vars).ask(schema, accept).await
     }
 }
 
@@ -111,8 +113,11 @@ mod tests {
             "A before B",
             "B before A",
         ];
-        let twins: Vec<_> =
-            by_code(&[], &lines).into_iter().enumerate().filter_map(|(at, twin)| Some((at, twin?))).collect();
-        assert_eq!(twins, [(1, DuplicateOf::New(0)), (3, DuplicateOf::New(2))]);
+        let duplicates: Vec<_> = by_code(&[], &lines)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(at, duplicate_of)| Some((at, duplicate_of?)))
+            .collect();
+        assert_eq!(duplicates, [(1, DuplicateOf::New(0)), (3, DuplicateOf::New(2))]);
     }
 }

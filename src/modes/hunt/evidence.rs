@@ -23,12 +23,12 @@ pub struct Report {
     #[serde(default)]
     pub cost_to_verify: String,
     #[serde(default)]
-    pub criterion: Met,
+    pub criterion: CriterionEvidence,
     pub pass: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
-pub struct Met {
+pub struct CriterionEvidence {
     pub pass: bool,
 }
 

@@ -26,32 +26,32 @@ pub struct Gates {
     pub gates: [Gate; 4],
     /// The hunt whose rounds they were passed on, if not this one.
     pub carried_from: Option<String>,
-    /// This hunt's memory with the acceptance and any collapse to one critic in it.
-    pub memory: HuntState,
+    /// This hunt's state, with the accepted cost and any change to one critic noted in it.
+    pub hunt_state: HuntState,
 }
 
 /// A hash of the agents and of the models that they run on.
-pub fn setup(files: &dyn Files, roster: &ModelConfig) -> Result<String> {
+pub fn setup(files: &dyn Files, model_config: &ModelConfig) -> Result<String> {
     let describe = |role: &_| {
         let agent = Agent::load(files, *role)?;
-        Ok(serde_json::json!([agent.prompt, agent.tools, roster.names(&agent.model)?]))
+        Ok(serde_json::json!([agent.prompt, agent.tools, model_config.names(&agent.model)?]))
     };
     let agents: Vec<_> = ROUND.roles.iter().map(describe).collect::<Result<_>>()?;
     Ok(format!("{:.16}", text::sha256(serde_json::json!(agents).to_string().as_bytes())))
 }
 
 /// One lucky catch after many misses is not enough.
-pub fn catches(trial: &GateStats) -> bool {
-    trial.planted.last() == Some(&true)
-        && trial.planted.iter().filter(|caught| **caught).count() * 2 > trial.planted.len()
+pub fn catches(gate_stats: &GateStats) -> bool {
+    gate_stats.planted.last() == Some(&true)
+        && gate_stats.planted.iter().filter(|caught| **caught).count() * 2 > gate_stats.planted.len()
 }
 
-fn is_echo(trial: &GateStats) -> bool {
-    trial.compared > 0 && trial.agreed * 5 >= trial.compared * 4
+fn is_echo(gate_stats: &GateStats) -> bool {
+    gate_stats.compared > 0 && gate_stats.agreed * 5 >= gate_stats.compared * 4
 }
 
-fn cost(trial: &GateStats, charter: &HuntSettings, budget: &Budget) -> Gate {
-    let Some(last) = trial.last else {
+fn cost(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> Gate {
+    let Some(last) = gate_stats.last else {
         return Gate {
             name: "cost",
             pass: false,
@@ -60,89 +60,99 @@ fn cost(trial: &GateStats, charter: &HuntSettings, budget: &Budget) -> Gate {
     };
     let mut detail = format!("A round took {} tokens, {} and {} s.", last.tokens, last.usd, last.seconds);
     let affordable = (budget.day_usd - budget.phase_cap()).millionths() / last.usd.millionths() + 1.0;
-    let is_dear = affordable < f64::from(charter.rounds_a_day);
-    if is_dear || last.seconds > LONGEST_ROUND_SECONDS {
-        let (why, rounds) = match is_dear {
-            true => (format!("{} a day do not fit in `day_usd`", charter.rounds_a_day), affordable as u32),
-            false => ("That is over 15 minutes".to_owned(), (charter.rounds_a_day / 2).max(1)),
+    let is_too_costly = affordable < f64::from(settings.rounds_a_day);
+    if is_too_costly || last.seconds > LONGEST_ROUND_SECONDS {
+        let (why, rounds) = if is_too_costly {
+            (format!("{} a day do not fit in `day_usd`", settings.rounds_a_day), affordable as u32)
+        } else {
+            ("That is over 15 minutes".to_owned(), (settings.rounds_a_day / 2).max(1))
         };
         detail += &format!(
             " {why}: in the brief, write `ideators: 3` and `critics: 1` for a smaller profile, or `rounds a day: {rounds}` for a slower cadence."
         );
     }
-    detail += if trial.accepted { " You have accepted that." } else { " Accept that with `--accept-cost`." };
-    Gate { name: "cost", pass: trial.accepted, detail }
+    detail +=
+        if gate_stats.accepted { " You have accepted that." } else { " Accept that with `--accept-cost`." };
+    Gate { name: "cost", pass: gate_stats.accepted, detail }
 }
 
-fn measure(trial: &GateStats, charter: &HuntSettings, budget: &Budget) -> [Gate; 4] {
-    let GateStats { verdicts, decisive, without_test, compared, agreed, .. } = *trial;
+fn measure(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> [Gate; 4] {
+    let GateStats { verdicts, decisive, without_test, compared, agreed, .. } = *gate_stats;
     let without_test: usize = without_test.iter().sum();
-    let caught = trial.planted.iter().filter(|caught| **caught).count();
+    let caught = gate_stats.planted.iter().filter(|caught| **caught).count();
     let agreement = format!("The critics agreed on {agreed} of {}", text::count(compared, "idea"));
     [
-        cost(trial, charter, budget),
+        cost(gate_stats, settings, budget),
         Gate {
             name: "evidence",
             pass: verdicts > 0 && decisive * 5 >= verdicts * 2 && without_test == 0,
             detail: format!(
-                "{decisive} of {} confirmed or refuted, and 40% must. {} of the last three rounds came without a test, and none may.",
+                "{decisive} of {} confirmed or refuted an idea; at least 40% must. In the last three rounds, {} came without a test; every idea must have one.",
                 text::count(verdicts, "verdict"),
                 text::count(without_test, "idea")
             ),
         },
         Gate {
             name: "dedup",
-            pass: catches(trial),
-            detail: match trial.planted.len() {
+            pass: catches(gate_stats),
+            detail: match gate_stats.planted.len() {
                 0 => "Not tried yet: a paraphrase is planted in the round after an idea is refuted.".into(),
                 n => format!(
-                    "It caught {caught} of {}; most, and the last, must be.",
+                    "It caught {caught} of {}. It must catch most of them, and the latest.",
                     text::count(n, "planted paraphrase")
                 ),
             },
         },
         Gate {
             name: "critics",
-            pass: trial.one_critic
-                || (compared > 0 && !is_echo(trial))
-                || (charter.critics == 1 && verdicts > 0),
-            detail: match trial.one_critic || charter.critics == 1 {
-                true => format!("{agreement}. One critic has all three lenses."),
-                false => format!("{agreement}; from 80% on, the hunt collapses to one critic."),
+            pass: gate_stats.one_critic
+                || (compared > 0 && !is_echo(gate_stats))
+                || (settings.critics == 1 && verdicts > 0),
+            detail: if gate_stats.one_critic || settings.critics == 1 {
+                format!("{agreement}. One critic has all three lenses.")
+            } else {
+                format!("{agreement}. If they agree on 80% or more, the hunt goes on with one critic.")
             },
         },
     ]
 }
 
-pub fn gates(files: &dyn Files, problem: &Problem, roster: &ModelConfig, accept_cost: bool) -> Result<Gates> {
-    let (charter, setup, budget) =
-        (HuntSettings::load(files, problem)?, setup(files, roster)?, &roster.config.budget);
-    let mut memory = HuntState::load(files, &problem.slug)?;
-    let mut trial = Some(memory.trial.clone()).filter(|trial| trial.setup == setup).unwrap_or_default();
-    trial.accepted |= accept_cost && trial.last.is_some();
-    trial.one_critic |= is_echo(&trial);
-    let (mut gates, mut carried_from) = (measure(&trial, &charter, budget), None);
+pub fn gates(
+    files: &dyn Files,
+    problem: &Problem,
+    model_config: &ModelConfig,
+    accept_cost: bool,
+) -> Result<Gates> {
+    let (settings, setup, budget) =
+        (HuntSettings::load(files, problem)?, setup(files, model_config)?, &model_config.config.budget);
+    let mut hunt_state = HuntState::load(files, &problem.slug)?;
+    let mut gate_stats = Some(hunt_state.gate_stats.clone())
+        .filter(|gate_stats| gate_stats.setup == setup)
+        .unwrap_or_default();
+    gate_stats.accepted |= accept_cost && gate_stats.last.is_some();
+    gate_stats.one_critic |= is_echo(&gate_stats);
+    let (mut gates, mut carried_from) = (measure(&gate_stats, &settings, budget), None);
     let passed_elsewhere = |slug: String| {
         let theirs = HuntState::load(files, &slug)
             .ok()
-            .map(|memory| memory.trial)
-            .filter(|trial| trial.setup == setup)?;
+            .map(|hunt_state| hunt_state.gate_stats)
+            .filter(|gate_stats| gate_stats.setup == setup)?;
         let is_checkable =
             !HuntSettings::load(files, &Problem::load(files, &slug).ok()?).ok()?.hypotheses_only;
-        let gates = measure(&theirs, &charter, budget);
+        let gates = measure(&theirs, &settings, budget);
         (is_checkable && gates.iter().all(|gate| gate.pass)).then_some((slug, gates, theirs.one_critic))
     };
     if !gates.iter().all(|gate| gate.pass)
         && let Some((slug, theirs, one_critic)) = problem::slugs(files).into_iter().find_map(passed_elsewhere)
     {
         (gates, carried_from) = (theirs, Some(slug));
-        trial.one_critic |= one_critic;
+        gate_stats.one_critic |= one_critic;
     }
     // Rounds on another set-up stay on record: this command may merely lack the runner's keys.
-    if trial.setup == setup || carried_from.is_some() {
-        memory.trial = GateStats { setup, ..trial };
+    if gate_stats.setup == setup || carried_from.is_some() {
+        hunt_state.gate_stats = GateStats { setup, ..gate_stats };
     }
-    Ok(Gates { gates, carried_from, memory })
+    Ok(Gates { gates, carried_from, hunt_state })
 }
 
 #[cfg(test)]
@@ -151,8 +161,8 @@ mod tests {
     use super::*;
     use crate::lab::money::Usd;
 
-    fn measured(trial: GateStats) -> [Gate; 4] {
-        measure(&trial, &HuntSettings::parse("G", false).unwrap(), &Budget::default())
+    fn measured(gate_stats: GateStats) -> [Gate; 4] {
+        measure(&gate_stats, &HuntSettings::parse("G", false).unwrap(), &Budget::default())
     }
 
     #[test]
@@ -177,8 +187,8 @@ mod tests {
             (GateStats { agreed: 8, ..sound() }, [true, true, true, false]),
             (GateStats { agreed: 8, one_critic: true, ..sound() }, [true; 4]),
         ];
-        for (trial, passes) in cases {
-            assert_eq!(measured(trial.clone()).map(|gate| gate.pass), passes, "{trial:?}");
+        for (gate_stats, passes) in cases {
+            assert_eq!(measured(gate_stats.clone()).map(|gate| gate.pass), passes, "{gate_stats:?}");
         }
     }
 

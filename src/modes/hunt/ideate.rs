@@ -45,7 +45,7 @@ struct Proposal {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Rethought {
+pub struct NewLensesReply {
     #[schemars(length(max = 240))]
     pub assumption: String,
     #[schemars(length(min = 3, max = 4), inner(length(max = 160)))]
@@ -53,7 +53,7 @@ pub struct Rethought {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Reformulated {
+pub struct ReformulationReply {
     #[schemars(length(max = 300))]
     pub reformulation: String,
     #[schemars(length(max = 200))]
@@ -61,7 +61,7 @@ pub struct Reformulated {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Paraphrased {
+struct ParaphraseReply {
     #[schemars(length(max = 200))]
     paraphrase: String,
 }
@@ -77,7 +77,7 @@ impl Round<'_> {
         }
         let mut fields = list["items"]["properties"].as_object().cloned().unwrap_or_default();
         fields.retain(|name, _| {
-            (name != "solution" || self.charter.check.is_some()) && (name != "parents" || parents.is_some())
+            (name != "solution" || self.settings.check.is_some()) && (name != "parents" || parents.is_some())
         });
         list["items"] = crate::model::object_of(fields);
         schema
@@ -85,16 +85,16 @@ impl Round<'_> {
 
     async fn propose(
         &self,
-        seat: &Context<'_>,
+        agent_context: &Context<'_>,
         template: &'static str,
         mut vars: Value,
         live: Option<&[&Row]>,
         lens: &str,
     ) -> Result<Vec<Idea>> {
-        vars["ground"] = self.shared_prompt(seat)?.into();
-        vars["check"] = json!(self.charter.check);
-        vars["form"] = json!(self.charter.form);
-        let tools = seat.toolbox(Some(self.problem));
+        vars["ground"] = self.shared_prompt(agent_context)?.into();
+        vars["check"] = json!(self.settings.check);
+        vars["form"] = json!(self.settings.form);
+        let tools = agent_context.toolbox(Some(self.problem));
         let idea = |proposal: Proposal| {
             let named =
                 |row: &&&Row| proposal.parents.iter().any(|id| id.trim().eq_ignore_ascii_case(&row.id));
@@ -120,19 +120,21 @@ impl Round<'_> {
             ideas.retain(is_crossed);
             Ok(ideas)
         };
-        seat.task(Some(&tools), template, vars)
-            .ask(self.schema(live, seat.profile().ideas_per_ideator), accept)
+        agent_context
+            .task(Some(&tools), template, vars)
+            .ask(self.schema(live, agent_context.profile().ideas_per_ideator), accept)
             .await
     }
 
-    pub async fn ideate(&self, seat: &Context<'_>, lens: &str) -> Result<Vec<Idea>> {
-        let vars = json!({ "avoid": self.index.avoid(lens, seat.profile().index_lines), "lens": lens });
-        self.propose(seat, embed!("hunt/ideate"), vars, None, lens).await
+    pub async fn ideate(&self, agent_context: &Context<'_>, lens: &str) -> Result<Vec<Idea>> {
+        let vars =
+            json!({ "avoid": self.index.avoid(lens, agent_context.profile().index_lines), "lens": lens });
+        self.propose(agent_context, embed!("hunt/ideate"), vars, None, lens).await
     }
 
-    pub async fn combine(&self, seat: &Context<'_>) -> Result<Vec<Idea>> {
-        let mut live = self.ledger.ranked(self.charter.lower_is_better);
-        live.truncate(seat.profile().ideas_to_combine);
+    pub async fn combine(&self, agent_context: &Context<'_>) -> Result<Vec<Idea>> {
+        let mut live = self.ledger.ranked(self.settings.lower_is_better);
+        live.truncate(agent_context.profile().ideas_to_combine);
         if live.len() < 2 {
             return Ok(Vec::new());
         }
@@ -146,7 +148,7 @@ impl Round<'_> {
             format!("{} ({}): {} {}{solution}", row.id, row.stage, row.line, text::clip(&row.why, 200))
         };
         let vars = json!({ "live": live.iter().map(line).collect::<Vec<_>>() });
-        self.propose(seat, embed!("hunt/combine"), vars, Some(&live), "Combination").await
+        self.propose(agent_context, embed!("hunt/combine"), vars, Some(&live), "Combination").await
     }
 
     /// An idea of an earlier round, as far as its row and its card tell.
@@ -157,31 +159,33 @@ impl Round<'_> {
         if card.is_empty() { Idea { solution: row.line.clone(), ..idea } } else { idea }
     }
 
-    /// With `R` as [`Rethought`], asks which assumption narrows the search; as [`Reformulated`], restates the task.
+    /// With `R` as [`NewLensesReply`], asks which assumption narrows the search; as [`ReformulationReply`], restates the task.
     pub async fn rethink<R: JsonSchema + serde::de::DeserializeOwned>(
         &self,
-        seat: &Context<'_>,
+        agent_context: &Context<'_>,
         dry: usize,
         reformulate: bool,
     ) -> Result<R> {
-        let avoid = self.index.avoid(&self.problem.brief.title, seat.profile().index_lines);
-        let vars = json!({ "ground": self.shared_prompt(seat)?, "avoid": avoid, "dry": dry, "reformulate": reformulate, "count": self.charter.ideators });
-        seat.task(None, embed!("hunt/rethink"), vars)
+        let avoid = self.index.avoid(&self.problem.brief.title, agent_context.profile().index_lines);
+        let vars = json!({ "ground": self.shared_prompt(agent_context)?, "avoid": avoid, "dry": dry, "reformulate": reformulate, "count": self.settings.ideators });
+        agent_context
+            .task(None, embed!("hunt/rethink"), vars)
             .ask(schema_for::<R>(), async |reply: R, _| Ok(reply))
             .await
     }
 
     /// The newest refuted idea in other words, with which to try dedup.
-    pub async fn paraphrase(&self, seat: &Context<'_>) -> Result<Option<String>> {
+    pub async fn paraphrase(&self, agent_context: &Context<'_>) -> Result<Option<String>> {
         let Some(dead) = self.ledger.rows.iter().rfind(|row| row.stage == Stage::Refuted) else {
             return Ok(None);
         };
-        let accept = async |Paraphrased { paraphrase }: Paraphrased, _| match canonical(&paraphrase) {
+        let accept = async |ParaphraseReply { paraphrase }: ParaphraseReply, _| match canonical(&paraphrase) {
             same if same.is_empty() || same == canonical(&dead.line) => Err("use other words".to_owned()),
             _ => Ok(Some(text::clip(&text::one_line(&paraphrase), 200))),
         };
-        seat.task(None, embed!("hunt/paraphrase"), json!({ "idea": dead.line }))
-            .ask(schema_for::<Paraphrased>(), accept)
+        agent_context
+            .task(None, embed!("hunt/paraphrase"), json!({ "idea": dead.line }))
+            .ask(schema_for::<ParaphraseReply>(), accept)
             .await
     }
 }

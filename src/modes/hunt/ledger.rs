@@ -58,28 +58,29 @@ fn id_in(cell: &str) -> String {
 
 impl Row {
     fn parse(number: usize, cells: &[&str]) -> Result<Self, FileError> {
-        let flaw = |what: String, fix: String| FileError::at(number, what, fix);
+        let file_error = |what: String, fix: String| FileError::at(number, what, fix);
         let cell = |at: usize| {
             cells.get(at).copied().filter(|cell| !["-", "–", "—"].contains(cell)).unwrap_or_default()
         };
         let id = id_in(cell(0));
         if cell(4).is_empty() || cells.len() > COLUMNS.len() {
             let fix = format!("write it as | {} |, with any bar in its text as \\|", COLUMNS.join(" | "));
-            return Err(flaw("this row does not have the table's columns".into(), fix));
+            return Err(file_error("this row does not have the table's columns".into(), fix));
         } else if !re!(r"^[A-Z0-9][A-Z0-9_-]{0,19}$").is_match(&id) {
-            return Err(flaw(
+            return Err(file_error(
                 format!("`{}` is not an id", cell(0)),
                 "use letters and digits, such as I0042".into(),
             ));
         }
-        let wrong =
-            |at| flaw(format!("`{}` is not a number", cell(at)), "write one, or leave the cell empty".into());
+        let wrong = |at| {
+            file_error(format!("`{}` is not a number", cell(at)), "write one, or leave the cell empty".into())
+        };
         let given = |at| Some(cell(at)).filter(|cell| !cell.is_empty());
         Ok(Self {
             id,
             stage: fields::bare(cell(1))
                 .parse()
-                .map_err(|fix| flaw(format!("`{}` is not an idea's status", cell(1)), fix))?,
+                .map_err(|fix| file_error(format!("`{}` is not an idea's status", cell(1)), fix))?,
             round: given(2).map_or(Ok(0), |round| round.parse().map_err(|_| wrong(2)))?,
             score: given(3)
                 .map(|score| {

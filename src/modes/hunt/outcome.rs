@@ -2,7 +2,7 @@
 
 use time::Date;
 
-use super::round_result::Delta;
+use super::round_result::RoundResult;
 use super::settings::HuntSettings;
 
 use super::ledger::{Ledger, Row, Stage, card};
@@ -17,16 +17,16 @@ use crate::text::{self, count};
 
 const DIGEST_EVERY: usize = 10;
 
-/// `memory` has counted the round already.
+/// `hunt_state` has counted the round already.
 pub fn synthesize(
     problem: &Problem,
-    charter: &HuntSettings,
+    settings: &HuntSettings,
     before: &Ledger,
-    memory: &HuntState,
-    delta: &Delta,
+    hunt_state: &HuntState,
+    round_result: &RoundResult,
     today: Date,
 ) -> Outcome {
-    let rows: Vec<Row> = delta.tested.iter().map(|tested| tested.row.clone()).collect();
+    let rows: Vec<Row> = round_result.tested.iter().map(|tested| tested.row.clone()).collect();
     let is_decided = |row: &&Row| matches!(row.stage, Stage::Confirmed | Stage::Refuted | Stage::Candidate);
     let facts: Vec<String> =
         rows.iter().filter(is_decided).map(|row| format!("{}: {}", row.id, row.why)).collect();
@@ -39,31 +39,31 @@ pub fn synthesize(
     }
     let this = Ledger { rows: rows.clone(), facts: Vec::new() };
     let best =
-        this.ranked(charter.lower_is_better).first().copied().filter(|row| row.stage == Stage::Candidate);
-    let (number, slug) = (memory.rounds, problem.slug.as_str());
+        this.ranked(settings.lower_is_better).first().copied().filter(|row| row.stage == Stage::Candidate);
+    let (number, slug) = (hunt_state.rounds, problem.slug.as_str());
     let summary = format!(
         "round {number}, {}{}",
-        count(delta.new, "new idea"),
-        if delta.is_dry { ", dry" } else { "" }
+        count(round_result.new, "new idea"),
+        if round_result.is_dry { ", dry" } else { "" }
     );
     let why = [
         best.map(|row| format!("{} is a candidate, not a proof: {}", row.id, text::clip(&row.line, 140))),
         best.and_then(|row| row.score).map(|score| format!("Score: {score}.")),
-        memory.question.as_ref().filter(|_| delta.escalates).map(|question| {
+        hunt_state.question.as_ref().filter(|_| round_result.escalates).map(|question| {
             format!(
                 "{} in a row were dry. {} Answer with `unstuck say {slug}`; the hunt goes on.",
-                count(memory.dry, "round"),
+                count(hunt_state.dry, "round"),
                 text::clip(question, 240)
             )
         }),
-        Some(charter.caveats().join(" ")).filter(|_| best.is_some() || charter.hypotheses_only),
+        Some(settings.caveats().join(" ")).filter(|_| best.is_some() || settings.hypotheses_only),
         Some(format!("This round: {}. In all: {}.", render::counts(&this), render::counts(&ledger))),
-        delta.failures.first().map(|failure| text::clip(failure, 200)),
+        round_result.failures.first().map(|failure| text::clip(failure, 200)),
     ];
     let why = why.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut outcome =
         Outcome::new(if best.is_some() { CANDIDATE } else { ROUND_DONE }, Some(slug), summary, why);
-    if delta.escalates {
+    if round_result.escalates {
         outcome.cause = Some(ESCALATION);
     } else if number.is_multiple_of(DIGEST_EVERY) {
         outcome.cause = Some(DIGEST);
@@ -71,26 +71,26 @@ pub fn synthesize(
 
     let changes = &mut outcome.changes;
     changes.edit(problem.path(LEDGER), move |file| Ledger::write(file, &rows, &facts));
-    for tested in &delta.tested {
-        let (head, verdict) = (render::card(tested), render::verdict(tested, charter, number));
+    for tested in &round_result.tested {
+        let (head, verdict) = (render::card(tested), render::verdict(tested, settings, number));
         changes.edit(problem.path(&card(&tested.row.id)), move |file| {
             format!("{}\n{verdict}", if file.trim().is_empty() { head.trim_end() } else { file.trim_end() })
         });
     }
-    let entry = render::round(delta, memory, today);
+    let entry = render::round(round_result, hunt_state, today);
     changes.edit(problem.path(render::ROUNDS), move |file| {
         format!("{}\n\n{entry}", Some(file.trim_end()).filter(|file| !file.is_empty()).unwrap_or("# Rounds"))
     });
-    changes.write(problem.path(CANDIDATES), render::candidates(charter, &ledger));
-    let next = if memory.autonomous {
+    changes.write(problem.path(CANDIDATES), render::candidates(settings, &ledger));
+    let next = if hunt_state.autonomous {
         "The next wake runs a round.".to_owned()
     } else {
         format!("`unstuck hunt round {slug}` runs a round.")
     };
     changes.write(
         problem.path(render::STATUS),
-        render::status(problem, charter, &ledger, memory, &next, &delta.failures),
+        render::status(problem, settings, &ledger, hunt_state, &next, &round_result.failures),
     );
-    memory.write(slug, changes);
-    outcome.with_state(problem_state(Status::InProgress, memory), today, next)
+    hunt_state.write(slug, changes);
+    outcome.with_state(problem_state(Status::InProgress, hunt_state), today, next)
 }

@@ -4,7 +4,7 @@ use time::Date;
 
 use super::idea::Idea;
 use super::ledger::{Ledger, Row, Stage};
-use super::round_result::{Delta, Tested};
+use super::round_result::{RoundResult, TestedIdea};
 use super::settings::HuntSettings;
 use super::state::HuntState;
 use super::verdict::Finding;
@@ -42,8 +42,8 @@ fn item(row: &Row) -> String {
     format!("{} ({}{score}): **{}** {}", row.link(), row.stage, escape(&row.line), escape(&row.why))
 }
 
-fn caveats(charter: &HuntSettings) -> String {
-    charter.caveats().iter().map(|caveat| escape(caveat)).collect::<Vec<_>>().join("\n\n")
+fn caveats(settings: &HuntSettings) -> String {
+    settings.caveats().iter().map(|caveat| escape(caveat)).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Such as "1 candidate, 3 refuted".
@@ -61,7 +61,7 @@ pub fn counts(ledger: &Ledger) -> String {
 }
 
 /// The head of a card, which is written once. Each round that tests the idea adds a section.
-pub fn card(Tested { row, idea, .. }: &Tested) -> String {
+pub fn card(TestedIdea { row, idea, .. }: &TestedIdea) -> String {
     let parents = row.parents.iter().map(|id| format!(" [{id}]({id}.md)")).collect::<String>();
     let part = |title: &str, text: &str| {
         if text.is_empty() { String::new() } else { format!("## {title}\n\n{}", fenced(text)) }
@@ -105,21 +105,24 @@ fn excerpt(output: &str, quote: &str) -> String {
 }
 
 fn finding(Finding { critic, report, evidence }: &Finding) -> String {
-    let said = format!(
+    let answer_text = format!(
         "### The {critic}: it {}\n\n{}",
         if report.pass { "holds" } else { "fails" },
         escape(&report.reason)
     );
     page(match evidence {
-        Err(why) if report.cost_to_verify.trim().is_empty() => [said, format!("This does not count: {why}.")],
-        Err(why) => {
-            [said, format!("This does not count: {why}. Cost to verify: {}", escape(&report.cost_to_verify))]
+        Err(why) if report.cost_to_verify.trim().is_empty() => {
+            [answer_text, format!("This does not count: {why}.")]
         }
+        Err(why) => [
+            answer_text,
+            format!("This does not count: {why}. Cost to verify: {}", escape(&report.cost_to_verify)),
+        ],
         Ok(evidence) => {
             let calls: Vec<String> = evidence.setup.iter().chain([&evidence.call]).map(transcript).collect();
             let output = excerpt(evidence.call.output.as_deref().unwrap_or_default(), report.quote.trim());
             [
-                said,
+                answer_text,
                 format!(
                     "It quotes “{}”.\n\n{}",
                     escape(&report.quote),
@@ -130,11 +133,11 @@ fn finding(Finding { critic, report, evidence }: &Finding) -> String {
     })
 }
 
-pub fn verdict(tested: &Tested, charter: &HuntSettings, round: usize) -> String {
+pub fn verdict(tested: &TestedIdea, settings: &HuntSettings, round: usize) -> String {
     if tested.findings.is_empty() {
         return String::new();
     }
-    let checked = tested.checked.iter().zip(&charter.check).map(|(checked, command)| {
+    let checked = tested.checked.iter().zip(&settings.check).map(|(checked, command)| {
         let lines: Vec<&str> = checked.output.trim_end().lines().collect();
         let tail = text::clip(&lines[lines.len().saturating_sub(20)..].join("\n"), 4_000);
         let result = if checked.passed { "meets the criterion" } else { "does not meet the criterion" };
@@ -145,24 +148,29 @@ pub fn verdict(tested: &Tested, charter: &HuntSettings, round: usize) -> String 
         )
     });
     let head = [format!("\n## Round {round}: {}", tested.row.stage), tested.weighing.clone()];
-    let caveats = (tested.row.stage == Stage::Candidate || charter.hypotheses_only).then(|| caveats(charter));
+    let caveats =
+        (tested.row.stage == Stage::Candidate || settings.hypotheses_only).then(|| caveats(settings));
     page(head.into_iter().chain(caveats).chain(tested.findings.iter().map(finding)).chain(checked))
 }
 
-pub fn round(delta: &Delta, memory: &HuntState, today: Date) -> String {
-    let dropped = delta.repeats.iter().map(|(line, id)| format!("Repeats {id}: {}", escape(line)));
-    let rejected =
-        delta.without_test.iter().map(|line| format!("Rejected, since it has no test: {}", escape(line)));
-    let tested = delta
+pub fn round(round_result: &RoundResult, hunt_state: &HuntState, today: Date) -> String {
+    let dropped = round_result.repeats.iter().map(|(line, id)| format!("Repeats {id}: {}", escape(line)));
+    let rejected = round_result
+        .without_test
+        .iter()
+        .map(|line| format!("Rejected, since it has no test: {}", escape(line)));
+    let tested = round_result
         .tested
         .iter()
-        .map(|Tested { row, .. }| format!("{} {}: {}", row.link(), row.stage, escape(&row.line)));
-    let items =
-        tested.chain(dropped).chain(rejected).chain(delta.failures.iter().map(|failure| escape(failure)));
+        .map(|TestedIdea { row, .. }| format!("{} {}: {}", row.link(), row.stage, escape(&row.line)));
+    let items = tested
+        .chain(dropped)
+        .chain(rejected)
+        .chain(round_result.failures.iter().map(|failure| escape(failure)));
     page([
-        format!("## Round {}, {today}{}", memory.rounds, if delta.is_dry { ": dry" } else { "" }),
-        format!("Lenses: {}", escape(&delta.lenses.join("; "))),
-        memory
+        format!("## Round {}, {today}{}", hunt_state.rounds, if round_result.is_dry { ": dry" } else { "" }),
+        format!("Lenses: {}", escape(&round_result.lenses.join("; "))),
+        hunt_state
             .assumption
             .as_ref()
             .map(|assumption| format!("Hidden assumption: {}", escape(assumption)))
@@ -171,56 +179,58 @@ pub fn round(delta: &Delta, memory: &HuntState, today: Date) -> String {
     ])
 }
 
-fn ranked<'l>(ledger: &'l Ledger, charter: &HuntSettings, stage: Stage) -> impl Iterator<Item = &'l Row> {
-    ledger.ranked(charter.lower_is_better).into_iter().filter(move |row| row.stage == stage)
+fn ranked<'l>(ledger: &'l Ledger, settings: &HuntSettings, stage: Stage) -> impl Iterator<Item = &'l Row> {
+    ledger.ranked(settings.lower_is_better).into_iter().filter(move |row| row.stage == stage)
 }
 
-pub fn candidates(charter: &HuntSettings, ledger: &Ledger) -> String {
-    let list: String = ranked(ledger, charter, Stage::Candidate)
+pub fn candidates(settings: &HuntSettings, ledger: &Ledger) -> String {
+    let list: String = ranked(ledger, settings, Stage::Candidate)
         .zip(1..)
         .map(|(row, n)| format!("{n}. {}\n", item(row)))
         .collect();
     page([
         "# Candidates".into(),
         NO_PROOF.into(),
-        caveats(charter),
+        caveats(settings),
         if list.is_empty() { "None so far.".into() } else { list },
     ])
 }
 
 pub fn status(
     problem: &Problem,
-    charter: &HuntSettings,
+    settings: &HuntSettings,
     ledger: &Ledger,
-    memory: &HuntState,
+    hunt_state: &HuntState,
     next: &str,
     failures: &[String],
 ) -> String {
-    let last =
-        memory.trial.last.map(|last| format!("{} tokens, {}, {} s", last.tokens, last.usd, last.seconds));
+    let last = hunt_state
+        .gate_stats
+        .last
+        .map(|last| format!("{} tokens, {}, {} s", last.tokens, last.usd, last.seconds));
     let facts = [
-        ("Rounds", Some(memory.rounds.to_string())),
-        ("Runs", Some(if memory.autonomous { "autonomously" } else { "on demand" }.into())),
+        ("Rounds", Some(hunt_state.rounds.to_string())),
+        ("Runs", Some(if hunt_state.autonomous { "autonomously" } else { "on demand" }.into())),
         ("Ideas", Some(counts(ledger))),
-        ("Dry rounds in a row", Some(memory.dry.to_string())),
+        ("Dry rounds in a row", Some(hunt_state.dry.to_string())),
         ("Last round", last),
     ];
-    let asked = memory.question.iter().map(|question| {
+    let asked = hunt_state.question.iter().map(|question| {
         format!("For you: {} Answer with `unstuck say {} \"…\"`.", escape(question), problem.slug)
     });
-    let anew = memory
+    let anew = hunt_state
         .reformulation
         .iter()
         .map(|task| format!("Until you answer, the task is read as: {}", escape(task)));
     page([
         format!("# Status: {}", escape(&problem.brief.title)),
         format!("{next} This page is rewritten every round."),
-        caveats(charter),
+        caveats(settings),
         facts.into_iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", value?))).collect(),
-        listed("## Best so far", ranked(ledger, charter, Stage::Candidate).take(3).map(item)),
+        listed("## Best so far", ranked(ledger, settings, Stage::Candidate).take(3).map(item)),
         listed(
             "## Open questions",
-            asked.chain(anew).chain(ranked(ledger, charter, Stage::Inconclusive).take(5).map(item)),
+            asked.chain(anew).chain(ranked(ledger, settings, Stage::Inconclusive).take(5).map(item)),
         ),
         listed("## Trouble in the last round", failures.iter().map(|failure| escape(failure))),
     ])
@@ -228,22 +238,22 @@ pub fn status(
 
 pub fn report(
     problem: &Problem,
-    charter: &HuntSettings,
+    settings: &HuntSettings,
     ledger: &Ledger,
-    memory: &HuntState,
+    hunt_state: &HuntState,
     today: Date,
 ) -> String {
-    let of = |title, stage| listed(title, ranked(ledger, charter, stage).map(item));
+    let of = |title, stage| listed(title, ranked(ledger, settings, stage).map(item));
     let dead = ledger.rows.iter().filter(|row| row.stage == Stage::Refuted);
     page([
         format!("# {}", escape(&problem.brief.title)),
         format!(
             "This hunt was stopped on {today}, after {}: {}. [The ledger]({LEDGER}) has them all.",
-            count(memory.rounds, "round"),
+            count(hunt_state.rounds, "round"),
             counts(ledger)
         ),
         if ledger.count(Stage::Candidate) == 0 { "No idea became a candidate." } else { NO_PROOF }.into(),
-        caveats(charter),
+        caveats(settings),
         of("## Candidates", Stage::Candidate),
         of("## Confirmed, but short of the criterion", Stage::Confirmed),
         of("## Inconclusive", Stage::Inconclusive),

@@ -22,7 +22,7 @@ const MANY: usize = 200;
 pub struct Round<'a> {
     pub context: &'a Context<'a>,
     pub problem: &'a Problem,
-    pub charter: &'a HuntSettings,
+    pub settings: &'a HuntSettings,
     pub ledger: &'a Ledger,
     pub index: Index<'a>,
     pub reformulation: Option<String>,
@@ -31,9 +31,9 @@ pub struct Round<'a> {
 
 impl Round<'_> {
     /// What every agent is told. It comes first in each prompt, so that a provider can cache it.
-    pub fn shared_prompt(&self, seat: &Context) -> Result<String> {
+    pub fn shared_prompt(&self, agent_context: &Context) -> Result<String> {
         let (files, folder) = (self.context.files, self.problem.path(SOURCES));
-        let profile = seat.profile();
+        let profile = agent_context.profile();
         let preview = |path: &String| {
             let text = files.text(path).ok()??;
             if text.starts_with("#!") && !profile.previews_scripts {
@@ -67,7 +67,7 @@ impl Round<'_> {
     }
 
     /// `None` if the agent failed, which is noted.
-    pub async fn seat<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
+    pub async fn with_role<T>(&self, agent: &Agent, work: impl AsyncFn(&Context) -> Result<T>) -> Option<T> {
         let failed = |error: anyhow::Error| {
             let fault = Error::of(&error);
             tracing::warn!("one {} failed: {fault}", agent.role);

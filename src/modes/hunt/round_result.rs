@@ -1,25 +1,25 @@
 //! What a round found, before it is written down.
 
-use super::check_command::Checked;
+use super::check_command::CheckRun;
 use super::idea::Idea;
 use super::ledger::Row;
 use super::verdict::Finding;
 
-pub struct Tested {
+pub struct TestedIdea {
     pub row: Row,
     pub idea: Idea,
     /// Empty for an idea that still waits.
     pub findings: Vec<Finding>,
     pub weighing: String,
-    pub checked: Option<Checked>,
+    pub checked: Option<CheckRun>,
 }
 
 /// What one round changed.
 #[derive(Default)]
-pub struct Delta {
+pub struct RoundResult {
     pub lenses: Vec<String>,
     pub new: usize,
-    pub tested: Vec<Tested>,
+    pub tested: Vec<TestedIdea>,
     /// Each line that was dropped, with the id of the idea that it repeats.
     pub repeats: Vec<(String, String)>,
     pub without_test: Vec<String>,

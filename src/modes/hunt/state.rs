@@ -48,7 +48,8 @@ pub struct HuntState {
     pub question: Option<String>,
     /// The `check:` command that is known to start.
     pub tried: Option<String>,
-    pub trial: GateStats,
+    #[serde(rename = "trial")]
+    pub gate_stats: GateStats,
 }
 
 /// What the gates look at: the rounds on one set-up of models and agents.
@@ -119,12 +120,12 @@ impl HuntState {
         self.pause = None;
     }
 
-    pub fn limit(&self, charter: &HuntSettings, now: OffsetDateTime) -> Option<Limit> {
-        let silence = Duration::hours(charter.silence_hours.into());
+    pub fn limit(&self, settings: &HuntSettings, now: OffsetDateTime) -> Option<Limit> {
+        let silence = Duration::hours(settings.silence_hours.into());
         let limits = [
-            (Limit::Total, self.rounds.saturating_sub(self.granted) >= charter.rounds_in_all as usize),
+            (Limit::Total, self.rounds.saturating_sub(self.granted) >= settings.rounds_in_all as usize),
             (Limit::Silence, self.heard.is_some_and(|heard| now - heard >= silence)),
-            (Limit::Daily, self.rounds_today >= charter.rounds_a_day),
+            (Limit::Daily, self.rounds_today >= settings.rounds_a_day),
         ];
         limits.into_iter().find_map(|(limit, is_reached)| is_reached.then_some(limit))
     }

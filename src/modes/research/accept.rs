@@ -51,7 +51,7 @@ pub fn accept(
             ));
         }
         None => {
-            findings.iter().filter(|finding| finding.is_fault).filter_map(|finding| finding.claim).collect()
+            findings.iter().filter(|finding| finding.is_error).filter_map(|finding| finding.claim).collect()
         }
     };
     for number in overruled {

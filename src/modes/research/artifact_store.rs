@@ -37,7 +37,7 @@ pub struct Failed {
 }
 
 /// One verdict, whoever wrote it.
-pub struct Judged {
+pub struct RecordedVerdict {
     pub name: String,
     pub is_pass: bool,
     pub artifact: Option<String>,
@@ -46,7 +46,7 @@ pub struct Judged {
     pub verdict: Option<Verdict>,
 }
 
-impl Judged {
+impl RecordedVerdict {
     pub fn critique(&self) -> String {
         verdict::critique(&self.text)
     }
@@ -106,12 +106,12 @@ impl<'a> ArtifactStore<'a> {
     /// The verdicts that have a receipt, oldest first, by their names without the ending.
     pub fn verdicts(&self, milestone: usize) -> Vec<(String, Verdict)> {
         let with_receipt =
-            |judged: Judged| Some((judged.name.strip_suffix(".md")?.to_owned(), judged.verdict?));
+            |judged: RecordedVerdict| Some((judged.name.strip_suffix(".md")?.to_owned(), judged.verdict?));
         self.history(milestone).into_iter().filter_map(with_receipt).collect()
     }
 
     /// A milestone's verdicts, oldest first. One that cannot be read is left out, with a warning.
-    pub fn history(&self, milestone: usize) -> Vec<Judged> {
+    pub fn history(&self, milestone: usize) -> Vec<RecordedVerdict> {
         let drafts = self.drafts(milestone);
         let read = |name: String| {
             let warn = |error: &FileError| tracing::warn!("{error}");
@@ -119,7 +119,7 @@ impl<'a> ArtifactStore<'a> {
             let is_pass = verdict::passed(&text)?;
             let receipt = format!("{}{VERDICTS}/{}.json", self.folder, name.trim_end_matches(".md"));
             let verdict = files::read_json(self.files, &receipt).inspect_err(warn).ok().flatten();
-            Some(Judged { artifact: about(&text, &drafts).cloned(), name, is_pass, text, verdict })
+            Some(RecordedVerdict { artifact: about(&text, &drafts).cloned(), name, is_pass, text, verdict })
         };
         self.names(VERDICTS, milestone).into_iter().filter_map(read).collect()
     }

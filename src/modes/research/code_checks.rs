@@ -14,12 +14,12 @@ use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
 use crate::lab::rubric::Caps;
 use crate::modes::Context;
 
-pub struct Examined {
+pub struct CodeCheckResult {
     pub checked: Verification,
     pub commands: Vec<CheckResult>,
 }
 
-impl Examined {
+impl CodeCheckResult {
     /// All that code holds against the artifact. A doubt is nothing yet, since the fact-checker may settle it.
     pub fn faults(&self, caps: &Caps) -> Vec<String> {
         self.checked
@@ -31,7 +31,7 @@ impl Examined {
     }
 }
 
-pub struct Examiner<'a> {
+pub struct CodeChecker<'a> {
     problem: &'a Problem,
     milestone: &'a Milestone,
     context: &'a Context<'a>,
@@ -65,25 +65,33 @@ pub fn earlier_results(files: &dyn Files, path: &str) -> (Vec<VerifiedFigure>, O
     standing().unwrap_or_default()
 }
 
-impl<'a> Examiner<'a> {
+impl<'a> CodeChecker<'a> {
     pub fn new(
         problem: &'a Problem,
         spec: &Spec,
         milestone: &'a Milestone,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let shelf = ArtifactStore::read(context.files, problem);
-        let earlier =
-            shelf.verdicts(milestone.number).into_iter().flat_map(|(_, verdict)| verdict.receipt.claims);
+        let artifact_store = ArtifactStore::read(context.files, problem);
+        let earlier = artifact_store
+            .verdicts(milestone.number)
+            .into_iter()
+            .flat_map(|(_, verdict)| verdict.receipt.claims);
         let accepted = Receipt {
             claims: earlier.filter(|claim| claim.status == Status::Accepted).collect(),
             ..Receipt::default()
         };
-        Ok(Self { problem, milestone, context, passed: shelf.passed(spec, milestone.number)?, accepted })
+        Ok(Self {
+            problem,
+            milestone,
+            context,
+            passed: artifact_store.passed(spec, milestone.number)?,
+            accepted,
+        })
     }
 
     /// `files` holds the artifact's scripts, if it has any.
-    pub async fn examine(&self, files: &dyn Files, name: &str, text: &str) -> Result<Examined> {
+    pub async fn examine(&self, files: &dyn Files, name: &str, text: &str) -> Result<CodeCheckResult> {
         let folder = self.problem.path(ARTIFACTS);
         let is_inside = |path: &str, name: &str| {
             path.strip_prefix(&format!("{folder}/{}", name.trim_end_matches(".md"))).map(str::to_owned)
@@ -99,7 +107,7 @@ impl<'a> Examiner<'a> {
                 .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
         };
         let passed = [known(&self.passed), VerifiedFigure::from_receipt(&self.accepted)].concat();
-        let ground = CheckContext {
+        let check_context = CheckContext {
             files,
             folder: &folder,
             barred: &barred,
@@ -107,13 +115,13 @@ impl<'a> Examiner<'a> {
             config: self.context.config,
             passed: &passed,
         };
-        let mut checked = check::verify(Claims::read(text), &ground).await?;
+        let mut checked = check::verify(Claims::read(text), &check_context).await?;
         checked.receipt.carry_over(&self.accepted);
         let mut commands = Vec::new();
         for command in &self.milestone.commands {
-            let (pass, reason) = scripts::check(command, name, text, &ground).await?;
+            let (pass, reason) = scripts::check(command, name, text, &check_context).await?;
             commands.push(CheckResult { kind: FaultKind::Command, name: command.clone(), pass, reason });
         }
-        Ok(Examined { checked, commands })
+        Ok(CodeCheckResult { checked, commands })
     }
 }

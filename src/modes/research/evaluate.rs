@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::artifact_store::{ArtifactStore, VERDICTS};
-use super::code_checks::{Examined, Examiner};
+use super::code_checks::{CodeCheckResult, CodeChecker};
 use super::phases::{FAIL, FAILED_TOO_OFTEN, PASS, working};
 use super::reviewer::paid_rulings;
 use super::spec::{Milestone, Spec};
@@ -60,12 +60,12 @@ pub async fn run(
     artifact: &str,
     context: &Context<'_>,
 ) -> Result<Outcome> {
-    let shelf = ArtifactStore::read(context.files, problem);
-    let text = shelf.text(ARTIFACTS, artifact)?;
-    let examined = examine(problem, spec, milestone, (artifact, &text), context).await?;
+    let artifact_store = ArtifactStore::read(context.files, problem);
+    let text = artifact_store.text(ARTIFACTS, artifact)?;
+    let code_result = examine(problem, spec, milestone, (artifact, &text), context).await?;
     let paid = paid_rulings(context.files, problem);
-    let verdict = judge(problem, milestone, (artifact, &text), examined, paid, context).await?;
-    let name = shelf.next_verdict(milestone.number, problem.state.attempt, context.today);
+    let verdict = judge(problem, milestone, (artifact, &text), code_result, paid, context).await?;
+    let name = artifact_store.next_verdict(milestone.number, problem.state.attempt, context.today);
     let path = problem.path(&format!("{VERDICTS}/{name}"));
     let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
     verdict.write(&path, &mut outcome.changes)?;
@@ -79,17 +79,17 @@ pub async fn examine(
     milestone: &Milestone,
     (artifact, text): (&str, &str),
     context: &Context<'_>,
-) -> Result<Examined> {
-    let mut examined =
-        Examiner::new(problem, spec, milestone, context)?.examine(context.files, artifact, text).await?;
-    examined.checked.outage.take().map_or(Ok(examined), |outage| Err(outage.into()))
+) -> Result<CodeCheckResult> {
+    let mut code_result =
+        CodeChecker::new(problem, spec, milestone, context)?.examine(context.files, artifact, text).await?;
+    code_result.checked.outage.take().map_or(Ok(code_result), |outage| Err(outage.into()))
 }
 
 pub async fn judge(
     problem: &Problem,
     milestone: &Milestone,
     (artifact, text): (&str, &str),
-    Examined { checked, commands }: Examined,
+    CodeCheckResult { checked, commands }: CodeCheckResult,
     mut paid: Rulings,
     context: &Context<'_>,
 ) -> Result<Verdict> {
@@ -215,7 +215,8 @@ fn decide(
         return outcome(PASS, why).with_state(state, context.today, next);
     }
     let faults = verdict.faults();
-    let faults = format!("{}. {}", count(faults.len(), "fault"), text::clip(&faults.join(" "), 320));
+    let faults =
+        format!("The review found {}. {}", count(faults.len(), "fault"), text::clip(&faults.join(" "), 320));
     if attempt < LAST_ATTEMPT {
         let next = format!("Draft M{number} again, with the critique.");
         return outcome(FAIL, faults).with_state(

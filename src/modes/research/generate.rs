@@ -26,7 +26,7 @@ pub async fn run(
     milestone: &Milestone,
     context: &Context<'_>,
 ) -> Result<Outcome> {
-    let shelf = ArtifactStore::read(context.files, problem);
+    let artifact_store = ArtifactStore::read(context.files, problem);
     let rubric = Rubric::load(context.files)?;
     let skill = milestone.skill.as_ref().map(|name| skill::load(context.files, name)).transpose()?.flatten();
     let lacking = milestone.skill.as_ref().filter(|_| skill.is_none()).map(|name| {
@@ -36,8 +36,9 @@ pub async fn run(
         );
         format!(" The skill {name} was not found.")
     });
-    let (passed, failed) = (shelf.passed(spec, milestone.number)?, shelf.failed(milestone.number)?);
-    let mut failed = failed.filter(|failed| !shelf.is_replanned(&failed.name, milestone));
+    let (passed, failed) =
+        (artifact_store.passed(spec, milestone.number)?, artifact_store.failed(milestone.number)?);
+    let mut failed = failed.filter(|failed| !artifact_store.is_replanned(&failed.name, milestone));
     let commands = milestone.commands.iter().map(|command| {
         format!("`{command}` exits 0, run beside your files and your document as artifact.md")
     });
@@ -48,7 +49,7 @@ pub async fn run(
         .chain(commands)
         .chain(rubric.checks.iter().map(|check| check.text.clone()))
         .collect();
-    let name = shelf.next_draft(milestone, context.today);
+    let name = artifact_store.next_draft(milestone, context.today);
     let reviewer = DraftReviewer::new(problem, spec, milestone, &name, rubric.caps, context)?;
     let tools = context.toolbox(Some(problem)).with_checker(&reviewer);
     let mut kept = Vec::new();
@@ -85,7 +86,7 @@ pub async fn run(
     let why = [
         failed.map(|_| "A new draft, after the critique. ".to_owned()),
         Some(format!("{}.{}", count(text.split_whitespace().count(), "word"), tools.summary())),
-        (mends > 0).then(|| format!(" Mended {}.", count(mends, "time"))),
+        (mends > 0).then(|| format!(" It was sent back and corrected {}.", count(mends, "time"))),
         (open > 0).then(|| format!(" It still has {}.", count(open, "finding"))),
         lacking,
     ];

@@ -48,7 +48,7 @@ impl KnownTopics {
     }
 
     /// The known idea that `title` repeats.
-    pub fn twin(&self, title: &str) -> Option<&String> {
+    pub fn similar_title(&self, title: &str) -> Option<&String> {
         self.titles.iter().chain(&self.slugs).find(|known| same(known, title))
     }
 }
@@ -96,8 +96,8 @@ mod tests {
         for title in
             ["Lead paints are still sold", "The supply of snakebite antivenom", "Whales and ship noise"]
         {
-            assert!(known.twin(title).is_some(), "{title}");
+            assert!(known.similar_title(title).is_some(), "{title}");
         }
-        assert_eq!(known.twin("Why are lead batteries still recycled in homes?"), None);
+        assert_eq!(known.similar_title("Why are lead batteries still recycled in homes?"), None);
     }
 }

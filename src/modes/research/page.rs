@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::artifact_store::{ArtifactStore, Judged, VERDICTS};
+use super::artifact_store::{ArtifactStore, RecordedVerdict, VERDICTS};
 use super::phases::REPORT;
 use super::publish::{THREAD, finding};
 use super::spec::Spec;
@@ -27,7 +27,7 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
         if let Some(last) = history.pop().filter(|last| last.is_pass) {
             done += 1;
             if let Some(verdict) = last.verdict {
-                passed_work.absorb(verdict.receipt);
+                passed_work.merge(verdict.receipt);
             }
         }
         milestones.push(
@@ -56,7 +56,7 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
 }
 
 /// Writes a draft's page, and gives its line on the problem's page.
-fn write_draft(name: &str, judged: Option<&Judged>, site: &mut dyn PageWriter) -> Result<Value> {
+fn write_draft(name: &str, judged: Option<&RecordedVerdict>, site: &mut dyn PageWriter) -> Result<Value> {
     let path = format!("{ARTIFACTS}/{name}");
     let text = site.text(&path).unwrap_or_default();
     let receipt = judged.and_then(|judged| judged.verdict.as_ref()).map(|verdict| &verdict.receipt);

@@ -23,12 +23,12 @@ const MAX_LISTED_SOURCES: usize = 60;
 struct Plan {
     title: String,
     objective: String,
-    milestones: Vec<Planned>,
+    milestones: Vec<PlanReply>,
 }
 
 // A short field stands last, since some models end a list early after a long one.
 #[derive(Deserialize, JsonSchema)]
-struct Planned {
+struct PlanReply {
     title: String,
     task: String,
     artifact_format: String,
@@ -57,7 +57,7 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
 async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
     let load = |(name, _): (String, String)| {
         skill::load(context.files, &name)
-            .inspect_err(|flaw| tracing::warn!("a skill is left out: {flaw}"))
+            .inspect_err(|file_error| tracing::warn!("a skill is left out: {file_error}"))
             .ok()?
     };
     let skills: Vec<Skill> = skill::index(context.files).into_iter().filter_map(load).collect();
@@ -73,7 +73,7 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
     sources.extend(unreadable.iter().map(|(path, why)| format!("{} cannot be read: {why}", name(path))));
     let vars = json!({ "brief": problem.brief.text, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
     let accept = async |plan: Plan, _| {
-        let milestone = |(index, planned): (usize, Planned)| Milestone {
+        let milestone = |(index, planned): (usize, PlanReply)| Milestone {
             number: index + 1,
             title: planned.title,
             task: planned.task,

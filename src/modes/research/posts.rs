@@ -16,9 +16,10 @@ pub fn weight(post: &str) -> usize {
     };
     let plain = link.split(&post).flat_map(|words| words.graphemes(true)).map(|sign| {
         let light = |c: char| matches!(u32::from(c), 0..=4351 | 8192..=8205 | 8208..=8223 | 8242..=8247);
-        match re!(r"\p{Emoji_Presentation}|\p{Emoji}\u{fe0f}|\u{20e3}").is_match(sign) {
-            true => 2,
-            false => sign.chars().map(|c| if light(c) { 1 } else { 2 }).sum(),
+        if re!(r"\p{Emoji_Presentation}|\p{Emoji}\u{fe0f}|\u{20e3}").is_match(sign) {
+            2
+        } else {
+            sign.chars().map(|c| if light(c) { 1 } else { 2 }).sum()
         }
     });
     link.find_iter(&post).map(linked).chain(plain).sum()

@@ -24,7 +24,7 @@ pub const THREAD: &str = "tweet.md";
 const SECTIONS: [&str; 4] = ["finding", "evidence", "limit", "next step"];
 
 #[derive(Deserialize, JsonSchema)]
-struct Thread {
+struct PostsReply {
     #[schemars(length(min = 1, max = 2), inner(pattern(r"^[^ :,.;\n][^\n]{19,400}$")))]
     posts: Vec<String>,
 }
@@ -103,7 +103,7 @@ fn account(passed: &[Artifact]) -> String {
         passed.iter().filter_map(|artifact| artifact.receipt.as_ref()).flat_map(Receipt::estimates);
     let estimates: String =
         estimates.map(|estimate| format!("- {}\n", markdown::escape(&text::clip(estimate, 300)))).collect();
-    passed.iter().filter_map(|artifact| artifact.receipt.clone()).for_each(|receipt| all.absorb(receipt));
+    passed.iter().filter_map(|artifact| artifact.receipt.clone()).for_each(|receipt| all.merge(receipt));
     let unchecked: Vec<String> = passed
         .iter()
         .filter(|artifact| artifact.receipt.is_none())
@@ -113,7 +113,7 @@ fn account(passed: &[Artifact]) -> String {
         "\n## Estimates that the finding rests on\n\n{}\n## What was checked\n\nThe artifacts hold {}. \
          A located claim has its figures and quotations in its source; a supported one was also read against it by a model. \
          Doubtful, unreadable and uncited claims, unchecked sums, and statements with neither a figure nor a link were not checked.{}\n",
-        if estimates.is_empty() { "None is marked.\n" } else { &estimates },
+        if estimates.is_empty() { "The work marks no figure as an estimate.\n" } else { &estimates },
         all.counts(),
         if unchecked.is_empty() {
             String::new()
@@ -176,7 +176,7 @@ fn contents(spec: &Spec, passed: &[Artifact]) -> String {
 
 async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<String>> {
     let limit = context.config.publish.post_limit;
-    let accept = async |thread: Thread, tries: Tries| {
+    let accept = async |thread: PostsReply, tries: Tries| {
         validate::adds_nothing(&thread.posts.join("\n\n"), work)?;
         let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
         let long: Vec<String> = weights
@@ -198,6 +198,6 @@ async fn thread(report: &str, work: &str, context: &Context<'_>) -> Result<Vec<S
     };
     context
         .task(None, embed!("research/posts"), json!({ "report": report, "limit": limit }))
-        .ask(schema_for::<Thread>(), accept)
+        .ask(schema_for::<PostsReply>(), accept)
         .await
 }

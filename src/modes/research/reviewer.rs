@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
-use super::code_checks::{Examined, Examiner};
+use super::code_checks::{CodeCheckResult, CodeChecker};
 use super::links::with_working_links;
 use super::spec::{Milestone, Spec};
 use super::verdict::CheckResult;
@@ -38,7 +38,7 @@ pub struct DraftReviewer<'a> {
     problem: &'a Problem,
     milestone: &'a Milestone,
     name: &'a str,
-    examiner: Examiner<'a>,
+    code_checker: CodeChecker<'a>,
     caps: Caps,
     context: &'a Context<'a>,
     latest: RefCell<Option<Draft>>,
@@ -72,7 +72,7 @@ impl<'a> DraftReviewer<'a> {
         caps: Caps,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let examiner = Examiner::new(problem, spec, milestone, context)?;
+        let code_checker = CodeChecker::new(problem, spec, milestone, context)?;
         // Only a retry is likely to repeat the claims of an earlier draft, and this keeps the file small.
         let rulings =
             if problem.state.attempt > 0 { paid_rulings(context.files, problem) } else { Rulings::default() };
@@ -80,7 +80,7 @@ impl<'a> DraftReviewer<'a> {
             problem,
             milestone,
             name,
-            examiner,
+            code_checker,
             caps,
             context,
             latest: RefCell::default(),
@@ -112,19 +112,19 @@ impl<'a> DraftReviewer<'a> {
         (Draft { text, files: files.collect(), open: 0, mends: 0 }, faults)
     }
 
-    async fn examine(&self, draft: &Draft) -> Result<Examined> {
-        let mut examined = self
-            .examiner
+    async fn examine(&self, draft: &Draft) -> Result<CodeCheckResult> {
+        let mut code_result = self
+            .code_checker
             .examine(
                 &Overlay(self.context.files, &draft.files.iter().cloned().collect()),
                 self.name,
                 &draft.text,
             )
             .await?;
-        if let Some(outage) = examined.checked.outage.take() {
+        if let Some(outage) = code_result.checked.outage.take() {
             bail!(outage);
         }
-        Ok(examined)
+        Ok(code_result)
     }
 
     pub async fn review(&self, draft: String, tries: Tries, tools: &Toolbox<'_>) -> Result<(), Objection> {
@@ -146,13 +146,13 @@ impl<'a> DraftReviewer<'a> {
     }
 
     async fn faults(&self, draft: &Draft, tries: Tries) -> Result<Vec<String>> {
-        let mut examined = self.examine(draft).await?;
-        let by_code = examined.faults(&self.caps);
+        let mut code_result = self.examine(draft).await?;
+        let by_code = code_result.faults(&self.caps);
         // A ruling costs money, so it waits for a draft that it could still improve.
         if !by_code.is_empty() || tries.is_last() || !self.context.profile().fact_checks_drafts {
             return Ok(by_code);
         }
-        let (receipt, mut rulings) = (&mut examined.checked.receipt, self.rulings.take());
+        let (receipt, mut rulings) = (&mut code_result.checked.receipt, self.rulings.take());
         let ruled = check::rule(receipt, &mut rulings, self.context.files, self.context.models).await;
         self.rulings.replace(rulings);
         ruled.map(|()| receipt.objections(&self.caps))
@@ -161,9 +161,9 @@ impl<'a> DraftReviewer<'a> {
     /// All findings, also those that a draft may have a few of.
     async fn report(&self, draft: String, tools: &Toolbox<'_>) -> Result<String> {
         let (draft, mut errors) = self.pack(&draft, tools);
-        let Examined { checked, commands } = self.examine(&draft).await?;
+        let CodeCheckResult { checked, commands } = self.examine(&draft).await?;
         let (faults, warnings): (Vec<Finding>, Vec<Finding>) =
-            checked.receipt.findings().into_iter().partition(|finding| finding.is_fault);
+            checked.receipt.findings().into_iter().partition(|finding| finding.is_error);
         errors.extend(
             faults.iter().map(Finding::to_string).chain(commands.iter().filter_map(CheckResult::fault)),
         );

@@ -24,10 +24,10 @@ use crate::text::markdown::{self, inline};
 use crate::text::{self, count};
 
 #[derive(Deserialize, JsonSchema)]
-struct Scouting {
+struct ScoutReply {
     #[schemars(length(min = 1, max = 4))]
     rejected: Vec<Candidate>,
-    brief: Option<Pitch>,
+    brief: Option<ProposedProblem>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ struct Candidate {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Pitch {
+struct ProposedProblem {
     #[schemars(length(max = 140))]
     title: String,
     #[schemars(length(max = 500))]
@@ -74,15 +74,15 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
             return Ok(Outcome::new(SCOUTED, None, "found nothing", why));
         }
     }
-    let accept = async |scouting: Scouting, tries: Tries| {
+    let accept = async |scouting: ScoutReply, tries: Tries| {
         let scouting = validate(scouting, &known, tries)?;
-        let Some(pitch) = &scouting.brief else { return Ok(scouting) };
-        match pitch.findings(context).await.map_err(|error| error.to_string())? {
+        let Some(proposal) = &scouting.brief else { return Ok(scouting) };
+        match proposal.findings(context).await.map_err(|error| error.to_string())? {
             findings if findings.is_empty() => Ok(scouting),
             findings if tries.is_last() => {
                 // A brief without sources says of itself that nothing in it was checked.
-                let stands = !findings.iter().any(|finding| finding.is_fault);
-                Ok(Scouting { brief: scouting.brief.filter(|_| stands), ..scouting })
+                let stands = !findings.iter().any(|finding| finding.is_error);
+                Ok(ScoutReply { brief: scouting.brief.filter(|_| stands), ..scouting })
             }
             findings => {
                 let list: Vec<String> = findings.iter().map(Finding::to_string).collect();
@@ -93,10 +93,11 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
             }
         }
     };
-    let Scouting { rejected, brief } = task(false, &passages).ask(schema_for::<Scouting>(), accept).await?;
+    let ScoutReply { rejected, brief } =
+        task(false, &passages).ask(schema_for::<ScoutReply>(), accept).await?;
 
     let is_new = |title: &str| {
-        known.twin(title).is_none()
+        known.similar_title(title).is_none()
             && brief.as_ref().is_none_or(|chosen| !known_topics::same(&chosen.title, title))
     };
     let weighed = format!(
@@ -116,12 +117,12 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
             "found nothing",
             format!("{weighed} None was new, good enough and borne out by its sources."),
         ),
-        Some(pitch) => {
+        Some(proposal) => {
             let is_taken = |slug: &str| context.files.exists(&problem::folder(slug));
-            let slug = text::free_name(&slug::from_title(&pitch.title), "", is_taken);
-            let why = format!("{} {weighed}", text::clip(&markdown::plain(&pitch.at_stake), 240));
-            Outcome::new(SCOUTED, Some(&slug), &pitch.title, why)
-                .with_file(problem::path(&slug, BRIEF), super::signature::sign(pitch.render(), context))
+            let slug = text::free_name(&slug::from_title(&proposal.title), "", is_taken);
+            let why = format!("{} {weighed}", text::clip(&markdown::plain(&proposal.at_stake), 240));
+            Outcome::new(SCOUTED, Some(&slug), &proposal.title, why)
+                .with_file(problem::path(&slug, BRIEF), super::signature::sign(proposal.render(), context))
                 .with_state(State::default(), context.today, "Plan the milestones.")
         }
     };
@@ -132,19 +133,19 @@ async fn search(context: &Context<'_>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn validate(scouting: Scouting, known: &KnownTopics, tries: Tries) -> Result<Scouting, Objection> {
-    let Some(pitch) = &scouting.brief else { return Ok(scouting) };
-    if [&pitch.title, &pitch.at_stake, &pitch.why_stuck, &pitch.desk_research]
+fn validate(scouting: ScoutReply, known: &KnownTopics, tries: Tries) -> Result<ScoutReply, Objection> {
+    let Some(proposal) = &scouting.brief else { return Ok(scouting) };
+    if [&proposal.title, &proposal.at_stake, &proposal.why_stuck, &proposal.desk_research]
         .iter()
         .any(|part| !part.contains(char::is_alphanumeric))
     {
         return Err("every part of the brief must be filled in".into());
     }
-    match known.twin(&pitch.title) {
+    match known.similar_title(&proposal.title) {
         // A scout that can only repeat itself has found nothing, and waits longer before it tries again.
-        Some(_) if tries.is_last() => Ok(Scouting { brief: None, ..scouting }),
-        Some(twin) => {
-            Err(format!("the lab already knows this as \"{twin}\"; choose another problem, or none"))
+        Some(_) if tries.is_last() => Ok(ScoutReply { brief: None, ..scouting }),
+        Some(similar_title) => {
+            Err(format!("the lab already knows this as \"{similar_title}\"; choose another problem, or none"))
         }
         None if scouting.rejected.is_empty() && tries.is_first() => {
             Err("weigh several candidates, and list the others under `rejected`".into())
@@ -153,7 +154,7 @@ fn validate(scouting: Scouting, known: &KnownTopics, tries: Tries) -> Result<Sco
     }
 }
 
-impl Pitch {
+impl ProposedProblem {
     fn urls(&self) -> Vec<String> {
         markdown::urls(&self.sources.join("\n"))
     }
@@ -167,7 +168,7 @@ impl Pitch {
             .filter(|claim| claim.sources.is_empty())
             .for_each(|claim| claim.sources = self.urls());
         let barred = |_: &str| Some((Access::Dead, "a brief can only cite the web"));
-        let ground = CheckContext {
+        let check_context = CheckContext {
             files: context.files,
             folder: "",
             barred: &barred,
@@ -175,10 +176,10 @@ impl Pitch {
             config: context.config,
             passed: &[],
         };
-        let receipt = check::verify(claims, &ground).await?.receipt;
+        let receipt = check::verify(claims, &check_context).await?.receipt;
         let is_uncited = |number: usize| receipt.claims[number - 1].status == Status::Uncited;
         let mut findings = receipt.findings();
-        findings.retain(|finding| finding.is_fault || finding.claim.is_some_and(is_uncited));
+        findings.retain(|finding| finding.is_error || finding.claim.is_some_and(is_uncited));
         Ok(findings)
     }
 

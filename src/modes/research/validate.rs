@@ -17,7 +17,7 @@ pub fn plan(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Sp
     {
         return Err(format!("M{} needs a title and a task", empty.number));
     }
-    Spec::parse(&spec::render(title, objective, milestones)).map_err(|flaw| flaw.what)
+    Spec::parse(&spec::render(title, objective, milestones)).map_err(|file_error| file_error.what)
 }
 
 /// A write-up may hold no figure, quotation or link that the passed `work` lacks.

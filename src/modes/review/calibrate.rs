@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::cases::{self, Case, STARTER, STARTER_CASES};
 use super::defects::{DEFECTS, plant};
 use super::judging::{FailReason, judge_case};
-use super::results::{self, AUDITED, CalibrationResults, CaseResult, ORIGINAL, Side};
+use super::results::{self, AUDITED, CalibrationResults, CaseResult, JudgeResults, ORIGINAL};
 use super::{audit, passes};
 use crate::cause::Cause;
 use crate::error::Error;
@@ -41,7 +41,7 @@ pub struct CalibrationPlan {
 }
 
 /// One document to judge.
-pub struct Probe {
+pub struct CalibrationCase {
     case: Case,
     kind: String,
     /// The untouched one that it was made from.
@@ -53,7 +53,7 @@ fn starter_files() -> ResolvedChanges {
 }
 
 /// The documents to judge, with the notes on them and the cases that cannot be read. `files` holds the starter set.
-pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<Probe>, CalibrationResults) {
+pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<CalibrationCase>, CalibrationResults) {
     let winced = audit::Audits::read(files).winces();
     let mut passed: Vec<_> =
         passes(files).filter(|pass| !plan.starter && !winced.contains_key(&pass.path())).collect();
@@ -79,7 +79,10 @@ pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<Probe>, Calibra
         results.notes.push("This is the starter set: a made-up problem, with cases that are model-written and model-labelled.".into());
     }
     for case in cases.into_iter().filter_map(|case| {
-        case.map_err(|flaw| results.regressions.push(format!("A case cannot be replayed: {flaw}."))).ok()
+        case.map_err(|file_error| {
+            results.regressions.push(format!("A case cannot be replayed: {file_error}."))
+        })
+        .ok()
     }) {
         let original = probes.len();
         let kind = if case.should_pass {
@@ -89,13 +92,13 @@ pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<Probe>, Calibra
         } else {
             AUDITED
         };
-        probes.push(Probe { case: case.clone(), kind: kind.into(), original: None });
+        probes.push(CalibrationCase { case: case.clone(), kind: kind.into(), original: None });
         for (defect, text) in DEFECTS
             .into_iter()
             .filter(|_| case.should_pass)
             .filter_map(|defect| Some((defect, plant(defect, &case.text)?)))
         {
-            probes.push(Probe {
+            probes.push(CalibrationCase {
                 case: Case { text, ..case.clone() },
                 kind: defect.to_string(),
                 original: Some(original),
@@ -106,13 +109,17 @@ pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<Probe>, Calibra
 }
 
 /// The number of documents, and what judging them is likely to cost if code catches none.
-pub fn estimate(plan: &CalibrationPlan, files: &dyn Files, roster: ModelConfig) -> Result<(usize, Usd)> {
+pub fn estimate(
+    plan: &CalibrationPlan,
+    files: &dyn Files,
+    model_config: ModelConfig,
+) -> Result<(usize, Usd)> {
     let (probes, _) = probes(plan, &Overlay(files, &starter_files()));
     let mut total = Usd::ZERO;
     for side in &plan.sides {
-        let env = roster.env.with_model(side.model.as_deref());
+        let env = model_config.env.with_model(side.model.as_deref());
         for (role, overhead) in [(Role::Evaluator, 1_500), (Role::FactChecker, 3_000)] {
-            let rates = ModelConfig { env: &env, ..roster }.rates(&Agent::load(files, role)?.model)?;
+            let rates = ModelConfig { env: &env, ..model_config }.rates(&Agent::load(files, role)?.model)?;
             probes.iter().for_each(|probe| {
                 total += rates.cost(&Usage {
                     input: overhead + probe.case.text.len() as u64 / 4,
@@ -126,11 +133,14 @@ pub fn estimate(plan: &CalibrationPlan, files: &dyn Files, roster: ModelConfig) 
 }
 
 /// Why each probe fails. `None` for one on which the judge gave no usable reply.
-async fn judge_all(probes: &[Probe], context: &Context<'_>) -> Result<Vec<Option<Vec<FailReason>>>> {
+async fn judge_all(
+    probes: &[CalibrationCase],
+    context: &Context<'_>,
+) -> Result<Vec<Option<Vec<FailReason>>>> {
     let mut found: Vec<Option<Vec<FailReason>>> = probes.iter().map(|_| None).collect();
     // A defect counts as caught only for a reason that the untouched artifact was not failed for, so those go first.
     for is_planted in [false, true] {
-        let judge_probe = async |(at, probe): (usize, &Probe)| {
+        let judge_probe = async |(at, probe): (usize, &CalibrationCase)| {
             progress::step(format!("{}, {}", probe.case.name, probe.kind.replace('_', " ")));
             let of_original =
                 probe.original.and_then(|original| found[original].as_deref()).unwrap_or_default();
@@ -153,11 +163,15 @@ async fn judge_all(probes: &[Probe], context: &Context<'_>) -> Result<Vec<Option
     Ok(found)
 }
 
-async fn measure_variant(variant: &JudgeVariant, probes: &[Probe], context: &Context<'_>) -> Result<Side> {
+async fn measure_variant(
+    variant: &JudgeVariant,
+    probes: &[CalibrationCase],
+    context: &Context<'_>,
+) -> Result<JudgeResults> {
     let meter = context.models.meter;
     let spent_before = meter.spend().cost_usd;
-    let env = context.models.roster.env.with_model(variant.model.as_deref());
-    let models = Models::new(ModelConfig { env: &env, ..context.models.roster }, meter);
+    let env = context.models.model_config.env.with_model(variant.model.as_deref());
+    let models = Models::new(ModelConfig { env: &env, ..context.models.model_config }, meter);
     let rubric_file = ResolvedChanges::from_iter(
         variant.rubric.iter().map(|text| (rubric::PATH.to_owned(), text.clone().into_bytes())),
     );
@@ -175,8 +189,8 @@ async fn measure_variant(variant: &JudgeVariant, probes: &[Probe], context: &Con
             answered: reasons.is_some(),
         });
     }
-    let judge = models.roster.names(&context.agent.model)?.into_iter().next().unwrap_or_default();
-    Ok(Side::new(Rubric::load(&files)?.version, judge, meter.spend().cost_usd - spent_before, cases))
+    let judge = models.model_config.names(&context.agent.model)?.into_iter().next().unwrap_or_default();
+    Ok(JudgeResults::new(Rubric::load(&files)?.version, judge, meter.spend().cost_usd - spent_before, cases))
 }
 
 pub async fn run(plan: &CalibrationPlan, context: &Context<'_>) -> Result<(Outcome, CalibrationResults)> {
@@ -187,7 +201,7 @@ pub async fn run(plan: &CalibrationPlan, context: &Context<'_>) -> Result<(Outco
     for variant in &plan.sides {
         sides.push(measure_variant(variant, &probes, &Context { files: &files, ..*context }).await?);
     }
-    let line = |side: &Side| {
+    let line = |side: &JudgeResults| {
         let (caught, tried) =
             side.kinds.iter().fold((0, 0), |sum, rate| (sum.0 + rate.caught, sum.1 + rate.tried));
         let alarms = &side.false_alarms;

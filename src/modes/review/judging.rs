@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::cases::Case;
-use super::results::Catcher;
+use super::results::CaughtBy;
 use crate::check::Rulings;
 use crate::evidence::receipt::Status;
 use crate::lab::brief::without_corrections;
@@ -17,7 +17,7 @@ use crate::modes::research::{self, Spec};
 
 /// One reason for which a document was failed.
 pub struct FailReason {
-    pub caught_by: Catcher,
+    pub caught_by: CaughtBy,
     /// The same for the same reason in another copy of the document.
     pub key: String,
     pub text: String,
@@ -38,16 +38,16 @@ pub async fn judge_case(
     let spec = Spec::find(&files, &case.problem).ok().flatten();
     let spec = spec.unwrap_or(Spec { text: String::new(), milestones: Vec::new() });
     let artifact = (case.artifact.as_str(), case.text.as_str());
-    let examined = research::examine(&case.problem, &spec, &case.milestone, artifact, &context).await?;
+    let code_result = research::examine(&case.problem, &spec, &case.milestone, artifact, &context).await?;
 
     // A planted defect moves the lines below it, so a finding's key leaves out its position.
-    let findings = examined.checked.receipt.findings();
+    let findings = code_result.checked.receipt.findings();
     let keys: HashMap<String, String> =
         findings.iter().map(|finding| (finding.to_string(), finding.without_position())).collect();
     let mut reasons = Vec::new();
-    for text in examined.faults(&rubric.caps) {
+    for text in code_result.faults(&rubric.caps) {
         let key = keys.get(&text).unwrap_or(&text).clone();
-        reasons.push(FailReason { caught_by: Catcher::Code, key, text });
+        reasons.push(FailReason { caught_by: CaughtBy::Code, key, text });
     }
     if !reasons.iter().all(|reason| is_known(&reason.key)) {
         return Ok(reasons);
@@ -57,14 +57,15 @@ pub async fn judge_case(
     let mut problem = case.problem.clone();
     problem.brief.text = without_corrections(&problem.brief.text);
     let verdict =
-        research::judge(&problem, &case.milestone, artifact, examined, Rulings::default(), &context).await?;
+        research::judge(&problem, &case.milestone, artifact, code_result, Rulings::default(), &context)
+            .await?;
     for claim in verdict.receipt.claims.iter().filter(|claim| claim.status == Status::Unsupported) {
         let text = format!("Unsupported: {}", claim.text);
-        reasons.push(FailReason { caught_by: Catcher::Model, key: claim.text.clone(), text });
+        reasons.push(FailReason { caught_by: CaughtBy::Model, key: claim.text.clone(), text });
     }
     for check in &verdict.checks {
         if let Some(text) = check.fault() {
-            reasons.push(FailReason { caught_by: Catcher::Model, key: check.name.clone(), text });
+            reasons.push(FailReason { caught_by: CaughtBy::Model, key: check.name.clone(), text });
         }
     }
     Ok(reasons)

@@ -26,9 +26,10 @@ pub fn passes(files: &dyn Files) -> impl Iterator<Item = Pass> {
 
 pub fn passes_of(files: &dyn Files, slug: &str) -> Vec<Pass> {
     let Ok(problem) = Problem::load(files, slug) else { return Vec::new() };
-    let (spec, shelf) = (Spec::find(files, &problem).ok().flatten(), ArtifactStore::read(files, &problem));
+    let (spec, artifact_store) =
+        (Spec::find(files, &problem).ok().flatten(), ArtifactStore::read(files, &problem));
     let pass = |milestone: Milestone| {
-        let judged = shelf.history(milestone.number).pop().filter(|judged| judged.is_pass)?;
+        let judged = artifact_store.history(milestone.number).pop().filter(|judged| judged.is_pass)?;
         Some(Pass { problem: problem.clone(), milestone, artifact: judged.artifact?, verdict: judged.name })
     };
     spec.into_iter().flat_map(|spec| spec.milestones).filter_map(pass).collect()

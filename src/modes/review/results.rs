@@ -10,7 +10,7 @@ pub const STARTER: &str = "starter_case";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Catcher {
+pub enum CaughtBy {
     Code,
     Model,
 }
@@ -20,7 +20,7 @@ pub struct CaseResult {
     pub name: String,
     pub kind: String,
     /// Who failed it. For an untouched artifact, that is a false alarm.
-    pub caught_by: Option<Catcher>,
+    pub caught_by: Option<CaughtBy>,
     pub why: String,
     /// False if the judge gave no usable reply, which catches nothing.
     pub answered: bool,
@@ -39,7 +39,7 @@ pub struct CatchRate {
 
 /// One rubric with one judge.
 #[derive(Debug, Clone, Serialize)]
-pub struct Side {
+pub struct JudgeResults {
     pub rubric_version: String,
     pub judge: String,
     pub cost_usd: Usd,
@@ -50,7 +50,7 @@ pub struct Side {
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct CalibrationResults {
-    pub sides: Vec<Side>,
+    pub sides: Vec<JudgeResults>,
     /// Each reason for exit 1.
     pub regressions: Vec<String>,
     pub notes: Vec<String>,
@@ -64,9 +64,13 @@ fn wilson(hits: usize, tries: usize) -> [f64; 2] {
 }
 
 fn rate(kind: &str, trials: &[CaseResult]) -> CatchRate {
-    let own: Vec<_> = trials.iter().filter(|trial| trial.kind == kind).map(|trial| trial.caught_by).collect();
+    let own: Vec<_> = trials
+        .iter()
+        .filter(|case_result| case_result.kind == kind)
+        .map(|case_result| case_result.caught_by)
+        .collect();
     let [by_code, by_model] =
-        [Catcher::Code, Catcher::Model].map(|who| own.iter().filter(|by| **by == Some(who)).count());
+        [CaughtBy::Code, CaughtBy::Model].map(|who| own.iter().filter(|by| **by == Some(who)).count());
     CatchRate {
         kind: kind.into(),
         tried: own.len(),
@@ -77,7 +81,7 @@ fn rate(kind: &str, trials: &[CaseResult]) -> CatchRate {
     }
 }
 
-impl Side {
+impl JudgeResults {
     pub fn new(rubric_version: String, judge: String, cost_usd: Usd, trials: Vec<CaseResult>) -> Self {
         let kinds = super::defects::DEFECTS
             .map(|defect| defect.to_string())
@@ -89,15 +93,16 @@ impl Side {
 }
 
 /// The last side is the one on trial: it must answer, catch every audited case, and do no worse than a side before it.
-pub fn regressions(sides: &[Side]) -> Vec<String> {
+pub fn regressions(sides: &[JudgeResults]) -> Vec<String> {
     let missed = sides
         .last()
         .into_iter()
         .flat_map(|side| &side.trials)
-        .filter(|trial| trial.kind == AUDITED && trial.caught_by.is_none());
+        .filter(|case_result| case_result.kind == AUDITED && case_result.caught_by.is_none());
     let mut found: Vec<String> =
-        missed.map(|trial| format!("The audited case {} passes.", trial.name)).collect();
-    let silent = sides.last().map_or(0, |side| side.trials.iter().filter(|trial| !trial.answered).count());
+        missed.map(|case_result| format!("The audited case {} passes.", case_result.name)).collect();
+    let silent =
+        sides.last().map_or(0, |side| side.trials.iter().filter(|case_result| !case_result.answered).count());
     found.extend(
         (silent > 0).then(|| {
             format!("The judge gave no usable reply on {}.", crate::text::count(silent, "document"))

@@ -68,7 +68,7 @@ pub fn uses(files: &dyn Files) -> Vec<SkillUse> {
             fault: Some("a spec names it, and it does not exist".into()),
             ..SkillUse::default()
         },
-        Err(flaw) => SkillUse { name, fault: Some(flaw.to_string()), ..SkillUse::default() },
+        Err(file_error) => SkillUse { name, fault: Some(file_error.to_string()), ..SkillUse::default() },
     };
     let mut all: Vec<SkillUse> = skill::index(files).into_iter().map(|(name, _)| describe(name)).collect();
     for problem in problem::slugs(files).iter().filter_map(|slug| Problem::load(files, slug).ok()) {
@@ -157,9 +157,11 @@ pub async fn extract(kind: &str, name: &str, context: &Context<'_>) -> Result<Ou
         json!({ "task": pass.milestone.task, "text": context.files.text(&pass.path()).ok().flatten().unwrap_or_default(), "critiques": critiques })
     };
     let vars = json!({ "kind": kind, "examples": passes.iter().map(example).collect::<Vec<_>>() });
-    let accept = async |draft: Draft, _| match draft.description.trim().is_empty() || draft.steps.len() < 2 {
-        true => Err("a skill needs a description and at least two steps".to_owned()),
-        false => Ok(draft),
+    let accept = async |draft: Draft, _| {
+        if draft.description.trim().is_empty() || draft.steps.len() < 2 {
+            return Err("a skill needs a description and at least two steps".to_owned());
+        }
+        Ok(draft)
     };
     let draft = context.task(None, embed!("review/extract"), vars).ask(schema_for::<Draft>(), accept).await?;
     let steps: String =

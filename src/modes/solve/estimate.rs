@@ -21,25 +21,25 @@ pub struct Estimate {
 }
 
 /// For one try in which every worker gives a stable solution of its own.
-pub fn estimate(bench: &Testbed, files: &dyn Files, roster: &ModelConfig) -> Result<Estimate> {
-    let job = &bench.job;
-    let shown: usize = manifest::relevant(bench, None, Profile::LARGE.worker_file_bytes)
+pub fn estimate(testbed: &Testbed, files: &dyn Files, model_config: &ModelConfig) -> Result<Estimate> {
+    let job = &testbed.job;
+    let shown: usize = manifest::relevant(testbed, None, Profile::LARGE.worker_file_bytes)
         .iter()
         .map(|(_, text)| text.len())
         .sum();
-    let prefix = 1_500 + (job.task.len() + manifest::listing(bench).len() + shown) as u64 / 4;
-    let crew = [
+    let prefix = 1_500 + (job.task.len() + manifest::listing(testbed).len() + shown) as u64 / 4;
+    let agents = [
         (
             Agent::load(files, Role::Analyst)?,
-            if bench.project.files.is_empty() { 0 } else { job.analysts },
+            if testbed.project.files.is_empty() { 0 } else { job.analysts },
             prefix,
         ),
         (work::worker(files, job.is_cheap)?, job.workers, prefix),
         (Agent::load(files, Role::Judge)?, 2 * rating::most_matches(job.workers), 1_500),
     ];
     let mut total = Estimate { calls: 0, usd: Usd::ZERO };
-    for ((agent, seats, prefix), (calls, input, output)) in crew.into_iter().zip(TYPICAL) {
-        let rates = roster.rates(&agent.model)?;
+    for ((agent, seats, prefix), (calls, input, output)) in agents.into_iter().zip(TYPICAL) {
+        let rates = model_config.rates(&agent.model)?;
         for turn in (0..calls).cycle().take(calls as usize * seats) {
             let (new, cached) = if turn == 0 {
                 (prefix + input, 0)

@@ -12,14 +12,14 @@ pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
     let seconds = |seconds: Option<f64>| seconds.map_or("-".into(), |seconds| format!("{seconds:.2} s"));
     let rows = run.places.iter().zip(1..).filter_map(|(place, rank): (_, usize)| {
         let (entry, [won, drawn, lost]) = (run.entries.get(place.entry)?, place.record);
-        let twins: String = place
-            .twins
+        let duplicates: String = place
+            .duplicates
             .iter()
             .filter_map(|at| Some(format!(" = {}", run.entries.get(*at)?.worker)))
             .collect();
         Some(vec![
             rank.to_string(),
-            entry.name() + &twins,
+            entry.name() + &duplicates,
             format!("{:.1}", place.score),
             format!("{:.0}", place.rating),
             format!("{won}-{drawn}-{lost}"),
@@ -75,7 +75,7 @@ pub fn render(job: &Job, run: &RunRecord) -> String {
         format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
     };
     let rows: Vec<String> = table(run).iter().map(row).collect();
-    let board = match run.winner() {
+    let leaderboard_file = match run.winner() {
         Some(_) => format!("{}{}|\n{}", rows[0], "|---".repeat(9), rows[1..].concat()),
         None if run.stable() == 0 => "No solution is stable, so there is no winner.\n".into(),
         None => "The tournament is still to come.\n".into(),
@@ -87,5 +87,8 @@ pub fn render(job: &Job, run: &RunRecord) -> String {
             parts.map(|text| format!("\n{}\n", fenced(&crate::text::clip(text, 60_000)))).collect();
         if parts.is_empty() { parts } else { format!("\n## {}\n{parts}", escape(&entry.name())) }
     };
-    format!("# Leaderboard\n\n{board}\n{notes}{}", run.entries.iter().map(section).collect::<String>())
+    format!(
+        "# Leaderboard\n\n{leaderboard_file}\n{notes}{}",
+        run.entries.iter().map(section).collect::<String>()
+    )
 }

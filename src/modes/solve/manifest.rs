@@ -35,17 +35,18 @@ struct Analysis {
 
 /// The whole files that best match the task and the failing tests, as many as fit.
 pub fn relevant<'b>(
-    bench: &'b Testbed,
+    testbed: &'b Testbed,
     baseline: Option<&CommandRun>,
     mut room: usize,
 ) -> Vec<(&'b str, &'b str)> {
-    let texts = bench.project.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)));
+    let texts = testbed.project.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)));
     let texts: Vec<(&str, &str)> = texts.filter(|(_, text)| text.len() <= room).collect();
     let mut index = Index::default();
     texts.iter().take(2_000).for_each(|(path, text)| index.add(&format!("{path} {path} {text}")));
-    let failure = baseline.filter(|trial| !trial.passed()).map_or("", |trial| &trial.tail);
+    let failure =
+        baseline.filter(|command_run| !command_run.passed()).map_or("", |command_run| &command_run.tail);
     let mut order: Vec<usize> =
-        index.rank(&format!("{} {failure}", bench.job.task), 12).into_iter().map(|(at, _)| at).collect();
+        index.rank(&format!("{} {failure}", testbed.job.task), 12).into_iter().map(|(at, _)| at).collect();
     order.extend(
         (0..texts.len().min(12)).filter(|at| texts.len() <= 12 && !order.contains(at)).collect::<Vec<_>>(),
     );
@@ -61,8 +62,8 @@ pub fn shown(files: &[(&str, &str)]) -> Value {
 }
 
 /// The part of the manifest that needs no model.
-fn facts(bench: &Testbed, baseline: Option<&CommandRun>) -> String {
-    let Testbed { job, project, guard, .. } = bench;
+fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
+    let Testbed { job, project, guard, .. } = testbed;
     let languages: Vec<String> = languages::detect(project)
         .iter()
         .map(|(language, files)| format!("{} ({files})", language.name))
@@ -82,8 +83,12 @@ fn facts(bench: &Testbed, baseline: Option<&CommandRun>) -> String {
         ),
         (
             "Before any change",
-            baseline.map(|trial| {
-                format!("they {} ({})", if trial.passed() { "pass" } else { "fail" }, trial.ending)
+            baseline.map(|command_run| {
+                format!(
+                    "they {} ({})",
+                    if command_run.passed() { "pass" } else { "fail" },
+                    command_run.ending
+                )
             }),
         ),
         ("Lint", job.lint_cmd.as_ref().map(|command| code(&text::one_line(command)))),
@@ -94,13 +99,13 @@ fn facts(bench: &Testbed, baseline: Option<&CommandRun>) -> String {
     let lines: String =
         lines.into_iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", value?))).collect();
     let failure = baseline
-        .filter(|trial| !trial.passed() && !trial.tail.is_empty())
-        .map(|trial| format!("\n{}\n", fenced(&trial.tail)));
+        .filter(|command_run| !command_run.passed() && !command_run.tail.is_empty())
+        .map(|command_run| format!("\n{}\n", fenced(&command_run.tail)));
     format!("## The project\n\n{lines}{}", failure.unwrap_or_default())
 }
 
-pub fn listing(bench: &Testbed) -> String {
-    let mut paths: Vec<&str> = bench.project.files.keys().map(String::as_str).collect();
+pub fn listing(testbed: &Testbed) -> String {
+    let mut paths: Vec<&str> = testbed.project.files.keys().map(String::as_str).collect();
     paths.sort_by_key(|path| path.matches('/').count());
     let more =
         paths.len().checked_sub(LISTED + 1).map(|more| format!("\nand {}", count(more + 1, "more file")));
@@ -110,26 +115,27 @@ pub fn listing(bench: &Testbed) -> String {
 }
 
 pub async fn manifest(
-    bench: &Testbed,
+    testbed: &Testbed,
     baseline: Option<&CommandRun>,
     context: &Context<'_>,
 ) -> Result<String> {
-    let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(bench, baseline));
-    let analyse = async |seat: &Context<'_>, number: usize| {
-        let tools =
-            seat.toolbox(None).with_workspace(bench.copy(&Solution::new(), bench.time_limit(baseline))?);
-        let files = shown(&relevant(bench, baseline, seat.profile().analyst_file_bytes));
-        let vars = json!({ "task": bench.job.task, "facts": facts, "listing": listing(bench), "files": files, "number": number });
-        seat.task(Some(&tools), embed!("solve/analyse"), vars)
+    let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(testbed, baseline));
+    let analyse = async |agent_context: &Context<'_>, number: usize| {
+        let tools = agent_context
+            .toolbox(None)
+            .with_workspace(testbed.copy(&Solution::new(), testbed.time_limit(baseline))?);
+        let files = shown(&relevant(testbed, baseline, agent_context.profile().analyst_file_bytes));
+        let vars = json!({ "task": testbed.job.task, "facts": facts, "listing": listing(testbed), "files": files, "number": number });
+        agent_context
+            .task(Some(&tools), embed!("solve/analyse"), vars)
             .ask(schema_for::<Analysis>(), async |found: Analysis, _| Ok(found))
             .await
     };
-    let analysts = if bench.project.files.is_empty() { 0 } else { bench.job.analysts };
+    let analysts = if testbed.project.files.is_empty() { 0 } else { testbed.job.analysts };
     let found = survivors(
-        join_all(
-            (0..analysts)
-                .map(|number| context.with_agent(&analyst, async move |seat| analyse(seat, number).await)),
-        )
+        join_all((0..analysts).map(|number| {
+            context.with_agent(&analyst, async move |agent_context| analyse(agent_context, number).await)
+        }))
         .await,
     )?;
     let section = |title: &str, part: fn(&Analysis) -> &Vec<String>| {
@@ -157,5 +163,5 @@ pub async fn manifest(
             Some(format!("\nOne analyst failed: {}\n", escape(&result.as_ref().err()?.message)))
         })
         .collect();
-    Ok(format!("# Manifest\n\n{}\n\n{facts}{}{failures}", fenced(&bench.job.task), sections.concat()))
+    Ok(format!("# Manifest\n\n{}\n\n{facts}{}{failures}", fenced(&testbed.job.task), sections.concat()))
 }

@@ -10,9 +10,10 @@ fn quoted(side: &str, path: &str) -> String {
         c if c.is_ascii_control() => format!("\\{:03o}", c as u8),
         c => c.to_string(),
     };
-    match path.contains(|c: char| c.is_ascii_control() || " \"\\".contains(c)) {
-        true => format!("\"{side}/{}\"", path.chars().map(escape).collect::<String>()),
-        false => format!("{side}/{path}"),
+    if path.contains(|c: char| c.is_ascii_control() || " \"\\".contains(c)) {
+        format!("\"{side}/{}\"", path.chars().map(escape).collect::<String>())
+    } else {
+        format!("{side}/{path}")
     }
 }
 

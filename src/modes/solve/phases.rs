@@ -76,7 +76,7 @@ pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, FileError> {
     Ok(Step::new(phase, reason, problem))
 }
 
-fn bench(problem: &Problem, context: &Context) -> Result<Testbed> {
+fn testbed(problem: &Problem, context: &Context) -> Result<Testbed> {
     let (job, root) = (Job::load(context.files, problem)?, context.root);
     let from_disk = |path: &Path| {
         let fault = |error| {
@@ -92,12 +92,12 @@ fn bench(problem: &Problem, context: &Context) -> Result<Testbed> {
         Some(folder) => Project::from_tree(context.files, &folder, &root.join(&folder))?,
         None => from_disk(&root.join(&job.dir))?,
     };
-    Testbed::new(job, project, root, context.config, context.models.roster.env)
+    Testbed::new(job, project, root, context.config, context.models.model_config.env)
 }
 
 pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
-    let (problem, files, bench) = (&step.problem, context.files, bench(&step.problem, context)?);
-    let (job, inputs) = (&bench.job, Journal::key("run", &(&bench.job, bench.project.hash())));
+    let (problem, files, testbed) = (&step.problem, context.files, testbed(&step.problem, context)?);
+    let (job, inputs) = (&testbed.job, Journal::key("run", &(&testbed.job, testbed.project.hash())));
     let ids = files.list(&problem.path(RUNS));
     let path = |id: &str, name: &str| problem.path(&format!("{RUNS}/{id}/{name}"));
     // A run whose brief or folder has changed since is left as it is, and a new one starts.
@@ -121,18 +121,22 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
                 .map(|n| format!("{}-{n:03}", context.today))
                 .find(|id| !ids.contains(id))
                 .unwrap_or_default();
-            let baseline = context.models.meter.journal.replay_or_run(&inputs, bench.baseline()).await?;
-            let manifest = manifest::manifest(&bench, baseline.as_ref(), context).await?;
-            let tests = baseline.as_ref().map_or("There is no test command.", |trial| {
-                if trial.passed() { "The tests pass as they are." } else { "The tests fail as they are." }
+            let baseline = context.models.meter.journal.replay_or_run(&inputs, testbed.baseline()).await?;
+            let manifest = manifest::manifest(&testbed, baseline.as_ref(), context).await?;
+            let tests = baseline.as_ref().map_or("There is no test command.", |command_run| {
+                if command_run.passed() {
+                    "The tests pass as they are."
+                } else {
+                    "The tests fail as they are."
+                }
             });
-            let why = format!("Read {}. {tests}", count(bench.project.files.len(), "file"));
+            let why = format!("Read {}. {tests}", count(testbed.project.files.len(), "file"));
             let outcome =
                 outcome(ANALYSED, format!("run {id}"), why).with_file(path(&id, MANIFEST), manifest);
             (id, RunRecord { inputs, baseline, ..RunRecord::default() }, outcome, WORK)
         }
         Some((id, mut run, manifest)) if step.phase == WORK || run.stable() == 0 => {
-            work::attempt(&bench, &manifest, &mut run, context).await?;
+            work::attempt(&testbed, &manifest, &mut run, context).await?;
             let why = format!(
                 "{} See {}.",
                 text::clip(&leaderboard::notes(job, &run).join(" "), 480),
@@ -169,15 +173,15 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
 }
 
 /// All phases in a row. It gives the manifest; `run` holds what is done so far, even if a later phase fails.
-pub async fn run_all(bench: &Testbed, run: &mut RunRecord, context: &Context<'_>) -> Result<String> {
-    let manifest = manifest::manifest(bench, run.baseline.as_ref(), context)
+pub async fn run_all(testbed: &Testbed, run: &mut RunRecord, context: &Context<'_>) -> Result<String> {
+    let manifest = manifest::manifest(testbed, run.baseline.as_ref(), context)
         .instrument(progress::activity(INTEL.name))
         .await?;
-    while run.attempts == 0 || run.needs_rerun(bench.job.workers, bench.job.reruns) {
+    while run.attempts == 0 || run.needs_rerun(testbed.job.workers, testbed.job.reruns) {
         let activity = progress::activity(if run.attempts == 0 { "work" } else { "work again" });
-        work::attempt(bench, &manifest, run, context).instrument(activity).await?;
+        work::attempt(testbed, &manifest, run, context).instrument(activity).await?;
     }
-    tournament::play(&bench.job, &manifest, run, context)
+    tournament::play(&testbed.job, &manifest, run, context)
         .instrument(progress::activity(TOURNAMENT.name))
         .await?;
     Ok(manifest)

@@ -272,10 +272,14 @@ impl Project {
     }
 
     /// How a workspace differs from the project, and the changes that a patch of text cannot carry.
-    pub fn compare(&self, workspace: &Workspace, litter: &[String]) -> Result<(Solution, Vec<String>)> {
+    pub fn compare(
+        &self,
+        workspace: &Workspace,
+        generated_files: &[String],
+    ) -> Result<(Solution, Vec<String>)> {
         ensure!(!workspace.root().is_symlink(), "it replaced its copy with a link");
         let is_litter = |name: &String| {
-            litter.iter().any(|left| name == left || (left.ends_with('/') && name.starts_with(left)))
+            generated_files.iter().any(|left| name == left || (left.ends_with('/') && name.starts_with(left)))
         };
         let new = self.new_files(workspace).filter(|name| !is_litter(name));
         let (mut solution, mut dropped, mut bytes) = (Solution::new(), Vec::new(), 0);

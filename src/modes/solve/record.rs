@@ -43,7 +43,8 @@ pub struct Ranking {
     /// An index into the entries.
     pub entry: usize,
     /// The others that made the same change.
-    pub twins: Vec<usize>,
+    #[serde(rename = "twins")]
+    pub duplicates: Vec<usize>,
     pub rating: f64,
     /// Wins, draws and losses.
     pub record: [usize; 3],

@@ -25,10 +25,11 @@ pub fn bundle(entry: &Submission) -> Vec<(String, String)> {
 pub fn files(job: &Job, run: &RunRecord) -> Vec<(String, String)> {
     let winner =
         run.winner().into_iter().flat_map(bundle).map(|(path, text)| (format!("{WINNER}/{path}"), text));
-    let board = (run.attempts > 0).then(|| (LEADERBOARD.to_owned(), leaderboard::render(job, run)));
+    let leaderboard_file =
+        (run.attempts > 0).then(|| (LEADERBOARD.to_owned(), leaderboard::render(job, run)));
     [(RECORD.to_owned(), format!("{:#}\n", serde_json::json!(run)))]
         .into_iter()
-        .chain(board)
+        .chain(leaderboard_file)
         .chain(winner)
         .collect()
 }

@@ -46,8 +46,8 @@ pub struct CommandRun {
     pub output: String,
     pub tail: String,
     /// The new files and folders that the first run of the tests left, which are no part of any solution.
-    #[serde(default)]
-    pub litter: Vec<String>,
+    #[serde(default, rename = "litter")]
+    pub generated_files: Vec<String>,
 }
 
 impl CommandRun {
@@ -62,25 +62,27 @@ impl CommandRun {
 
 impl Testbed {
     pub fn new(job: Job, project: Project, root: &Path, config: &Config, env: &Env) -> Result<Self> {
-        let lent: Vec<PathBuf> = project
+        let read_only_mounts: Vec<PathBuf> = project
             .read_only_mounts
             .values()
             .cloned()
             .chain(job.read.iter().map(|path| root.join(path)))
             .collect();
-        if let Some(missing) = lent.iter().find(|path| !path.exists()) {
+        if let Some(missing) = read_only_mounts.iter().find(|path| !path.exists()) {
             bail!(Error::usage(
                 format!("{} does not exist, so it cannot be read", missing.display()),
                 "correct the path"
             ));
         }
-        let (guard, toolchains) = (Guard::new(&job, &project)?, Toolchains::find(env, &lent));
+        let (guard, toolchains) = (Guard::new(&job, &project)?, Toolchains::find(env, &read_only_mounts));
         Ok(Self { job, project, guard, toolchains, sandbox: config.sandbox.clone(), env: env.clone() })
     }
 
     /// How long one command may take, given the first run of the tests. Workers share the processor.
     pub fn time_limit(&self, baseline: Option<&CommandRun>) -> Duration {
-        let first = baseline.filter(|trial| trial.code.is_some()).map_or(0.0, |trial| trial.seconds);
+        let first = baseline
+            .filter(|command_run| command_run.code.is_some())
+            .map_or(0.0, |command_run| command_run.seconds);
         let scaled = (first * (2 * self.job.workers).max(5) as f64)
             .clamp(f64::from(self.sandbox.seconds.get()).min(1200.0), 1200.0);
         Duration::from_secs_f64(self.job.timeout_seconds.map_or(scaled, f64::from))
@@ -107,7 +109,7 @@ impl Testbed {
             tests: languages::tests_run(&output),
             tail: tail[tail.ceil_char_boundary(tail.len().saturating_sub(3_000))..].to_owned(),
             output,
-            litter: Vec::new(),
+            generated_files: Vec::new(),
         })
     }
 
@@ -116,8 +118,8 @@ impl Testbed {
         let time = self.job.timeout_seconds.map_or(FIRST_RUN, |seconds| Duration::from_secs(seconds.into()));
         let command = self.job.test_cmd.as_deref().unwrap_or("true");
         let mut workspace = self.copy(&Solution::new(), time)?;
-        let mut trial = self.run(&mut workspace, command).await?;
-        trial.litter = self.project.generated_files(&workspace);
+        let mut command_run = self.run(&mut workspace, command).await?;
+        command_run.generated_files = self.project.generated_files(&workspace);
         // It may start the very program that is to be written.
         let is_there = |path: &str| {
             self.project.files.is_empty()
@@ -125,10 +127,10 @@ impl Testbed {
                 || self.job.task.contains(path)
         };
         let is_to_come = self.project.files.is_empty() && re!(r"(?:^|\s)\./|^(?:ba)?sh ").is_match(command);
-        let lacks_tools = trial.tests.is_none()
-            && languages::lacks_its_tools(command, &trial.output, self.project.files.is_empty());
-        if !trial.passed()
-            && ((trial.cannot_start() && !is_to_come)
+        let lacks_tools = command_run.tests.is_none()
+            && languages::lacks_its_tools(command, &command_run.output, self.project.files.is_empty());
+        if !command_run.passed()
+            && ((command_run.cannot_start() && !is_to_come)
                 || lacks_tools
                 || missing_script(command, is_there).is_some())
         {
@@ -136,12 +138,12 @@ impl Testbed {
                 Cause::Check,
                 format!(
                     "`{command}` cannot start in the sandbox ({}): {}",
-                    trial.ending,
-                    text::clip(&text::one_line(&trial.tail), 400)
+                    command_run.ending,
+                    text::clip(&text::one_line(&command_run.tail), 400)
                 ),
                 "correct it (it runs in `sh`, where `source` is `.`), or install its tools and dependencies first, since it has no network; `--read` opens a folder to it",
             ));
         }
-        Ok(self.job.test_cmd.as_ref().map(|_| trial))
+        Ok(self.job.test_cmd.as_ref().map(|_| command_run))
     }
 }

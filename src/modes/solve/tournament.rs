@@ -27,7 +27,7 @@ const JUDGE_TOKENS: u64 = 4_000;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Better {
+enum PreferredEntry {
     First,
     Second,
     Tie,
@@ -38,19 +38,19 @@ struct Comparison {
     #[serde(rename = "reason")]
     #[schemars(length(max = 200))]
     _reason: String,
-    correctness: Better,
-    cleanliness: Better,
-    speed: Better,
-    footprint: Better,
+    correctness: PreferredEntry,
+    cleanliness: PreferredEntry,
+    speed: PreferredEntry,
+    footprint: PreferredEntry,
 }
 
 impl Comparison {
     /// Above zero for the first. Correctness outweighs the other three together.
     fn lean(&self) -> i32 {
         let sign = |better| match better {
-            Better::First => 1,
-            Better::Second => -1,
-            Better::Tie => 0,
+            PreferredEntry::First => 1,
+            PreferredEntry::Second => -1,
+            PreferredEntry::Tie => 0,
         };
         4 * sign(self.correctness) + sign(self.cleanliness) + sign(self.speed) + sign(self.footprint)
     }
@@ -63,7 +63,7 @@ fn field(run: &RunRecord) -> Vec<(usize, Vec<usize>)> {
     let mut field: Vec<(usize, Vec<usize>)> = Vec::new();
     for at in stable {
         match field.iter_mut().find(|(first, _)| run.entries[*first].solution == run.entries[at].solution) {
-            Some((_, twins)) => twins.push(at),
+            Some((_, duplicates)) => duplicates.push(at),
             None => field.push((at, Vec::new())),
         }
     }
@@ -110,12 +110,12 @@ fn score(entry: &Submission, rating: f64, field: &[&Submission], has_bench: bool
 pub async fn play(job: &Job, manifest: &str, run: &mut RunRecord, context: &Context<'_>) -> Result<()> {
     let (judge, field) = (Agent::load(context.files, Role::Judge)?, field(run));
     let entries: Vec<&Submission> = field.iter().map(|(at, _)| &run.entries[*at]).collect();
-    let compare = async |seat: &Context<'_>, a: usize, b: usize| {
+    let compare = async |agent_context: &Context<'_>, a: usize, b: usize| {
         let shared = prompt::render(
             embed!("solve/brief"),
-            &json!({ "task": job.task, "manifest": manifest, "small": seat.profile().short_prompts }),
+            &json!({ "task": job.task, "manifest": manifest, "small": agent_context.profile().short_prompts }),
         )?;
-        let task = seat.task(
+        let task = agent_context.task(
             None,
             embed!("solve/judge"),
             json!({ "entries": [anonymous(entries[a]), anonymous(entries[b])] }),
@@ -124,7 +124,8 @@ pub async fn play(job: &Job, manifest: &str, run: &mut RunRecord, context: &Cont
         task.ask(schema_for::<Comparison>(), async |comparison: Comparison, _| Ok(comparison.lean())).await
     };
     let meet = async |(a, b): (usize, usize)| {
-        let lean = |a, b| context.with_agent(&judge, async move |seat| compare(seat, a, b).await);
+        let lean =
+            |a, b| context.with_agent(&judge, async move |agent_context| compare(agent_context, a, b).await);
         let (forward, backward) = tokio::join!(lean(a, b), lean(b, a));
         anyhow::Ok(Match::of((a, b), [forward?, backward?]))
     };
@@ -149,11 +150,11 @@ pub async fn play(job: &Job, manifest: &str, run: &mut RunRecord, context: &Cont
             [(*a, *b, *share), (*b, *a, 1.0 - share)].into_iter().find(|side| side.0 == own)
         })
     };
-    let place = |(own, (entry, twins)): (usize, &(usize, Vec<usize>))| {
+    let place = |(own, (entry, duplicates)): (usize, &(usize, Vec<usize>))| {
         let record = [1, 0, -1]
             .map(|sign| shares(own).filter(|(.., share)| share.total_cmp(&0.5) as i32 == sign).count());
         let score = score(entries[own], ratings[own], &entries, job.bench_cmd.is_some());
-        (own, Ranking { entry: *entry, twins: twins.clone(), rating: ratings[own], record, score })
+        (own, Ranking { entry: *entry, duplicates: duplicates.clone(), rating: ratings[own], record, score })
     };
     let mut places: Vec<(usize, Ranking)> = field.iter().enumerate().map(place).collect();
     places.sort_by(|(a, first), (b, second)| {

@@ -33,7 +33,7 @@ use crate::{progress, text};
 const TIMEBOX: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Default, Serialize, Deserialize)]
-struct Made {
+struct WorkerResult {
     solution: Solution,
     dropped: Vec<String>,
     fault: Option<String>,
@@ -68,13 +68,13 @@ pub fn strategies(files: &dyn Files, workers: usize) -> Result<Vec<String>> {
 
 /// Runs every worker that has no stable entry yet, and adds what they made to the run.
 pub async fn attempt(
-    bench: &Testbed,
+    testbed: &Testbed,
     manifest: &str,
     run: &mut RunRecord,
     context: &Context<'_>,
 ) -> Result<()> {
     let (agent, strategies) =
-        (worker(context.files, bench.job.is_cheap)?, strategies(context.files, bench.job.workers)?);
+        (worker(context.files, testbed.job.is_cheap)?, strategies(context.files, testbed.job.workers)?);
     let is_done = |worker: usize| run.entries.iter().any(|entry| entry.worker == worker && entry.is_stable());
     let blank = |(strategy, worker): (String, usize)| Submission {
         worker,
@@ -90,7 +90,9 @@ pub async fn attempt(
         journal
             .replay_or_run(
                 &key,
-                context.with_agent(&agent, async |seat| solve(bench, manifest, earlier, entry, seat).await),
+                context.with_agent(&agent, async |agent_context| {
+                    solve(testbed, manifest, earlier, entry, agent_context).await
+                }),
             )
             .await
     };
@@ -102,10 +104,12 @@ pub async fn attempt(
         .find(|fault| fault.cause == Cause::PhaseCap)
         .cloned();
     let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-    let judge = async |(mut entry, made): (Submission, Result<Made, Error>)| {
-        let Made { mut solution, dropped, fault } = made
-            .unwrap_or_else(|fault| Made { fault: Some(format!("it failed: {fault}")), ..Made::default() });
-        let restored = bench.guard.restore(&bench.project, &mut solution);
+    let judge = async |(mut entry, made): (Submission, Result<WorkerResult, Error>)| {
+        let WorkerResult { mut solution, dropped, fault } = made.unwrap_or_else(|fault| WorkerResult {
+            fault: Some(format!("it failed: {fault}")),
+            ..WorkerResult::default()
+        });
+        let restored = testbed.guard.restore(&testbed.project, &mut solution);
         let _core = cores.acquire().await?;
 
         entry.measures = match fault {
@@ -118,13 +122,13 @@ pub async fn attempt(
                 journal
                     .replay_or_run(
                         &Journal::key("gate", &solution),
-                        gate::measure(bench, &solution, earlier.baseline.as_ref()),
+                        gate::measure(testbed, &solution, earlier.baseline.as_ref()),
                     )
                     .await?
             }
         };
         (entry.restored, entry.rewrote_tests) = ([restored.paths, dropped].concat(), restored.was_rewritten);
-        (entry.patch, entry.solution) = (patch::render(&bench.project, &solution), solution);
+        (entry.patch, entry.solution) = (patch::render(&testbed.project, &solution), solution);
         progress::step(format!("{}: {}", entry.name(), entry.measures.fault.as_deref().unwrap_or("stable")));
         anyhow::Ok(entry)
     };
@@ -137,8 +141,8 @@ pub async fn attempt(
     }
     // One at a time, with nothing else running.
     for entry in entries.iter_mut().filter(|entry| entry.is_stable()) {
-        if let Some(command) = &bench.job.bench_cmd {
-            let time = gate::time(bench, command, &entry.solution, earlier.baseline.as_ref());
+        if let Some(command) = &testbed.job.bench_cmd {
+            let time = gate::time(testbed, command, &entry.solution, earlier.baseline.as_ref());
             entry.bench_seconds =
                 journal.replay_or_run(&Journal::key("bench", &entry.solution), time).await?;
         }
@@ -149,33 +153,32 @@ pub async fn attempt(
 }
 
 async fn solve(
-    bench: &Testbed,
+    testbed: &Testbed,
     manifest: &str,
     run: &RunRecord,
     entry: &Submission,
-    seat: &Context<'_>,
-) -> Result<Made> {
-    let tools = seat
+    agent_context: &Context<'_>,
+) -> Result<WorkerResult> {
+    let tools = agent_context
         .toolbox(None)
-        .with_workspace(bench.copy(&Solution::new(), bench.time_limit(run.baseline.as_ref()))?);
-    let profile = seat.profile();
-    let mut files = manifest::relevant(bench, run.baseline.as_ref(), profile.worker_file_bytes);
-    files.retain(|(path, _)| profile.shows_protected_files || !bench.guard.covers(path));
-    let vars = json!({ "task": bench.job.task, "manifest": manifest, "listing": manifest::listing(bench), "files": manifest::shown(&files), "small": profile.short_prompts, "room": 40_000 });
+        .with_workspace(testbed.copy(&Solution::new(), testbed.time_limit(run.baseline.as_ref()))?);
+    let profile = agent_context.profile();
+    let mut files = manifest::relevant(testbed, run.baseline.as_ref(), profile.worker_file_bytes);
+    files.retain(|(path, _)| profile.shows_protected_files || !testbed.guard.covers(path));
+    let vars = json!({ "task": testbed.job.task, "manifest": manifest, "listing": manifest::listing(testbed), "files": manifest::shown(&files), "small": profile.short_prompts, "room": 40_000 });
     let shared = prompt::render(embed!("solve/shared"), &vars)?;
     // A worker learns from its own last try only: it sees nothing of the others.
     let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {
         json!({ "fault": old.measures.fault, "detail": old.measures.detail, "patch": old.patch, "restored": old.restored })
     });
-    let vars =
-        json!({ "strategy": entry.strategy, "failed": failed, "path": null, "test_cmd": bench.job.test_cmd });
+    let vars = json!({ "strategy": entry.strategy, "failed": failed, "path": null, "test_cmd": testbed.job.test_cmd });
     let task = Task {
         shared: Some(shared),
         until: Some(Instant::now() + TIMEBOX),
         temperature: Some(
-            ((0.2 + 0.8 * (entry.worker - 1) as f64 / bench.job.workers as f64) * 100.0).round() / 100.0,
+            ((0.2 + 0.8 * (entry.worker - 1) as f64 / testbed.job.workers as f64) * 100.0).round() / 100.0,
         ),
-        ..seat.task(Some(&tools), embed!("solve/work"), vars)
+        ..agent_context.task(Some(&tools), embed!("solve/work"), vars)
     };
     let ended = match profile.procedure {
         Procedure::Autonomous => task.write(async |_, _| Ok(())).await,
@@ -186,12 +189,16 @@ async fn solve(
         Err(fault) if fault.cause != Cause::UnusableReply => return Err(fault.into()),
         ended => ended.err(),
     };
-    let litter = run.baseline.as_ref().map_or(&[][..], |trial| &trial.litter);
-    let compared =
-        tools.workspace_outputs().map(|(workspace, ..)| bench.project.compare(workspace, litter)).transpose();
+    let generated_files = run.baseline.as_ref().map_or(&[][..], |command_run| &command_run.generated_files);
+    let compared = tools
+        .workspace_outputs()
+        .map(|(workspace, ..)| testbed.project.compare(workspace, generated_files))
+        .transpose();
     Ok(match (compared.map(Option::unwrap_or_default), stop) {
         (Ok((solution, _)), Some(stop)) if solution.is_empty() => return Err(stop.into()),
-        (Ok((solution, dropped)), _) => Made { solution, dropped, fault: None },
-        (Err(error), _) => Made { fault: Some(text::one_line(&error.to_string())), ..Made::default() },
+        (Ok((solution, dropped)), _) => WorkerResult { solution, dropped, fault: None },
+        (Err(error), _) => {
+            WorkerResult { fault: Some(text::one_line(&error.to_string())), ..WorkerResult::default() }
+        }
     })
 }

@@ -51,7 +51,7 @@ impl Command for CheckGates {
         let (files, problem) = (&snapshot.files, load_hunt(&snapshot, &self.problem)?);
         let slug = problem.slug.clone();
         let model_config = snapshot.model_config(&WakeOptions::default());
-        let Gates { gates, carried_from, memory: mut state } =
+        let Gates { gates, carried_from, hunt_state: mut state } =
             hunt::gates(files, &problem, &model_config, self.accept_cost)?;
         let failing: Vec<&str> = gates.iter().filter(|gate| !gate.pass).map(|gate| gate.name).collect();
         let becomes_autonomous = self.make_autonomous && failing.is_empty();

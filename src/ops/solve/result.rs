@@ -63,8 +63,11 @@ pub struct SolveEntry {
 impl Solved {
     pub(super) fn new(job: &Job, run: &RunRecord, folder: &Path, cost_usd: Usd) -> Self {
         let entry = |(at, entry): (usize, &Submission)| {
-            let place =
-                run.places.iter().zip(1..).find(|(place, _)| place.entry == at || place.twins.contains(&at));
+            let place = run
+                .places
+                .iter()
+                .zip(1..)
+                .find(|(place, _)| place.entry == at || place.duplicates.contains(&at));
             SolveEntry {
                 name: entry.name(),
                 stable: entry.is_stable(),

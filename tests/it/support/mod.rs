@@ -143,7 +143,9 @@ impl Lab {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_unstuck"));
+        // With this variable, a benchmark can measure an installed build or an earlier release.
+        let binary = std::env::var("UNSTUCK_TEST_BINARY");
+        let mut command = self.program(binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_unstuck")));
         command.envs(self.vars.iter().cloned()).args(args);
         command
     }

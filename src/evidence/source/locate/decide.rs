@@ -6,7 +6,7 @@ use super::fit::PlaceFit;
 use super::locator::{BESIDE_A_RIVAL, Locator};
 use crate::evidence::figure::Unit;
 use crate::evidence::report::{Claim, ClaimFigure};
-use crate::evidence::source::compare::Likeness;
+use crate::evidence::source::compare::FigureSimilarity;
 use crate::evidence::source::contrast::Contrast;
 use crate::evidence::source::figure_match::{DoubtReason, FigureMatch};
 use crate::evidence::source::index::Source;
@@ -32,30 +32,30 @@ impl Source {
 
 impl Locator<'_> {
     /// The answer for a place that holds the figure, and that nothing in the source speaks against.
-    fn accepted(&self, place: &Place, likeness: Likeness) -> FigureMatch {
+    fn accepted(&self, place: &Place, likeness: FigureSimilarity) -> FigureMatch {
         let at = self.source.reported_place(place);
         let is_exempt = self.stated.figure.is_date() || self.stated.is_label;
         let origin =
             self.source.origins.as_ref().filter(|_| !is_exempt).map(|origins| origins.of(&place.figure));
         match (origin, likeness) {
             (Some(Origin::Typed), _) => FigureMatch::Typed(at),
-            (_, Likeness::Perhaps(why)) => FigureMatch::Doubtful(at, why, None),
+            (_, FigureSimilarity::Perhaps(why)) => FigureMatch::Doubtful(at, why, None),
             (Some(Origin::Unknown), _) => FigureMatch::Doubtful(at, DoubtReason::InScript, None),
-            (Some(Origin::Computed) | None, Likeness::Same) => FigureMatch::Found(at),
+            (Some(Origin::Computed) | None, FigureSimilarity::Same) => FigureMatch::Found(at),
         }
     }
 
     /// The writer has said where, so nearness is not asked. A cell's heads still count.
     fn at_pin(&self, scope: &Scope) -> FigureMatch {
         let mut matches = self.matches(Some(scope));
-        matches.sort_by_key(|(_, likeness)| *likeness != Likeness::Same);
+        matches.sort_by_key(|(_, likeness)| *likeness != FigureSimilarity::Same);
         let mut objection = None;
         for (place, likeness) in &matches {
             let is_inside = |rival: &Place| scope.holds(rival.entry, rival.column);
             match self.strongest_rival(place, |rival| place.kind == PlaceKind::Value || is_inside(rival)) {
                 Some((Contrast::Clear, rival)) => {
                     let (at, other) = (self.source.reported_place(place), self.source.reported_place(&rival));
-                    let is_certain = is_inside(&rival) && *likeness == Likeness::Same;
+                    let is_certain = is_inside(&rival) && *likeness == FigureSimilarity::Same;
                     objection.get_or_insert(if is_certain {
                         FigureMatch::Contradicted(other, Some(at))
                     } else {
@@ -89,17 +89,17 @@ impl Locator<'_> {
         let mut far = None;
         for (place, likeness) in self.matches(None) {
             match (self.fit_of(&place), likeness) {
-                (PlaceFit::Holds, Likeness::Same) => return self.accepted(&place, likeness),
-                (PlaceFit::Holds, Likeness::Perhaps(_))
+                (PlaceFit::Holds, FigureSimilarity::Same) => return self.accepted(&place, likeness),
+                (PlaceFit::Holds, FigureSimilarity::Perhaps(_))
                     if self.closeness(&place) >= self.best_closeness * BESIDE_A_RIVAL =>
                 {
                     near_miss = near_miss.or(Some((place, likeness)));
                 }
-                (PlaceFit::Unnamed, Likeness::Perhaps(DoubtReason::Scale)) => {
+                (PlaceFit::Unnamed, FigureSimilarity::Perhaps(DoubtReason::Scale)) => {
                     unnamed = unnamed.or(Some(place))
                 }
                 // A near miss counts only at the very place that the claim is about.
-                (_, Likeness::Perhaps(why)) if why != DoubtReason::Sign => {}
+                (_, FigureSimilarity::Perhaps(why)) if why != DoubtReason::Sign => {}
                 (PlaceFit::Rivalled(rival), _) => rivalled = rivalled.or(Some((place, rival))),
                 (PlaceFit::Beaten(rival), _) => beaten = beaten.or(Some((place, rival))),
                 (PlaceFit::Unnamed, _) => unnamed = unnamed.or(Some(place)),
@@ -152,7 +152,7 @@ impl Locator<'_> {
     }
 
     fn doubtful(&self, place: &Place, why: DoubtReason, rival: Option<&Place>) -> FigureMatch {
-        match self.accepted(place, Likeness::Perhaps(why)) {
+        match self.accepted(place, FigureSimilarity::Perhaps(why)) {
             FigureMatch::Doubtful(at, why, _) => {
                 FigureMatch::Doubtful(at, why, rival.map(|rival| self.source.reported_place(rival)))
             }

@@ -1,7 +1,7 @@
 //! What is known while one figure is looked for in one source.
 
 use crate::evidence::report::{Claim, ClaimFigure};
-use crate::evidence::source::compare::Likeness;
+use crate::evidence::source::compare::FigureSimilarity;
 use crate::evidence::source::index::Source;
 use crate::evidence::source::place::Place;
 use crate::evidence::source::subject::{Subject, SubjectSearch};
@@ -45,7 +45,7 @@ impl<'a> Locator<'a> {
     }
 
     /// Whether a place holds the claim's figure, or may do so.
-    pub fn likeness(&self, place: &Place) -> Option<Likeness> {
+    pub fn likeness(&self, place: &Place) -> Option<FigureSimilarity> {
         self.source.compare(self.claim, self.stated, place)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::locator::Locator;
 use crate::evidence::figure::Figure;
-use crate::evidence::source::compare::Likeness;
+use crate::evidence::source::compare::FigureSimilarity;
 use crate::evidence::source::place::{Place, PlaceKind};
 use crate::evidence::source::scope::{MAX_PINNED_SPOTS, Scope};
 use crate::evidence::terms::best_of;
@@ -26,7 +26,7 @@ impl Locator<'_> {
     }
 
     /// The places that hold the figure or may do so, the closest to the subject first.
-    pub(super) fn matches(&self, scope: Option<&Scope>) -> Vec<(Place, Likeness)> {
+    pub(super) fn matches(&self, scope: Option<&Scope>) -> Vec<(Place, FigureSimilarity)> {
         let is_inside =
             |(entry, column): &(usize, usize)| scope.is_none_or(|scope| scope.holds(*entry, *column));
         let with_likeness = |place: Place| self.likeness(&place).map(|likeness| (place, likeness));
@@ -36,7 +36,8 @@ impl Locator<'_> {
             .flat_map(|(entry, column)| self.source.places(entry, column));
         let near =
             self.nearby_figures.iter().filter(|place| is_inside(&(place.entry, place.column))).cloned();
-        let mut found: Vec<(Place, Likeness)> = near.chain(pinned).filter_map(with_likeness).collect();
+        let mut found: Vec<(Place, FigureSimilarity)> =
+            near.chain(pinned).filter_map(with_likeness).collect();
         let powers = if self.stated.figure.is_date() { &POWERS[..1] } else { &POWERS };
         for (index, reading) in self.stated.readings.iter().enumerate() {
             if self.stated.readings[..index].iter().any(|earlier| earlier.value == reading.value) {

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use super::locator::Locator;
 use crate::evidence::clauses::{counted, neighbours};
 use crate::evidence::figure::{Figure, Unit};
-use crate::evidence::source::compare::Likeness;
+use crate::evidence::source::compare::FigureSimilarity;
 use crate::evidence::source::contrast::{Contrast, Labels, contrast, contrast_of_captions};
 use crate::evidence::source::place::{Place, PlaceKind};
 
@@ -59,7 +59,7 @@ impl Locator<'_> {
         place.figure.is_likely
             && place.kind != PlaceKind::Head
             && (is_bare || own.iter().any(|own| place.readings.iter().any(|theirs| is_like(own, theirs))))
-            && self.likeness(place) != Some(Likeness::Same)
+            && self.likeness(place) != Some(FigureSimilarity::Same)
     }
 
     pub(super) fn closest_rival(&self) -> Option<&Place> {
