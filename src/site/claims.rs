@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use super::prose::escape;
+use super::prose::{Mark, escape};
 use crate::evidence::receipt::{ClaimCheck, FigureCheck, OwnReasoning, Receipt, StatementKind, Status};
 use crate::evidence::report::{Claim, Claims};
 use crate::evidence::terms::terms;
@@ -12,12 +12,6 @@ use crate::text::{self, re};
 
 /// How much of a report's sentence must be in an artifact's for the one to count as the other.
 const ALIKE: f64 = 0.6;
-
-pub struct Mark {
-    pub line: usize,
-    pub words: Vec<String>,
-    pub html: String,
-}
 
 fn meaning(claim: &ClaimCheck) -> &'static str {
     match claim.status {

@@ -46,7 +46,7 @@ impl ProblemPages<'_> {
         Ok(vars)
     }
 
-    fn html_with_marks(&self, text: &str, folder: &str, marks: &[claims::Mark], depth: usize) -> String {
+    fn html_with_marks(&self, text: &str, folder: &str, marks: &[prose::Mark], depth: usize) -> String {
         prose::render(text, marks, depth, |link| {
             let name = resolve(folder, link).filter(|name| self.files.exists(&self.problem.path(name)))?;
             Some(format!("{}{}", up_from(folder), link_target(&page_of(&name, self.mode)?)))

@@ -2,8 +2,13 @@
 
 use pulldown_cmark::{CowStr, Event, HeadingLevel, Tag, TagEnd, html};
 
-use super::claims::Mark;
 use crate::text::{self, markdown, re};
+
+pub struct Mark {
+    pub line: usize,
+    pub words: Vec<String>,
+    pub html: String,
+}
 
 pub fn escape(text: &str) -> String {
     minijinja::HtmlEscape(&text::printable(text)).to_string()
