@@ -53,6 +53,9 @@ pub enum Cause {
     Superseded,
     /// The phase's files could not be put in a commit.
     Unwritable,
+    /// A hook or a rule turned the phase's commit down, though it accepts others.
+    #[serde(rename = "rejected")]
+    PushRefused,
     /// A wake died, and a later one recorded its cost.
     #[serde(rename = "lost")]
     WakeLost,

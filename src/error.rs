@@ -88,6 +88,8 @@ pub enum ReadError {
     Unreadable { path: String, why: String },
     #[error("the file is larger than {} MiB", limit >> 20)]
     TooBig { path: String, limit: u64 },
+    #[error("the file is only a Git LFS pointer, and its content is not in this clone")]
+    LfsPointer { path: String },
 }
 
 impl From<ReadError> for FileError {
@@ -95,6 +97,9 @@ impl From<ReadError> for FileError {
         let (path, fix) = match &error {
             ReadError::Unreadable { path, .. } => {
                 (path, "check its permissions, or run `git fsck` and clone again without a filter")
+            }
+            ReadError::LfsPointer { path } => {
+                (path, "run `git lfs pull`; in a workflow, give the checkout step `lfs: true`")
             }
             ReadError::TooBig { path, .. } => (path, "split it, or move long material into sources/"),
         };

@@ -37,6 +37,11 @@ pub fn reason(error: &reqwest::Error) -> String {
 
 /// The wait that a `Retry-After` header asks for, in seconds or as a date.
 pub fn retry_after(headers: &reqwest::header::HeaderMap) -> Option<Duration> {
+    if let Some(milliseconds) =
+        headers.get("retry-after-ms").and_then(|value| value.to_str().ok()?.parse().ok())
+    {
+        return Some(Duration::from_millis(milliseconds));
+    }
     let text = headers.get("retry-after")?.to_str().ok()?.trim();
     if let Ok(seconds) = text.parse::<f64>() {
         return Duration::try_from_secs_f64(seconds).ok();

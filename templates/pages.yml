@@ -15,7 +15,7 @@ permissions: {}
 jobs:
   build:
     name: Build the site
-    runs-on: ubuntu-latest
+    runs-on: ${{ vars.UNSTUCK_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 30
     permissions:
       contents: read
@@ -37,11 +37,21 @@ jobs:
 
       - name: Build unstuck
         if: steps.restore.outputs.cache-hit != 'true'
+        env:
+          # Only a private source needs this: a token that may read it.
+          SOURCE_TOKEN: ${{ secrets.UNSTUCK_SOURCE_TOKEN }}
         run: |
+          if [ -n "$SOURCE_TOKEN" ]; then
+            export CARGO_NET_GIT_FETCH_WITH_CLI=true GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="credential.$UNSTUCK_SOURCE.helper"
+            export GIT_CONFIG_VALUE_0="!f() { echo username=x-access-token; echo password=\$SOURCE_TOKEN; }; f"
+          fi
           if [ -n "$UNSTUCK_SOURCE" ]; then
-            cargo install --locked --root ~/.unstuck --git "$UNSTUCK_SOURCE" ${UNSTUCK_REV:+--rev "$UNSTUCK_REV"} unstuck
+            cargo install --locked --root ~/.unstuck --force --git "$UNSTUCK_SOURCE" ${UNSTUCK_REV:+--rev "$UNSTUCK_REV"} unstuck || {
+              echo "::error::Cannot build UNSTUCK_SOURCE. If it is private, add the secret UNSTUCK_SOURCE_TOKEN, with a token that may read it."
+              exit 2
+            }
           elif grep -qsx 'name = "unstuck"' Cargo.toml; then
-            cargo install --locked --root ~/.unstuck --path .
+            cargo install --locked --root ~/.unstuck --force --path .
           else
             echo "::error::Set the repository variable UNSTUCK_SOURCE to the git URL of unstuck's source."
             exit 2
@@ -69,7 +79,7 @@ jobs:
   deploy:
     name: Publish it
     needs: build
-    runs-on: ubuntu-latest
+    runs-on: ${{ vars.UNSTUCK_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 15
     permissions:
       pages: write # to publish

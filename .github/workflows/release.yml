@@ -26,8 +26,7 @@ jobs:
     needs: draft
     strategy:
       matrix:
-        # The older Ubuntu, so that the binary runs with an older C library too.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 40
     permissions:
@@ -38,7 +37,7 @@ jobs:
           persist-credentials: false
       - name: Build and pack
         run: |
-          cargo build --release --locked
+          if [ "$RUNNER_OS" = Linux ]; then scripts/build-for-old-linux.sh; else cargo build --release --locked; fi
           [ "$(target/release/unstuck --version)" = "unstuck ${GITHUB_REF_NAME#v}" ] ||
             { echo "::error::The tag is not the version in Cargo.toml."; exit 2; }
           scripts/pack.sh target/release/unstuck target/packed

@@ -13,12 +13,15 @@ concurrency:
 permissions: {}
 
 jobs:
+  # Each job is billed as a minute at least, so this one also does the work unless there is more than one problem.
   plan:
-    name: Plan
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
+    name: Plan and wake
+    # GitHub's terms allow its hosted runners only for work on the repository's own software project.
+    runs-on: ${{ vars.UNSTUCK_RUNNER || 'ubuntu-latest' }}
+    timeout-minutes: 95
     permissions:
-      contents: read
+      contents: write # to push the wake's commit and its lease
+      issues: write # for notices
     env:
       # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes.
       UNSTUCK_SOURCE: ${{ vars.UNSTUCK_SOURCE || '' }}
@@ -39,11 +42,21 @@ jobs:
 
       - name: Build unstuck
         if: steps.restore.outputs.cache-hit != 'true'
+        env:
+          # Only a private source needs this: a token that may read it.
+          SOURCE_TOKEN: ${{ secrets.UNSTUCK_SOURCE_TOKEN }}
         run: |
+          if [ -n "$SOURCE_TOKEN" ]; then
+            export CARGO_NET_GIT_FETCH_WITH_CLI=true GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="credential.$UNSTUCK_SOURCE.helper"
+            export GIT_CONFIG_VALUE_0="!f() { echo username=x-access-token; echo password=\$SOURCE_TOKEN; }; f"
+          fi
           if [ -n "$UNSTUCK_SOURCE" ]; then
-            cargo install --locked --root ~/.unstuck --git "$UNSTUCK_SOURCE" ${UNSTUCK_REV:+--rev "$UNSTUCK_REV"} unstuck
+            cargo install --locked --root ~/.unstuck --force --git "$UNSTUCK_SOURCE" ${UNSTUCK_REV:+--rev "$UNSTUCK_REV"} unstuck || {
+              echo "::error::Cannot build UNSTUCK_SOURCE. If it is private, add the secret UNSTUCK_SOURCE_TOKEN, with a token that may read it."
+              exit 2
+            }
           elif grep -qsx 'name = "unstuck"' Cargo.toml; then
-            cargo install --locked --root ~/.unstuck --path .
+            cargo install --locked --root ~/.unstuck --force --path .
           else
             echo "::error::Set the repository variable UNSTUCK_SOURCE to the git URL of unstuck's source."
             exit 2
@@ -64,25 +77,73 @@ jobs:
           GIT_CONFIG_COUNT: "1"
           GIT_CONFIG_KEY_0: credential.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-        # With nothing to do, or a broken config, one job still wakes: for the notices and the heartbeat.
+        # With nothing to do, or a broken config, it still wakes: for the notices and the heartbeat.
         run: |
           matrix=$(~/.unstuck/bin/unstuck next --matrix) || true
-          if [[ $matrix != *'"phase"'* ]]; then
-            matrix='{"include":[{"problem":"","phase":"idle","key":"idle"}]}'
-          fi
-          echo "matrix=$matrix" >>"$GITHUB_OUTPUT"
+          if [[ $matrix == *'"phase"'*'"phase"'* ]]; then
+            echo "matrix=$matrix"
+          elif [[ $matrix =~ \"key\":\ *\"([0-9a-f]+) ]]; then
+            echo "key=${BASH_REMATCH[1]}"
+          else
+            echo "key=idle"
+          fi >>"$GITHUB_OUTPUT"
+
+      - id: journal
+        name: Restore the journal
+        if: steps.next.outputs.key != ''
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: .git/unstuck/journal
+          key: journal-${{ steps.next.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: journal-${{ steps.next.outputs.key }}-
+
+      - name: Wake
+        if: steps.next.outputs.key != ''
+        # Less than the job's, so that the journal is still saved.
+        timeout-minutes: 58
+        env: &wake-env
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
+          TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
+          OPENALEX_API_KEY: ${{ secrets.OPENALEX_API_KEY }}
+          UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
+          UNSTUCK_HEARTBEAT_URL: ${{ secrets.UNSTUCK_HEARTBEAT_URL }}
+          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
+          GITHUB_TOKEN: ${{ github.token }}
+          GIT_CONFIG_COUNT: "1"
+          GIT_CONFIG_KEY_0: credential.helper
+          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+        # `exec`, so that the signal of a cancelled job reaches it.
+        run: |
+          mkdir -p .git/unstuck/journal
+          exec ~/.unstuck/bin/unstuck run
+
+      - name: Save the journal
+        if: always() && steps.next.outputs.key != ''
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: .git/unstuck/journal
+          key: ${{ steps.journal.outputs.cache-primary-key }}
 
   wake:
     name: ${{ matrix.phase }} ${{ matrix.problem }}
     needs: plan
-    runs-on: ubuntu-latest
+    if: needs.plan.outputs.matrix != ''
+    runs-on: ${{ vars.UNSTUCK_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 65
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     permissions:
-      contents: write # to push the wake's commit and its claim
+      contents: write # to push the wake's commit and its lease
       issues: write # for notices
+    env:
+      PROBLEM: ${{ matrix.problem }}
     steps:
       - uses: actions/checkout@9c091bb21b7c1c1d1991bb908d89e4e9dddfe3e0 # v7.0.0
         with:
@@ -105,22 +166,7 @@ jobs:
       - name: Wake
         # Less than the job's, so that the journal is still saved.
         timeout-minutes: 58
-        env:
-          PROBLEM: ${{ matrix.problem }}
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
-          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
-          BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
-          TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
-          UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
-          UNSTUCK_HEARTBEAT_URL: ${{ secrets.UNSTUCK_HEARTBEAT_URL }}
-          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
-          GITHUB_TOKEN: ${{ github.token }}
-          GIT_CONFIG_COUNT: "1"
-          GIT_CONFIG_KEY_0: credential.helper
-          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-        # `exec`, so that the signal of a cancelled job reaches it.
+        env: *wake-env
         run: |
           mkdir -p .git/unstuck/journal
           exec ~/.unstuck/bin/unstuck run ${PROBLEM:+"--problem=$PROBLEM"}

@@ -167,7 +167,10 @@ fn render_excerpt(excerpt: &Excerpt) -> String {
 }
 
 fn hit_list(hits: &[Hit]) -> String {
-    let lines = hits.iter().map(|hit| format!("- {}\n  {}\n  {}", hit.title, hit.url, hit.excerpt));
+    let lines = hits.iter().map(|hit| {
+        let copy = hit.open_copy.as_ref().map(|copy| format!(" (full text: {copy})")).unwrap_or_default();
+        format!("- {}\n  {}{copy}\n  {}", hit.title, hit.url, hit.excerpt)
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 

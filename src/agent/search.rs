@@ -13,7 +13,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
 use crate::lab::readme::link_target;
 use crate::model::Models;
-use crate::text::markdown;
+use crate::text::{self, markdown};
 use crate::web::{FetchError, Hit, Page, SearchService, Web};
 
 const MAX_BRIEF_PAGES: usize = 20;
@@ -130,14 +130,22 @@ impl<'a> Search<'a> {
     pub async fn search_web(&self, query: &str) -> Vec<ServiceHits> {
         let mut answers = Vec::new();
         if self.offers_hosted() {
-            match self.models.hosted_search(query).await {
-                Some(Ok(found)) if !found.is_empty() => {
-                    let hits =
-                        found.into_iter().take(8).map(|[title, url, excerpt]| Hit { title, url, excerpt });
-                    answers.push(ServiceHits { service: "The web".to_owned(), hits: Ok(hits.collect()) });
+            match self.models.hosted_search(query, self.web.allow.denied.clone()).await {
+                Some(Ok(found)) => {
+                    let hit = |[title, url, excerpt]: [String; 3]| Hit {
+                        title,
+                        url,
+                        excerpt: text::clip(&text::one_line(&excerpt), 700),
+                        open_copy: None,
+                    };
+                    let hits: Vec<Hit> =
+                        found.into_iter().map(hit).filter(|hit| self.may_show(&hit.url)).take(8).collect();
+                    if !hits.is_empty() {
+                        answers.push(ServiceHits { service: "The web".to_owned(), hits: Ok(hits) });
+                    }
                 }
                 Some(Err(error)) => tracing::warn!("the provider's search failed: {error}"),
-                _ => {}
+                None => {}
             }
         }
         let mut services = self.services.borrow().clone();
@@ -162,9 +170,19 @@ impl<'a> Search<'a> {
             );
         }
         for hits in answers.iter_mut().filter_map(|answer| answer.hits.as_mut().ok()) {
-            hits.retain(|hit| hit.url.parse().is_ok_and(|url| self.web.allow.permit(&url).is_ok()));
+            for hit in hits.iter_mut() {
+                hit.open_copy.take_if(|copy| !self.may_show(copy));
+                if let Some(copy) = hit.open_copy.take_if(|_| !self.may_show(&hit.url)) {
+                    hit.url = copy;
+                }
+            }
+            hits.retain(|hit| self.may_show(&hit.url));
         }
         answers
+    }
+
+    fn may_show(&self, address: &str) -> bool {
+        address.parse().is_ok_and(|url| self.web.allow.permit(&url).is_ok())
     }
 
     /// Searches and reads on behalf of a model that is too small to: `topic` goes to the services, and the
@@ -176,7 +194,7 @@ impl<'a> Search<'a> {
             .await
             .into_iter()
             .flat_map(|answer| answer.hits.into_iter().flatten().take(FOLLOWED));
-        self.index_pages(&hits.map(|hit| hit.url).collect::<Vec<_>>(), false).await;
+        self.index_pages(&hits.map(|hit| hit.open_copy.unwrap_or(hit.url)).collect::<Vec<_>>(), false).await;
         self.library.borrow().survey(query, bytes)
     }
 }

@@ -149,7 +149,10 @@ impl<'a> Toolbox<'a> {
         if let Some(path) = save.filter(|path| !path.is_empty()) {
             return self.download(&url, &path).await;
         }
-        let page = self.search.web.fetch(&url).await.map_err(|why| format!("cannot fetch {url}: {why}"))?;
+        // The checker falls back on the same copies, so the agent reads what its claims will be checked against.
+        let fetched =
+            self.search.web.fetch_or_copy(url.trim(), &self.search.models.model_config.config.search).await;
+        let (page, _) = fetched.map_err(|why| format!("cannot fetch {url}: {why}"))?;
         self.record_activity(Tool::Fetch, url.trim());
         let resolve = |target: &str| page.url.join(target).ok().map(String::from);
         view_document(&page.document, page.url.as_str(), &part, resolve).map(ToolOutput::Source)

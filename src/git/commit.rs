@@ -1,11 +1,18 @@
 //! Building commits. Nothing here moves a ref.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
 use git2::{Oid, Signature, Time};
 use time::OffsetDateTime;
 
+use super::program::Answer;
 use super::{Repo, Snapshot};
+use crate::error::Error;
 use crate::lab::changes::Changes;
+
+/// Enough to type a passphrase or touch a key.
+const SIGNING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub enum Author {
@@ -65,5 +72,58 @@ impl Repo {
         let (old, parent) = (self.git.find_commit(commit)?, self.git.find_commit(parent)?);
         let message = String::from_utf8_lossy(old.message_bytes());
         Ok(self.git.commit(None, &old.author(), &old.committer(), &message, &files.tree, &[&parent])?)
+    }
+
+    pub fn is_signed(&self, commit: Oid) -> bool {
+        self.git.extract_signature(&commit, None).is_ok()
+    }
+
+    /// Whether the person has told git to sign every commit.
+    pub fn signs_commits(&self) -> bool {
+        self.git.config().and_then(|config| config.get_bool("commit.gpgsign")).unwrap_or(false)
+    }
+
+    /// A signed copy of a new commit if git is set to sign, or else the commit itself. If the key cannot be used,
+    /// a person's commit fails as it would in git, and a wake's stays unsigned so that paid work still lands.
+    pub async fn signed(&self, commit: Oid, author: Author) -> Result<Oid> {
+        if !self.signs_commits() {
+            return Ok(commit);
+        }
+        match (self.sign(commit).await?, author) {
+            (Ok(signed), _) => Ok(String::from_utf8(signed)?.trim().parse()?),
+            (Err(why), Author::Engine) => {
+                tracing::warn!("`commit.gpgsign` is set, but this wake's commit cannot be signed: {why}");
+                Ok(commit)
+            }
+            (Err(why), Author::Person) => bail!(Error::usage(
+                format!("`commit.gpgsign` is set, but git cannot sign your commit: {why}"),
+                "unlock your key or correct `user.signingkey`, then try again",
+            )),
+        }
+    }
+
+    async fn sign(&self, commit: Oid) -> Result<Answer> {
+        let commit = self.git.find_commit(commit)?;
+        let (tree, parents) = (commit.tree_id().to_string(), commit.parent_ids().map(|id| id.to_string()));
+        let parents: Vec<String> = parents.collect();
+        let mut args = vec!["commit-tree", "-S", &tree];
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        let date = |time: Time| {
+            let minutes = time.offset_minutes().abs();
+            format!("@{} {}{:02}{:02}", time.seconds(), time.sign(), minutes / 60, minutes % 60)
+        };
+        let (author, text) = (commit.author(), |bytes| String::from_utf8_lossy(bytes).into_owned());
+        // The committer is whoever git is configured for, since a forge checks the signature against them.
+        let variables = [
+            ("GIT_AUTHOR_NAME", text(author.name_bytes())),
+            ("GIT_AUTHOR_EMAIL", text(author.email_bytes())),
+            ("GIT_AUTHOR_DATE", date(author.when())),
+            ("GIT_COMMITTER_DATE", date(commit.time())),
+        ];
+        let invocation = self.invocation(&args, commit.message_bytes())?;
+        invocation
+            .with_variables(variables.map(|(name, value)| (name.to_owned(), value)))
+            .run(SIGNING_TIME)
+            .await
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use git2::{ErrorCode, Oid, Repository, RepositoryInitOptions, RepositoryState};
 
+use super::open;
 use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::{Error, ReadError};
@@ -14,6 +15,9 @@ use crate::text::re;
 pub struct Repo {
     pub(super) git: Repository,
     pub(super) root: PathBuf,
+    /// The full name of the branch that was checked out when the repository was opened. A command keeps to it,
+    /// whatever a person switches to meanwhile. `None` if HEAD was detached.
+    pub(super) own_branch: Option<String>,
     /// For the secrets that the system `git` must neither see nor repeat.
     pub(super) env: Env,
     /// A folder that a snapshot could not read. See [`Repo::check_intact`].
@@ -32,9 +36,19 @@ pub fn configure_libgit2() {
     git2::opts::strict_hash_verification(false);
 }
 
+fn checked_out_branch(git: &Repository) -> Option<String> {
+    let head = git.find_reference("HEAD").ok()?;
+    head.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned())
+}
+
+/// `main` for `refs/heads/main`.
+pub(super) fn short_name(branch: &str) -> &str {
+    branch.strip_prefix("refs/heads/").unwrap_or(branch)
+}
+
 impl Repo {
     pub(super) fn new(git: Repository, root: PathBuf, env: &Env) -> Self {
-        Self { git, root, env: env.clone(), damage: Cell::new(None) }
+        Self { own_branch: checked_out_branch(&git), git, root, env: env.clone(), damage: Cell::new(None) }
     }
 
     /// Fails if a folder could not be read since the last call. Such a folder has looked empty, so nothing that
@@ -50,19 +64,17 @@ impl Repo {
 
     /// The repository whose work tree holds `dir`.
     pub fn discover(dir: &Path, env: &Env) -> Result<Option<Self>> {
-        match Repository::discover(dir) {
-            Ok(git) => {
-                let repo = git.workdir().map(|root| root.components().collect());
-                let repo = repo.map(|root| Self::new(git, root, env));
-                repo.iter().flat_map(Self::credentials).for_each(|secret| env.hide(&secret));
-                Ok(repo)
-            }
-            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            Err(error) => bail!(Error::usage(
-                format!("cannot open the repository at {}: {}", dir.display(), error.message()),
-                "run `git status` there and follow its advice",
-            )),
-        }
+        let Some(git) = open::discover(dir)? else { return Ok(None) };
+        let repo = git.workdir().map(|root| root.components().collect());
+        let repo = repo.map(|root| Self::new(git, root, env));
+        repo.iter().flat_map(Self::credentials).for_each(|secret| env.hide(&secret));
+        Ok(repo)
+    }
+
+    /// The same repository and branch, with nothing cached.
+    pub(super) fn reopened(&self) -> Result<Self> {
+        let repo = Self::discover(&self.root, &self.env)?.context("the repository is gone")?;
+        Ok(Self { own_branch: self.own_branch.clone(), ..repo })
     }
 
     pub fn create(dir: &Path, env: &Env) -> Result<Self> {
@@ -75,16 +87,21 @@ impl Repo {
         &self.root
     }
 
-    /// `None` before the first commit.
+    /// The tip of the command's own branch. `None` before the first commit.
     pub fn head(&self) -> Result<Option<Oid>> {
-        match self.git.head() {
-            Ok(head) => Ok(head.target()),
-            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+        match self.git.refname_to_id(self.own_branch.as_deref().unwrap_or("HEAD")) {
+            Ok(head) => Ok(Some(head)),
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
             Err(error) => Err(error).context("cannot read HEAD"),
         }
     }
 
-    /// The full name of the branch that commits land on.
+    /// Whether a person has checked something else out since the repository was opened.
+    pub(super) fn has_switched(&self) -> bool {
+        checked_out_branch(&self.git) != self.own_branch
+    }
+
+    /// The full name of the branch that commits land on. It fails unless that branch is checked out.
     pub fn branch(&self) -> Result<String> {
         if self.git.state() != RepositoryState::Clean {
             bail!(Error::usage(
@@ -92,14 +109,22 @@ impl Repo {
                 "finish or abort it (`git status` says how), then try again",
             ));
         }
-        let head = self.git.find_reference("HEAD")?;
-        let branch = head.symbolic_target_bytes().map(|name| String::from_utf8_lossy(name).into_owned());
-        Ok(branch.ok_or_else(|| {
+        if let Some(branch) = self.own_branch.as_deref().map(short_name).filter(|_| self.has_switched()) {
+            bail!(Error::usage(
+                format!("the checkout left the branch `{branch}` while unstuck was working on it"),
+                format!("run `git switch {branch}`, then try again; any work that was paid for is kept"),
+            ));
+        }
+        Ok(self.own_branch.clone().ok_or_else(|| {
             Error::usage(
                 format!("HEAD is detached in {}, so there is no branch to commit to", self.root.display()),
                 "run `git switch BRANCH`; in CI, check out a branch and not a commit",
             )
         })?)
+    }
+
+    pub fn is_ignored(&self, path: &Path) -> bool {
+        self.git.is_path_ignored(path).unwrap_or(false)
     }
 
     pub fn is_shallow(&self) -> bool {

@@ -5,12 +5,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use git2::build::TreeUpdateBuilder;
-use git2::{ErrorClass, FileMode, ObjectType, Oid, Tree, TreeEntry};
+use git2::{Blob, ErrorClass, FileMode, ObjectType, Oid, Tree, TreeEntry};
 
+use super::lfs::MAX_POINTER_BYTES;
 use super::repo::Repo;
 use crate::error::ReadError;
 use crate::lab::changes::Changes;
 use crate::lab::files::Files;
+use crate::lab::problem;
+use crate::text;
 
 #[derive(Clone)]
 pub struct Snapshot<'r> {
@@ -41,14 +44,37 @@ fn is_plain(entry: &TreeEntry) -> bool {
 }
 
 impl Snapshot<'_> {
-    /// This tree with the changes made.
+    /// This tree with the changes made, byte for byte.
     pub fn with(&self, changes: &Changes) -> Result<Self> {
+        self.updated(changes, |_, bytes| Ok(self.repo.git.blob(bytes)?))
+    }
+
+    /// This tree with the changes as `git add` would store them, for a commit on the lab's branch.
+    pub fn with_converted(&self, changes: &Changes) -> Result<Self> {
+        self.updated(changes, |path, bytes| {
+            // Git leaves the line endings of a file alone once it is committed with CRLF.
+            if text::has_crlf(bytes) && self.blob(path)?.is_some_and(|old| text::has_crlf(old.content())) {
+                return Ok(self.repo.git.blob(bytes)?);
+            }
+            self.repo.store_converted(path, bytes)
+        })
+    }
+
+    fn updated(&self, changes: &Changes, store: impl Fn(&str, &[u8]) -> Result<Oid>) -> Result<Self> {
         let (git, mut update) = (&self.repo.git, TreeUpdateBuilder::new());
         for (path, file) in changes.resolve(self)?.0 {
             match file {
+                // A problem cannot go on without its own files, but the lab's README is only a convenience.
+                Some(_)
+                    if !path.starts_with(problem::FOLDER)
+                        && !path.starts_with('.')
+                        && self.is_link(&path) =>
+                {
+                    tracing::warn!("{path} is a symbolic link, and was left as it is");
+                }
                 Some(file) => {
                     let mode = if file.is_executable { FileMode::BlobExecutable } else { FileMode::Blob };
-                    update.upsert(path, git.blob(&file.bytes)?, mode);
+                    update.upsert(&path, store(&path, &file.bytes)?, mode);
                 }
                 None if self.entry(&path)?.is_some_and(|entry| entry.kind() == Some(ObjectType::Blob)) => {
                     update.remove(path);
@@ -57,6 +83,19 @@ impl Snapshot<'_> {
             }
         }
         self.repo.snapshot_of_tree(update.create_updated(git, &self.tree)?)
+    }
+
+    fn is_link(&self, path: &str) -> bool {
+        self.tree.get_path(Path::new(path)).is_ok_and(|entry| entry.filemode() == i32::from(FileMode::Link))
+    }
+
+    fn blob_id(&self, path: &str) -> Result<Option<Oid>, ReadError> {
+        Ok(self.entry(path)?.filter(|entry| entry.kind() == Some(ObjectType::Blob)).map(|entry| entry.id()))
+    }
+
+    fn blob(&self, path: &str) -> Result<Option<Blob<'_>>, ReadError> {
+        let blob = self.blob_id(path)?.map(|id| self.repo.git.find_blob(id));
+        blob.transpose().map_err(|error| unreadable(path, &error))
     }
 
     fn entry(&self, path: &str) -> Result<Option<TreeEntry<'static>>, ReadError> {
@@ -119,14 +158,28 @@ impl Snapshot<'_> {
 
 impl Files for Snapshot<'_> {
     fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
-        let Some(entry) = self.entry(path)?.filter(|entry| entry.kind() == Some(ObjectType::Blob)) else {
-            return Ok(None);
+        let Some(blob) = self.blob(path)? else { return Ok(None) };
+        let bytes = match self.repo.lfs_object(path, blob.content())? {
+            Some(object) => std::fs::read(object)
+                .map_err(|error| ReadError::Unreadable { path: path.to_owned(), why: error.to_string() })?,
+            None => blob.content().to_vec(),
         };
-        let blob = self.repo.git.find_blob(entry.id()).map_err(|error| unreadable(path, &error))?;
-        if blob.size() as u64 > limit {
+        if bytes.len() as u64 > limit {
             return Err(ReadError::TooBig { path: path.to_owned(), limit });
         }
-        Ok(Some(blob.content().to_vec()))
+        Ok(Some(bytes))
+    }
+
+    fn check_available(&self, path: &str) -> Result<(), ReadError> {
+        let Some(id) = self.blob_id(path)? else { return Ok(()) };
+        let header = self.repo.git.odb().and_then(|objects| objects.read_header(id));
+        let (size, _) = header.map_err(|error| unreadable(path, &error))?;
+        if size <= MAX_POINTER_BYTES
+            && let Some(blob) = self.blob(path)?
+        {
+            self.repo.lfs_object(path, blob.content())?;
+        }
+        Ok(())
     }
 
     fn list(&self, folder: &str) -> Vec<String> {

@@ -30,10 +30,11 @@ impl Brief {
         let mode = front.get("mode").filter(|(_, word)| !word.is_empty());
         let mode = mode.map(|(line, word)| ModeLine { line, name: fields::bare(word).to_owned() });
         let titles = markdown::prose(&front.body).into_iter().map(|(_, line)| {
-            let line = markdown::heading(line).map_or(line, |(_, title)| title);
-            markdown::plain(
-                &re!(r"(?i)^\s*(?:problem|brief|question)(?: brief)?\s*(?::|$)").replace(line, ""),
-            )
+            let heading = markdown::heading(line).map(|(_, title)| title);
+            let label = re!(r"(?i)^\s*(?:problem|brief|question)(?: brief)?\s*(?::|$)");
+            let line = label.replace(heading.unwrap_or(line), "");
+            // Inside a heading, `2024.` starts no list and `<div>` no block of HTML.
+            markdown::plain(&if heading.is_some() { format!("# {line}") } else { line.into_owned() })
         });
         let Some(title) = titles.into_iter().find(|title| title.contains(char::is_alphanumeric)) else {
             return Err(FileError::at(
@@ -82,6 +83,18 @@ mod tests {
             "---\nMode: Research\n---\n# Problem\n\nLead paint",
         ] {
             assert_eq!(Brief::parse(file).unwrap().title, "Lead paint");
+        }
+    }
+
+    #[test]
+    fn a_title_keeps_what_only_looks_like_markup() {
+        for title in [
+            "Why is Vec<String> slower than Box<str>?",
+            "<div> or <span>?",
+            "Is 2*3*4 in __init__?",
+            "1914. Why?",
+        ] {
+            assert_eq!(Brief::parse(&format!("# {title}")).unwrap().title, title);
         }
     }
 

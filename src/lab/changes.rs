@@ -58,7 +58,7 @@ impl Changes {
         self.0.iter().map(|(path, _)| path.as_str())
     }
 
-    /// What each file becomes, on top of `base`. An edited file keeps its line endings.
+    /// What each file becomes, on top of `base`. An edited file keeps its charset and line endings.
     pub fn resolve(&self, base: &dyn Files) -> Result<ResolvedChanges, FileError> {
         let mut resolved = ResolvedChanges::default();
         for (path, change) in &self.0 {
@@ -69,11 +69,9 @@ impl Changes {
                     Some(NewFile { bytes: bytes.clone(), is_executable: is_executable.unwrap_or(old_mode) })
                 }
                 Change::Edit(edit) => {
-                    let mut edited = edit(&so_far.text(path)?.unwrap_or_default());
-                    if so_far.bytes(path)?.is_some_and(|old| old.windows(2).any(|pair| pair == b"\r\n")) {
-                        edited = edited.replace('\n', "\r\n");
-                    }
-                    Some(NewFile { bytes: edited.into_bytes(), is_executable: old_mode })
+                    let edited = edit(&so_far.text(path)?.unwrap_or_default());
+                    let bytes = text::encode_like(&so_far.bytes(path)?.unwrap_or_default(), &edited);
+                    Some(NewFile { bytes, is_executable: old_mode })
                 }
                 Change::Delete => None,
             };

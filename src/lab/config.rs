@@ -64,6 +64,8 @@ pub struct Provider {
     pub base_url: Option<String>,
     /// The name of the variable that holds the key.
     pub key_env: Option<String>,
+    /// A header that is to carry the key, such as Azure's `api-key`.
+    pub key_header: Option<String>,
     #[serde(deserialize_with = "word")]
     pub format: Option<Wire>,
     /// The `anthropic-version` header, for a proxy that needs an older one.
@@ -109,6 +111,9 @@ pub struct Limits {
 pub struct Web {
     #[serde(deserialize_with = "one_or_many")]
     pub allow: Vec<String>,
+    /// Domains that are never reached or shown, whatever allows them.
+    #[serde(deserialize_with = "one_or_many")]
+    pub deny: Vec<String>,
     pub timeout_seconds: NonZeroU32,
     /// The operator's address, which Wikipedia and OpenAlex reward with higher limits.
     pub contact: Option<String>,
@@ -231,7 +236,7 @@ impl Default for Limits {
 
 impl Default for Web {
     fn default() -> Self {
-        Self { allow: vec!["*".into()], timeout_seconds: positive(20), contact: None }
+        Self { allow: vec!["*".into()], deny: Vec::new(), timeout_seconds: positive(20), contact: None }
     }
 }
 

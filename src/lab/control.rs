@@ -9,6 +9,7 @@ use time::serde::rfc3339;
 use super::money::Usd;
 use super::notice::{Outbox, UnknownFields};
 use super::record::Spend;
+use super::tally::Spent;
 
 pub const FILE: &str = "control.json";
 /// The subject of a lease on the right to scout. No problem's name starts with `_`.
@@ -35,6 +36,8 @@ pub struct Control {
     pub last_wake: Option<OffsetDateTime>,
     /// The id of the last wake that landed. By it, a shallow clone knows a tally that was reverted.
     pub landed: Option<String>,
+    /// What the lab had spent when that wake landed.
+    pub spent: Spent,
     pub serial: u64,
     /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
     recent: Vec<String>,
@@ -118,6 +121,7 @@ impl Control {
         let leases: Vec<Lease> = other.leases.into_iter().filter(|lease| !self.holds(&lease.id)).collect();
         self.leases.extend(leases);
         self.outbox.merge(other.outbox);
+        self.spent.keep_larger(other.spent);
         self.last_wake = self.last_wake.max(other.last_wake);
     }
 }

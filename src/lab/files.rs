@@ -21,6 +21,11 @@ pub trait Files {
         self.id(path).is_some()
     }
 
+    /// Fails if a file's content is not on this machine. It does not read a large one.
+    fn check_available(&self, _path: &str) -> Result<(), ReadError> {
+        Ok(())
+    }
+
     fn is_executable(&self, _path: &str) -> bool {
         false
     }

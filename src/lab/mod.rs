@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod brief;
+pub mod cadence;
 pub mod changes;
 pub mod config;
 pub mod control;
@@ -24,5 +25,6 @@ pub mod tag;
 pub mod takeover;
 pub mod tally;
 mod words;
+pub mod workflow;
 
 pub(crate) use words::vocabulary;

@@ -1,10 +1,11 @@
-//! Where a lab's defaults and its workflow's binary come from, so that an upgrade can be told from an edit.
+//! Which defaults a lab was made from, so that an upgrade can be told from an edit.
 
 use std::collections::BTreeMap;
 
 use super::changes::Changes;
 use super::defaults::{self, WORKFLOW};
 use super::files::{self, Files};
+use super::workflow::WorkflowSettings;
 use crate::error::FileError;
 use crate::text::{re, sha256};
 
@@ -12,29 +13,6 @@ use crate::text::{re, sha256};
 const PATH: &str = ".unstuck/defaults.json";
 
 type Hashes = BTreeMap<String, String>;
-
-/// A git URL that a runner can build from, and a commit of it. Either may be empty.
-#[derive(Debug, Default, PartialEq)]
-pub struct BuildSource {
-    pub url: String,
-    pub commit: String,
-}
-
-impl BuildSource {
-    /// From what `cargo install --list` prints. A runner cannot reach a local path, and an address with
-    /// credentials must not be written down.
-    pub fn from_install_list(list: &str) -> Option<Self> {
-        let entry =
-            re!(r"(?m)^unstuck \S+ \((https://[\w:/.-]+)(?:\?[^#]*)?#([0-9a-f]+)\):$").captures(list)?;
-        Some(Self { url: entry[1].into(), commit: entry[2].into() })
-    }
-
-    pub fn written_into(&self, workflow: &str) -> String {
-        workflow
-            .replace("UNSTUCK_SOURCE || ''", &format!("UNSTUCK_SOURCE || '{}'", self.url))
-            .replace("UNSTUCK_REV || ''", &format!("UNSTUCK_REV || '{}'", self.commit))
-    }
-}
 
 fn followed() -> impl Iterator<Item = (&'static str, String)> {
     let is_followed = |path: &str| path == WORKFLOW || re!("^(?:agents|rubrics|skills)/").is_match(path);
@@ -57,36 +35,42 @@ pub fn record(changes: &mut Changes) {
     }
 }
 
-/// The files whose default has changed since they were written, each with whether the lab has edited it.
-pub fn outdated_defaults(files: &dyn Files) -> Result<Vec<(&'static str, bool)>, FileError> {
+/// A file whose default has changed since it was written.
+pub struct Outdated {
+    pub path: &'static str,
+    pub text: String,
+    /// The hash of the default that it was made from.
+    pub old_default: String,
+}
+
+impl Outdated {
+    pub fn is_edited(&self) -> bool {
+        !self.is_old_default(&self.text)
+    }
+
+    /// Whether this is the file as `init` wrote it.
+    pub fn is_old_default(&self, text: &str) -> bool {
+        sha256(without_settings(self.path, text).as_bytes()) == self.old_default
+    }
+}
+
+/// A file with the defaults in the places that `init` fills in.
+pub fn without_settings(path: &str, text: &str) -> String {
+    if path == WORKFLOW {
+        WorkflowSettings::read(defaults::text(path)).written_into(text)
+    } else {
+        text.to_owned()
+    }
+}
+
+pub fn outdated_defaults(files: &dyn Files) -> Result<Vec<Outdated>, FileError> {
     let hashes: Hashes = files::read_json(files, PATH)?.unwrap_or_default();
     let mut outdated = Vec::new();
     for (path, current_default) in followed() {
         let (Some(text), Some(old_default)) = (files.text(path)?, hashes.get(path)) else { continue };
-        let own =
-            sha256(re!(r"(UNSTUCK_(?:SOURCE|REV) \|\|) '[^']*'").replace_all(&text, "$1 ''").as_bytes());
-        if *old_default != current_default && own != current_default {
-            outdated.push((path, own != *old_default));
+        if *old_default != current_default && without_settings(path, &text) != defaults::text(path) {
+            outdated.push(Outdated { path, text, old_default: old_default.clone() });
         }
     }
     Ok(outdated)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_https_address_is_a_source() {
-        let source =
-            |url: &str| BuildSource::from_install_list(&format!("unstuck v0.1.0 ({url}#0a):\n    unstuck\n"));
-        assert_eq!(
-            source("https://example.org/u"),
-            Some(BuildSource { url: "https://example.org/u".into(), commit: "0a".into() })
-        );
-        assert_eq!(
-            ["file:///u", "https://me:pw@example.org/u", "https://example.org/'u"].map(source),
-            [None, None, None]
-        );
-    }
 }

@@ -66,6 +66,11 @@ impl Problem {
         Ok(Self { slug: slug.to_owned(), state: state(files, slug)?, brief: brief(files, slug)? })
     }
 
+    /// Fails if a source is not on this machine, so that no model is paid to work without it.
+    pub fn check_sources(&self, files: &dyn Files) -> Result<(), FileError> {
+        Ok(files.walk(&self.path(SOURCES)).iter().try_for_each(|path| files.check_available(path))?)
+    }
+
     pub fn path(&self, name: &str) -> String {
         path(&self.slug, name)
     }

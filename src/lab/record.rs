@@ -59,7 +59,8 @@ pub fn sanitize_commit_text(text: &str) -> String {
     );
     let line = trailer.replace_all(&line, "$1 -");
     let line = re!(r"^([\w-]+)\s*:|^-+").replace(&line, "$1 -");
-    re!(r"(\B@)(\w)|(#)(\d)").replace_all(line.trim(), "$1$3 $2$4").into_owned()
+    let reference = re!(r"(?i)(\B@)(\w)|(#|\bgh-|\B!|/(?:issues|pulls?|merge_requests|work_items)/)(\d)");
+    reference.replace_all(line.trim(), "$1$3 $2$4").into_owned()
 }
 
 /// The `[tag]` that a subject opens with, and the rest of it.
@@ -180,6 +181,10 @@ mod tests {
         assert_eq!(
             sanitize_commit_text("[skip ci] fixes #12 @all a@b.org"),
             "(skip ci) fixes # 12 @ all a@b.org"
+        );
+        assert_eq!(
+            sanitize_commit_text("closes GH-2, gh-3, a/b#4, !5 and https://example.org/a/b/issues/6"),
+            "closes GH- 2, gh- 3, a/b# 4, ! 5 and https://example.org/a/b/issues/ 6"
         );
     }
 

@@ -67,6 +67,33 @@ pub struct ProblemTally {
     /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<String>,
+    /// Otherwise the hashes of its brief and its spec. By these or the one above, a renamed folder is recognised.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    known_by: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    former_names: Vec<String>,
+}
+
+/// What a tally says of money. The control ref has a copy, which outlasts commits that a person removes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spent {
+    total_usd: Usd,
+    days: BTreeMap<String, Usd>,
+    /// The problems that are not published.
+    problems: BTreeMap<String, Usd>,
+}
+
+impl Spent {
+    pub fn keep_larger(&mut self, other: Self) {
+        if other.total_usd > self.total_usd {
+            *self = other;
+        }
+    }
+}
+
+fn identifying_hashes(files: &dyn Files, slug: &str) -> Vec<String> {
+    [problem::BRIEF, problem::SPEC].iter().filter_map(|name| files.id(&problem::path(slug, name))).collect()
 }
 
 /// Every problem with the status that its state gives, unless that cannot be read.
@@ -101,6 +128,64 @@ impl Tally {
 
     pub fn account(&self, slug: &str) -> ProblemTally {
         self.problems.get(slug).cloned().unwrap_or_default()
+    }
+
+    pub fn spent(&self) -> Spent {
+        let open = self.problems.iter().filter(|(_, account)| account.published.is_none());
+        let problems = open.map(|(slug, account)| (slug.clone(), account.usd)).collect();
+        Spent { total_usd: self.total_usd, days: self.days.clone(), problems }
+    }
+
+    /// Takes in spend whose commits are no longer on the branch.
+    pub fn raise_to(&mut self, spent: &Spent) {
+        if spent.total_usd <= self.total_usd {
+            return;
+        }
+        self.total_usd = spent.total_usd;
+        for (day, usd) in &spent.days {
+            let own = self.days.entry(day.clone()).or_default();
+            *own = (*own).max(*usd);
+        }
+        for (slug, usd) in &spent.problems {
+            let account = self.problems.entry(self.current_name(slug)).or_default();
+            account.usd = account.usd.max(*usd);
+        }
+    }
+
+    /// Moves the account of a folder that is gone to a new folder with the same brief or spec.
+    pub fn follow_renames(&mut self, files: &dyn Files) {
+        let folders = files.list(problem::FOLDER);
+        let is_gone = |slug: &&String| folders.binary_search(slug).is_err();
+        let mut gone: Vec<String> = self.problems.keys().filter(is_gone).cloned().collect();
+        for new in &folders {
+            if gone.is_empty() || self.problems.contains_key(new) {
+                continue;
+            }
+            let mut hashes = identifying_hashes(files, new);
+            hashes.extend(files.id(&problem::folder(new)));
+            let is_same = |old: &String| {
+                let account = &self.problems[old];
+                account.known_by.iter().chain(&account.published).any(|hash| hashes.contains(hash))
+            };
+            let Some(old) = gone.iter().position(is_same).map(|at| gone.remove(at)) else { continue };
+            let mut account = self.problems.remove(&old).unwrap_or_default();
+            if let Some(block) = &mut account.block {
+                let (from, to) = (problem::path(&old, ""), problem::path(new, ""));
+                let inputs = std::mem::take(&mut block.inputs).into_iter();
+                block.inputs = inputs.map(|(path, hash)| (path.replacen(&from, &to, 1), hash)).collect();
+            }
+            account.former_names.push(old);
+            self.problems.insert(new.clone(), account);
+        }
+    }
+
+    fn current_name(&self, slug: &str) -> String {
+        if self.problems.contains_key(slug) {
+            return slug.to_owned();
+        }
+        let renamed =
+            self.problems.iter().find(|(_, account)| account.former_names.iter().any(|old| old == slug));
+        renamed.map_or(slug, |(new, _)| new).to_owned()
     }
 
     pub fn searches(&self) -> u64 {
@@ -158,12 +243,18 @@ impl Tally {
             self.scout.error = None;
         }
         let Some(slug) = &record.problem else { return };
+        if !self.problems.contains_key(slug) {
+            self.follow_renames(files);
+        }
+        // The folder may have been renamed while the phase ran.
+        let slug = &if files.exists(&problem::folder(slug)) { slug.clone() } else { self.current_name(slug) };
         let account = self.problems.entry(slug.clone()).or_default();
         account.usd += cost;
         account.last_wake = self.wakes;
         account.error = error;
         let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published);
         account.published = files.id(&problem::folder(slug)).filter(|_| is_published);
+        account.known_by = if is_published { Vec::new() } else { identifying_hashes(files, slug) };
         if stopped {
             // One that went on from a journal got further, and its phase's cap bounds them all together.
             account.stalls += u32::from(cost > Usd::ZERO && account.error.is_some() && !record.resumed);

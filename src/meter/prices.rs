@@ -46,7 +46,7 @@ const fn rates(input: f64, output: f64, cache_read: f64, long: Option<LongPrompt
 }
 
 /// List prices of December 2026.
-const TABLE: [(&str, Rates); 9] = [
+const TABLE: [(&str, Rates); 12] = [
     ("claude-fable-5-2", rates(8.0, 40.0, 0.2, None)),
     ("claude-opus-5-6", rates(4.0, 20.0, 0.2, None)),
     ("claude-opus-5-5", rates(4.0, 20.0, 0.2, None)),
@@ -56,10 +56,18 @@ const TABLE: [(&str, Rates); 9] = [
     ("gpt-6-3-astra", rates(8.0, 40.0, 0.4, OPENAI_LONG)),
     ("gpt-6-2-sol", rates(2.0, 10.0, 0.1, OPENAI_LONG)),
     ("gpt-6-luna", rates(0.1, 0.5, 0.01, OPENAI_LONG)),
+    ("gemini-pro-latest", rates(2.0, 12.0, 0.2, Some(LongPromptPrice(200_000, 2.0, 1.5)))),
+    ("gemini-flash-latest", rates(0.75, 3.75, 0.075, None)),
+    ("gemini-flash-lite-latest", rates(0.3, 2.5, 0.03, None)),
 ];
 
+/// Claude Code's names for the newest model of each size.
+const ALIASES: [(&str, &str); 3] =
+    [("opus", "claude-opus-5-6"), ("sonnet", "claude-sonnet-5-6"), ("haiku", "claude-haiku-5-5")];
+
 impl Rates {
-    fn known(model: &ModelName, config: &Config) -> Option<Self> {
+    /// The config's price, or else the built-in one.
+    pub fn listed(model: &ModelName, config: &Config) -> Option<Self> {
         let name = model.to_string();
         if let Some((_, price)) = config.prices.iter().find(|(key, _)| key.eq_ignore_ascii_case(&name)) {
             let input = f64::from(price.input);
@@ -75,12 +83,14 @@ impl Rates {
         }
         let bare = model.model.rsplit('/').next()?.replace('.', "-");
         let bare = crate::text::re!(r"-\d{4}-?\d\d-?\d\d$").replace(&bare, "");
+        let alias = ALIASES.iter().find(|(alias, _)| model.provider == "claude-code" && *alias == bare);
+        let bare = alias.map_or(&*bare, |(_, name)| name);
         TABLE.iter().find(|(name, _)| *name == bare).map(|(_, rates)| *rates)
     }
 
     /// A model that nobody priced is counted at the dearest known rate, and never as free.
     pub fn of(model: &ModelName, config: &Config) -> Self {
-        Self::known(model, config).unwrap_or_else(|| {
+        Self::listed(model, config).unwrap_or_else(|| {
             let dearest =
                 |rate: fn(&Self) -> f64| TABLE.iter().map(|(_, rates)| rate(rates)).fold(0.0, f64::max);
             rates(dearest(|r| r.input), dearest(|r| r.output), dearest(|r| r.cache_read), None)
@@ -90,7 +100,7 @@ impl Rates {
     pub fn is_known(model: &ModelName, config: &Config) -> bool {
         // These state what each call cost, so their rate only bounds a call in advance.
         ["claude-code", "openrouter"].contains(&model.provider.as_str())
-            || Self::known(model, config).is_some()
+            || Self::listed(model, config).is_some()
     }
 
     pub fn warn_if_unknown(model: &ModelName, config: &Config) {

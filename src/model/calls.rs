@@ -15,7 +15,7 @@ use super::profile::Profile;
 use super::routes::Route;
 use super::types::{Reply, Request, Stop, Turn};
 use super::wire::{self, Feature, Quirks};
-use super::{claude_code, server};
+use super::{claude_code, ollama, server};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::ModelChoice;
@@ -35,13 +35,22 @@ pub struct Models<'a> {
     pub meter: &'a Meter,
     client: Rc<OnceCell<Result<reqwest::Client, ProviderError>>>,
     quirks: Rc<RefCell<HashMap<String, Quirks>>>,
+    /// Set once the version of the `claude-code` program has passed.
+    checked_program: Rc<tokio::sync::OnceCell<()>>,
     /// The models that this agent has given up on, in order.
     failed: RefCell<Vec<(ModelName, Error)>>,
 }
 
 impl<'a> Models<'a> {
     pub fn new(model_config: ModelConfig<'a>, meter: &'a Meter) -> Self {
-        Self { model_config, meter, client: Rc::default(), quirks: Rc::default(), failed: RefCell::default() }
+        Self {
+            model_config,
+            meter,
+            client: Rc::default(),
+            quirks: Rc::default(),
+            checked_program: Rc::default(),
+            failed: RefCell::default(),
+        }
     }
 
     /// The same models for another agent, so that what fails one does not fail the rest.
@@ -49,6 +58,7 @@ impl<'a> Models<'a> {
         Self {
             client: Rc::clone(&self.client),
             quirks: Rc::clone(&self.quirks),
+            checked_program: Rc::clone(&self.checked_program),
             ..Self::new(self.model_config, self.meter)
         }
     }
@@ -106,7 +116,11 @@ impl<'a> Models<'a> {
     }
 
     /// What the cheap tier's own web search finds, or `None` if its provider has none.
-    pub async fn hosted_search(&self, query: &str) -> Option<Result<Vec<[String; 3]>, Error>> {
+    pub async fn hosted_search(
+        &self,
+        query: &str,
+        denied_domains: Vec<String>,
+    ) -> Option<Result<Vec<[String; 3]>, Error>> {
         let (name, route) = self.next_model(&ModelChoice::Tier(Tier::Cheap))?;
         let Route::Server(server) = &route else { return None };
         matches!(
@@ -119,6 +133,7 @@ impl<'a> Models<'a> {
             turns: vec![Turn::User(query.to_owned())],
             max_tokens: 2000,
             hosted_search: true,
+            denied_domains,
             ..Request::default()
         };
         Some(self.answer(&name, &route, &request).await.map(|reply| reply.found))
@@ -177,9 +192,7 @@ impl<'a> Models<'a> {
                 Ok(reply) => break Ok(reply),
                 Err(error) => error,
             };
-            if error.kind == ProviderErrorKind::Request
-                && self.learn_quirk(name, &quirks, &error, request.max_tokens)
-            {
+            if error.kind == ProviderErrorKind::Request && self.learn_quirk(name, &quirks, &error, &request) {
                 continue;
             }
             let Some(wait) = wait_before_retry(&error, retries).filter(|_| retries < config.limits.retries)
@@ -197,11 +210,13 @@ impl<'a> Models<'a> {
     }
 
     /// Whether a request that was made with the quirks `used`, and was rejected, is worth making again.
-    fn learn_quirk(&self, name: &ModelName, used: &Quirks, error: &ProviderError, max_tokens: u64) -> bool {
+    fn learn_quirk(&self, name: &ModelName, used: &Quirks, error: &ProviderError, request: &Request) -> bool {
         let mut quirks = self.quirks.borrow_mut();
         let known = quirks.entry(name.to_string()).or_default();
         // An agent beside this one may have learned the same from its own request meanwhile.
-        known != used || known.adapt(&error.message, max_tokens)
+        known != used
+            || known.adapt(&error.message, request.max_tokens)
+            || (error.is_bad_request() && known.give_up_schemas(request))
     }
 
     async fn call(
@@ -228,17 +243,15 @@ impl<'a> Models<'a> {
                     request.system +=
                         &format!("\n\n{}{}", prompt::embed!("engine/schema"), wire::portable(schema));
                 }
-                server::call(
-                    client.as_ref().map_err(ProviderError::clone)?,
-                    (name, server),
-                    &request,
-                    quirks,
-                    reservation,
-                )
-                .await
+                let client = client.as_ref().map_err(ProviderError::clone)?;
+                let reply = server::call(client, (name, server), &request, quirks, reservation).await?;
+                ollama::check_prompt_was_whole(client, (name, server), &request, reply.usage.prompt())
+                    .await?;
+                Ok(reply)
             }
-            // The program prints nothing until it is done, so it gets longer than a stream does.
+            // The program's output is read only when it is done, so it gets longer than a stream does.
             Route::ClaudeCode { command } => {
+                self.checked_program.get_or_try_init(|| claude_code::check_version(command, env)).await?;
                 let call = claude_code::call((command, &name.model), request, env, reservation);
                 tokio::time::timeout(silence * 3, call)
                     .await
@@ -266,15 +279,11 @@ fn wait_before_retry(error: &ProviderError, retries: u32) -> Option<Duration> {
 
 /// Lets through only a reply that can be used, and gives its calls the ids that some servers leave out.
 fn validate_reply(mut reply: Reply, name: &ModelName, request: &Request) -> Result<Reply, ProviderError> {
-    // Ollama cuts a prompt to its context without a word. Our estimate is never three times too high.
-    let read = reply.usage.prompt();
-    if name.provider == "ollama" && read >= 2000 && read * 3 < request.prompt_tokens() {
-        let reply_text =
-            format!("the server read only {read} tokens of the prompt; raise OLLAMA_CONTEXT_LENGTH there");
-        return Err(ProviderError::new(ProviderErrorKind::Request, reply_text));
-    }
     match &reply.stop {
-        Stop::Refused => return Err(ProviderError::new(ProviderErrorKind::Refusal, "it declined the task")),
+        Stop::Refused(why) => {
+            let why = if why.is_empty() { String::new() } else { format!(" ({why})") };
+            return Err(ProviderError::new(ProviderErrorKind::Refusal, format!("it declined the task{why}")));
+        }
         Stop::Void(reason) => {
             return Err(ProviderError::transient(format!("the reply ended with `{reason}`")));
         }

@@ -4,6 +4,7 @@
 //! the engine's tools travel as JSON in the reply.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -16,10 +17,44 @@ use crate::lab::config::Wire;
 use crate::lab::money::Usd;
 use crate::meter::{Reservation, Usage};
 use crate::prompt;
+use crate::text::re;
 
 /// What the program needs to run and sign in. An API key would override the subscription, so it is not here.
 const PASSED_ON: &str = "PATH HOME USER LANG TMPDIR XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN \
     HTTPS_PROXY HTTP_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS";
+
+/// The first version that leaves a prompt as it is. An older one replaces `@/a/path` in it, which a web page may
+/// hold, with the content of that file.
+const OLDEST_VERSION: [u32; 3] = [2, 1, 248];
+
+fn program(command: &str, env: &Env) -> tokio::process::Command {
+    let mut program = tokio::process::Command::new(command);
+    program.env_clear().envs(PASSED_ON.split_whitespace().filter_map(|name| Some((name, env.get(name)?))));
+    program.kill_on_drop(true);
+    program
+}
+
+/// This must pass before any prompt is sent.
+pub async fn check_version(command: &str, env: &Env) -> Result<(), ProviderError> {
+    let unusable = |why: String| ProviderError::new(ProviderErrorKind::Model, why);
+    let asked = program(command, env).arg("--version").stdin(Stdio::null()).output();
+    let output = (tokio::time::timeout(Duration::from_secs(30), asked).await)
+        .map_err(|_| ProviderError::transient(format!("`{command} --version` gave no answer")))?
+        .map_err(|error| unusable(format!("cannot run `{command}`: {error}")))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let found = re!(r"(\d+)\.(\d+)\.(\d+)").captures(&printed);
+    if found
+        .as_ref()
+        .is_some_and(|found| [1, 2, 3].map(|part| found[part].parse().unwrap_or(0)) >= OLDEST_VERSION)
+    {
+        return Ok(());
+    }
+    let (version, [major, minor, patch]) =
+        (found.as_ref().map_or("unknown", |found| &found[0]), OLDEST_VERSION);
+    Err(unusable(format!(
+        "the version of `{command}` is {version}, and before {major}.{minor}.{patch} it lets a page's text read your files"
+    )))
+}
 
 pub async fn call(
     (command, model): (&str, &str),
@@ -40,8 +75,9 @@ pub async fn call(
 
     // An empty folder, so that no project's hooks or instructions are picked up.
     let folder = tempfile::tempdir().map_err(|error| failed(&error))?;
-    let mut child = tokio::process::Command::new(command)
-        .args(["-p", "--output-format", "json", "--no-session-persistence", "--strict-mcp-config"])
+    let mut child = program(command, env)
+        .args(["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"])
+        .args(["--no-session-persistence", "--strict-mcp-config"])
         .args(["--tools", "", "--setting-sources", "", "--model", model, "--system-prompt", &system])
         .args(
             (reservation.room > Usd::ZERO)
@@ -50,13 +86,10 @@ pub async fn call(
                 .flatten(),
         )
         .args(schema.iter().flat_map(|schema| ["--json-schema".into(), schema.to_string()]))
-        .env_clear()
-        .envs(PASSED_ON.split_whitespace().filter_map(|name| Some((name, env.get(name)?))))
         .current_dir(folder.path())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .kill_on_drop(true)
         .spawn()
         .map_err(|error| failed(&error))?;
     reservation.record_estimate(Usage {
@@ -65,8 +98,16 @@ pub async fn call(
         ..Usage::default()
     });
     let stdin = child.stdin.take();
+    // `client_composed` says that no person typed this, so that neither `@paths` nor `/commands` in it are acted on.
+    let message = json!({
+        "type": "user",
+        "session_id": "",
+        "parent_tool_use_id": null,
+        "message": { "role": "user", "content": conversation },
+        "client_composed": true,
+    });
     // A program that exits without reading has its reason in its output.
-    let write = async move { stdin?.write_all(conversation.as_bytes()).await.ok() };
+    let write = async move { stdin?.write_all(format!("{message}\n").as_bytes()).await.ok() };
     let (_, output) = tokio::join!(write, child.wait_with_output());
     let output = output.map_err(|error| failed(&error))?;
 
@@ -91,8 +132,7 @@ pub async fn call(
         || !output.status.success()
         || result["subtype"].as_str().is_some_and(|kind| kind != "success")
     {
-        let kind = result["subtype"].as_str().filter(|kind| *kind != "success").unwrap_or("an error");
-        return Err(ProviderError::classify(200, &format!("`{command}` reported {kind}: {text}"), None));
+        return Err(reported_error(command, result, &printed));
     }
     let structured = result.get("structured_output").filter(|output| output.is_object());
     let (text, calls) = unwrap(structured.map_or(text.to_owned(), Value::to_string), !tools.is_empty());
@@ -102,6 +142,29 @@ pub async fn call(
         stop: if reply.stop == Stop::Length { Stop::Length } else { Stop::Done },
         ..reply
     })
+}
+
+/// The cause of a failed run, from its result and from the other messages that it printed.
+fn reported_error(command: &str, result: &Value, printed: &[Value]) -> ProviderError {
+    let subtype = result["subtype"].as_str().filter(|subtype| *subtype != "success");
+    let errors = result["errors"].as_array().into_iter().flatten();
+    let words: Vec<&str> = [&result["result"]].into_iter().chain(errors).filter_map(Value::as_str).collect();
+    let message = format!("`{command}` reported {}: {}", subtype.unwrap_or("an error"), words.join("; "));
+    let is_limited = printed.iter().any(|event| event["rate_limit_info"]["status"] == "rejected")
+        || re!(
+            r"(?i)hit your (?:\S+ )?limit|usage limit reached|limit reached\W+resets|out of (?:extra )?usage"
+        )
+        .is_match(&message);
+    if subtype == Some("error_max_budget_usd") {
+        ProviderError::new(ProviderErrorKind::PhaseCap, message)
+    } else if is_limited {
+        ProviderError::new(ProviderErrorKind::UsageLimit, message)
+    } else if result["stop_reason"] == "refusal" {
+        ProviderError::new(ProviderErrorKind::Refusal, message)
+    } else {
+        let status = result["api_error_status"].as_u64().and_then(|status| status.try_into().ok());
+        ProviderError::classify(status.unwrap_or(200), &message, None)
+    }
 }
 
 /// With tools, a typed reply is wrapped so that the model can call them instead.

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::claude_code;
 use super::config::ModelConfig;
 use super::error::{ProviderError, ProviderErrorKind};
-use super::routes::{self, Route};
+use super::routes::{self, Route, Server};
 use super::wire::{self, Quirks};
 use crate::error::{Error, suggest};
 use crate::http;
@@ -30,33 +31,20 @@ impl ModelConfig<'_> {
         let route = routes::route(&name, self.config, self.env)?;
         let server = match &route {
             Route::Server(server) => server,
-            Route::ClaudeCode { .. } => {
+            Route::ClaudeCode { command } => {
+                let checked = claude_code::check_version(command, self.env).await;
+                checked.map_err(|failure| failure.to_error(&name, &route, self.env))?;
                 return Ok(Listing::Unconfirmed("a program has no list of models".into()));
             }
             Route::Local => return Ok(Listing::BuiltIn),
         };
         let failed = |failure: ProviderError| failure.to_error(&name, &route, self.env);
-        let format = wire::format_for(server.wire);
-        let path = format.models_path(server);
-        let fetch = async {
-            let client = http::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                .timeout(Duration::from_secs(20))
-                .build()?;
-            let headers = format.headers(server, &Quirks::default()).into_iter();
-            let response = headers
-                .fold(client.get(format!("{}{path}", server.base)), |get, (name, value)| {
-                    get.header(name, value)
-                })
-                .send()
-                .await?;
-            Ok::<_, reqwest::Error>((
-                response.status().as_u16(),
-                http::read_body(response, 16 << 20).await?.0,
-            ))
-        };
+        // OpenRouter lists its models to anyone, so the key is tried apart from them.
+        if name.provider == "openrouter" || server.base.host_str() == Some("openrouter.ai") {
+            get(server, "key").await.map_err(failed)?;
+        }
         let (status, body) =
-            fetch.await.map_err(|error| failed(ProviderError::transient(http::reason(&error))))?;
+            get(server, wire::format_for(server.wire).models_path(server)).await.map_err(failed)?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let ids: Vec<&str> = answer["data"]
             .as_array()
@@ -70,10 +58,7 @@ impl ModelConfig<'_> {
                 .strip_prefix(&name.model)
                 .is_some_and(|rest| crate::text::re!(r"^(?:|:latest|-\d{4}-?\d\d-?\d\d)$").is_match(rest))
         };
-        let error = ProviderError::classify(status, &String::from_utf8_lossy(&body), None);
-        if status >= 400 && matches!(error.kind, ProviderErrorKind::Key | ProviderErrorKind::Credit) {
-            Err(failed(error))
-        } else if ids.iter().any(is_it) {
+        if ids.iter().any(is_it) {
             Ok(Listing::Listed)
         } else if ids.len() < 2 || answer["has_more"] == true {
             Ok(Listing::Unconfirmed(format!("the provider gives no full list of models (HTTP {status})")))
@@ -82,4 +67,24 @@ impl ModelConfig<'_> {
             Err(Error::usage(format!("{name} is not among the provider's models"), hint))
         }
     }
+}
+
+/// The status and body of an answer. It fails only if there is none, or if the key or the credit is refused.
+async fn get(server: &Server, path: &str) -> Result<(u16, Vec<u8>), ProviderError> {
+    let fetch = async {
+        let client = http::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(Duration::from_secs(20))
+            .build()?;
+        let headers = wire::format_for(server.wire).headers(server, &Quirks::default());
+        let response = server.authorised(client.get(server.endpoint(path)), headers).send().await?;
+        Ok((response.status().as_u16(), http::read_body(response, 16 << 20).await?.0))
+    };
+    let (status, body) =
+        fetch.await.map_err(|error: reqwest::Error| ProviderError::transient(http::reason(&error)))?;
+    let error = ProviderError::classify(status, &String::from_utf8_lossy(&body), None);
+    if status >= 400 && matches!(error.kind, ProviderErrorKind::Key | ProviderErrorKind::Credit) {
+        return Err(error);
+    }
+    Ok((status, body))
 }

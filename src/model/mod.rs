@@ -7,10 +7,12 @@ mod error;
 mod listing;
 #[cfg(feature = "local")]
 mod local;
+mod ollama;
 mod profile;
 mod routes;
 mod server;
 mod sse;
+mod thinking;
 mod types;
 mod wire;
 

@@ -1,11 +1,13 @@
 //! From the config and the environment to the models of each tier, and how each is reached.
 
+use reqwest::RequestBuilder;
 use url::Url;
 
 use crate::env::Env;
 use crate::error::{Error, suggest};
 use crate::lab::agent::ModelChoice;
 use crate::lab::config::{Config, DEFAULT_LOCAL_MODEL, ModelName, Provider, Tier, Wire};
+use crate::text::re;
 
 const OVERRIDE: &str = "UNSTUCK_MODEL";
 const OPENAI: &str = "https://api.openai.com/v1";
@@ -27,10 +29,37 @@ const BY_KEY: [(&str, &str, [&str; 3]); 5] = [
 #[derive(Clone)]
 pub struct Server {
     pub wire: Wire,
+    /// Its path ends in `/`.
     pub base: Url,
     pub key: Option<String>,
+    /// A header that gets the bare key, besides the format's own.
+    pub key_header: Option<String>,
     pub key_env: Option<String>,
     pub version: Option<String>,
+}
+
+impl Server {
+    /// An address below the base, with the base's own query.
+    pub fn endpoint(&self, path: &str) -> Url {
+        let mut url = self.base.join(path).unwrap_or_else(|_| self.base.clone());
+        if self.base.query().is_some() {
+            url.query_pairs_mut().extend_pairs(self.base.query_pairs());
+        }
+        url
+    }
+
+    /// The request with the headers of the server's format, and its key.
+    pub fn authorised(
+        &self,
+        request: RequestBuilder,
+        headers: Vec<(&'static str, String)>,
+    ) -> RequestBuilder {
+        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        match self.key_header.as_ref().zip(self.key.as_ref()) {
+            Some((name, key)) => request.header(name, key),
+            None => request,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -109,15 +138,22 @@ fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> R
         Some(address) => (address, variable("BASE_URL")),
         None => (own.base_url.as_deref().unwrap_or(home), in_config),
     };
-    let base = Url::parse(&format!("{}/", address.trim_end_matches('/')))
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or_else(|| {
+    let mut base =
+        Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::usage(
                 format!("{origin} is not an http(s) address"),
                 "write it like http://127.0.0.1:8080/v1",
             )
         })?;
+    // Azure's portal gives the address of the endpoint itself.
+    let given = base.path().trim_end_matches('/').to_owned();
+    let endpoints =
+        [("/chat/completions", Wire::Chat), ("/responses", Wire::Responses), ("/messages", Wire::Messages)];
+    let endpoint = endpoints.into_iter().find_map(|(ending, wire)| Some((given.strip_suffix(ending)?, wire)));
+    base.set_path(&format!("{}/", endpoint.map_or(given.as_str(), |(folder, _)| folder)));
+    let is_azure =
+        re!(r"\.azure\.(?:com|us|cn)[:/]|/openai/deployments/|[?&]api-version=").is_match(base.as_str());
+    let key_header = own.key_header.or(is_azure.then(|| "api-key".into()));
     let at_home = Url::parse(home).is_ok_and(|home| home.host() == base.host());
 
     // A server of the owner's may need no key. A maker's own host, or a variable that was named, does.
@@ -134,9 +170,9 @@ fn server(provider: &str, own: Provider, home: &str, wire: Wire, env: &Env) -> R
             "paste the key again",
         )),
         _ => {
-            let wire =
-                own.format.unwrap_or(if provider == "openai" && at_home { Wire::Responses } else { wire });
-            Ok(Server { wire, base, key, key_env, version: own.version })
+            let usual = if provider == "openai" && at_home { Wire::Responses } else { wire };
+            let wire = own.format.or(endpoint.map(|(_, wire)| wire)).unwrap_or(usual);
+            Ok(Server { wire, base, key, key_header, key_env, version: own.version })
         }
     }
 }
@@ -169,6 +205,16 @@ mod tests {
         assert_eq!(strong("", &[key, ("ANTHROPIC_API_KEY", "")], true).unwrap(), "openai/gpt-6.3-astra");
         assert!(strong("", &[], false).unwrap().starts_with("local/"));
         assert!(strong("", &[], true).is_err() && strong("", &[(OVERRIDE, "local")], true).is_ok());
+    }
+
+    #[test]
+    fn every_default_model_has_a_price() {
+        for (_, provider, models) in BY_KEY {
+            for model in models {
+                let name = ModelName { provider: provider.into(), model: model.into() };
+                assert!(crate::meter::Rates::listed(&name, &Config::default()).is_some(), "{name}");
+            }
+        }
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! One HTTP call to a provider, in any of the formats.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::error::{ProviderError, ProviderErrorKind};
+use super::error::ProviderError;
 use super::routes::Server;
 use super::sse::Events;
+use super::thinking;
 use super::types::{Reply, Request, estimate_tokens};
 use super::wire::{self, Format, Quirks};
 use crate::lab::config::ModelName;
@@ -40,17 +41,12 @@ pub async fn call(
     reservation: &Reservation<'_>,
 ) -> Result<Reply, ProviderError> {
     let format = wire::format_for(server.wire);
-    let url = server
-        .base
-        .join(format.path(server))
-        .map_err(|error| ProviderError::new(ProviderErrorKind::Request, error.to_string()))?;
+    let url = server.endpoint(format.path(server));
     let origin = url.origin().ascii_serialization();
     let broke =
         |error: reqwest::Error| ProviderError::transient(format!("{origin}: {}", http::reason(&error)));
     let post = client.post(url).json(&format.body(model, request, quirks));
-    let post =
-        format.headers(server, quirks).into_iter().fold(post, |post, (name, value)| post.header(name, value));
-    let mut response = post.send().await.map_err(broke)?;
+    let mut response = server.authorised(post, format.headers(server, quirks)).send().await.map_err(broke)?;
 
     if !response.status().is_success() {
         let (status, wait) = (response.status().as_u16(), http::retry_after(response.headers()));
@@ -60,39 +56,47 @@ pub async fn call(
     let mut arriving = IncomingAnswer { format, answer: Value::Null, complete: false, request, reservation };
     arriving.expect_more();
     chaos::point("reply-arriving");
-    let is_stream = response
-        .headers()
-        .get("content-type")
-        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-    if is_stream {
-        let (mut events, mut size) = (Events::default(), 0);
-        loop {
-            let chunk = match response.chunk().await {
-                Err(_) if arriving.complete => None,
-                chunk => chunk.map_err(broke)?,
-            };
-            // The blank line ends a last event that lacks its own.
-            let ended = arriving.take(events.feed(chunk.as_deref().unwrap_or(b"\n\n")))?;
-            let strides = size / STRIDE.0;
-            size += chunk.as_ref().map_or(0, |chunk| chunk.len());
-            if size / STRIDE.0 > strides {
-                arriving.expect_more();
-            }
-            if ended || chunk.is_none() || size > MAX_ANSWER_BYTES {
-                break;
+    // Servers label their answers loosely, so the first byte tells JSON from a stream of events.
+    let mut chunk = response.chunk().await.map_err(broke)?.map(Vec::from);
+    while chunk.as_ref().is_some_and(|chunk| first_byte(chunk).is_none()) {
+        chunk = response.chunk().await.map_err(broke)?.map(Vec::from);
+    }
+    match chunk.as_deref().and_then(first_byte) {
+        Some(b'{' | b'[') => {
+            let (rest, _) = http::read_body(response, MAX_ANSWER_BYTES).await.map_err(broke)?;
+            arriving.take_json(&String::from_utf8_lossy(&[chunk.unwrap_or_default(), rest].concat()))?;
+        }
+        Some(b'<') => return Err(ProviderError::transient(format!("{origin} did not answer in JSON"))),
+        _ => {
+            let (mut events, mut size) = (Events::default(), 0);
+            loop {
+                // The blank line ends a last event that lacks its own.
+                let ended = arriving.take(events.feed(chunk.as_deref().unwrap_or(b"\n\n")))?;
+                let strides = size / STRIDE.0;
+                size += chunk.as_ref().map_or(0, Vec::len);
+                if size / STRIDE.0 > strides {
+                    arriving.expect_more();
+                }
+                if ended || chunk.is_none() || size > MAX_ANSWER_BYTES {
+                    break;
+                }
+                chunk = match response.chunk().await {
+                    Err(_) if arriving.complete => None,
+                    chunk => chunk.map_err(broke)?.map(Vec::from),
+                };
             }
         }
-    } else {
-        let (body, _) = http::read_body(response, MAX_ANSWER_BYTES).await.map_err(broke)?;
-        arriving.answer = serde_json::from_slice(&body)
-            .map_err(|_| ProviderError::transient(format!("{origin} did not answer in JSON")))?;
-        arriving.complete = true;
     }
     check_for_error(&arriving.answer)?;
     if !arriving.complete {
         return Err(ProviderError::transient("the stream broke off before the reply was complete"));
     }
-    Ok(format.reply(&arriving.answer))
+    let reply = format.reply(&arriving.answer);
+    Ok(Reply { text: thinking::strip(&reply.text).to_owned(), ..reply })
+}
+
+fn first_byte(chunk: &[u8]) -> Option<u8> {
+    chunk.trim_ascii_start().first().copied()
 }
 
 impl IncomingAnswer<'_> {
@@ -114,24 +118,54 @@ impl IncomingAnswer<'_> {
         self.reservation.record_estimate(Usage { input, output: usage.output + STRIDE.1, ..usage });
     }
 
+    /// Takes in a body of JSON: the whole answer, or else one event a line.
+    fn take_json(&mut self, body: &str) -> Result<(), ProviderError> {
+        match serde_json::from_str(body) {
+            Ok(answer) => (self.answer, self.complete) = (answer, true),
+            Err(_) => _ = self.take(vec![body.to_owned()])?,
+        }
+        Ok(())
+    }
+
     /// Takes in events, and tells whether the stream has said that it is over.
     fn take(&mut self, events: Vec<String>) -> Result<bool, ProviderError> {
         for data in events {
-            let event: Value = serde_json::from_str(&data).unwrap_or_default();
-            check_for_error(&event)?;
-            self.complete |= self.format.merge_event(&mut self.answer, &event);
-            if data == "[DONE]" || event["type"] == "message_stop" {
-                return Ok(true);
+            // A server that leaves out the blank lines makes many events look like one.
+            let is_one = !data.contains('\n') || serde_json::from_str::<Value>(&data).is_ok();
+            for data in if is_one { vec![data.as_str()] } else { data.lines().collect() } {
+                if self.take_event(data.trim())? {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
+    }
+
+    fn take_event(&mut self, data: &str) -> Result<bool, ProviderError> {
+        if data == "[DONE]" {
+            // Some servers end a whole answer with this alone, and give no reason for the end.
+            self.complete |= self.answer["choices"].is_array();
+            return Ok(true);
+        }
+        let event: Value = match serde_json::from_str(data) {
+            Ok(event) => event,
+            // To pass over it would leave a gap in the text.
+            Err(_) if data.starts_with('{') && !self.complete => {
+                return Err(ProviderError::transient("the stream broke off inside an event"));
+            }
+            Err(_) => return Ok(false),
+        };
+        check_for_error(&event)?;
+        self.complete |= self.format.merge_event(&mut self.answer, &event);
+        Ok(event["type"] == "message_stop")
     }
 }
 
 /// An error can come under the status 200.
 fn check_for_error(json: &Value) -> Result<(), ProviderError> {
+    let is_blank = |error: &Value| [Value::Null, json!(false), json!(""), json!({})].contains(error);
     let holder = [json, &json[0], &json["choices"][0]]
         .into_iter()
-        .find(|part| !part["error"].is_null() || part["type"] == "error");
+        .find(|part| !is_blank(&part["error"]) || part["type"] == "error");
     holder.map_or(Ok(()), |holder| Err(ProviderError::classify(200, &holder.to_string(), None)))
 }

@@ -19,6 +19,9 @@ pub struct Request {
     pub max_tokens: u64,
     /// Whether to offer the provider's own web search.
     pub hosted_search: bool,
+    /// The domains that this search must leave out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denied_domains: Vec<String>,
     /// Sent only in the one format whose servers mostly take it.
     pub temperature: Option<f64>,
     /// Whether other agents' requests open with the same first turn, so that it is worth caching by itself.
@@ -75,7 +78,8 @@ pub enum Stop {
     Length,
     /// The provider wants the turn sent back to go on.
     Paused,
-    Refused,
+    /// With the reason, if the provider gave one.
+    Refused(String),
     /// The provider ended it for this reason, and it must not be used.
     Void(String),
 }

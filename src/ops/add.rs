@@ -10,6 +10,7 @@ use super::request::Command;
 use super::session::Session;
 use super::sources::{MAX_NAMED, Sources};
 use crate::error::Error;
+use crate::git::Snapshot;
 use crate::lab::brief::{self, Brief};
 use crate::lab::changes::Changes;
 use crate::lab::fields::FrontMatter;
@@ -66,7 +67,8 @@ impl Command for Add {
         let mode = self.mode.map(|word| {
             modes::named(&word).map_err(|fix| Error::usage(format!("`{word}` is not a mode"), fix))
         });
-        let new = NewProblem::read(self.brief, mode.transpose()?, session.dir)?;
+        let mut new = NewProblem::read(self.brief, mode.transpose()?, session.dir)?;
+        new.avoid_slug_of_another(&lab)?;
         new.commit(&lab).await?;
         Ok(Added {
             path: problem::path(&new.slug, BRIEF),
@@ -82,6 +84,7 @@ pub(super) struct NewProblem {
     pub title: String,
     /// The brief's whole text.
     pub file: String,
+    has_chosen_slug: bool,
     mode: &'static dyn Mode,
     sources: Sources,
 }
@@ -123,9 +126,28 @@ impl NewProblem {
         let folder_name =
             folder.as_deref().filter(is_a_problem).and_then(|folder| folder.file_name()?.to_str());
         let folder_name = folder_name.filter(|name| slug::check(name).is_ok()).map(str::to_owned);
-        let slug = input.slug.or(folder_name).unwrap_or_else(|| slug::from_title(&brief.title));
+        let chosen = input.slug.or(folder_name);
+        let has_chosen_slug = chosen.is_some();
+        let slug = chosen.unwrap_or_else(|| slug::from_title(&brief.title));
         slug::check(&slug)?;
-        Ok(Self { slug, title: brief.title, file: with_source_notes(file, &sources), mode, sources })
+        Ok(Self {
+            slug,
+            title: brief.title,
+            file: with_source_notes(file, &sources),
+            has_chosen_slug,
+            mode,
+            sources,
+        })
+    }
+
+    /// Two questions that begin alike give the same slug. The later one then gets a part of its title's hash, so
+    /// that the same command finds it again.
+    pub fn avoid_slug_of_another(&mut self, lab: &Lab) -> Result<()> {
+        let other = problem::brief(&lab.repo.snapshot(lab.repo.head()?)?, &self.slug);
+        if !self.has_chosen_slug && other.is_ok_and(|other| other.title != self.title) {
+            self.slug = format!("{}-{:.6}", self.slug, text::sha256(self.title.as_bytes()));
+        }
+        Ok(())
     }
 
     /// Commits it, unless the lab holds this very problem already. So the same command again carries on.
@@ -134,18 +156,16 @@ impl NewProblem {
     }
 
     /// The lab's brief may have had remarks added since.
-    fn is_in(&self, files: &dyn Files) -> Result<bool> {
+    fn is_in(&self, files: &Snapshot) -> Result<bool> {
         // A lab may hold the brief from before such files were named in it.
         let given = self.file.split("\n## Files left out\n").next().unwrap_or_default();
         if !files.text(&problem::path(&self.slug, BRIEF))?.is_some_and(|brief| brief.starts_with(given)) {
             return Ok(false);
         }
-        for (name, bytes) in &self.sources.files {
-            if files.bytes(&self.source_path(name))?.as_ref() != Some(bytes) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        // Git may store a source with other line endings than it has on disk.
+        let stored = files.with_converted(&self.changes())?;
+        let mut paths = self.sources.files.keys().map(|name| self.source_path(name));
+        Ok(paths.all(|path| files.id(&path) == stored.id(&path)))
     }
 
     pub fn has_sources(&self) -> bool {
@@ -181,7 +201,7 @@ impl NewProblem {
                 "commit it with git, or choose another `--slug`"
             ));
         }
-        lab.commit(&self.changes(), &format!("Add {slug}: {}", self.title)).await.map(drop)
+        lab.commit(&self.changes(), &format!("Add {slug}: {}", self.title)).await
     }
 }
 

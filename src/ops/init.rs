@@ -8,21 +8,28 @@ use serde::Serialize;
 
 use super::request::Command;
 use super::session::Session;
+use super::upgrade::{Upgraded, upgrade};
 use crate::env::Env;
 use crate::error::Error;
 use crate::git::Repo;
+use crate::lab::cadence::Cadence;
 use crate::lab::changes::Changes;
 use crate::lab::config::{self, Config};
 use crate::lab::defaults::{self, PREFERENCES, WORKFLOW};
 use crate::lab::files::{self, Files};
-use crate::lab::origin::{self, BuildSource};
+use crate::lab::origin;
 use crate::lab::rubric::{self, Rubric};
 use crate::lab::takeover;
+use crate::lab::workflow::{self, BuildSource, WorkflowSettings};
 use crate::wake::Lab;
 
 pub struct Init {
     /// By default it is the lab that the session is in, or else the session's folder.
     pub dir: Option<PathBuf>,
+    /// How often the workflow is to run. By default it stays as it is, which in a new lab is every hour.
+    pub cadence: Option<Cadence>,
+    /// Whether to bring files from an older release up to date.
+    pub upgrade: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -31,6 +38,13 @@ pub struct Initialised {
     pub written: Vec<String>,
     pub taken_over: Vec<String>,
     pub left_alone: Vec<String>,
+    pub upgraded: Vec<String>,
+    /// The files that are still an older release's.
+    pub outdated: Vec<String>,
+    /// What the workflow's schedule is billed as in a month, if the lab is idle.
+    pub idle_minutes: Option<u32>,
+    #[serde(skip)]
+    pub cadence: Option<Cadence>,
     /// Whether it was no lab of ours before.
     #[serde(skip)]
     pub is_new: bool,
@@ -48,8 +62,45 @@ impl Command for Init {
             None => Lab::find(session.dir, session.env)?
                 .map_or(session.dir.to_owned(), |lab| lab.repo.root().into()),
         };
-        Ok(make(&dir, session).await?.1)
+        let (lab, mut made) = make(&dir, self.cadence, session).await?;
+        if self.upgrade {
+            let Upgraded { upgraded, conflicts } = upgrade(&lab, &build_source(session.env).await).await?;
+            for path in conflicts {
+                tracing::warn!(
+                    "your edits to {path} cannot be merged with its new default, so it stays as it is; \
+                     commit its deletion, run `unstuck init`, and copy them from git"
+                );
+            }
+            made.left_alone.retain(|path| !upgraded.contains(path));
+            made.upgraded = upgraded;
+        }
+        if let Some(cadence) = self.cadence {
+            set_cadence(&lab, cadence).await?;
+        }
+        let files = lab.repo.snapshot(lab.repo.head()?)?;
+        // `doctor` reports a record of the defaults that cannot be read.
+        let outdated = origin::outdated_defaults(&files).unwrap_or_default();
+        made.outdated = outdated.iter().map(|file| file.path.to_owned()).collect();
+        made.cadence = workflow::cadence(&files);
+        made.idle_minutes = made.cadence.map(Cadence::runs_a_month);
+        Ok(made)
     }
+}
+
+async fn set_cadence(lab: &Lab, cadence: Cadence) -> Result<()> {
+    let settings = WorkflowSettings::read(&lab.snapshot()?.files.text(WORKFLOW)?.unwrap_or_default());
+    if settings.cron.is_empty() {
+        bail!(Error::usage(
+            format!("{WORKFLOW} has no committed schedule to change"),
+            "add a `cron` line to it"
+        ));
+    }
+    if Cadence::of_cron(&settings.cron) == Some(cadence) {
+        return Ok(());
+    }
+    let (mut changes, settings) = (Changes::default(), WorkflowSettings { cron: cadence.cron(), ..settings });
+    changes.edit(WORKFLOW, move |workflow| settings.written_into(workflow));
+    lab.commit(&changes, &format!("Wake {cadence}")).await
 }
 
 /// The lab for a command that can make its own: the one at `given`, or else the one that the session is in.
@@ -63,7 +114,7 @@ pub(super) async fn open_or_make(given: Option<&Path>, session: &Session<'_>) ->
         return Ok(session.for_this_request(lab));
     }
     refuse_shared_repository(&dir, session.env)?;
-    let (lab, _) = make(given_or_here, session).await?;
+    let (lab, _) = make(given_or_here, None, session).await?;
     tracing::info!("made a lab in {}", lab.repo.root().display());
     Ok(lab)
 }
@@ -103,7 +154,7 @@ async fn installed_from(env: &Env) -> Option<BuildSource> {
     BuildSource::from_install_list(&String::from_utf8_lossy(&cargo.output().await.ok()?.stdout))
 }
 
-async fn make(given: &Path, session: &Session<'_>) -> Result<(Lab, Initialised)> {
+async fn make(given: &Path, cadence: Option<Cadence>, session: &Session<'_>) -> Result<(Lab, Initialised)> {
     let (dir, env) = (session.path(given), session.env);
     let dir = std::fs::create_dir_all(&dir).and_then(|()| dir.canonicalize()).map_err(|error| {
         Error::usage(
@@ -114,6 +165,16 @@ async fn make(given: &Path, session: &Session<'_>) -> Result<(Lab, Initialised)>
     // A folder inside another project gets a repository of its own: that project's history is not ours to write.
     let repo = match Repo::discover(&dir, env)? {
         Some(repo) if repo.root() == dir => repo,
+        Some(outer) if !outer.is_ignored(&dir.join("unstuck.toml")) => {
+            let outer = outer.root().display();
+            tracing::warn!(
+                "{} is inside the repository {outer}, and becomes a nested repository with a history and a remote of \
+                 its own. Add it to that repository's .gitignore; or, to make the whole of that a lab, delete this \
+                 one and run `unstuck init {outer}`",
+                dir.display()
+            );
+            Repo::create(&dir, env)?
+        }
         _ => Repo::create(&dir, env)?,
     };
     let (lab, source) = (session.for_this_request(Lab::new(repo, env)), build_source(env).await);
@@ -133,7 +194,8 @@ async fn make(given: &Path, session: &Session<'_>) -> Result<(Lab, Initialised)>
             made.taken_over.push(format!("{path}, from {origin}"));
             changes.write(*path, text);
         } else if *path == WORKFLOW {
-            changes.write(*path, source.written_into(default));
+            let cron = cadence.map_or_else(|| WorkflowSettings::read(default).cron, Cadence::cron);
+            changes.write(*path, WorkflowSettings { source: source.clone(), cron }.written_into(default));
         } else {
             changes.write(*path, *default);
         }

@@ -21,6 +21,7 @@ pub mod skills;
 pub mod solve;
 mod sources;
 pub mod status;
+mod upgrade;
 pub mod verify;
 mod wake_report;
 

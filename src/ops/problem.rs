@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::request::Command;
 use super::session::Session;
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::brief;
 use crate::lab::changes::Changes;
@@ -13,6 +14,7 @@ use crate::lab::state::{State, Status};
 use crate::modes::{self, Trigger, hunt, research};
 use crate::text;
 use crate::wake::Lab;
+use crate::wake::scheduler::Readiness;
 
 /// The problem after the command.
 #[derive(Serialize)]
@@ -92,7 +94,13 @@ impl Transition {
     /// It commits nothing if the state stays the same.
     pub(super) async fn commit(self, lab: &Lab, slug: &str) -> Result<()> {
         let (snapshot, now) = (lab.snapshot()?, lab.env.now()?);
-        let before = problem::state(&snapshot.files, slug)?;
+        let mut before = problem::state(&snapshot.files, slug)?;
+        // The remote refused this problem's files, so only the tally could record its block.
+        let is_refused =
+            matches!(snapshot.readiness(slug), Readiness::Blocked { cause: Cause::PushRefused, .. });
+        if is_refused && before.status != Status::Blocked {
+            before = before.suspended(Status::Blocked);
+        }
         if self == Self::Unblock {
             // A file that cannot be read would only block it again, so that error is given now.
             let problem = Problem::load(&snapshot.files, slug)?;
@@ -113,7 +121,7 @@ impl Transition {
         changes.edit(problem::path(slug, STATE), move |file| {
             after.render(file, &name, now.date(), &entry, &next)
         });
-        lab.commit(&changes, &format!("{} {slug}", self.verb())).await.map(drop)
+        lab.commit(&changes, &format!("{} {slug}", self.verb())).await
     }
 }
 

@@ -54,8 +54,9 @@ impl Command for Research {
     type Output = Researched;
 
     async fn run(self, session: &Session<'_>) -> Result<Researched> {
-        let new = NewProblem::read(self.brief, Some(&research::Research), session.dir)?;
+        let mut new = NewProblem::read(self.brief, Some(&research::Research), session.dir)?;
         let lab = init::open_or_make(self.lab.as_deref(), session).await?;
+        new.avoid_slug_of_another(&lab)?;
         new.commit_if_new(&lab).await?;
         let slug = new.slug;
         let options =

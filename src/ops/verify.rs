@@ -108,6 +108,7 @@ async fn ask_fact_checker(
     let runner = PhaseRunner {
         files: disk,
         root: &disk.0,
+        lab_address: None,
         model_config,
         tally: &Tally::default(),
         services: &[],

@@ -11,6 +11,7 @@ use super::build::build;
 use crate::error::Error;
 use crate::lab::changes::Changes;
 use crate::lab::files::Files;
+use crate::lab::workflow::WorkflowSettings;
 use crate::ops::{self, Command, Session};
 
 /// Lists what the last run wrote, so that the next removes those files and no others.
@@ -91,7 +92,9 @@ impl Command for AddPagesWorkflow {
         let lab = session.lab()?;
         if !lab.snapshot()?.files.exists(WORKFLOW_PATH) {
             let mut changes = Changes::default();
-            changes.write(WORKFLOW_PATH, ops::init::build_source(&lab.env).await.written_into(WORKFLOW));
+            let source = ops::init::build_source(&lab.env).await;
+            let settings = WorkflowSettings { source, ..WorkflowSettings::read(WORKFLOW) };
+            changes.write(WORKFLOW_PATH, settings.written_into(WORKFLOW));
             lab.commit(&changes, "Publish the site on GitHub Pages").await?;
         }
         Ok(PagesWorkflow { workflow: WORKFLOW_PATH })

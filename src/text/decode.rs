@@ -1,7 +1,7 @@
 //! Bytes to text, however an editor or a server saved them.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::strings::uncoloured;
 
@@ -14,6 +14,28 @@ pub fn decode(bytes: &[u8], declared: Option<&str>) -> Option<String> {
         return None;
     }
     Some(uncoloured(&text).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The bytes of a text in the charset of the file `old`, with its byte order mark and its line endings. If that
+/// charset lacks a character, the text is saved as UTF-8.
+pub fn encode_like(old: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark_length) = Encoding::for_bom(old).unwrap_or_else(|| (detect(old), 0));
+    let was_crlf = encoding.decode(old).0.contains("\r\n");
+    let text = if was_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
+    let bytes: Vec<u8> = if encoding == UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        // With no mark, the charset is guessed anew from the bytes, and must still give this text.
+        let (bytes, ..) = encoding.encode(&text);
+        if detect(&bytes).decode(&bytes).0 == text { bytes.into_owned() } else { text.into_bytes() }
+    };
+    [&old[..mark_length], &bytes].concat()
+}
+
+pub fn has_crlf(bytes: &[u8]) -> bool {
+    bytes.windows(2).any(|pair| pair == b"\r\n")
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {
@@ -41,6 +63,8 @@ mod tests {
         ];
         for bytes in saved {
             assert_eq!(decode(&bytes, None).as_deref(), Some(text));
+            assert_eq!(encode_like(&bytes, text), bytes);
+            assert_eq!(decode(&encode_like(&bytes, "鉛 é"), None).as_deref(), Some("鉛 é"));
         }
     }
 

@@ -308,10 +308,20 @@ pub fn parser(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS)
 }
 
-/// The words of some Markdown, without its markup.
+/// The words of some Markdown, without its markup. What only looks like markup stays, as in `Vec<String>`, `2*3*4`
+/// and `__init__`.
 pub fn plain(text: &str) -> String {
-    let words = parser(text).map(|event| match event {
+    let is_in_word = |span: &Range<usize>| {
+        text[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+            || (text[span.clone()].starts_with("__") && !text[span.clone()].contains(' '))
+    };
+    let words = parser(text).into_offset_iter().map(|(event, span)| match event {
         Event::Text(words) | Event::Code(words) => words.into_string(),
+        Event::InlineHtml(tag) if !re!(r"^<!--|^</?(?:br|sub|sup) ?/?>$").is_match(&tag) => tag.into_string(),
+        Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_in_word(&span) => {
+            text[span][..1].into()
+        }
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_in_word(&span) => text[span][..2].into(),
         Event::Start(Tag::TableCell) => " | ".into(),
         Event::SoftBreak
         | Event::HardBreak

@@ -6,6 +6,6 @@ pub mod markdown;
 mod pattern;
 mod strings;
 
-pub use decode::decode;
+pub use decode::{decode, encode_like, has_crlf};
 pub(crate) use pattern::re;
 pub use strings::*;

@@ -6,11 +6,11 @@ use time::{Duration, OffsetDateTime};
 use super::overview::{LabOverview, ProblemOverview};
 use super::scheduler::{Action, Decision, FreeWork, Readiness};
 use crate::cause::Cause;
-use crate::lab::config;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, BRIEF, SPEC};
 use crate::lab::state::Status;
 use crate::lab::tag::NoticeKind;
+use crate::lab::{config, workflow};
 use crate::modes::lab_phases::tag_named;
 use crate::text;
 
@@ -57,7 +57,10 @@ impl LabOverview<'_> {
     /// A lab with no remote and nothing to do is waiting for nobody, and so is never overdue.
     pub fn is_overdue(&self, next: &Decision, now: OffsetDateTime) -> bool {
         let hours = (now - self.snapshot.last_wake(&self.control)).whole_hours();
-        hours >= self.snapshot.config.notify.overdue_hours.get().into()
+        // A slow schedule gets the time for one run that GitHub drops.
+        let cadence = workflow::cadence(&self.snapshot.files).filter(|cadence| cadence.minutes > 60);
+        let slow_schedule = cadence.map_or(0, |cadence| 2 * cadence.minutes / 60 + 1);
+        hours >= self.snapshot.config.notify.overdue_hours.get().max(slow_schedule).into()
             && (self.has_remote || !next.is_idle())
     }
 

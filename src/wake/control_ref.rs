@@ -43,12 +43,19 @@ pub struct ControlVersion {
 pub struct BranchMove {
     pub from: Oid,
     pub to: Oid,
+    /// False to move the remote's branch alone.
+    pub moves_checkout: bool,
 }
+
+/// Marks the error of a push that reached the remote and was turned down, with what git said.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
 
 impl BranchMove {
     /// Requires that the branch is still at `commit`, and pushes that if the remote lacks it.
     pub fn stay_at(commit: Oid) -> Self {
-        Self { from: commit, to: commit }
+        Self { from: commit, to: commit, moves_checkout: true }
     }
 }
 
@@ -89,8 +96,16 @@ impl<'l> ControlRef<'l> {
                 ),
             )
         };
-        let files = self.lab.repo.snapshot(Some(commit)).map_err(|error| unreadable(error.to_string()))?;
-        let bytes = files.bytes(control::FILE).map_err(|error| unreadable(error.to_string()))?;
+        // The ref itself is sound then, and to delete it would lose what it holds.
+        let not_here = |why: String| {
+            Error::external(
+                Cause::Control,
+                format!("this clone is damaged or partial, and cannot read refs/unstuck/control: {why}"),
+                "run `git fsck`, or clone the lab again",
+            )
+        };
+        let files = self.lab.repo.snapshot(Some(commit)).map_err(|error| not_here(error.to_string()))?;
+        let bytes = files.bytes(control::FILE).map_err(|error| not_here(error.to_string()))?;
         let bytes = bytes.ok_or_else(|| unreadable(format!("it has no {}", control::FILE)))?;
 
         #[derive(Deserialize)]
@@ -120,7 +135,7 @@ impl<'l> ControlRef<'l> {
     pub async fn catch_up(&self, overlap: Overlap) -> Result<()> {
         match self.upstream {
             Some(upstream) => replay::catch_up(self.lab, upstream, overlap).await,
-            None => Ok(()),
+            None => self.lab.repo.branch().map(drop),
         }
     }
 
@@ -149,7 +164,8 @@ impl<'l> ControlRef<'l> {
         branch: Option<BranchMove>,
     ) -> Result<bool> {
         let Lab { repo, env, .. } = self.lab;
-        let has_branch_moved = branch.is_some_and(|branch| self.lab.head().ok() != Some(branch.from));
+        let has_branch_moved =
+            branch.is_some_and(|branch| branch.moves_checkout && self.lab.head().ok() != Some(branch.from));
         if has_branch_moved || repo.control(self.upstream) != old.commit {
             return self.count_lost_race();
         }
@@ -161,10 +177,12 @@ impl<'l> ControlRef<'l> {
         // No parent: only the last version matters, and a history would grow with every wake.
         let commit = repo.commit(&files, None, "Leases and notices\n", Author::Engine, env.now()?)?;
 
-        let real_move = branch.filter(|branch| branch.from != branch.to);
+        let real_move = branch.filter(|branch| branch.moves_checkout && branch.from != branch.to);
         match (self.upstream, real_move) {
             (None, None) => repo.set_control(None, Some(commit))?,
-            (None, Some(BranchMove { from, to })) => repo.move_branch(Some(from), to, Some(commit)).await?,
+            (None, Some(BranchMove { from, to, .. })) => {
+                repo.move_branch(Some(from), to, Some(commit)).await?
+            }
             (Some(upstream), _) => {
                 if !self.push(upstream, old, commit, &stamp, branch.map(|branch| branch.to)).await? {
                     return self.count_lost_race();
@@ -172,7 +190,7 @@ impl<'l> ControlRef<'l> {
                 if old.includes_local {
                     repo.set_control(None, None)?;
                 }
-                if let Some(BranchMove { from, to }) = real_move {
+                if let Some(BranchMove { from, to, .. }) = real_move {
                     repo.move_branch(Some(from), to, None).await?;
                 }
             }
@@ -230,12 +248,14 @@ impl<'l> ControlRef<'l> {
                 return Ok(false);
             }
             if tries == MAX_PUSHES {
-                bail!(Error::external(
+                let error = anyhow::Error::new(Error::external(
                     Cause::Remote,
                     format!("cannot push to {upstream}: {refusal}"),
                     "check the right to push to the branch and to refs/unstuck/control; \
                      any work that was paid for is kept, and the next run lands it",
                 ));
+                // Git calls it fatal when the connection fails, and never when a hook says no.
+                return Err(if refusal.contains("fatal:") { error } else { error.context(Refusal(refusal)) });
             }
             tries += 1;
         }

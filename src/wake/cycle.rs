@@ -7,7 +7,7 @@ use tracing::Instrument;
 use super::control_ref::{BranchMove, ControlRef, ControlVersion};
 use super::interrupt::Interrupt;
 use super::lab::Lab;
-use super::land::PendingCommit;
+use super::land::{PendingCommit, Target};
 use super::options::WakeOptions;
 use super::probe::BranchProbe;
 use super::replay::Overlap;
@@ -32,6 +32,9 @@ impl Lab {
 }
 
 async fn sync_and_work(lab: &Lab, options: &WakeOptions, interrupt: &Interrupt) -> Result<WakeResult> {
+    if !options.no_push {
+        lab.repo.check_follows_own_name()?;
+    }
     let upstream = lab.repo.upstream()?;
     let with_history = sync::fetch_and_catch_up(lab, upstream.as_ref(), options.no_push).await?;
     let lab = with_history.as_ref().unwrap_or(lab);
@@ -54,7 +57,8 @@ async fn decide_and_act(
     let lab = control_ref.lab;
     let checkout_lock = lab.repo.lock_checkout().await?;
     control_ref.catch_up(Overlap::Refuse).await?;
-    let (snapshot, version) = (lab.snapshot()?, control_ref.read()?);
+    let (mut snapshot, version) = (lab.snapshot()?, control_ref.read()?);
+    snapshot.tally.raise_to(&version.control.spent);
     let control = lease::with_remote_leases(control_ref, &version.control)?;
     let mut probe = BranchProbe::new(lab, control_ref.upstream, snapshot.head);
     // Not while commits wait to be pushed or runners are racing, when the probe would be in the way of a real push.
@@ -76,7 +80,7 @@ async fn decide_and_act(
             let outcome = free::outcome(&snapshot, work, &decision.reason)?;
             let (wake_id, spend) = free::wake_id_and_spend(work);
             let pending = PendingCommit::new(&snapshot, decision.phase(), &wake_id, outcome, spend);
-            let landed = pending.try_land(control_ref, &version, snapshot.head).await?;
+            let landed = pending.try_land(control_ref, &version, Target::Checkout(snapshot.head)).await?;
             Ok(landed.map(|landed| WakeResult::new(decision, Some(landed))))
         }
         Action::Paid(work) => {

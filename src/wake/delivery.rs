@@ -1,6 +1,6 @@
 //! The end of every wake: delivering the outbox, closing the issues whose cause is gone, and the heartbeat.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io::{Read, Write};
 
 use anyhow::Result;
@@ -64,7 +64,7 @@ async fn deliver(lab: &Lab, options: &WakeOptions, result: &Result<WakeResult>) 
     let unreported =
         error.as_ref().filter(|error| needs_own_notice(error, decision, options.is_unattended(&lab.env)));
     let error_notice = unreported.map(|error| Notice::of_error(error, problem, &lab.env, &head));
-    let upstream = lab.repo.upstream().ok().flatten().filter(|_| !options.no_push);
+    let upstream = lab.repo.upstream_of_own_branch().filter(|_| !options.no_push);
     let control_ref = ControlRef::new(lab, upstream.as_ref());
     // Clearing up after a wake that could not land, or waiting for it, does not show that landing works.
     let can_land = match decision.map(|decision| &decision.action) {
@@ -79,8 +79,9 @@ async fn deliver(lab: &Lab, options: &WakeOptions, result: &Result<WakeResult>) 
         snapshot: OnceCell::new(),
         error_notice,
         wake_succeeded: can_land && error.is_none(),
+        has_sent: Cell::new(false),
     };
-    match pass.run(&control_ref).await {
+    let result = match pass.run(&control_ref).await {
         // The checkout's own control ref then remembers what was sent, until the remote's can take it over.
         Err(_) if pass.error_notice.is_some() && upstream.is_some() => {
             pass.run(&ControlRef::new(lab, None)).await
@@ -91,7 +92,11 @@ async fn deliver(lab: &Lab, options: &WakeOptions, result: &Result<WakeResult>) 
             Ok(())
         }
         result => result,
+    };
+    if result.is_err() && !pass.has_sent.get() && pass.error_notice.is_some() {
+        return pass.send_without_recording().await;
     }
+    result
 }
 
 /// Whether the owner would otherwise never hear of an error.
@@ -113,6 +118,7 @@ struct DeliveryPass<'a> {
     /// For an error that kept this wake from landing anything.
     error_notice: Option<Notice>,
     wake_succeeded: bool,
+    has_sent: Cell<bool>,
 }
 
 impl<'a> DeliveryPass<'a> {
@@ -156,6 +162,7 @@ impl<'a> DeliveryPass<'a> {
         }
         chaos::point("notices-leased");
         self.notifier.deliver(&mut entries).await;
+        self.has_sent.set(true);
         chaos::point("notices-sent");
         let note_delivery = |Control { outbox, .. }: &mut Control| {
             outbox.delivered(&checkout, &entries);
@@ -163,6 +170,17 @@ impl<'a> DeliveryPass<'a> {
             Some(())
         };
         control_ref.update(note_delivery).await.map(drop)
+    }
+
+    /// For when nothing can be written, as on a full disk. Each wake then sends the notice again, with the same id.
+    async fn send_without_recording(&self) -> Result<()> {
+        let mut outbox = Outbox::default();
+        outbox.add_channels(self.notifier.channels());
+        if let Some(notice) = &self.error_notice {
+            outbox.add(notice.clone(), 0, self.lab.env.now()?);
+        }
+        self.notifier.deliver(&mut outbox.entries).await;
+        Ok(())
     }
 
     fn review(&self, outbox: &mut Outbox, now: OffsetDateTime) {

@@ -15,6 +15,7 @@ use crate::lab::expiry::has_expired;
 use crate::lab::files::Files;
 use crate::lab::{problem, takeover, tally};
 use crate::meter::journal::{JournalState, Journals};
+use crate::text::re;
 
 pub struct Lab {
     pub repo: Repo,
@@ -65,6 +66,17 @@ impl Lab {
             .ok_or_else(|| Error::usage("this branch has no commits", "run `unstuck init`"))?)
     }
 
+    /// The lab's page on its forge: the one that Actions names, or else its remote's.
+    pub fn web_address(&self) -> Option<String> {
+        if let Some(repository) = self.env.get("GITHUB_REPOSITORY") {
+            return Some(format!(
+                "{}/{repository}",
+                self.env.get("GITHUB_SERVER_URL").unwrap_or("https://github.com")
+            ));
+        }
+        forge_page(&self.repo.address(&self.repo.upstream_of_own_branch()?)?)
+    }
+
     pub(super) fn config_at(&self, commit: Oid) -> Result<Config> {
         let config = Config::load(&self.repo.snapshot(Some(commit))?)?;
         config.hide_keys(&self.env);
@@ -88,5 +100,30 @@ impl Lab {
             ObservedLease { lease: lease.clone(), state }
         };
         control.leases.iter().map(observe).collect()
+    }
+}
+
+/// A remote's address as a page, without any credentials. A path or a numeric host is nobody's page.
+fn forge_page(remote: &str) -> Option<String> {
+    let pattern =
+        re!(r"^(?:(?:https?|ssh)://(?:[^/]*@)?|\w+@)([\w.-]+\.[a-z]+)(?::\d+/|[:/])([\w./-]+?)(?:\.git)?/?$");
+    pattern.captures(remote).map(|found| format!("https://{}/{}", &found[1], &found[2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_gives_its_page_and_never_its_credentials() {
+        for remote in
+            ["git@example.org:a/b.git", "https://me:pw@example.org/a/b", "ssh://git@example.org:22/a/b.git"]
+        {
+            assert_eq!(forge_page(remote).as_deref(), Some("https://example.org/a/b"));
+        }
+        assert_eq!(
+            ["/srv/a.git", "file:///a.b/c", "http://127.0.0.1:3/a"].map(forge_page),
+            [None, None, None]
+        );
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use tracing::Instrument;
 
-use super::control_ref::{BranchMove, ControlRef, ControlVersion};
+use super::control_ref::{BranchMove, ControlRef, ControlVersion, Refusal};
 use super::delivery;
 use super::replay::Overlap;
 use super::result::Landed;
@@ -11,7 +11,7 @@ use super::snapshot::LabSnapshot;
 use super::tally_store::{tally_at, with_tally};
 use crate::cause::Cause;
 use crate::chaos;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::git::{Author, Oid, Snapshot};
 use crate::lab::changes::Changes;
 use crate::lab::control;
@@ -21,6 +21,47 @@ use crate::lab::record::{Record, Spend};
 use crate::lab::tag::{NoticeKind, Tag};
 use crate::modes::lab_phases::SCOUT;
 use crate::modes::{Outcome, PhaseSpec};
+use crate::text;
+
+/// The commit that a wake's commit goes on top of.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Checkout(Oid),
+    /// The remote's tip, where a person has left the checkout unable to follow it. The checkout is not touched.
+    RemoteOnly(Oid),
+}
+
+impl Target {
+    fn tip(self) -> Oid {
+        let (Self::Checkout(tip) | Self::RemoteOnly(tip)) = self;
+        tip
+    }
+}
+
+/// Brings the checkout up to the remote. Paid work lands even if a person has meanwhile switched branches,
+/// rewritten the remote or made a commit that conflicts.
+async fn find_target(control_ref: &ControlRef<'_>) -> Result<Target> {
+    let lab = control_ref.lab;
+    let Err(error) = control_ref.catch_up(Overlap::Keep).await else {
+        return Ok(Target::Checkout(lab.head()?));
+    };
+    let remote_tip = control_ref.upstream.and_then(|upstream| lab.repo.remote_tip(upstream));
+    match (Error::of(&error), remote_tip) {
+        (Error { kind: ErrorKind::Usage, message, hint, .. }, Some(tip)) => {
+            tracing::warn!("{message}, so this wake lands on the remote alone; {hint}");
+            Ok(Target::RemoteOnly(tip))
+        }
+        _ => Err(error),
+    }
+}
+
+/// What goes into a wake's commit.
+struct Content<'r> {
+    record: Record,
+    message: String,
+    notice: Option<NoticeKind>,
+    files: Snapshot<'r>,
+}
 
 pub struct PendingCommit<'a> {
     /// The lab as it was when the work began.
@@ -60,7 +101,7 @@ impl<'a> PendingCommit<'a> {
     pub async fn land(&self, control_ref: &ControlRef<'_>) -> Result<Landed> {
         let _lock = control_ref.lab.repo.lock_checkout().await?;
         loop {
-            control_ref.catch_up(Overlap::Keep).await?;
+            let target = find_target(control_ref).await?;
             let version = control_ref.read()?;
             if !version.control.holds(&self.record.wake) && !chaos::is_set("no-claim") {
                 bail!(Error::external(
@@ -69,53 +110,105 @@ impl<'a> PendingCommit<'a> {
                     "no action is needed; if it happens again, look for a runner that is suspended or has a wrong clock",
                 ));
             }
-            let attempt = self.try_land(control_ref, &version, control_ref.lab.head()?);
+            let attempt = self.try_land(control_ref, &version, target);
             if let Some(landed) = attempt.instrument(tracing::debug_span!("land")).await? {
                 return Ok(landed);
             }
         }
     }
 
-    /// Tries once to land on `tip`, and to end the lease in the same step. `None` if anything has moved.
+    /// Tries once to land, and to end the lease in the same step. `None` if anything has moved.
     pub async fn try_land(
         &self,
         control_ref: &ControlRef<'_>,
         version: &ControlVersion,
-        tip: Oid,
+        target: Target,
+    ) -> Result<Option<Landed>> {
+        let tip_files = control_ref.lab.repo.snapshot(Some(target.tip()))?;
+        let (record, notice, files) = match self.apply_to(&tip_files) {
+            Ok(files) => (self.record.clone(), self.notice, files),
+            Err(set_aside) => (*set_aside, None, tip_files.clone()),
+        };
+        let mut message = record.render();
+        // A request whose work failed has not been applied, and may be sent again.
+        if !record.is(Tag::ERROR) {
+            message += &control_ref.lab.request_trailers;
+        }
+        let error =
+            match self.commit(control_ref, version, target, Content { record, message, notice, files }).await
+            {
+                Ok(landed) => return Ok(landed),
+                Err(error) => error,
+            };
+        let Some(Refusal(refusal)) = error.downcast_ref() else { return Err(error) };
+        for content in self.in_place_of_refused(refusal, &tip_files) {
+            if let Ok(landed) = self.commit(control_ref, version, target, content).await {
+                tracing::warn!("the result of {} was refused: {refusal}", self.phase);
+                return Ok(landed);
+            }
+        }
+        Err(error)
+    }
+
+    /// Commits that record the cost and block the problem, so that one refusal does not hold up the whole lab. The
+    /// second leaves out the refusal's words and the problem's name, which may be the very thing that is refused.
+    fn in_place_of_refused<'r>(&self, refusal: &str, files: &Snapshot<'r>) -> Vec<Content<'r>> {
+        let Some(slug) = &self.record.problem else { return Vec::new() };
+        let (tag, problem, notice, next) = if self.phase == SCOUT {
+            (Tag::ERROR, None, NoticeKind::Error, "The scout will look for another problem.")
+        } else {
+            let next = "Lift the rule or change the brief, then unblock the problem.";
+            (Tag::BLOCKED, Some(slug.clone()), NoticeKind::Blocked, next)
+        };
+        let record = |why: &str| Record {
+            tag: tag.to_string(),
+            problem: problem.clone(),
+            summary: format!("the remote refused the result of {}", self.phase),
+            why: format!("{next} {why}"),
+            cause: Some(Cause::PushRefused),
+            ..self.record.clone()
+        };
+        let quoting = record(&format!("Git said: {}", text::clip(refusal, 500)));
+        let plain = record("The wake's log has the reason.");
+        let messages = [quoting.render(), Record { problem: None, ..plain.clone() }.render()];
+        let content =
+            |(record, message)| Content { record, message, notice: Some(notice), files: files.clone() };
+        [quoting, plain].into_iter().zip(messages).map(content).collect()
+    }
+
+    async fn commit(
+        &self,
+        control_ref: &ControlRef<'_>,
+        version: &ControlVersion,
+        target: Target,
+        Content { record, message, mut notice, files }: Content<'_>,
     ) -> Result<Option<Landed>> {
         let (lab, repo) = (control_ref.lab, &control_ref.lab.repo);
-        let now = lab.env.now()?;
-        let tip_files = repo.snapshot(Some(tip))?;
-        let (record, mut notice, files) = match self.apply_to(&tip_files) {
-            Ok(files) => (self.record.clone(), self.notice, files),
-            Err(set_aside) => (*set_aside, None, tip_files),
-        };
-        let tally = if tip == self.base.head { self.base.tally.clone() } else { tally_at(repo, tip)? };
+        let (now, tip) = (lab.env.now()?, target.tip());
+        let mut tally = if tip == self.base.head { self.base.tally.clone() } else { tally_at(repo, tip)? };
+        tally.raise_to(&version.control.spent);
         // Nothing blocks the scout, so its errors would otherwise go on unseen.
         if self.phase == SCOUT && record.is(Tag::ERROR) && tally.is_scout_failing() {
             notice = Some(NoticeKind::Error);
         }
-        let wakes = tally.wakes + 1;
-        let files = with_tally(&files, tally, &record, now)?;
-        let mut message = record.render();
-        // A request whose work failed has not been applied, and may be sent again.
-        if !record.is(Tag::ERROR) {
-            message += &lab.request_trailers;
-        }
+        let files = with_tally(&files, &mut tally, &record, now)?;
         let commit = repo.commit(&files, Some(tip), &message, Author::Engine, now)?;
+        let commit = repo.signed(commit, Author::Engine).await?;
 
         let mut control = version.control.clone();
         control.release(&record.wake);
         control.landed = Some(record.wake.clone());
+        control.spent = tally.spent();
         // The scout's commit names the problem that it has found, but the lease was the scout's own.
         let leased_problem = if self.phase == SCOUT { None } else { record.problem.as_deref() };
         control.deferred.remove(control::subject(leased_problem));
         control.outbox.add_channels(delivery::channels(&lab.env, &self.base.config));
         if let Some(kind) = notice {
-            control.outbox.add(Notice::of(&record, kind, commit.to_string()), wakes, now);
+            control.outbox.add(Notice::of(&record, kind, commit.to_string()), tally.wakes, now);
         }
         chaos::point("landing");
-        let branch = BranchMove { from: tip, to: commit };
+        let branch =
+            BranchMove { from: tip, to: commit, moves_checkout: matches!(target, Target::Checkout(_)) };
         let has_landed = control_ref.compare_and_swap(version, control, Some(branch)).await?;
         Ok(has_landed.then_some(Landed { commit, record }))
     }
@@ -140,7 +233,7 @@ impl<'a> PendingCommit<'a> {
             let why = format!("{path} changed while the phase ran, and that version stands.");
             return Err(set_aside(Cause::Superseded, why));
         }
-        tip.with(&self.changes).map_err(|error| {
+        tip.with_converted(&self.changes).map_err(|error| {
             set_aside(Cause::Unwritable, format!("Its files could not be written: {error:#}"))
         })
     }

@@ -46,7 +46,8 @@ impl Lab {
             }
         }
         let control = ControlRef::new(self, upstream.as_ref()).read()?.control;
-        let snapshot = self.snapshot_at(head)?;
+        let mut snapshot = self.snapshot_at(head)?;
+        snapshot.tally.raise_to(&control.spent);
         Ok(LabOverview {
             uncommitted: snapshot.uncommitted_paths()?,
             snapshot,

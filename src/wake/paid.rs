@@ -53,6 +53,7 @@ impl PaidRun<'_> {
         let runner = PhaseRunner {
             files: &self.snapshot.files,
             root: lab.repo.root(),
+            lab_address: lab.web_address(),
             model_config: self.snapshot.model_config(self.options),
             tally: &self.snapshot.tally,
             services: services.as_deref().unwrap_or_default(),
@@ -136,11 +137,31 @@ impl PaidRun<'_> {
             // Whoever asked for the job is looking at its result.
             pending.notice = None;
         }
-        let landed = pending.land(self.control_ref).await?;
-        if (is_finished || has_unusable_replies) && landed.record.cause != Some(Cause::Superseded) {
+        let landed = match pending.land(self.control_ref).await {
+            Ok(landed) => landed,
+            Err(error) => {
+                self.lower_reservation(lease, pending.record.spend.cost_usd).await;
+                return Err(error);
+            }
+        };
+        let may_land_later = landed.record.cause == Some(Cause::Superseded)
+            || (landed.record.cause == Some(Cause::PushRefused) && landed.record.is(Tag::BLOCKED));
+        if (is_finished || has_unusable_replies) && !may_land_later {
             journal.discard();
         }
         Ok(WakeResult { landed: Some(landed), ..wake })
+    }
+
+    /// Leaves the real cost on a lease that could not be ended, so that a runner without this journal does not
+    /// count the whole reservation.
+    async fn lower_reservation(&self, lease: &Lease, cost: Usd) {
+        let update = self.control_ref.update(|control| {
+            control.leases.iter_mut().find(|held| held.id == lease.id)?.reserved =
+                cost - lease.carried.cost_usd;
+            Some(())
+        });
+        // The wake is about to report what is wrong with the remote.
+        _ = update.await;
     }
 
     fn is_job(&self) -> bool {

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::lab::Lab;
 use super::tally_store::tally_at;
 use crate::error::Error;
-use crate::git::{Author, Oid};
+use crate::git::Author;
 use crate::lab::changes::Changes;
 use crate::lab::files::Files;
 use crate::lab::problem;
@@ -15,26 +15,38 @@ use crate::text;
 
 impl Lab {
     /// Commits these changes and no others.
-    pub async fn commit(&self, changes: &Changes, subject: &str) -> Result<Oid> {
+    pub async fn commit(&self, changes: &Changes, subject: &str) -> Result<()> {
+        self.commit_all(&[(changes, subject)]).await
+    }
+
+    /// Makes one commit for each of these changes and subjects. The branch gets all of them, or none.
+    pub async fn commit_all(&self, commits: &[(&Changes, &str)]) -> Result<()> {
         self.repo.branch()?;
         let _lock = self.repo.lock_checkout().await?;
         let uncommitted = self.repo.uncommitted()?;
-        if let Some(path) = changes.paths().find(|path| uncommitted.iter().any(|edited| edited == path)) {
+        let mut paths = commits.iter().flat_map(|(changes, _)| changes.paths());
+        if let Some(path) = paths.find(|path| uncommitted.iter().any(|edited| edited == path)) {
             bail!(Error::usage(
                 format!("{path} has uncommitted edits"),
                 "commit or discard them, then try again"
             ));
         }
         let head = self.repo.head()?;
-        let base = self.repo.snapshot(head)?;
-        let files = base.with(changes)?;
-        let mut message = self.env.scrub(&format!("{}\n", text::clip(&sanitize_commit_text(subject), 140)));
-        if !self.request_trailers.is_empty() {
-            message += &format!("\n{}", self.request_trailers);
+        let mut tip = head;
+        for (changes, subject) in commits {
+            let files = self.repo.snapshot(tip)?.with_converted(changes)?;
+            let mut message =
+                self.env.scrub(&format!("{}\n", text::clip(&sanitize_commit_text(subject), 140)));
+            if !self.request_trailers.is_empty() {
+                message += &format!("\n{}", self.request_trailers);
+            }
+            let commit = self.repo.commit(&files, tip, &message, Author::Person, self.env.now()?)?;
+            tip = Some(self.repo.signed(commit, Author::Person).await?);
         }
-        let commit = self.repo.commit(&files, head, &message, Author::Person, self.env.now()?)?;
-        self.repo.move_branch(head, commit, None).await?;
-        Ok(commit)
+        match tip {
+            Some(tip) => self.repo.move_branch(head, tip, None).await,
+            None => Ok(()),
+        }
     }
 
     /// Adds the tally to the files that set a lab up. Blocks are carried over to those files, since new agents

@@ -38,6 +38,8 @@ async fn check_branch_is_unprotected(lab: &Lab, upstream: &Upstream, tip: Oid) -
     let files = lab.repo.snapshot(Some(tip))?;
     let probe =
         lab.repo.commit(&files, Some(tip), "Try the right to push\n", Author::Engine, lab.env.now()?)?;
+    // A rule may ask for signed commits.
+    let probe = lab.repo.signed(probe, Author::Engine).await?;
     if let Some(refusal) = lab.repo.probe_branch_protection(upstream, probe).await? {
         bail!(Error::external(
             Cause::Remote,

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::lab::Lab;
 use super::tally_store::{tally_at, with_tally};
 use crate::error::Error;
-use crate::git::{Oid, Upstream};
+use crate::git::{Author, Oid, Upstream};
 use crate::lab::changes::Changes;
 use crate::lab::files::Files;
 use crate::lab::tally;
@@ -20,13 +20,10 @@ pub enum Overlap {
 
 /// Works from the last fetch. The caller holds the checkout's lock.
 pub async fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Result<()> {
+    lab.repo.branch()?;
     let (repo, local) = (&lab.repo, lab.head()?);
     let Some(remote) = repo.remote_tip(upstream).filter(|remote| *remote != local) else { return Ok(()) };
-    if repo
-        .earlier_remote_tips(upstream)
-        .into_iter()
-        .any(|old| repo.contains(local, old) && !repo.contains(remote, old))
-    {
+    if !repo.removed_from_remote(upstream)?.is_empty() {
         bail!(Error::usage(
             format!("{upstream} was rewritten: it no longer has commits that this checkout got from it"),
             format!("save what you need, then `git reset --hard {upstream}`"),
@@ -35,7 +32,7 @@ pub async fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Resul
     if repo.contains(local, remote) {
         return Ok(());
     }
-    let tip = replay(lab, upstream, local, remote)?;
+    let tip = replay(lab, upstream, local, remote).await?;
     if overlap == Overlap::Refuse {
         let incoming = repo.snapshot(Some(local))?.diff(&repo.snapshot(Some(tip))?)?;
         if let Some(path) = repo.uncommitted_in(&incoming)?.iter().find(|path| incoming.contains(path)) {
@@ -49,7 +46,7 @@ pub async fn catch_up(lab: &Lab, upstream: &Upstream, overlap: Overlap) -> Resul
 }
 
 /// The tally is never merged as text: each replayed wake is added to the remote's.
-fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
+async fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid> {
     let repo = &lab.repo;
     let mut tip = remote;
     for commit in repo.since(Some(remote), local)? {
@@ -60,6 +57,15 @@ fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid
                 "run `git pull --no-rebase`, and run again",
             ));
         }
+        if repo.is_signed(commit.id) && !repo.signs_commits() {
+            bail!(Error::usage(
+                format!(
+                    "{upstream} has moved on, and replaying the unpushed commit {:.7} would drop its signature",
+                    commit.id.to_string()
+                ),
+                format!("run `git rebase --gpg-sign {upstream}`, or set `commit.gpgsign`, and run again"),
+            ));
+        }
         let files = repo.cherry_pick(commit.id, tip, tally::PATH)?.map_err(|paths| {
             Error::usage(
                 format!("an unpushed commit conflicts with {upstream} in {}", paths.join(", ")),
@@ -68,7 +74,7 @@ fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid
         })?;
         let before = repo.snapshot(Some(tip))?;
         let files = match commit.record() {
-            Some(record) => with_tally(&files, tally_at(repo, tip)?, &record, commit.time)?,
+            Some(record) => with_tally(&files, &mut tally_at(repo, tip)?, &record, commit.time)?,
             None => {
                 let mut keep_tally = Changes::default();
                 if let Some(bytes) = before.bytes(tally::PATH)? {
@@ -79,7 +85,8 @@ fn replay(lab: &Lab, upstream: &Upstream, local: Oid, remote: Oid) -> Result<Oid
         };
         // A change that the remote has already leaves nothing to replay.
         if !before.diff(&files)?.is_empty() {
-            tip = repo.recommit(commit.id, &files, tip)?;
+            let author = if commit.record().is_some() { Author::Engine } else { Author::Person };
+            tip = repo.signed(repo.recommit(commit.id, &files, tip)?, author).await?;
         }
     }
     Ok(tip)

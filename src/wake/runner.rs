@@ -23,6 +23,8 @@ pub struct PhaseRunner<'a> {
     /// Where the agents and other settings are read from.
     pub files: &'a dyn Files,
     pub root: &'a Path,
+    /// The lab's page on the web, if it has one.
+    pub lab_address: Option<String>,
     pub model_config: ModelConfig<'a>,
     pub tally: &'a Tally,
     pub services: &'a [SearchService],
@@ -65,7 +67,8 @@ impl PhaseRunner<'_> {
             bail!("a phase that calls models must name at least one role in its `PhaseSpec`");
         };
         let agent = Agent::load(self.files, *leading_role)?;
-        let web = Web::new(env, config, Rc::clone(&meter.journal))?;
+        let mut web = Web::new(env, config, Rc::clone(&meter.journal))?;
+        web.lab_address = self.lab_address.clone();
         let models = Models::new(self.model_config, meter);
         if let Some(name) = models.small(&agent.model) {
             tracing::info!(

@@ -27,9 +27,7 @@ pub async fn fetch_and_catch_up(
         lab.repo.collect_garbage().await;
         return Ok(None);
     };
-    // The index is large in an old lab, and is needed later. It is read while git waits for the remote.
-    let (fetched, ()) = tokio::join!(lab.repo.fetch(upstream), async { lab.repo.load_index() });
-    if let Err(error) = fetched {
+    if let Err(error) = lab.repo.fetch(upstream).await {
         let error = Error::of(&error);
         if !no_push || error.cause != Cause::Remote {
             bail!(error);
@@ -78,6 +76,7 @@ impl Lab {
 
     /// Fails if the remote would refuse a wake's commit. It changes nothing there.
     pub async fn check_push_rights(&self) -> Result<()> {
+        self.repo.check_follows_own_name()?;
         let Some(upstream) = self.repo.upstream()? else { return Ok(()) };
         let lock = self.repo.lock_checkout().await?;
         let tip = match self.repo.quick_fetch(&upstream).await? {

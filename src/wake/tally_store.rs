@@ -17,7 +17,7 @@ const LOOK_BACK: usize = 200;
 /// The files with this wake added to their tally.
 pub fn with_tally<'r>(
     files: &Snapshot<'r>,
-    mut tally: Tally,
+    tally: &mut Tally,
     record: &Record,
     time: OffsetDateTime,
 ) -> Result<Snapshot<'r>> {
@@ -27,15 +27,15 @@ pub fn with_tally<'r>(
     files.with(&changes)
 }
 
-/// The commit's own tally, unless it is missing, broken, or behind the log, as it is after a revert.
+/// The commit's own tally, unless it is missing, broken, or out of step with the log, as after a revert or a squash.
 pub fn stored_tally(repo: &Repo, commit: Oid) -> Result<Option<Tally>> {
     let last = repo.log(commit)?.take(LOOK_BACK).flatten().find_map(|older| older.record());
-    // The log can give the tally again, so a broken one is no error. `rebuild` warns of it.
+    // The log can give the tally again, so a broken one is no error. `recover` warns of it.
     let tally = Tally::read(&repo.snapshot(Some(commit))?).ok().flatten();
     Ok(tally.filter(|tally| last.is_none_or(|last| last.wake == tally.last_wake)))
 }
 
-/// The tally of a commit: its own, or else one rebuilt from the log, with the blocks that people set by hand.
+/// The tally of a commit: its own, or else one recovered from the log, with the blocks that people set by hand.
 pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
     Ok(load_tally_and_statuses(repo, commit)?.0)
 }
@@ -43,7 +43,8 @@ pub fn tally_at(repo: &Repo, commit: Oid) -> Result<Tally> {
 /// That tally, with the statuses that were read for it.
 pub fn load_tally_and_statuses(repo: &Repo, commit: Oid) -> Result<(Tally, Statuses)> {
     let files = repo.snapshot(Some(commit))?;
-    let mut tally = stored_tally(repo, commit)?.map_or_else(|| rebuild(repo, commit, &files), Ok)?;
+    let mut tally = stored_tally(repo, commit)?.map_or_else(|| recover(repo, commit, &files), Ok)?;
+    tally.follow_renames(&files);
     let statuses = tally.statuses(&files);
     for slug in tally.unknown_blocks(&statuses) {
         // An idle wake commits nothing, so the block is taken as it stood when it was set, or when the lab got
@@ -63,17 +64,26 @@ pub fn load_tally_and_statuses(repo: &Repo, commit: Oid) -> Result<(Tally, Statu
     Ok((tally, statuses))
 }
 
-fn rebuild(repo: &Repo, commit: Oid, files: &Snapshot) -> Result<Tally> {
-    let mut tally = Tally::default();
+/// Spend only grows, so the tally that knows of the most is the right one. After a squash that is the stored one,
+/// after a revert the last wake's, and after a badly resolved conflict the one that the log gives.
+fn recover(repo: &Repo, commit: Oid, files: &Snapshot) -> Result<Tally> {
+    let (mut rebuilt, mut last_wake) = (Tally::default(), None);
     for older in repo.since(None, commit)? {
         if let Some(record) = older.record() {
-            tally.apply(&record, older.time, &repo.snapshot(Some(older.id))?);
+            rebuilt.apply(&record, older.time, &repo.snapshot(Some(older.id))?);
+            last_wake = Some(older.id);
         }
     }
-    if files.exists(tally::PATH) || tally.wakes > 0 {
+    let size = |tally: &Tally| (tally.total_usd, tally.wakes);
+    let of_last_wake = Tally::read(&repo.snapshot(last_wake)?).ok().flatten();
+    let from_log = of_last_wake.filter(|tally| size(tally) > size(&rebuilt)).unwrap_or(rebuilt);
+    if let Some(stored) = Tally::read(files).ok().flatten().filter(|stored| size(stored) > size(&from_log)) {
+        return Ok(stored);
+    }
+    if files.exists(tally::PATH) || from_log.wakes > 0 {
         let reach =
             if repo.is_shallow() { "the part of the log that this shallow clone has" } else { "the log" };
         tracing::warn!("{} is missing, broken or out of date, and was rebuilt from {reach}", tally::PATH);
     }
-    Ok(tally)
+    Ok(from_log)
 }

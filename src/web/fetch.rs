@@ -123,6 +123,11 @@ impl From<reqwest::Error> for FetchError {
     }
 }
 
+fn user_agent(contact: Option<&String>) -> String {
+    let contact = contact.map(|contact| format!(" ({})", deunicode::deunicode(contact))).unwrap_or_default();
+    crate::text::one_line(&format!("{}{contact}", http::USER_AGENT))
+}
+
 fn parse(address: &str) -> Result<Url, FetchError> {
     let mut url =
         Url::parse(address.trim()).map_err(|_| FetchError::Gone("that is not a full web address".into()))?;
@@ -154,7 +159,11 @@ pub struct Web {
     pub allow: AllowList,
     pub(super) env: Env,
     pub(super) journal: Rc<Journal>,
-    agent: String,
+    /// The owner's own choice of a contact, which every site is sent.
+    contact: Option<String>,
+    /// The contact if there is none. A private lab's name is nobody's business, so only the services that ask for a
+    /// contact get it.
+    pub lab_address: Option<String>,
     timeout: Duration,
     /// Built on first use: loading the certificates takes longer than an idle wake does.
     client: std::cell::OnceCell<Result<Client, FetchError>>,
@@ -166,13 +175,12 @@ pub struct Web {
 
 impl Web {
     pub fn new(env: &Env, config: &Config, journal: Rc<Journal>) -> Result<Self, Error> {
-        let contact =
-            config.web.contact.iter().map(|contact| format!(" ({})", deunicode::deunicode(contact)));
         Ok(Self {
             allow: AllowList::configured(env, config)?,
             env: env.clone(),
             journal,
-            agent: crate::text::one_line(&format!("{}{}", http::USER_AGENT, contact.collect::<String>())),
+            contact: config.web.contact.clone(),
+            lab_address: None,
             timeout: Duration::from_secs(config.web.timeout_seconds.get().into()),
             client: std::cell::OnceCell::new(),
             pages: SharedCache(RefCell::default()),
@@ -190,9 +198,21 @@ impl Web {
             let builder = http::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
             // Many publishers set a cookie and redirect until it comes back. The cookies go when the phase ends.
             let builder = builder.cookie_store(true);
-            Ok(builder.user_agent(&self.agent).dns_resolver(Resolver(self.allow.clone())).build()?)
+            Ok(builder
+                .user_agent(user_agent(self.contact.as_ref()))
+                .dns_resolver(Resolver(self.allow.clone()))
+                .build()?)
         });
         Ok(client.as_ref().map_err(FetchError::clone)?.request(method, url.clone()).timeout(self.timeout))
+    }
+
+    pub fn has_contact(&self) -> bool {
+        self.contact.is_some() || self.lab_address.is_some()
+    }
+
+    /// For Wikimedia and OpenAlex, which allow far fewer requests without a contact.
+    pub(super) fn with_contact(&self, request: RequestBuilder) -> RequestBuilder {
+        request.header("user-agent", user_agent(self.contact.as_ref().or(self.lab_address.as_ref())))
     }
 
     /// Waits until the host, and we, have room for another request.
@@ -287,6 +307,9 @@ impl Web {
     ) -> Result<Response, FetchError> {
         for _ in 0..=MAX_REDIRECTS {
             let request = self.request(reqwest::Method::GET, &url)?;
+            let is_wikimedia = crate::text::re!(r"(?:^|\.)wiki(?:pedia|media|data|source)\.org$")
+                .is_match(url.host_str().unwrap_or_default());
+            let request = if is_wikimedia { self.with_contact(request) } else { request };
             check(&url).await?;
             // The limit on the whole fetch, redirects included, is the one that should run out.
             let request =

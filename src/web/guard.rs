@@ -11,6 +11,7 @@ use url::{Host, Url};
 use crate::env::Env;
 use crate::error::Error;
 use crate::lab::config::Config;
+use crate::text::re;
 
 const VARIABLE: &str = "UNSTUCK_WEB_ALLOW";
 
@@ -19,14 +20,36 @@ pub struct AllowList {
     any_public: bool,
     /// A host, or `.domain` for all below it, with the one port that it is limited to.
     named: Vec<(String, Option<u16>)>,
+    /// Hosts that are shut out, with all below them.
+    pub denied: Vec<String>,
 }
 
 impl AllowList {
     pub fn configured(env: &Env, config: &Config) -> Result<Self, Error> {
-        match env.get(VARIABLE) {
-            Some(list) => Self::parse(list, VARIABLE),
-            None => Self::parse(&config.web.allow.join(","), "`allow` under [web] in unstuck.toml"),
-        }
+        let allow = match env.get(VARIABLE) {
+            Some(list) => Self::parse(list, VARIABLE)?,
+            None => Self::parse(&config.web.allow.join(","), "`allow` under [web] in unstuck.toml")?,
+        };
+        let denied = config.web.deny.iter().map(|entry| {
+            let domain = entry.trim().trim_start_matches("*.").trim_matches('.');
+            let host = Host::parse(domain).ok().filter(|_| !domain.contains(['*', ',']));
+            host.map(|host| host.to_string()).ok_or_else(|| {
+                Error::usage(
+                    format!("`{entry}` in `deny` under [web] in unstuck.toml is not a host"),
+                    "list bare domains, like example.org; each covers all below it",
+                )
+            })
+        });
+        Ok(Self { denied: denied.collect::<Result<_, _>>()?, ..allow })
+    }
+
+    fn denies(&self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let is_below = |domain: &String| host == domain || host.ends_with(&format!(".{domain}"));
+        // An archive's address holds that of the page which it copied.
+        let copied =
+            re!(r"(?i)/https?://.+").find(url.path()).and_then(|inner| Url::parse(&inner.as_str()[1..]).ok());
+        self.denied.iter().any(is_below) || copied.is_some_and(|page| self.denies(&page))
     }
 
     fn parse(list: &str, origin: &str) -> Result<Self, Error> {
@@ -69,6 +92,9 @@ impl AllowList {
         let (Some(host), "http" | "https") = (url.host(), url.scheme()) else {
             return Err("only http and https addresses can be fetched".into());
         };
+        if self.denies(url) {
+            return Err("`deny` under [web] rules that site out".into());
+        }
         let ports: Vec<_> = self.ports(&host.to_string()).collect();
         let public = match host {
             _ if ports.iter().any(|port| port.is_none() || *port == url.port_or_known_default()) => {
@@ -132,8 +158,7 @@ pub async fn resolves_names() -> bool {
 
 /// A machine without a network also says that it knows no such name, so that alone proves nothing.
 async fn is_unknown(host: &str, error: &std::io::Error) -> bool {
-    let is_denied =
-        crate::text::re!("not known|No address associated|does not resolve").is_match(&error.to_string());
+    let is_denied = re!("not known|No address associated|does not resolve").is_match(&error.to_string());
     host.ends_with(".invalid") || (is_denied && resolves_names().await)
 }
 
@@ -195,6 +220,21 @@ mod tests {
                 && !permits("*, localhost:80", "http://localhost:81/")
         );
         assert!(AllowList::parse("https://example.org/x", "test").is_err());
+    }
+
+    #[test]
+    fn a_denied_domain_is_shut_out_whatever_allows_it() {
+        let config = Config::parse("web.deny = ['Example.org']").unwrap();
+        let list = AllowList::configured(&Env::of(&[(VARIABLE, "*, example.org")]), &config).unwrap();
+        let permits = |url: &str| list.permit(&url.parse().unwrap()).is_ok();
+        for url in [
+            "https://example.org",
+            "https://a.example.org./x",
+            "https://example.net/web/1/https://example.org/x",
+        ] {
+            assert!(!permits(url), "{url}");
+        }
+        assert!(permits("https://badexample.org"));
     }
 
     #[tokio::test]

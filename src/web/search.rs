@@ -21,6 +21,8 @@ pub struct Hit {
     pub title: String,
     pub url: String,
     pub excerpt: String,
+    /// The address of a paper's full text, where anyone may read it.
+    pub open_copy: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -83,6 +85,10 @@ impl SearchService {
         self.kind == ServiceKind::Tavily && self.key.is_none()
     }
 
+    pub fn is_wikipedia(&self) -> bool {
+        self.kind == ServiceKind::Wikipedia
+    }
+
     pub fn has_key(&self) -> bool {
         self.key.is_some()
     }
@@ -124,6 +130,7 @@ impl SearchService {
                 .header("x-subscription-token", key.unwrap_or_default()),
             ServiceKind::Searxng => at(Method::GET, "search")?.query(&[("q", query), ("format", "json")]),
         };
+        let request = if self.is_open_web() { request } else { web.with_contact(request) };
         let response = request.header("accept", "application/json").send().await?;
         if !response.status().is_success() {
             return Err(FetchError::Unreadable(format!("HTTP {}", response.status())));
@@ -164,7 +171,11 @@ impl SearchService {
                 ServiceKind::Tavily | ServiceKind::Searxng => (field("url")?, field("content")),
             };
             let words = |markup: &str| text::clip(&text::one_line(&crate::document::html_text(markup)), 700);
-            Some(Hit { title: words(&title), url, excerpt: words(&excerpt.unwrap_or_default()) })
+            let best = &item["best_oa_location"];
+            let copies = [&best["pdf_url"], &item["open_access"]["oa_url"], &best["landing_page_url"]];
+            let open_copy =
+                copies.into_iter().filter_map(Value::as_str).find(|copy| *copy != url).map(text::one_line);
+            Some(Hit { title: words(&title), url, excerpt: words(&excerpt.unwrap_or_default()), open_copy })
         };
         Some(list.as_array()?.iter().filter_map(hit).take(6).collect())
     }

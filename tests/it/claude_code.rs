@@ -10,6 +10,7 @@ use crate::support::{KEY, Lab, Model, has, lacks};
 /// Notes its arguments, environment and input, and prints the next of the prepared results.
 const STAND_IN: &str = r#"#!/bin/sh
 cd "$HOME/calls" || exit 1
+[ "$1" = --version ] && exec cat version
 n=$(ls | grep -c '^args')
 printf '<%s>' "$@" > "args$n"; env > "env$n"; cat > "input$n"
 cat "result$n"
@@ -18,6 +19,7 @@ cat "result$n"
 fn lab(results: &[Value]) -> Lab {
     let lab = Lab::briefed(&Model::start()).with("UNSTUCK_MODEL", "claude-code/opus");
     lab.write("../stand-in", STAND_IN);
+    lab.write("../calls/version", "2.1.248 (Claude Code)");
     let script = lab.dir.join("../stand-in");
     std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
     results
@@ -76,4 +78,32 @@ fn an_error_under_exit_0_and_a_missing_program_are_outside_faults() {
     assert_eq!(lab.trailer("Cost-USD"), "0.0200");
     std::fs::remove_file(lab.dir.join("../stand-in")).unwrap();
     lab.run(&["run"]).fails(3, &["cannot run", "stand-in"]);
+}
+
+#[test]
+fn a_prompt_is_marked_as_not_typed_and_a_version_that_would_expand_it_gets_none() {
+    let lab = lab(&[success("structured_output", json!({ "tool_calls": [], "reply": plan(1) }))]);
+    lab.commit(&[("problems/p/problem.md", "# What is in @/some/path here?")]);
+    lab.write("../calls/version", "2.1.99 (Claude Code)");
+    lab.run(&["run"]).fails(3, &["2.1.99", "update it"]);
+    has(&lab.run(&["doctor"]).out, &["2.1.99"]);
+    assert_eq!(lab.list("../calls"), ["result0", "version"]);
+
+    lab.write("../calls/version", "2.2.0 (Claude Code)");
+    lab.wake();
+    has(&lab.read("../calls/args0"), &["<--input-format><stream-json>"]);
+    let input: Value = serde_json::from_str(&lab.read("../calls/input0")).unwrap();
+    assert_eq!(input["client_composed"], true);
+    has(input["message"]["content"].as_str().unwrap(), &["@/some/path"]);
+}
+
+#[test]
+fn its_own_errors_and_its_usage_limit_are_shown() {
+    let lab = lab(&[
+        json!({ "subtype": "error_during_execution", "is_error": true, "errors": ["REAL CAUSE"] }),
+        json!({ "subtype": "success", "is_error": true, "result": "You've hit your limit, resets 3pm" }),
+    ]);
+    lab.run(&["run"]).fails(3, &["REAL CAUSE"]);
+    lab.run(&["run"]).fails(3, &["resets 3pm", "when the limit resets"]);
+    assert_eq!(lab.trailer("Cause"), "credit");
 }

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
 use crate::support::http::{Response, Server};
 use crate::support::{Lab, Model, Ran, has, lacks};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const WORKFLOW: &str = ".github/workflows/unstuck.yml";
 
 fn script(lab: &Lab, name: &str, args: &[&str]) -> Ran {
     // In place of the compiler, which shows that it was asked.
@@ -66,30 +70,54 @@ fn a_binary_from_cargo_install_writes_its_source_into_the_workflow() {
     );
 }
 
-#[test]
-fn an_upgrade_keeps_every_file_and_doctor_names_the_defaults_that_have_moved_on() {
-    let lab = Lab::new(&Model::start());
-    let doctor = || lab.run(&["doctor"]).out;
-    lab.commit(&[("agents/scout.md", "Mine.\n")]);
-    lacks(&doctor(), &["moved on"]);
-
-    // As an earlier version would have left them: `old` is the hash of "Old.\n".
-    let (record, old) =
-        (".unstuck/defaults.json", "7763c8ca8f464e6eb9f819d7c77f68ec682c592024646d3b239f449a2d86e1e2");
+/// Gives the lab these files as the defaults that an earlier release wrote.
+fn made_by_older_release(lab: &Lab, defaults: &[(&str, &str)]) {
+    let record = ".unstuck/defaults.json";
     let mut hashes: serde_json::Value = serde_json::from_str(&lab.read(record)).unwrap();
-    (hashes["agents/scout.md"], hashes["agents/planner.md"]) = (old.into(), old.into());
-    lab.commit(&[(record, &hashes.to_string()), ("agents/planner.md", "Old.\n")]);
-    lab.run(&["init"]).ok();
-    assert_eq!([lab.read("agents/scout.md"), lab.read("agents/planner.md")], ["Mine.\n", "Old.\n"]);
+    for (path, text) in defaults {
+        hashes[path] =
+            String::from_iter(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}"))).into();
+    }
+    lab.write(record, hashes.to_string());
+    lab.commit(defaults);
+}
+
+#[test]
+fn doctor_names_the_files_of_an_older_release_and_an_upgrade_keeps_the_edits() {
+    let lab = Lab::new(&Model::start());
+    let [planner, scout, critic] = ["agents/planner.md", "agents/scout.md", "agents/critic.md"];
+    let new = [planner, scout, WORKFLOW].map(|path| lab.read(path));
+    let source = Regex::new(r"(UNSTUCK_(?:SOURCE|REV) \|\|) '[^']*'").unwrap();
+    let old_workflow =
+        source.replace_all(&new[2], "$1 ''").replace("timeout-minutes: 65", "timeout-minutes: 64");
+    let old_scout = format!("{}\nAn old rule.\n", new[1]);
+    let old = [(planner, "Old.\n"), (scout, &old_scout), (critic, "Old.\n"), (WORKFLOW, &old_workflow)];
+    lacks(&lab.run(&["doctor"]).out, &["moved on"]);
+    made_by_older_release(&lab, &old);
+    let edited = |text: &str| text.replacen("---\n", "---\n# My remark.\n", 1);
+    lab.commit(&[(scout, &edited(&old_scout)), (critic, "Mine.\n")]);
+
+    has(&lab.run(&["init", "--every", "6h"]).ok().out, &["From an older release", planner]);
+    assert_eq!(lab.read(planner), "Old.\n");
+    let outdated = [planner, WORKFLOW].map(|path| format!("{path} has moved on\n"));
     has(
-        &doctor(),
-        &["agents/scout.md has moved on, and you have edited", "agents/planner.md has moved on\n"],
+        &lab.run(&["doctor"]).out,
+        &[&outdated[0], &outdated[1], "scout.md has moved on, and you have edited"],
     );
 
-    lab.git(&["rm", "--quiet", "agents/planner.md"]);
-    lab.commit(&[]);
-    lab.run(&["init"]).ok();
-    lacks(&doctor(), &["agents/planner.md"]);
+    has(&lab.run(&["init", "--upgrade"]).ok().err, &["agents/critic.md cannot be merged"]);
+    assert_eq!([planner, scout, critic].map(|path| lab.read(path)), [&new[0], &edited(&new[1]), "Mine.\n"]);
+    has(&lab.read(WORKFLOW), &["timeout-minutes: 65", "23 */6 * * *"]);
+    assert_eq!(lab.run(&["init", "--json"]).json()["outdated"], serde_json::json!([critic]));
+}
+
+#[test]
+fn init_takes_a_cadence_and_tells_its_cost_and_githubs_terms() {
+    let lab = Lab::empty();
+    has(&lab.run(&["init"]).ok().out, &["every hour", "720 minutes", "GitHub's terms", "UNSTUCK_RUNNER"]);
+    assert_eq!(lab.run(&["init", "--every", "1d", "--json"]).json()["idle_minutes"], 30);
+    has(&lab.read(WORKFLOW), &[r#"cron: "23 5 * * *""#]);
+    assert_eq!(lab.run(&["init", "--every", "45m"]).code, 2);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::{Act, KEY, Lab, Model, Wire, has, lacks};
 
 const WIRES: [Wire; 3] = [Wire::Messages, Wire::Responses, Wire::Chat];
 
-fn planned(model: &Model, config: &str) -> Lab {
+pub fn planned(model: &Model, config: &str) -> Lab {
     let lab = Lab::planned(model);
     let format = if model.wire == Wire::Responses { "providers.openai.format = \"responses\"" } else { "" };
     lab.commit(&[

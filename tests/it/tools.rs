@@ -1,4 +1,4 @@
-//! `search`, `fetch` and `read`, as an agent meets them.
+//! `fetch` and `read`, as an agent meets them.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::support::http::{End, Response, Server};
 use crate::support::{Act, Lab, Model, has, lacks};
 
 /// What each call gave the generator, and what the run said on stderr.
-fn results(model: &Model, lab: &Lab, tool: &'static str, calls: &[Value]) -> (Vec<String>, String) {
+pub fn results(model: &Model, lab: &Lab, tool: &'static str, calls: &[Value]) -> (Vec<String>, String) {
     let before = model.asked().len();
     model.script(calls.iter().map(|arguments| Act::Call(tool, arguments.clone())));
     let ran = lab.run(&["run"]).ok();
@@ -109,97 +109,4 @@ fn read_stays_inside_the_problem_and_away_from_verdicts() {
     has(&got[1], &["| row | 1: town | 2: loss |\n|-|-|-|\n| 2 | A | 5 |"]);
     got[2..].iter().for_each(|refusal| has(refusal, &["there is no"]));
     lacks(&model.last().text, &["HIDDEN"]);
-}
-
-/// One server for every service. Each answers only a request that is in its own form.
-fn services() -> Server {
-    Server::start(|request| {
-        let page = |name: &str| format!("http://{}/{name}", request.header("host"));
-        let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
-        Response::json(
-            200,
-            match path {
-                "/w/api.php" if query.contains("list=search") && query.contains("srsearch=lead+paint") => {
-                    json!({ "query": { "search": [{ "title": "Lead paint", "snippet": "<span>WIKI</span> text" }] } })
-                }
-                "/works" if query.contains("search=lead+paint") => {
-                    json!({ "results": [{ "title": "Paper", "doi": page("doi"), "abstract_inverted_index": { "abstract": [1], "SCHOLARLY": [0] } }] })
-                }
-                "/search"
-                    if request.header("x-tavily-access-mode") == "keyless"
-                        && request.json()["query"] == "lead paint" =>
-                {
-                    json!({ "results": [{ "title": "A", "url": page("a"), "content": "TAVILY" }, { "title": "B", "url": "https://example.org", "content": "BARRED" }] })
-                }
-                "/res/v1/web/search" if request.header("x-subscription-token") == "brave-key" => {
-                    json!({ "web": { "results": [{ "title": "A", "url": page("a"), "description": "BRAVE" }] } })
-                }
-                "/search" if query.contains("format=json") => {
-                    json!({ "results": [{ "title": "A", "url": page("a"), "content": "SEARXNG" }] })
-                }
-                _ => return Response::status(400),
-            },
-        )
-    })
-}
-
-fn config(url: &str) -> String {
-    format!("[search]\nwikipedia = '{url}'\nopenalex = '{url}'\ntavily = '{url}'\nbrave = '{url}'\n")
-}
-
-#[test]
-fn search_covers_sources_wikipedia_scholarship_and_one_web_service() {
-    let server = services();
-    let searxng = format!("searxng = '{}'", server.url(""));
-    for (key, extra, web) in [("", "", "TAVILY"), ("brave-key", "", "BRAVE"), ("", &searxng, "SEARXNG")] {
-        let model = Model::start();
-        let lab = Lab::planned(&model).with("BRAVE_API_KEY", key);
-        lab.commit(&[
-            ("unstuck.toml", &(config(&server.url("")) + extra)),
-            ("problems/p/sources/a.html", "<p>Painted with <b>lead</b>."),
-        ]);
-        let (got, _) = results(&model, &lab, "search", &[json!({ "query": "lead paint" })]);
-        has(
-            &got[0],
-            &[
-                "<data source=\"../sources/a.html\">",
-                "Painted with lead.",
-                "/wiki/Lead_paint",
-                "WIKI text",
-                "SCHOLARLY abstract",
-                web,
-            ],
-        );
-        lacks(&got[0], &["BARRED", "failed"]);
-    }
-}
-
-#[test]
-fn without_a_network_it_says_so_once_and_uses_local_sources() {
-    for config in [config(&Server::closed()), String::from("# The allow list shuts every service out.")] {
-        let model = Model::start();
-        let lab = Lab::planned(&model);
-        lab.commit(&[("unstuck.toml", &config), ("problems/p/sources/a.txt", "Lead is heavy.")]);
-        let (got, err) =
-            results(&model, &lab, "search", &[json!({ "query": "lead" }), json!({ "query": "heavy" })]);
-        got.iter().for_each(|got| has(got, &["Lead is heavy.", "not available"]));
-        assert_eq!(err.matches("working from local sources").count(), 1, "{err}");
-    }
-}
-
-#[test]
-fn an_address_given_as_a_source_is_searched_and_a_folder_stands_for_its_pages() {
-    let site = Server::start(|request| match request.path.as_str() {
-        "/docs/" => Response::html(
-            "<a href=pumps.html>Pumps</a> <a href=other.html>Other</a> <a href=/pumps>Pumps elsewhere</a>",
-        ),
-        "/docs/pumps.html" => Response::html("A pump costs 700 dollars."),
-        _ => Response::status(404),
-    });
-    let model = Model::start();
-    let lab = Lab::new(&model);
-    lab.run(&["add", "What does it cost?", "--source", &site.url("/docs/")]).ok();
-    let (got, _) = results(&model, &lab, "search", &[json!({ "query": "pump" })]);
-    has(&got[0], &["A pump costs 700 dollars.", &site.url("/docs/pumps.html")]);
-    assert_eq!(site.seen().len(), 3);
 }

@@ -21,6 +21,7 @@ pub struct Actions {
     /// Keys and folders, oldest first.
     caches: Vec<(String, PathBuf)>,
     runs: usize,
+    jobs: usize,
     pub summaries: String,
 }
 
@@ -33,14 +34,34 @@ fn fill(text: &Value, context: &Context) -> String {
         .into_owned()
 }
 
+/// Whether a step runs. The workflow's conditions are `always()` and `NAME != 'VALUE'`, joined by `&&`.
+fn is_wanted(condition: &Value, is_fine: bool, context: &Context) -> bool {
+    let Some(condition) = condition.as_str() else { return is_fine };
+    let differs = |part: &str| {
+        let (name, value) = part.split_once(" != ").unwrap();
+        context.get(name).map_or("", String::as_str) != value.trim_matches('\'')
+    };
+    (is_fine || condition.contains("always()"))
+        && condition.split(" && ").filter(|part| *part != "always()").all(differs)
+}
+
 impl Actions {
     pub fn new(lab: &Lab, url: &str, token: &str) -> Self {
         let workflow = serde_saphyr::from_str(&lab.read(".github/workflows/unstuck.yml")).unwrap();
         let (url, token) = (url.to_owned(), token.to_owned());
-        Self { lab: lab.clone(), url, token, workflow, caches: Vec::new(), runs: 0, summaries: String::new() }
+        Self {
+            lab: lab.clone(),
+            url,
+            token,
+            workflow,
+            caches: Vec::new(),
+            runs: 0,
+            jobs: 0,
+            summaries: String::new(),
+        }
     }
 
-    /// One run of the workflow, with extra variables for its jobs. Tells whether each wake job succeeded.
+    /// One run of the workflow, with extra variables for its jobs. Tells whether each job that woke succeeded.
     pub fn run(&mut self, extra: &[(&str, &str)]) -> Vec<bool> {
         self.runs += 1;
         let given = [
@@ -51,9 +72,12 @@ impl Actions {
             ("github.run_id", &self.runs.to_string()),
         ];
         let mut context = Context::from(given.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        assert!(self.job("plan", &mut context, &[]));
+        let is_plan_fine = self.job("plan", &mut context, extra);
         for (name, value) in self.workflow["jobs"]["plan"]["outputs"].as_object().unwrap() {
             context.insert(format!("needs.plan.outputs.{name}"), fill(value, &context));
+        }
+        if !is_wanted(&self.workflow["jobs"]["wake"]["if"], is_plan_fine, &context) {
+            return vec![is_plan_fine];
         }
         let matrix: Value = serde_json::from_str(&context["needs.plan.outputs.matrix"]).unwrap();
         let job = |entry: &Value| {
@@ -71,22 +95,16 @@ impl Actions {
     }
 
     fn job(&mut self, name: &str, context: &mut Context, extra: &[(&str, &str)]) -> bool {
+        self.jobs += 1;
         let (job, home) = (self.workflow["jobs"][name].clone(), tempfile::tempdir().unwrap());
         let (home, mut is_fine) = (home.path(), true);
         for step in job["steps"].as_array().unwrap() {
             let output =
                 |name: &str| format!("steps.{}.outputs.{name}", step["id"].as_str().unwrap_or_default());
-            let is_wanted = match step["if"].as_str() {
-                None => is_fine,
-                Some("always()") => true,
-                Some(condition) => {
-                    is_fine && !context.contains_key(condition.strip_suffix(" != 'true'").unwrap())
-                }
-            };
             let (key, path) = (fill(&step["with"]["key"], context), fill(&step["with"]["path"], context));
             let place = path.strip_prefix("~/").map_or(home.join("lab").join(&path), |path| home.join(path));
             match step["uses"].as_str().map(|action| action.split('@').next().unwrap()) {
-                _ if !is_wanted => {}
+                _ if !is_wanted(&step["if"], is_fine, context) => {}
                 Some("actions/checkout") => {
                     assert_eq!(step["with"]["persist-credentials"], false);
                     let header = format!("http.extraheader=Authorization: token {}", self.token);
@@ -185,4 +203,48 @@ fn the_workflow_runs_one_job_a_problem_and_carries_the_journals_of_jobs_that_die
     assert_eq!(github.summary(), ["[error] closed", "[published] open", "[published] open"]);
     has(&actions.summaries, &["### [spec] p0", "$0.0034", "add credit", "### idle", "Spent today"]);
     lacks(&actions.summaries, &["<b>", "@all"]);
+}
+
+#[test]
+fn with_one_problem_or_none_a_run_takes_one_job() {
+    let model = Model::start();
+    let lab = crowded(&model, 1).hosted();
+    let mut actions = Actions::new(&lab, &format!("file://{}", lab.remote().display()), TOKEN);
+    assert_eq!(actions.run(&[("FAILPOINTS", "landing=return")]), [false]);
+    actions.lab = lab.at("13:00");
+    (0..5).for_each(|_| assert_eq!(actions.run(&[]), [true]));
+    assert_eq!((actions.jobs, model.asked().len()), (6, 5));
+    assert_eq!(lab.tags(), "[spec][draft][pass][published]");
+    has(&actions.summaries, &["### idle"]);
+}
+
+#[test]
+fn both_jobs_get_every_key_in_the_manual_and_take_their_runner_from_one_variable() {
+    let actions = Actions::new(&Lab::new(&Model::start()), "", "");
+    let manual = include_str!("../../docs/configuration.md");
+    let keys = Regex::new(r"`(\w+_(?:KEY|TOKEN))`").unwrap();
+    let keys: Vec<&str> = keys.captures_iter(manual).map(|found| found.get(1).unwrap().as_str()).collect();
+    assert!(keys.contains(&"OPENALEX_API_KEY"));
+    for job in actions.workflow["jobs"].as_object().unwrap().values() {
+        let wake = job["steps"].as_array().unwrap().iter().find(|step| step["name"] == "Wake").unwrap();
+        keys.iter().for_each(|key| assert!(wake["env"][key].is_string(), "{key}"));
+        has(job["runs-on"].as_str().unwrap(), &["vars.UNSTUCK_RUNNER"]);
+    }
+}
+
+#[test]
+fn a_private_source_is_built_with_its_token_or_the_job_says_what_to_add() {
+    let actions = Actions::new(&Lab::new(&Model::start()), "", "");
+    let steps = actions.workflow["jobs"]["plan"]["steps"].as_array().unwrap();
+    let build = steps.iter().find(|step| step["name"] == "Build unstuck").unwrap()["run"].as_str().unwrap();
+    // In place of cargo, which would have git ask for this address's password.
+    let cargo = r#"cargo() { echo "url=$UNSTUCK_SOURCE" | git credential fill; }"#;
+    let run = |token: &str| {
+        let mut shell = actions.lab.program("bash");
+        shell.args(["-e", "-c", &format!("{cargo}\n{build}")]).env("GIT_TERMINAL_PROMPT", "0");
+        let ran = shell.envs([("UNSTUCK_SOURCE", "https://127.0.0.1/a/b"), ("SOURCE_TOKEN", token)]).output();
+        String::from_utf8(ran.unwrap().stdout).unwrap()
+    };
+    has(&run("my-token"), &["password=my-token"]);
+    has(&run(""), &["::error::", "UNSTUCK_SOURCE_TOKEN"]);
 }

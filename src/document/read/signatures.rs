@@ -46,6 +46,10 @@ pub fn refusal(bytes: &[u8]) -> Option<&'static str> {
     let is_image = starts(&[b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"]);
     let head = head(bytes);
     let reasons = [
+        (
+            starts(&[b"version https://git-lfs."]),
+            "it is only a Git LFS pointer; run `git lfs pull` to get the file",
+        ),
         (has_stream(bytes, "EncryptedPackage"), "it is protected by a password; save a copy without one"),
         (has_stream(bytes, "WordDocument"), "it is an old Word file (.doc); save it as .docx"),
         (has_stream(bytes, "PowerPoint Document"), "it is an old PowerPoint file (.ppt); save it as .pptx"),

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::format::Format;
-use super::json::{append, arguments, element, list, number, slot, string};
+use super::json::{append, arguments, content_text, element, list, number, slot, string};
 use super::quirks::{Feature, Quirks};
 use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
 use crate::model::routes::Server;
 use crate::model::types::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+use crate::text::re;
 
 /// Fields of a reply that its server wants back: OpenRouter's, DeepSeek's and Gemini's reasoning.
 const ECHOED: [&str; 3] = ["reasoning_details", "reasoning_content", "extra_content"];
@@ -75,17 +76,28 @@ impl Format for Chat {
         }
         let Some(part) = event["choices"].get(0) else { return false };
         let choice = element(slot(answer, "choices"), 0);
-        let (message, delta) = (slot(choice, "message"), &part["delta"]);
-        for field in ["content", "refusal", "reasoning_content"] {
+        let message = slot(choice, "message");
+        // Some servers send a whole `message` in place of pieces, and some send it after them.
+        if part["message"].is_object()
+            && content_text(&message["content"]).is_empty()
+            && part["delta"].is_null()
+            && message["tool_calls"].is_null()
+        {
+            *message = part["message"].clone();
+            *slot(message, "content") = content_text(&part["message"]["content"]).into();
+        }
+        let delta = &part["delta"];
+        append(slot(message, "content"), &content_text(&delta["content"]));
+        for field in ["refusal", "reasoning_content"] {
             delta[field].as_str().inspect(|piece| append(slot(message, field), piece));
         }
         for detail in list(&delta["reasoning_details"]) {
-            *element(slot(message, "reasoning_details"), usize::MAX) = detail.clone();
+            merge_reasoning_piece(slot(message, "reasoning_details"), detail);
         }
         for piece in list(&delta["tool_calls"]) {
             merge_call_piece(slot(message, "tool_calls"), piece);
         }
-        let finished = part["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        let finished = part["finish_reason"].as_str().is_some_and(|reason| !["", "null"].contains(&reason));
         if finished {
             *slot(choice, "finish_reason") = part["finish_reason"].clone();
         }
@@ -104,19 +116,23 @@ impl Format for Chat {
         let (cache_read, cache_write) =
             (number(&details["cached_tokens"]), number(&details["cache_write_tokens"]));
         let prompt = number(&usage["prompt_tokens"]);
-        let text = string(&message["content"])
-            + &list(&message["content"]).iter().map(|part| string(&part["text"])).collect::<String>();
+        let refusal = string(&message["refusal"]);
         Reply {
-            // Servers that do not separate a model's thinking leave it at the front.
-            text: crate::text::re!(r"(?s)^\s*<think>.*?</think>\s*").replace(&text, "").into_owned(),
+            text: content_text(&message["content"]),
             calls: list(&message["tool_calls"]).iter().map(call).collect(),
-            stop: match choice["finish_reason"].as_str() {
-                _ if !string(&message["refusal"]).is_empty() => Stop::Refused,
+            stop: match choice["finish_reason"].as_str().map(str::to_lowercase).as_deref() {
+                _ if !refusal.is_empty() => Stop::Refused(refusal),
                 Some("length" | "max_tokens" | "model_length") => Stop::Length,
-                Some("content_filter") => Stop::Refused,
-                None | Some("stop" | "tool_calls" | "function_call" | "end_turn" | "eos" | "eos_token") => {
-                    Stop::Done
+                Some(reason)
+                    if re!("^(?:content_filter|refusal|safety|prohibited_content)").is_match(reason) =>
+                {
+                    Stop::Refused(reason.into())
                 }
+                None
+                | Some(
+                    "" | "stop" | "stop_sequence" | "tool_calls" | "tool_use" | "function_call" | "end_turn"
+                    | "eos" | "eos_token",
+                ) => Stop::Done,
                 Some(other) => Stop::Void(other.to_owned()),
             },
             usage: Usage {
@@ -131,6 +147,25 @@ impl Format for Chat {
             },
             raw: message.clone(),
             ..Reply::default()
+        }
+    }
+}
+
+/// A block of reasoning comes in pieces, with its signature in the last. The provider checks one against the other.
+fn merge_reasoning_piece(details: &mut Value, piece: &Value) {
+    let is_same_block = |last: &&mut Value| {
+        let is_text = last["type"] == "reasoning.text" && piece["type"] == "reasoning.text";
+        is_text && (piece["index"].is_null() || last["index"].is_null() || last["index"] == piece["index"])
+    };
+    let Some(last) = details.as_array_mut().and_then(|details| details.last_mut()).filter(is_same_block)
+    else {
+        *element(details, usize::MAX) = piece.clone();
+        return;
+    };
+    append(slot(last, "text"), &string(&piece["text"]));
+    for field in ["signature", "format", "id"] {
+        if string(&last[field]).is_empty() && piece[field].is_string() {
+            last[field] = piece[field].clone();
         }
     }
 }

@@ -49,3 +49,16 @@ pub fn arguments(value: &Value) -> Value {
         None => value.clone(),
     }
 }
+
+/// The text of a message's content, which is a string, one part or a list of parts. Thinking is left out.
+pub fn content_text(content: &Value) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(content_text).collect(),
+        Value::Object(_) => match content["type"].as_str() {
+            None | Some("text" | "output_text") if content["thought"] != true => string(&content["text"]),
+            _ => String::new(),
+        },
+        _ => String::new(),
+    }
+}

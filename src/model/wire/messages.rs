@@ -56,6 +56,9 @@ impl Format for Messages {
         });
         if request.hosted_search {
             body["tools"] = json!([{ "type": "web_search_20250305", "name": "web_search", "max_uses": 1 }]);
+            if !request.denied_domains.is_empty() {
+                body["tools"][0]["blocked_domains"] = json!(request.denied_domains);
+            }
         } else if !request.tools.is_empty() {
             body["tools"] = request.tools.iter().map(|spec| tool(spec, quirks)).collect();
         }
@@ -98,6 +101,7 @@ impl Format for Messages {
             }
             "message_delta" => {
                 *slot(answer, "stop_reason") = delta["stop_reason"].clone();
+                *slot(answer, "stop_details") = delta["stop_details"].clone();
                 for (name, count) in
                     event["usage"].as_object().into_iter().flatten().filter(|(_, n)| !n.is_null())
                 {
@@ -133,7 +137,11 @@ impl Format for Messages {
                 None | Some("end_turn" | "tool_use" | "stop_sequence") => Stop::Done,
                 Some("max_tokens" | "model_context_window_exceeded") => Stop::Length,
                 Some("pause_turn") => Stop::Paused,
-                Some("refusal") => Stop::Refused,
+                Some("refusal") => {
+                    let details =
+                        ["category", "explanation"].map(|field| answer["stop_details"][field].as_str());
+                    Stop::Refused(details.into_iter().flatten().collect::<Vec<_>>().join(": "))
+                }
                 Some(other) => Stop::Void(other.to_owned()),
             },
             usage: Usage {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::model::types::{Request, SUBMIT};
 use crate::text::re;
 
 /// An optional part of a request, which is left out once a server has rejected it.
@@ -26,7 +27,7 @@ const FEATURE_WORDS: [(Feature, &[&str]); 10] = [
     (Feature::Reasoning, &["reasoning_effort"]),
     (Feature::StreamOptions, &["stream_options"]),
     (Feature::CacheControl, &["cache_control"]),
-    (Feature::Include, &["encrypted", "'include'", "(include)"]),
+    (Feature::Include, &["encrypted", "'include'", "(include"]),
     (Feature::StrictSchema, &["strict", "schema is too", "grammar"]),
     (
         Feature::Schema,
@@ -51,6 +52,13 @@ impl Quirks {
 
     pub fn max_tokens(&self, wanted: u64) -> u64 {
         self.output_ceiling.map_or(wanted, |ceiling| ceiling.min(wanted))
+    }
+
+    /// Gives up the schemas, for a server that rejects them without saying so. False if none was left to give up.
+    pub fn give_up_schemas(&mut self, request: &Request) -> bool {
+        let had_schema = request.schema.is_some() && self.refused.insert(Feature::Schema);
+        let has_submit = request.tools.iter().any(|tool| tool.name == SUBMIT);
+        had_schema || (has_submit && self.refused.insert(Feature::StrictSchema))
     }
 
     /// Learns from the rejection of a request for `asked` tokens. False if there is nothing new to try.

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::format::Format;
-use super::json::{append, arguments, element, list, number, slot, string};
+use super::json::{append, arguments, content_text, element, list, number, slot, string};
 use super::quirks::{Feature, Quirks};
 use super::schema::portable;
 use crate::lab::config::ModelName;
 use crate::meter::Usage;
 use crate::model::routes::Server;
 use crate::model::types::{Call, Reply, Request, SUBMIT, Stop, ToolSpec, Turn};
+use crate::text::re;
 
 pub struct Responses;
 
@@ -30,13 +31,12 @@ impl Format for Responses {
             body["store"] = false.into();
         }
         if quirks.takes(Feature::Include) {
-            // Nothing is stored, so the reasoning has to travel with the conversation.
-            let part = if request.hosted_search {
-                "web_search_call.action.sources"
+            body["include"] = if request.hosted_search {
+                json!(["web_search_call.results", "web_search_call.action.sources"])
             } else {
-                "reasoning.encrypted_content"
+                // Nothing is stored, so the reasoning has to travel with the conversation.
+                json!(["reasoning.encrypted_content"])
             };
-            body["include"] = json!([part]);
         }
         let tool = |spec: &ToolSpec| {
             let strict = spec.name == SUBMIT && quirks.takes(Feature::StrictSchema);
@@ -79,24 +79,28 @@ impl Format for Responses {
     fn reply(&self, answer: &Value) -> Reply {
         let of = |kind: &'static str| list(&answer["output"]).iter().filter(move |item| item["type"] == kind);
         let parts = || of("message").flat_map(|message| list(&message["content"]));
+        // Commentary is what the model says on its way, and no part of its answer.
+        let answers = of("message").filter(|message| message["phase"] != "commentary");
+        let texts = answers.map(|message| content_text(&message["content"]));
+        let refusal = parts().find(|part| part["type"] == "refusal").map(|part| string(&part["refusal"]));
         let call = |item: &Value| Call {
             id: string(&item["call_id"]),
             name: string(&item["name"]),
             arguments: arguments(&item["arguments"]),
         };
         let cited = parts().flat_map(|part| list(&part["annotations"]));
-        let sources =
-            cited.chain(of("web_search_call").flat_map(|search| list(&search["action"]["sources"])));
+        let results = of("web_search_call").flat_map(|search| list(&search["results"]));
+        let sources = of("web_search_call").flat_map(|search| list(&search["action"]["sources"]));
         let usage = &answer["usage"];
         let details = &usage["input_tokens_details"];
         let (cache_read, cache_write) =
             (number(&details["cached_tokens"]), number(&details["cache_write_tokens"]));
         Reply {
-            text: parts().map(|part| string(&part["text"])).chain([string(&answer["streamed"])]).collect(),
+            text: texts.chain([string(&answer["streamed"])]).collect(),
             calls: of("function_call").map(call).collect(),
             stop: match (answer["status"].as_str(), answer["incomplete_details"]["reason"].as_str()) {
-                _ if parts().any(|part| part["type"] == "refusal") => Stop::Refused,
-                (_, Some("content_filter")) => Stop::Refused,
+                _ if refusal.is_some() => Stop::Refused(refusal.unwrap_or_default()),
+                (_, Some(reason @ "content_filter")) => Stop::Refused(reason.into()),
                 (Some("incomplete"), _) => Stop::Length,
                 (None | Some("completed"), _) => Stop::Done,
                 (Some(other), _) => Stop::Void(other.to_owned()),
@@ -109,13 +113,31 @@ impl Format for Responses {
                 searches: of("web_search_call").count() as u64,
                 billed: None,
             },
-            found: sources
-                .map(|source| [string(&source["title"]), string(&source["url"]), String::new()])
-                .collect(),
+            found: hits(cited.chain(results).chain(sources)),
             raw: answer["output"].clone(),
             ..Reply::default()
         }
     }
+}
+
+/// One hit for each address, from all that names it: a citation has the title, and a result the excerpt.
+fn hits<'a>(mentions: impl Iterator<Item = &'a Value>) -> Vec<[String; 3]> {
+    let mut hits: Vec<[String; 3]> = Vec::new();
+    for mention in mentions.filter(|mention| mention["url"].is_string()) {
+        let [title, url, excerpt] = ["title", "url", "snippet"].map(|field| string(&mention[field]));
+        // OpenAI adds this to the addresses that it cites.
+        let url = re!(r"[?&]utm_source=openai$").replace(&url, "").into_owned();
+        match hits.iter_mut().find(|[_, known, _]| *known == url) {
+            Some([known_title, _, known_excerpt]) => {
+                if known_title.is_empty() {
+                    *known_title = title;
+                }
+                known_excerpt.push_str(&excerpt);
+            }
+            None => hits.push([title, url, excerpt]),
+        }
+    }
+    hits
 }
 
 fn items(turn: &Turn, model: &ModelName) -> Vec<Value> {
@@ -143,7 +165,8 @@ mod tests {
     #[test]
     fn a_hosted_search_gives_its_cited_pages_first_and_is_counted() {
         let answer = json!({ "output": [
-            { "type": "web_search_call", "action": { "sources": [{ "url": "https://b.org" }] } },
+            { "type": "web_search_call", "action": { "sources": [{ "url": "https://b.org" }] },
+              "results": [{ "type": "text_result", "url": "https://a.org", "snippet": "says so" }] },
             { "type": "message", "content": [{ "text": "x", "annotations": [{ "url": "https://a.org", "title": "A" }] }] },
         ]});
         let reply = Responses.reply(&answer);
@@ -151,6 +174,6 @@ mod tests {
             reply.found.iter().map(|hit| hit[1].as_str()).collect::<Vec<_>>(),
             ["https://a.org", "https://b.org"]
         );
-        assert_eq!(reply.usage.searches, 1);
+        assert_eq!((reply.usage.searches, reply.found[0][2].as_str()), (1, "says so"));
     }
 }

@@ -32,15 +32,17 @@ pub fn check_agents(files: &dyn Files, report: &mut Diagnosis) {
     }
     report.pass_unless_failed("agents", "the prompts, rubric, cases and skills can be read");
 
-    for (path, is_edited) in report.require("defaults", origin::outdated_defaults(files)).unwrap_or_default()
-    {
-        let mut detail = format!("the default of {path} has moved on");
-        let mut fix = "to take the new one, commit its deletion and run `unstuck init`".to_owned();
-        if is_edited {
+    for file in report.require("defaults", origin::outdated_defaults(files)).unwrap_or_default() {
+        let mut detail =
+            format!("since the older release that wrote it, the default of {} has moved on", file.path);
+        if file.is_edited() {
             detail += ", and you have edited yours";
-            fix += ", then merge yours from git";
         }
-        report.warn("defaults", detail, &fix);
+        report.warn(
+            "defaults",
+            detail,
+            "`unstuck init --upgrade` takes the new default, and keeps your edits",
+        );
     }
 }
 
@@ -72,5 +74,6 @@ fn check_problem(files: &dyn Files, slug: &str, now: OffsetDateTime) -> Result<(
         // No wake will work on it, but audits and the site still read its spec.
         return Spec::find(files, &problem).map(drop);
     }
+    problem.check_sources(files)?;
     mode.next(files, problem, &Trigger::manual(now)).map(drop)
 }

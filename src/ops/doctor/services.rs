@@ -26,6 +26,7 @@ pub struct Services<'a> {
 
 impl Services<'_> {
     pub async fn check_remote(&self, report: &mut Diagnosis) {
+        report.require("push", self.lab.repo.check_follows_own_name());
         let Some(upstream) = report.require("push", self.lab.repo.upstream()) else { return };
         let Some(upstream) = upstream else {
             return report.warn(
@@ -91,11 +92,17 @@ impl Services<'_> {
         let env = &self.lab.env;
         let web = report.require("search", Web::new(env, self.config, Default::default()));
         let services = report.require("search", SearchService::configured(env, self.config));
-        let (Some(web), Some(mut services)) = (web, services) else { return };
+        let (Some(mut web), Some(mut services)) = (web, services) else { return };
+        web.lab_address = self.lab.web_address();
         services.retain(|service| service.is_allowed(&web));
         if services.is_empty() {
             let fix = "widen `allow` under [web] or UNSTUCK_WEB_ALLOW, or work from sources/ alone";
             report.warn("search", "no search service is on the allow list", fix);
+        }
+        if !web.has_contact() && services.iter().any(SearchService::is_wikipedia) {
+            let detail =
+                "the lab has no address to give as a contact, so Wikipedia allows only 10 requests a minute";
+            report.warn("search", detail, "set `contact` under [web] to your email or web address");
         }
         for service in services {
             if service.has_key() && !self.is_live {

@@ -9,10 +9,10 @@ use crate::lab::changes::Changes;
 use crate::lab::defaults::WORKFLOW;
 use crate::lab::files::Files;
 use crate::lab::problem::BRIEF;
+use crate::lab::workflow::WorkflowSettings;
 use crate::modes::hunt::{self, Gate, Gates, HuntSettings};
 use crate::ops::problem::Transition;
 use crate::ops::{Command, Session};
-use crate::text::re;
 use crate::wake::{LabSnapshot, WakeOptions};
 
 pub struct CheckGates {
@@ -105,6 +105,5 @@ fn github_schedule(LabSnapshot { lab, files, .. }: &LabSnapshot) -> Result<Optio
         return Ok(None);
     }
     let workflow = files.text(WORKFLOW)?.unwrap_or_default();
-    let cron = re!(r#"(?m)^\s*-\s*cron:\s*["']?([^"'#\n]+)"#).captures(&workflow);
-    Ok(cron.map(|found| found[1].trim().to_owned()))
+    Ok(Some(WorkflowSettings::read(&workflow).cron).filter(|cron| !cron.is_empty()))
 }

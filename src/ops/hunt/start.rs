@@ -46,6 +46,7 @@ impl Command for StartHunt {
         let mut new = NewProblem::read(self.brief, Some(&hunt::Hunt), session.dir)?;
         complete_brief(&mut new, self.options, session.frontend)?;
         let lab = init::open_or_make(self.lab.as_deref(), session).await?;
+        new.avoid_slug_of_another(&lab)?;
         let snapshot = lab.snapshot()?;
         let (config, added) = (&snapshot.config, new.changes().resolve(&snapshot.files)?);
         let files = Overlay(&snapshot.files, &added);

@@ -67,6 +67,7 @@ impl Command for Solve {
         let runner = PhaseRunner {
             files: &setup.settings,
             root: dir,
+            lab_address: None,
             model_config: setup.model_config(),
             tally: &Tally::default(),
             services: &[],
@@ -133,7 +134,8 @@ impl<'a> Setup<'a> {
         let config = Config::load(&settings)?;
         config.hide_keys(env);
         solve::strategies(&settings, job.workers)?;
-        let project = Project::from_disk(&dir, &repo.map(|repo| repo.tracked()).unwrap_or_default())?;
+        let project =
+            Project::from_disk(&dir, &repo.map(|repo| repo.tracked()).transpose()?.unwrap_or_default())?;
         let testbed = Testbed::new(job, project, &dir, &config, env)?;
         remark_on(&testbed);
         Ok(Self { dir, env, settings, config, testbed })

@@ -111,6 +111,7 @@ fn ask_mode(
 ) -> Result<Next, FileError> {
     let mut problem = Problem::load(files, slug)?;
     let mode = modes::of(&problem)?;
+    problem.check_sources(files)?;
     let state = &mut problem.state;
     if state.status == Status::Blocked {
         state.status = state.resume_as.take().unwrap_or(Status::InProgress);

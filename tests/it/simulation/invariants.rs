@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::provider::Provider;
 use crate::support::KEY;
 
+/// A file that the owner has taken off the remote, or has never pushed.
+pub const PRIVATE: &str = "private.txt";
 pub const DAY_BUDGET: u64 = 160_000;
 pub const PHASE_BUDGET: u64 = 50_000;
 
@@ -63,6 +65,10 @@ impl Books {
         }
         ensure!(commit.is_some() || self.tip.is_none(), "the branch lost commits");
         self.tip = Some(tip);
+        ensure!(
+            git.revparse_single(&format!("main:{PRIVATE}")).is_err(),
+            "a person's private file was pushed"
+        );
         new.iter().rev().try_for_each(|commit| self.enter(&git, commit))?;
         ensure!(self.wakes.len() - landed <= wakes, "a wake landed more than one commit");
 
@@ -86,6 +92,12 @@ impl Books {
         ensure!(recorded <= most, "{recorded} is recorded for a bill of {bill}: a call counted twice");
         ensure!(self.failed_reviews <= provider.failed_reviews, "a fault counted as a FAIL");
         Ok(())
+    }
+
+    /// Takes the branch as a person has rewritten it. What was recorded before must still be in the tally.
+    pub fn accept_rewrite(&mut self, tip: &str) {
+        self.tip = Some(tip.parse().unwrap());
+        self.epoch += 1;
     }
 
     fn enter(&mut self, git: &Repository, commit: &git2::Commit) -> Result<(), String> {

@@ -1,9 +1,10 @@
 //! A seeded simulation of the real binary on real git: hourly wakes with kills, provider faults, refused pushes,
-//! rivals and people, and the invariants checked after every step.
+//! rivals, and people who push and rewrite history. The invariants are checked after every step.
 //!
 //! A rival or a person acts while the wake waits, for the model or in git's pre-push hook. So a seed decides
 //! every interleaving, and a failure replays.
 
+mod history;
 mod invariants;
 mod provider;
 mod world;
@@ -45,8 +46,10 @@ fn survives(hours: u64) {
     let world = simulate(number("SEED", 1), number("HOURS", hours) as usize, None)
         .unwrap_or_else(|what| panic!("{what}"));
     println!("{}", world.report());
-    let missed: Vec<_> = POINTS.iter().filter(|point| !world.was_killed_at(point)).collect();
-    assert!(missed.is_empty() || std::env::var_os("SEED").is_some(), "never killed at {missed:?}");
+    let kills = POINTS.map(|point| format!("killed at {point}"));
+    let events = kills.iter().map(String::as_str).chain(history::EVENTS).chain(["remote picky"]);
+    let missed: Vec<_> = events.filter(|event| !world.has_seen(event)).collect();
+    assert!(missed.is_empty() || std::env::var_os("SEED").is_some(), "never seen: {missed:?}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use time::macros::datetime;
 use time::{Duration, OffsetDateTime};
 
 use super::POINTS;
+use super::history::History;
 use super::invariants::{Books, DAY_BUDGET, PHASE_BUDGET, ensure};
 use super::provider::{Provider, subject, title};
 use crate::support::github::{GitHub, Mood};
@@ -27,6 +28,7 @@ case $kind in
   protected) ! grep -q refs/heads/main ;;
   down) [ "$n" -gt 1 ] ;;
   hiccup) [ "$n" != 1 ] ;;
+  picky) ! grep refs/heads/main | cut -d' ' -f1,2 | xargs -r git diff --name-only | grep -q problems/ ;;
 esac"#;
 const MUTE: &str = r#"[ "$1" = committed ] && grep -qs mute weather && kill -9 $PPID; true"#;
 
@@ -55,13 +57,14 @@ pub struct World {
     now: OffsetDateTime,
     broken: Option<&'static str>,
     owner: Lab,
-    /// Two lasting checkouts, and one that is cloned afresh for every wake, as in CI.
+    /// Two lasting checkouts, of which the second is partial, and one that is cloned afresh for every wake, as in CI.
     runners: Vec<Runner>,
     provider: Arc<Mutex<Provider>>,
     gate: Arc<Mutex<Gate>>,
     inbox: Arc<Mutex<Inbox>>,
     github: GitHub,
     books: Books,
+    history: History,
     events: BTreeMap<String, usize>,
     _model: Model,
 }
@@ -105,6 +108,7 @@ impl World {
         let owner = owner.with("UNSTUCK_HEARTBEAT_URL", &hooks.url("/beat")).with("CI", "true").hosted();
         Lab::hook(&owner.remote(), "pre-receive", PRE_RECEIVE);
         Lab::hook(&owner.remote(), "reference-transaction", MUTE);
+        owner.git(&["-C", owner.remote().to_str().unwrap(), "config", "uploadpack.allowFilter", "true"]);
         owner.write(".git/template/description", "");
         Lab::hook(&owner.dir.join(".git/template"), "pre-push", PRE_PUSH);
         let mut world = Self {
@@ -118,16 +122,18 @@ impl World {
             inbox,
             github,
             books: Books::default(),
+            history: History::new(seed),
             events: BTreeMap::new(),
             _model: model,
         };
-        world.runners = (0..3).map(|_| Runner { lab: world.checkout(), saved: Default::default() }).collect();
+        let checkouts = ["--depth=1", "--filter=blob:none", "--depth=1"].map(|kind| world.checkout(kind));
+        world.runners = checkouts.map(|lab| Runner { lab, saved: Default::default() }).into();
         world
     }
 
-    fn checkout(&self) -> Lab {
+    fn checkout(&self, kind: &str) -> Lab {
         let template = format!("--template={}", self.owner.dir.join(".git/template").display());
-        self.owner.fresh_clone(&["--depth=1", &template])
+        self.owner.fresh_clone(&[kind, &template])
     }
 
     fn provider(&self) -> MutexGuard<'_, Provider> {
@@ -147,6 +153,10 @@ impl World {
         if self.chance(12) {
             self.person();
         }
+        let clock = self.clock();
+        if let Some(event) = self.history.between_wakes(&self.owner, &mut self.books, &clock)? {
+            self.note(event);
+        }
         let was = self.provider().lasting;
         let lasting = match was {
             None => self.chance(2).then(|| [401, 402, 404][self.rng.usize(..3)]),
@@ -158,7 +168,7 @@ impl World {
         lasting.inspect(|_| self.note("lasting provider fault"));
         self.inbox.lock().unwrap().is_down = self.chance(20);
         self.github.state().mood = [Mood::Down, Mood::Forgetful, Mood::Fine][self.rng.usize(..10).min(2)];
-        let weather = ["protected", "down", "hiccup", "mute", "mute"].get(self.rng.usize(..50));
+        let weather = ["protected", "down", "hiccup", "mute", "mute", "picky"].get(self.rng.usize(..50));
         if let Some(kind) = weather {
             self.note(format!("remote {kind}"));
             std::fs::write(self.owner.remote().join("weather"), format!("{kind} {}\n", self.rng.u8(1..4)))
@@ -228,7 +238,7 @@ impl World {
 
     /// A new machine, which mostly gets the last one's journals.
     fn replace_machine(&mut self) {
-        let new = self.checkout();
+        let new = self.checkout("--depth=1");
         let old = std::mem::replace(&mut self.runners[2].lab, new.clone());
         if self.chance(80) {
             std::fs::create_dir(new.dir.join(".git/unstuck")).unwrap();
@@ -285,6 +295,7 @@ impl World {
         self.gate.lock().unwrap().is_armed = false;
         _ = std::fs::remove_file(lab.dir.join(".git/nth"));
         self.note("wakes");
+        History::switch_back(&lab);
 
         let (provider, epoch) = (Arc::clone(&self.provider), self.books.epoch);
         let mut provider = provider.lock().unwrap();
@@ -295,7 +306,8 @@ impl World {
                 self.books.leeway += 20_000;
             }
         } else {
-            ensure!([0, 3].contains(&ran.code), "{ran:#?}");
+            let is_behind_rewrite = self.history.follow_hint(&lab, &ran);
+            ensure!([0, 3].contains(&ran.code) || is_behind_rewrite, "{ran:#?}");
             ensure!(self.inbox.lock().unwrap().beats == beats + 1, "the heartbeat was not pinged once");
             ensure!(lab.git(&["status", "--porcelain"]).is_empty(), "the work tree is not clean: {ran:#?}");
             ensure!(
@@ -315,6 +327,11 @@ impl World {
     /// What happens while a wake waits: a person pushes, or a rival wakes, now or after the claim has expired.
     fn meanwhile(&mut self, runner: usize, subject: Option<String>) -> Result<(), String> {
         self.books.check(&self.owner.remote(), 1, &self.provider.lock().unwrap())?;
+        if let Some(event) = self.history.in_mid_wake(&self.owner, &self.runners[runner].lab, &mut self.books)
+        {
+            self.note(event);
+            return Ok(());
+        }
         if self.chance(35) {
             self.note("pushes in mid-wake");
             self.person();
@@ -359,8 +376,8 @@ impl World {
         self.books.epoch += 1;
     }
 
-    pub fn was_killed_at(&self, point: &str) -> bool {
-        self.events.contains_key(&format!("killed at {point}"))
+    pub fn has_seen(&self, event: &str) -> bool {
+        self.events.contains_key(event)
     }
 
     pub fn report(&self) -> String {
