@@ -191,7 +191,13 @@ impl<'l> ControlRef<'l> {
                     repo.set_control(None, None)?;
                 }
                 if let Some(BranchMove { from, to, .. }) = real_move {
-                    repo.move_branch(Some(from), to, None).await?;
+                    if repo.branch().is_ok() && self.lab.head()? == from {
+                        repo.move_branch(Some(from), to, None).await?;
+                    } else {
+                        tracing::warn!(
+                            "this checkout changed during the push, so the commit is only on {upstream}"
+                        );
+                    }
                 }
             }
         }

@@ -149,12 +149,13 @@ fn a_question_stays_whole_and_stays_text() {
     let lab = Lab::new(&Model::start());
     let add = |question: &str| lab.run(&["add", question, "--json"]).json();
     let question = "Why is Vec<String> slower than Box<str>?";
-    assert_eq!(add(question)["title"], question);
+    add(question);
     has(&lab.message(), &[question]);
 
     let questions = ["为什么中国的房价在过去二十年里一直上涨？", "为什么中国的房价在过去二十年里没有下跌？"];
     assert_ne!(add(questions[0])["slug"], add(questions[1])["slug"]);
 
-    assert_eq!(add("What closes GH-2?")["title"], "What closes GH-2?");
+    add("What closes GH-2?");
     lacks(&lab.message(), &["GH-2"]);
+    has(&lab.run(&["status", "--json"]).out, &[question, questions[0], questions[1], "What closes GH-2?"]);
 }

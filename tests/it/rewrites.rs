@@ -102,7 +102,7 @@ fn spend_outlasts_a_squash_dropped_commits_and_a_renamed_folder() {
     let lab = Lab::briefed(&model).hosted();
     let spend = |lab: &Lab| {
         let status = lab.run(&["status", "--json"]).json();
-        [&status["spend"]["total_usd"], &status["spend"]["today_usd"], &status["problems"][0]["spent_usd"]]
+        [&status["spend"]["total_usd"], &status["spend"]["today_usd"], &status["problems"][0]["cost_usd"]]
             .map(|usd| usd.as_f64().unwrap())
     };
     lab.run(&["run", "--phases", "2"]).ok();

@@ -123,7 +123,7 @@ fn a_papers_open_copy_is_offered_and_fetch_falls_back_on_it() {
     labs.iter().for_each(|lab| lab.commit(&[("unstuck.toml", &config)]));
     let (got, _) = results(&model, &labs[0], "search", &[json!({ "query": "paper" })]);
     has(&got[0], &[&format!("full text: {url}/copy")]);
-    let (got, _) = results(&model, &labs[1], "fetch", &[json!({ "url": format!("{url}/10.1000/paper") })]);
+    let (got, _) = results(&model, &labs[1], "fetch", &[json!({ "url": "https://doi.org/10.1000/paper" })]);
     has(&got[0], &["The full text."]);
 }
 

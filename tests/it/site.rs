@@ -5,7 +5,7 @@ use crate::support::crew::{Hunt, counting, idea, ideas, role};
 use crate::support::{Act, Lab, Model, SPEC, has, lacks};
 
 const HOSTILE: &str = "<script>document.title='owned'</script> <img src=x onerror=\"document.title='owned'\"> \
-    [click](javascript:document.title='owned') ![pixel](http://127.0.0.1:9/pixel.png) \u{1b}[31m";
+    [click](javascript:document.title='owned') ![pixel](http://pixel.invalid/pixel.png) \u{1b}[31m";
 const DRAFT: &str = "# Cost\n\nA pump costs $1,200 a year ([prices](../sources/prices.md)). Two come to 2 × $1,200 = $2,400.\n\nFour are 2 × $2,400 = $4,800.\n\n\
     | Part | Cost |\n|---|--:|\n| Valve ([prices](../sources/prices.md)) | $85 |\n";
 const REPORT: &str = "# Pumps are cheap\n\n## Finding\n\nOne pump is $1,200 a year.\n\n## Evidence\n\nSo say the prices.\n\n## Limits\n\nFew.\n\n## Next steps\n\nAsk.";
@@ -41,7 +41,7 @@ fn full() -> Hunt {
     ]);
     lab.commit(&[
         ("problems/a b#c/artifacts/2026-03-01-m1-x.md", HOSTILE),
-        ("problems/a b#c/state.md", "status: awaiting_review\nmilestone: 1\nattempt: 1"),
+        ("problems/a b#c/state.md", "status: awaiting_review\nmilestone: 1\nattempt: 2"),
     ]);
     lab.commit(&[
         (

@@ -64,7 +64,7 @@ impl History {
                 self.amend_and_force_push(owner, books);
                 Some(REWORD)
             }
-            12..24 => {
+            12..32 => {
                 runner.git(&["switch", "--quiet", "--create", "private"]);
                 runner.commit(&[(PRIVATE, "a diary")]);
                 Some(SWITCH)

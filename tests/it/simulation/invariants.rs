@@ -108,6 +108,8 @@ impl Books {
         let (wake, tag) = (trailer("Wake"), message.split(' ').next().unwrap());
         self.epoch += usize::from(tag != "[error]" || trailer("Cause") == "reply");
         if wake.is_empty() {
+            // A person's edit unblocks a problem, which may then be blocked again at once.
+            self.last_tags.retain(|_, tag| tag != "[blocked]");
             return Ok(());
         }
         let diff = git
