@@ -33,7 +33,7 @@ pub enum Action {
 /// Work that calls no model. It lands at once, without a lease.
 #[derive(Debug, Clone)]
 pub enum FreeWork {
-    Step(Step),
+    Step(Box<Step>),
     /// Record what a wake that died has cost.
     CloseDeadLease(ObservedLease),
     /// `state` is `None` if the problem's files cannot be read. Then `state.md` is left as it is.
@@ -70,7 +70,7 @@ pub struct PaidWork {
 
 #[derive(Debug, Clone)]
 pub enum Task {
-    Step(Step),
+    Step(Box<Step>),
     Scout,
     Job(AdHocJob),
 }

@@ -194,7 +194,9 @@ impl SchedulerInput<'_> {
                         FreeWork::Block { slug: slug.clone(), cause: BlockCause::Unreadable, state: None };
                     return Decision::free(block, error.to_string());
                 }
-                Readiness::Free(step) => return Decision::free(FreeWork::Step(step.clone()), &step.reason),
+                Readiness::Free(step) => {
+                    return Decision::free(FreeWork::Step(Box::new(step.clone())), &step.reason);
+                }
                 Readiness::Paid(step) => steps.push(step),
                 Readiness::Inactive(_)
                 | Readiness::Waiting(_)
@@ -226,7 +228,7 @@ impl SchedulerInput<'_> {
 
         let mut first_refusal = None;
         for step in steps {
-            let decision = self.if_affordable(Task::Step(step.clone()), &step.reason);
+            let decision = self.if_affordable(Task::Step(Box::new(step.clone())), &step.reason);
             if decision.is_paid() {
                 return decision;
             }

@@ -249,14 +249,19 @@ impl World {
         std::fs::remove_dir_all(old.dir).unwrap();
     }
 
+    /// Few wakes reach some points, so half of the tries go to those that have killed none yet.
+    fn fail_point(&mut self) -> &'static str {
+        let unseen: Vec<&str> =
+            POINTS.into_iter().filter(|point| !self.has_seen(&format!("killed at {point}"))).collect();
+        let any = POINTS[self.rng.usize(..POINTS.len())];
+        if self.chance(50) { self.rng.choice(unseen).unwrap_or(any) } else { any }
+    }
+
     fn wake(&mut self, runner: usize, may_die: bool, has_company: bool) -> Result<(), String> {
         if runner == 2 {
             self.replace_machine();
         }
-        let point = (may_die && self.chance(40)).then(|| {
-            // Notices are rare, so their points are tried more often than their turn.
-            POINTS[self.rng.usize(..POINTS.len() + 3).min(POINTS.len() - 1 - self.rng.usize(..2))]
-        });
+        let point = (may_die && self.chance(40)).then(|| self.fail_point());
         let passes = self.rng.usize(..4) / 3;
         let points = point.map(|point| format!("{point}={passes}*off->return"));
         let points: Vec<String> =
