@@ -35,7 +35,7 @@ pub enum Action {
 pub enum FreeWork {
     Step(Box<Step>),
     /// Record what a wake that died has cost.
-    CloseDeadLease(ObservedLease),
+    CloseDeadLease(Box<ObservedLease>),
     /// `state` is `None` if the problem's files cannot be read. Then `state.md` is left as it is.
     Block {
         slug: String,

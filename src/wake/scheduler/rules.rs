@@ -69,7 +69,7 @@ pub fn decide_in_parallel(input: &SchedulerInput) -> Vec<Decision> {
 pub(super) fn imagined_lease(decision: &Decision) -> Lease {
     let (reserved, dead) = match &decision.action {
         Action::Paid(work) => (work.reserved, work.takes_over.as_ref()),
-        Action::Free(FreeWork::CloseDeadLease(dead)) => (Usd::ZERO, Some(dead)),
+        Action::Free(FreeWork::CloseDeadLease(dead)) => (Usd::ZERO, Some(dead.as_ref())),
         Action::Free(_) | Action::Idle | Action::StayPaused { .. } => (Usd::ZERO, None),
     };
     Lease {
@@ -98,7 +98,7 @@ fn close_dead_lease(dead: &ObservedLease) -> Decision {
     } else {
         format!("A wake died in {phase} after spending {owed}, and that phase is no longer due.")
     };
-    Decision::free(FreeWork::CloseDeadLease(dead.clone()), reason)
+    Decision::free(FreeWork::CloseDeadLease(Box::new(dead.clone())), reason)
 }
 
 impl SchedulerInput<'_> {
