@@ -27,6 +27,11 @@ pub fn data_text(text: &str) -> String {
     re!(r"(?i)<(\s*/?\s*data\b)").replace_all(text.trim(), "&lt;$1").into_owned()
 }
 
+/// A message to a model without the marks of [`data`], for a person to read.
+pub fn without_marks(message: &str) -> String {
+    re!(r"</?data\b[^>]*>").replace_all(message, "").into_owned()
+}
+
 /// Two filters are at hand: `data(source)`, and `fit`, which cuts background text to the variable `room`.
 pub fn render(template: &str, vars: &Value) -> Result<String> {
     let mut jinja = Environment::new();

@@ -23,7 +23,8 @@ jobs:
       contents: write # to push the wake's commit and its lease
       issues: write # for notices
     env:
-      # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes.
+      # The git URL that unstuck is built from, and a commit of it. The build is cached until either changes,
+      # or the lab is upgraded.
       UNSTUCK_SOURCE: ${{ vars.UNSTUCK_SOURCE || '' }}
       UNSTUCK_REV: ${{ vars.UNSTUCK_REV || '' }}
     outputs:
@@ -38,7 +39,7 @@ jobs:
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ~/.unstuck
-          key: unstuck-${{ runner.os }}-${{ env.UNSTUCK_SOURCE }}-${{ env.UNSTUCK_REV }}-${{ hashFiles('Cargo.lock', 'src/**', 'prompts/**', 'templates/**') }}
+          key: unstuck-${{ runner.os }}-${{ env.UNSTUCK_SOURCE }}-${{ env.UNSTUCK_REV }}-${{ hashFiles('.unstuck/defaults.json', 'Cargo.lock', 'src/**', 'prompts/**', 'templates/**') }}
 
       - name: Build unstuck
         if: steps.restore.outputs.cache-hit != 'true'

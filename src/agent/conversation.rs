@@ -93,7 +93,8 @@ async fn run<T>(
                     bail!(unusable(task, &format!("gave no usable reply in three tries: {why}")))
                 }
                 Err(why) => {
-                    progress::step(format!("sent back: {}", text::clip(&text::one_line(&why), 160)));
+                    let shown = text::one_line(&prompt::without_marks(&why));
+                    progress::step(format!("sent back: {}", text::clip(&shown, 160)));
                     objection = Some(why);
                     tries = tries.next();
                 }

@@ -31,7 +31,7 @@ fn without_wrapper(message: &str) -> &str {
         // Text with a heading or a link is a document of its own, in which the fence is an example.
         let is_remark =
             |text: &str| text.chars().count() <= MAX_REMARK_CHARS && !re!(r"(?m)^#|\]\(").is_match(text);
-        if is_remark(before) && is_remark(after) {
+        if is_remark(before) && is_remark(after) && before.len() + after.len() < 2 * inner.len() {
             return inner;
         }
     }
@@ -41,7 +41,7 @@ fn without_wrapper(message: &str) -> &str {
 /// Without a first paragraph that only announces the document, or a last one that offers more help.
 fn without_remarks(message: &str) -> &str {
     let announcement = re!(
-        r"(?i)^(?:sure|certainly|okay|here(?:['’]s| is)|below is|(?:now )?i(?:['’]ve|['’]ll| have| will| now)|(?:now )?let me)\b[^\n\[\d]*\n\s*(?:---+\s*)?(#+ )"
+        r"(?i)^(?:sure|certainly|okay|here(?:['’]s| is)|below is|(?:now )?i(?:['’]ve|['’]ll| have| will| now)|(?:now )?let me)\b[^\n\[\d:]*:?[ \t]*\n\s*(?:---+\s*)?(#+ )"
     );
     let offer = re!(
         r"(?i)\n\n(?:---+\s*)?(?:let me know|would you like|i hope (?:this|that) helps|if you(?:['’]d| would) like, i)\b[^\n\[]*$"
@@ -87,6 +87,8 @@ mod tests {
             "# Syntax\n\n```markdown\n*a*\n```",
             "```python\n# a\n\nb\n```",
             "Here is the cost: 7.\n\n# Why",
+            "Below is the answer: pressure control, for these reasons:\n\n## Evidence",
+            "Use stars for emphasis, and never underscores.\n\n```markdown\n*a*\n```\n\nThat works everywhere.",
         ] {
             assert_eq!(document(message), message);
         }

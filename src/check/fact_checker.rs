@@ -77,9 +77,9 @@ pub async fn rule(
     // After a failure no batch starts, and those under way are waited for, since they are paid for either way.
     let batches =
         open.chunks(profile.fact_check_batch).take_while(|_| !has_failed.get()).map(async |batch| {
-            progress::step(format!("fact-checking, {} of {} done", done.get(), open.len()));
             let rulings = ask(batch, &agent, profile, models).await;
             done.set(done.get() + batch.len());
+            progress::step(format!("fact-checking, {} of {} done", done.get(), open.len()));
             has_failed.set(has_failed.get() || rulings.is_err());
             (batch, rulings)
         });

@@ -44,8 +44,14 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
         format!("Committed {files} that the lab in {root} lacked.\n")
     };
     text.extend(made.taken_over.iter().map(|path| format!("Took over: {path}\n")));
-    text.extend(made.left_alone.iter().map(|path| format!("Left alone: {path}\n")));
+    let only_changes_a_lab = !made.is_new && (args.upgrade || args.every.is_some());
+    if !only_changes_a_lab {
+        text.extend(made.left_alone.iter().map(|path| format!("Left alone: {path}\n")));
+    }
     text.extend(made.upgraded.iter().map(|path| format!("Upgraded: {path}\n")));
+    if !made.upgraded.is_empty() {
+        text += "An older release cannot read these files. If you set UNSTUCK_REV or run wakes elsewhere, upgrade there too.\n";
+    }
     if !made.outdated.is_empty() && !args.upgrade {
         text += &format!(
             "From an older release: {}. `unstuck init --upgrade` keeps your edits.\n",
@@ -57,10 +63,12 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
     } else {
         ", and the variable UNSTUCK_SOURCE with the git URL of unstuck's source"
     };
-    text += &format!(
-        "\nTo work here: unstuck research \"your question\"\n\
-         To work on a schedule: push to GitHub, then add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY{source}.\n"
-    );
+    if !only_changes_a_lab {
+        text += &format!(
+            "\nTo work here: unstuck research \"your question\"\n\
+             To work on a schedule: push to GitHub, then add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY{source}.\n"
+        );
+    }
     if let Some(cadence) = made.cadence {
         text += &format!(
             "The workflow runs {cadence}, which `--every` changes. In a private repository that takes at least {} \

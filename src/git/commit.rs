@@ -74,6 +74,12 @@ impl Repo {
         Ok(self.git.commit(None, &old.author(), &old.committer(), &message, &files.tree, &[&parent])?)
     }
 
+    /// Whether a commit has the same files as its parent.
+    pub fn is_empty_commit(&self, commit: Oid) -> Result<bool> {
+        let commit = self.git.find_commit(commit)?;
+        Ok(commit.parents().next().is_some_and(|parent| parent.tree_id() == commit.tree_id()))
+    }
+
     pub fn is_signed(&self, commit: Oid) -> bool {
         self.git.extract_signature(&commit, None).is_ok()
     }

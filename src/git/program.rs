@@ -92,7 +92,12 @@ impl Repo {
             re!(r"^(?:hint:|To |error: failed to push|error: atomic push|error:$)|-> refs/unstuck/probe");
         let lines = output.lines().map(|line| line.trim_start_matches("remote:").trim());
         let lines: Vec<&str> = lines.filter(|line| !is_noise.is_match(line)).collect();
-        Ok(Err(self.env.scrub(&text::one_line(&lines.join(" ")))))
+        let mut reason = text::one_line(&lines.join(" "));
+        if reason.is_empty() {
+            // A `pre-push` hook may give its reason on standard output.
+            reason = text::one_line(&String::from_utf8_lossy(&read_back(stdout)?));
+        }
+        Ok(Err(self.env.scrub(&reason)))
     }
 }
 

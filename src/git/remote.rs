@@ -144,6 +144,12 @@ impl Repo {
         args.extend(refs.iter().map(String::as_str));
         let pushed = self.run(&args, TIME_LIMIT).await?.map(drop);
         if pushed.is_ok() {
+            // Git moves the tracking ref only if the clone is set to fetch this branch.
+            let is_tracked =
+                |tip: &Oid| self.remote_tip(upstream).is_some_and(|seen| self.contains(seen, *tip));
+            if let Some(tip) = tip.filter(|tip| !is_tracked(tip)) {
+                self.git.reference(&upstream.tracking(), tip, true, "unstuck: push")?;
+            }
             self.remember_remote(upstream)?;
         }
         Ok(pushed)

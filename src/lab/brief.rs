@@ -34,7 +34,7 @@ impl Brief {
             let label = re!(r"(?i)^\s*(?:problem|brief|question)(?: brief)?\s*(?::|$)");
             let line = label.replace(heading.unwrap_or(line), "");
             // Inside a heading, `2024.` starts no list and `<div>` no block of HTML.
-            markdown::plain(&if heading.is_some() { format!("# {line}") } else { line.into_owned() })
+            markdown::plain_title(&if heading.is_some() { format!("# {line}") } else { line.into_owned() })
         });
         let Some(title) = titles.into_iter().find(|title| title.contains(char::is_alphanumeric)) else {
             return Err(FileError::at(
@@ -91,6 +91,7 @@ mod tests {
         for title in [
             "Why is Vec<String> slower than Box<str>?",
             "<div> or <span>?",
+            "Why does <!-- x --> break after <br> or <sup>?",
             "Is 2*3*4 in __init__?",
             "1914. Why?",
         ] {

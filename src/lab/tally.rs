@@ -67,7 +67,7 @@ pub struct ProblemTally {
     /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<String>,
-    /// Otherwise the hashes of its brief and its spec. By these or the one above, a renamed folder is recognised.
+    /// Otherwise the hashes of its brief, spec and state. By these or the one above, a renamed folder is recognised.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     known_by: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -93,7 +93,10 @@ impl Spent {
 }
 
 fn identifying_hashes(files: &dyn Files, slug: &str) -> Vec<String> {
-    [problem::BRIEF, problem::SPEC].iter().filter_map(|name| files.id(&problem::path(slug, name))).collect()
+    [problem::BRIEF, problem::SPEC, problem::STATE]
+        .iter()
+        .filter_map(|name| files.id(&problem::path(slug, name)))
+        .collect()
 }
 
 /// Every problem with the status that its state gives, unless that cannot be read.
@@ -152,7 +155,7 @@ impl Tally {
         }
     }
 
-    /// Moves the account of a folder that is gone to a new folder with the same brief or spec.
+    /// Moves the account of a folder that is gone to a new folder with the same brief, spec or state.
     pub fn follow_renames(&mut self, files: &dyn Files) {
         let folders = files.list(problem::FOLDER);
         let is_gone = |slug: &&String| folders.binary_search(slug).is_err();
@@ -163,11 +166,13 @@ impl Tally {
             }
             let mut hashes = identifying_hashes(files, new);
             hashes.extend(files.id(&problem::folder(new)));
-            let is_same = |old: &String| {
+            let likeness = |old: &String| {
                 let account = &self.problems[old];
-                account.known_by.iter().chain(&account.published).any(|hash| hashes.contains(hash))
+                account.known_by.iter().chain(&account.published).filter(|hash| hashes.contains(hash)).count()
             };
-            let Some(old) = gone.iter().position(is_same).map(|at| gone.remove(at)) else { continue };
+            let best = gone.iter().map(likeness).enumerate().max_by_key(|(_, likeness)| *likeness);
+            let Some((at, 1..)) = best else { continue };
+            let old = gone.remove(at);
             let mut account = self.problems.remove(&old).unwrap_or_default();
             if let Some(block) = &mut account.block {
                 let (from, to) = (problem::path(&old, ""), problem::path(new, ""));

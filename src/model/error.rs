@@ -70,7 +70,11 @@ impl ProviderError {
             _ => "CLAUDE_CODE_OAUTH_TOKEN".to_owned(),
         };
         let (cause, hint) = match (self.kind, route) {
-            (ProviderErrorKind::Transient(_), _) => (
+            (ProviderErrorKind::Transient(Some(_)), _) => (
+                Cause::Provider,
+                "the next run tries again; to go on now, raise the rate limit or add another model to the tier".into(),
+            ),
+            (ProviderErrorKind::Transient(None), _) => (
                 Cause::Provider,
                 "the next run tries again; if it lasts, check the provider's status and address".into(),
             ),
@@ -99,7 +103,7 @@ impl ProviderError {
             ),
             (ProviderErrorKind::Request, _) => (
                 Cause::Request,
-                format!("check the base URL and `format` under [providers.{}]", name.provider),
+                format!("if that does not say what to change, check the base URL and `format` under [providers.{}]", name.provider),
             ),
             (ProviderErrorKind::Refusal, _) => {
                 (Cause::Refusal, "reword the brief, or add another model to the tier".into())
@@ -183,7 +187,7 @@ fn describe(error: &Value, body: &str) -> String {
 /// The wait that a lower-case body asks for: `"retryDelay": "12s"`, "try again in 1m2.5s", "retry after 7 seconds".
 fn wait_in_body(body: &str) -> Option<Duration> {
     let asked = re!(
-        r#"(?:retry_?delay|retry[_ -]after(?:_seconds)?|(?:try again|retry) (?:in|after))[\\":\s]*((?:\d+(?:\.\d+)? ?[a-z]* ?)+)"#
+        r#"(?:retry_?delay|retry[_ -]after(?:_seconds)?|(?:try again|retry) (?:in|after)|wait(?: for)?)[\\":\s]*((?:\d+(?:\.\d+)? ?[a-z]* ?)+)"#
     );
     let mut seconds = 0.0;
     for part in re!(r"(\d+(?:\.\d+)?) ?([a-z]*)").captures_iter(asked.captures(body)?.get(1)?.as_str()) {
@@ -246,6 +250,7 @@ mod tests {
         let cases = [
             (r#"[{"error":{"code":429,"details":[{"retryDelay": "12s"}]}}]"#, 12_000),
             (r#"{"error":{"message":"Rate limit reached. Please try again in 1m2.5s. Visit"}}"#, 62_500),
+            (r#"{"error":{"message":"Please wait 12 seconds before retrying."}}"#, 12_000),
             (r#"{"error":{"message":"Too many tokens; try again in 350ms"}}"#, 350),
             (r#"{"error":{"message":"Please retry after 7 seconds."}}"#, 7_000),
             (r#"{"error":{"metadata":{"retry_after_seconds":3}}}"#, 3_000),

@@ -1,4 +1,4 @@
-//! A model's thinking, which some servers leave at the front of its answer.
+//! A model's thinking, which some servers leave in its answer.
 
 use crate::text::re;
 
@@ -10,13 +10,32 @@ pub fn strip(text: &str) -> &str {
     let opens_with_it = opening.find(text.trim_start()).is_some_and(|found| found.start() == 0);
     let Some(end) = closing.find(text) else { return if opens_with_it { "" } else { text } };
     let (before, after) = (&text[..end.start()], &text[end.end()..]);
+    if opens_with_it {
+        return after.trim_start();
+    }
     // An answer may be about such tags, or quote one in JSON or in code.
-    let is_mentioned = opening.is_match(before)
-        || before.ends_with(['`', '"', '“', '\''])
-        || (before.ends_with(' ') && after.starts_with([' ', '.', ',']))
-        || before.matches("```").count() % 2 == 1
-        || serde_json::from_str::<serde_json::Value>(text).is_ok();
-    if opens_with_it || !is_mentioned { after.trim_start() } else { text }
+    if before.matches("```").count() % 2 == 1 || serde_json::from_str::<serde_json::Value>(text).is_ok() {
+        return text;
+    }
+    match opening.find(before) {
+        Some(start) if text[..start.start()].ends_with('\n') && after.trim().is_empty() => {
+            text[..start.start()].trim_end()
+        }
+        None if ends_thinking(before, after) => after.trim_start(),
+        Some(_) | None => text,
+    }
+}
+
+/// Whether a closing tag between these texts ends the thinking, and is not a word in a sentence.
+fn ends_thinking(before: &str, after: &str) -> bool {
+    let starts_line = re!(r"(?:^|\n) *$").is_match(before);
+    if starts_line && re!(r"^ *(?:\r?\n|$)").is_match(after) {
+        return true;
+    }
+    let follows_sentence = starts_line || before.trim_end().ends_with(['.', '!', '?', '。']);
+    let starts_document = re!(r"^\s*(?:#+ |\{|```)").is_match(after);
+    let is_in_document = re!(r"^\s*#+ ").is_match(before);
+    !is_in_document && (starts_document || (follows_sentence && !re!(r"^ ?[a-z.,)]").is_match(after)))
 }
 
 #[cfg(test)]
@@ -30,6 +49,9 @@ mod tests {
             "Hm, so.\n</think>\n\n# Doc",
             "Hm.</think># Doc",
             "</think># Doc",
+            "# Plan\nwrite it\n</think>\n# Doc",
+            "so write it</think>\n# Doc",
+            "# Doc\n\n<think>done</think>\n",
             "[THINK]a[/THINK]# Doc",
             "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|># Doc",
         ];
@@ -39,6 +61,11 @@ mod tests {
         for text in [
             "It ends in `</think>`.",
             "A lone </think> tag",
+            "They leak the tag (</think>) into answers.",
+            "They leak **</reasoning>** into answers.",
+            "They end with </think>\nand go on.",
+            "# Causes\n\nThey leak. </think>\n\n## Fixes",
+            "Why? </think> is left in.",
             "Use <think>a</think>\nso",
             r#"{"a": "x</think>y"}"#,
             "```\n</think>\n```",

@@ -106,7 +106,7 @@ impl Command for Audit {
         let open = audits.items.iter().filter(|item| item.missing_answer().is_some());
         let items: Vec<OpenAudit> = open.map(|item| describe(files, item)).collect();
         let unaudited = if items.is_empty() { audit::unaudited(files, &audits.items).count() } else { 0 };
-        Ok(AuditState { items, done, unaudited, needs_push: lab.repo.upstream()?.is_some() })
+        Ok(AuditState { items, done, unaudited, needs_push: lab.needs_push()? })
     }
 }
 

@@ -42,7 +42,7 @@ impl ProblemUpdate {
             status: readiness.status(),
             commit: snapshot.head.to_string(),
             owes_report: readiness.step().is_some_and(|step| step.phase == hunt::FINAL_REPORT),
-            needs_push: lab.repo.upstream()?.is_some(),
+            needs_push: lab.needs_push()?,
             objections: Vec::new(),
         })
     }

@@ -1,7 +1,8 @@
 //! Bringing a lab's copies of the defaults up to this release, with the owner's edits.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use crate::error::Error;
 use crate::lab::changes::Changes;
 use crate::lab::defaults::{self, WORKFLOW};
 use crate::lab::files::Files;
@@ -25,6 +26,15 @@ pub async fn upgrade(lab: &Lab, source: &BuildSource) -> Result<Upgraded> {
         let default = defaults::text(file.path);
         let merged = if file.is_edited() { merge(lab, &file, default)? } else { Some(default.to_owned()) };
         let Some(merged) = merged else {
+            // The old workflow may go on running the old program, which cannot read the new agents.
+            if file.path == WORKFLOW {
+                bail!(Error::usage(
+                    format!(
+                        "your edits to {WORKFLOW} cannot be merged with its new default, so nothing was upgraded"
+                    ),
+                    "commit its deletion and run `unstuck init --upgrade` again, then copy your edits from git",
+                ));
+            }
             result.conflicts.push(file.path.to_owned());
             continue;
         };

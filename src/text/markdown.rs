@@ -311,13 +311,22 @@ pub fn parser(text: &str) -> Parser<'_> {
 /// The words of some Markdown, without its markup. What only looks like markup stays, as in `Vec<String>`, `2*3*4`
 /// and `__init__`.
 pub fn plain(text: &str) -> String {
+    words(text, |tag| re!(r"^<!--|^</?(?:br|sub|sup) ?/?>$").is_match(tag))
+}
+
+/// The same for a title that a person typed, in which a tag is what they ask about. Only a comment at its end goes.
+pub fn plain_title(text: &str) -> String {
+    words(text, |tag| tag.starts_with("<!--") && text.trim_end().ends_with(tag))
+}
+
+fn words(text: &str, is_markup: impl Fn(&str) -> bool) -> String {
     let is_in_word = |span: &Range<usize>| {
         text[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric())
             || (text[span.clone()].starts_with("__") && !text[span.clone()].contains(' '))
     };
     let words = parser(text).into_offset_iter().map(|(event, span)| match event {
         Event::Text(words) | Event::Code(words) => words.into_string(),
-        Event::InlineHtml(tag) if !re!(r"^<!--|^</?(?:br|sub|sup) ?/?>$").is_match(&tag) => tag.into_string(),
+        Event::InlineHtml(tag) if !is_markup(&tag) => tag.into_string(),
         Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_in_word(&span) => {
             text[span][..1].into()
         }

@@ -260,8 +260,9 @@ impl<'l> ControlRef<'l> {
                     "check the right to push to the branch and to refs/unstuck/control; \
                      any work that was paid for is kept, and the next run lands it",
                 ));
-                // Git calls it fatal when the connection fails, and never when a hook says no.
-                return Err(if refusal.contains("fatal:") { error } else { error.context(Refusal(refusal)) });
+                // Git calls it fatal when the connection fails, but a server's hook may use that word too.
+                let is_refused = refusal.contains("[remote rejected]") || !refusal.contains("fatal:");
+                return Err(if is_refused { error.context(Refusal(refusal)) } else { error });
             }
             tries += 1;
         }

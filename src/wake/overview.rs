@@ -39,7 +39,7 @@ impl Lab {
             if tip != head && self.repo.contains(tip, head) {
                 tracing::info!("showing {upstream}, which is ahead of this checkout; `git pull` catches up");
                 head = tip;
-            } else if !self.repo.contains(head, tip) {
+            } else if !self.warn_if_rewritten(upstream) && !self.repo.contains(head, tip) {
                 tracing::warn!(
                     "{upstream} has commits that this output does not include; run `git pull --rebase`"
                 );

@@ -74,6 +74,19 @@ impl Lab {
         Ok(self)
     }
 
+    /// Whether a person should be told to push a commit of theirs. If a push would undo a rewrite, it warns instead.
+    pub fn needs_push(&self) -> Result<bool> {
+        let Some(upstream) = self.repo.upstream()? else { return Ok(false) };
+        Ok(!self.warn_if_rewritten(&upstream))
+    }
+
+    pub(super) fn warn_if_rewritten(&self, upstream: &Upstream) -> bool {
+        let Err(error) = replay::check_not_rewritten(self, upstream) else { return false };
+        let Error { message, hint, .. } = Error::of(&error);
+        tracing::warn!("{message}, so wakes stop here; {hint}");
+        true
+    }
+
     /// Fails if the remote would refuse a wake's commit. It changes nothing there.
     pub async fn check_push_rights(&self) -> Result<()> {
         self.repo.check_follows_own_name()?;
@@ -83,6 +96,7 @@ impl Lab {
             Some(tip) => tip,
             None => self.head()?,
         };
+        replay::caught_up_tip(self, &upstream, self.head()?).await?;
         drop(lock);
         if let Some(refusal) = self.repo.dry_run_push(&upstream, tip).await? {
             bail!(Error::external(

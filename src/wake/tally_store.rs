@@ -1,5 +1,7 @@
 //! Keeping the tally in step with the log.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use time::OffsetDateTime;
 
@@ -68,8 +70,10 @@ pub fn load_tally_and_statuses(repo: &Repo, commit: Oid) -> Result<(Tally, Statu
 /// after a revert the last wake's, and after a badly resolved conflict the one that the log gives.
 fn recover(repo: &Repo, commit: Oid, files: &Snapshot) -> Result<Tally> {
     let (mut rebuilt, mut last_wake) = (Tally::default(), None);
+    // A merge may have brought in a second copy of a wake's commit.
+    let mut counted = HashSet::new();
     for older in repo.since(None, commit)? {
-        if let Some(record) = older.record() {
+        if let Some(record) = older.record().filter(|record| counted.insert(record.wake.clone())) {
             rebuilt.apply(&record, older.time, &repo.snapshot(Some(older.id))?);
             last_wake = Some(older.id);
         }

@@ -119,7 +119,7 @@ fn the_generator_mends_its_draft_a_bounded_number_of_times() {
     let lab = sourced(&model);
     model.script([WRONG; 3].map(Act::text));
     lab.wake();
-    has(&lab.message(), &["[draft]", "sent back and corrected 2 times", "still has 1 finding"]);
+    has(&lab.message(), &["[draft]", "sent back and corrected 2 times", "still has 1 fault"]);
 
     let lab = sourced(&model);
     model.script([Act::text(WRONG), Act::error(401, "revoked")]);

@@ -105,6 +105,12 @@ fn doctor_names_the_files_of_an_older_release_and_an_upgrade_keeps_the_edits() {
         &[&outdated[0], &outdated[1], "scout.md has moved on, and you have edited"],
     );
 
+    let workflow = lab.read(WORKFLOW);
+    lab.commit(&[(WORKFLOW, &workflow.replace("timeout-minutes: 64", "timeout-minutes: 9"))]);
+    lab.run(&["init", "--upgrade"]).fails(2, &["nothing was upgraded"]);
+    assert_eq!(lab.read(planner), "Old.\n");
+    lab.commit(&[(WORKFLOW, &workflow)]);
+
     has(&lab.run(&["init", "--upgrade"]).ok().err, &["agents/critic.md cannot be merged"]);
     assert_eq!([planner, scout, critic].map(|path| lab.read(path)), [&new[0], &edited(&new[1]), "Mine.\n"]);
     has(&lab.read(WORKFLOW), &["timeout-minutes: 65", "23 */6 * * *"]);

@@ -39,6 +39,64 @@ fn a_commit_that_was_force_pushed_away_never_comes_back() {
 }
 
 #[test]
+fn a_rebased_copy_does_not_come_back_either_and_every_command_says_why() {
+    let owner = Lab::briefed(&Model::start()).hosted();
+    owner.push(&[("leak.txt", "a password")]);
+    let runner = owner.fresh_clone(&[]);
+    force_push_last_commit_away(&owner);
+    owner.push(&[("notes.md", "new")]);
+    has(&runner.run(&["status"]).ok().err, &["rewritten"]);
+    has(&runner.run(&["doctor"]).out, &["rewritten"]);
+    let said = runner.run(&["say", "p", "hello"]);
+    has(&said.err, &["rewritten"]);
+    lacks(&said.out, &["Push"]);
+
+    runner.git(&["rebase", "--quiet", "origin/main"]);
+    for _ in 0..2 {
+        runner.run(&["run"]).fails(2, &["rewritten"]);
+        runner.git(&["reflog", "expire", "--expire=now", "--all"]);
+    }
+    lacks(&files_on_remote(&owner), &["leak.txt"]);
+}
+
+#[test]
+fn a_wake_that_was_force_pushed_away_stays_away_where_git_does_not_track_the_branch() {
+    let owner = Lab::briefed(&Model::start()).hosted();
+    let runner = owner.fresh_clone(&[]);
+    runner.git(&["config", "remote.origin.fetch", "+refs/heads/other:refs/remotes/origin/other"]);
+    runner.run(&["run"]).ok();
+    on_remote(&owner, &["update-ref", "refs/heads/main", "main~"]);
+    runner.run(&["run"]).fails(2, &["rewritten"]);
+}
+
+#[test]
+fn an_amend_that_is_not_yet_force_pushed_is_neither_undone_nor_counted_twice() {
+    let lab = Lab::briefed(&Model::start()).hosted();
+    lab.push(&[("leak.txt", "a password"), ("notes.md", "mine")]);
+    lab.git(&["rm", "--quiet", "leak.txt"]);
+    lab.git(&["commit", "--quiet", "--amend", "--no-edit"]);
+    lab.run(&["run"]).fails(2, &["this checkout has rewritten", "git push --force"]);
+    assert!(!lab.dir.join("leak.txt").exists());
+    lab.git(&["push", "--quiet", "--force"]);
+    lab.wake();
+
+    // With no reflog the amend cannot be seen, and the commit is replayed.
+    lab.git(&["commit", "--quiet", "--amend", "--message", &lab.message().replace("1 milestone", "a plan")]);
+    lab.git(&["reflog", "expire", "--expire=now", "--all"]);
+    lab.wake();
+    assert_eq!((lab.tags().as_str(), lab.total()), ("[spec][draft]", 0.0068));
+}
+
+#[test]
+fn an_empty_commit_is_replayed_too() {
+    let lab = Lab::briefed(&Model::start()).hosted();
+    lab.git(&["commit", "--quiet", "--allow-empty", "--message", "A marker"]);
+    lab.fresh_clone(&[]).push(&[("other.md", "theirs")]);
+    lab.run(&["run"]).ok();
+    has(&on_remote(&lab, &["log", "--format=%s", "main"]), &["A marker"]);
+}
+
+#[test]
 fn a_force_push_in_mid_phase_stands_and_the_work_lands_at_its_real_cost() {
     for is_reworded in [true, false] {
         let model = Model::start();
@@ -112,7 +170,9 @@ fn spend_outlasts_a_squash_dropped_commits_and_a_renamed_folder() {
     assert_eq!([spend(&lab), spend(&lab.fresh_clone(&["--depth=1"]))], [[0.0068; 3]; 2]);
 
     lab.git(&["mv", "problems/p", "problems/renamed"]);
-    lab.push(&[]);
+    let edited =
+        ["problems/renamed/problem.md", "problems/renamed/spec.md"].map(|path| (path, lab.read(path) + "\n"));
+    lab.push(&edited.each_ref().map(|(path, text)| (*path, text.as_str())));
     assert_eq!(spend(&lab), [0.0068; 3]);
 
     has(&lab.wake(), &["[pass] renamed"]);
@@ -127,7 +187,7 @@ fn a_problem_whose_commit_is_refused_is_blocked_and_the_rest_go_on() {
     let lab = crowded(&model, 2).hosted();
     let picky = r#"while read -r old new ref; do
         [ "$ref" = refs/heads/main ] && git diff --name-only "$old" "$new" | grep -q problems/p0 &&
-            echo "found a secret" && exit 1
+            echo "fatal: found a secret" && exit 1
     done; exit 0"#;
     Lab::hook(&lab.remote(), "pre-receive", picky);
     lab.run(&["run", "--phases", "9"]).ok();

@@ -170,17 +170,36 @@ fn merge_reasoning_piece(details: &mut Value, piece: &Value) {
     }
 }
 
+/// Which of the calls so far a streamed piece continues. Servers count from 0 or from 1, give every call the same
+/// index, or leave out the index or the id.
+fn continued_call(calls: &[Value], piece: &Value) -> Option<usize> {
+    let has_index = |call: &Value| piece["index"].is_null() || call["index"] == piece["index"];
+    let (name, arguments) = (string(&piece["function"]["name"]), &piece["function"]["arguments"]);
+    if !string(&piece["id"]).is_empty() {
+        return calls
+            .iter()
+            .rposition(|call| call["id"] == piece["id"] && (name.is_empty() || has_index(call)));
+    }
+    let last = calls.iter().rposition(has_index);
+    if name.is_empty() {
+        return last.or(calls.len().checked_sub(1));
+    }
+    // Some servers repeat the name in every piece.
+    last.filter(|at| {
+        let so_far = &calls[*at]["function"];
+        let is_complete = so_far["arguments"].is_object()
+            || serde_json::from_str::<Value>(&string(&so_far["arguments"])).is_ok();
+        let adds_nothing = so_far["name"] == name && (arguments.is_null() || arguments == "");
+        !is_complete || adds_nothing
+    })
+}
+
 fn merge_call_piece(calls: &mut Value, piece: &Value) {
-    let known = list(calls);
-    let id = piece["id"].as_str().filter(|id| !id.is_empty());
-    // Some servers give every call the index 0, or none: a new id is a new call.
-    let index = match id {
-        Some(id) => known.iter().position(|call| call["id"] == id).unwrap_or(known.len()),
-        None => piece["index"].as_u64().map_or(known.len().saturating_sub(1), |index| index as usize),
-    };
-    let call = element(calls, index);
-    for field in
-        ["id", "extra_content"].into_iter().filter(|field| !piece[field].is_null() && piece[field] != "")
+    let at = continued_call(list(calls), piece).unwrap_or(usize::MAX);
+    let call = element(calls, at);
+    for field in ["id", "index", "extra_content"]
+        .into_iter()
+        .filter(|field| !piece[field].is_null() && piece[field] != "")
     {
         *slot(call, field) = piece[field].clone();
     }
@@ -225,4 +244,34 @@ fn assistant(reply: &Reply, model: &ModelName) -> Value {
         message["tool_calls"] = reply.calls.iter().enumerate().map(call).collect();
     }
     message
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn streamed_calls_are_whole_however_they_are_numbered() {
+        type Piece = (Option<u64>, &'static str, &'static str, &'static str);
+        let (i0, i1, i2) = (Some(0), Some(1), Some(2));
+        let streams: [&[Piece]; 7] = [
+            &[(i0, "a", "f", "["), (i1, "b", "g", "["), (i0, "", "", "1]"), (i1, "", "", "2]")],
+            &[(i1, "a", "f", "["), (i1, "", "", "1]"), (i2, "b", "g", "["), (i2, "", "", "2]")],
+            &[(i0, "a", "f", "["), (i0, "", "", "1]"), (i0, "b", "g", "["), (i0, "", "", "2]")],
+            &[(i0, "a", "f", "[1]"), (i1, "a", "g", "["), (i1, "a", "", "2]")],
+            &[(None, "", "f", "[1]"), (None, "", "g", "[2]")],
+            &[(None, "", "f", "[1]"), (None, "", "g", ""), (None, "", "", "[2]")],
+            &[(i0, "", "f", "["), (i0, "", "f", "1]"), (i0, "", "f", ""), (i1, "", "g", "[2]")],
+        ];
+        for stream in streams {
+            let mut calls = Value::Null;
+            for (index, id, name, arguments) in stream {
+                let function = json!({ "name": name, "arguments": arguments });
+                merge_call_piece(&mut calls, &json!({ "index": index, "id": id, "function": function }));
+            }
+            let whole =
+                |call: &Value| string(&call["function"]["name"]) + &string(&call["function"]["arguments"]);
+            assert_eq!(list(&calls).iter().map(whole).collect::<Vec<_>>(), ["f[1]", "g[2]"], "{stream:?}");
+        }
+    }
 }

@@ -226,7 +226,7 @@ fn decide(
         );
     }
     let fix = format!(
-        "Read {path}.md, then change the spec, the brief or the artifact and push, or overrule it with `unstuck accept`."
+        "Read {path}.md, then commit a change to the spec, the brief or the artifact. `unstuck unblock` tries again, and `unstuck accept` overrules the review."
     );
     outcome(Tag::BLOCKED, format!("{faults} {fix}")).with_cause(FAILED_TOO_OFTEN).with_state(
         working(Status::Blocked, number, attempt),

@@ -87,7 +87,7 @@ pub async fn run(
         failed.map(|_| "A new draft, after the critique. ".to_owned()),
         Some(format!("{}.{}", count(text.split_whitespace().count(), "word"), tools.summary())),
         (mends > 0).then(|| format!(" It was sent back and corrected {}.", count(mends, "time"))),
-        (open > 0).then(|| format!(" It still has {}.", count(open, "finding"))),
+        (open > 0).then(|| format!(" It still has {}.", count(open, "fault"))),
         lacking,
     ];
     let state = working(Status::AwaitingReview, milestone.number, problem.state.attempt);

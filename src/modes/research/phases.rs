@@ -15,7 +15,7 @@ pub const PASS: Tag = Tag::new("pass");
 pub const FAIL: Tag = Tag::new("fail");
 pub const PUBLISHED: Tag = Tag::new("published")
     .with_notice(|_| Some(NoticeKind::Result))
-    .with_result("is published. Read it, and post its thread if you stand by it.", REPORT);
+    .with_result("is published. Read it, and post the thread in tweet.md if you stand by it.", REPORT);
 
 /// A milestone has failed too often.
 pub const FAILED_TOO_OFTEN: Cause = Cause::named("failed");
