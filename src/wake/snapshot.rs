@@ -19,7 +19,7 @@ use crate::lab::state::Status;
 use crate::lab::tally::{Statuses, Tally};
 use crate::model::ModelConfig;
 use crate::modes::job::AdHocJob;
-use crate::modes::review::audit::{self, AuditItem, Audits};
+use crate::modes::review::audit::{self, AuditFiles, AuditItem};
 use crate::modes::{PhaseSpec, Trigger};
 
 /// The files and folders that bear on every problem.
@@ -33,7 +33,7 @@ pub struct LabSnapshot<'l> {
     pub config: Config,
     pub tally: Tally,
     pub(super) statuses: Statuses,
-    audits: OnceCell<Audits>,
+    audits: OnceCell<AuditFiles>,
 }
 
 impl Lab {
@@ -83,8 +83,8 @@ impl LabSnapshot<'_> {
         *self.statuses.get(slug)?
     }
 
-    pub fn audits(&self) -> &Audits {
-        self.audits.get_or_init(|| Audits::read(&self.files))
+    pub fn audits(&self) -> &AuditFiles {
+        self.audits.get_or_init(|| AuditFiles::read(&self.files))
     }
 
     /// When a wake last came. Until one has, the clock runs from the last commit.

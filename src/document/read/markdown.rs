@@ -55,7 +55,7 @@ impl MarkdownReader<'_> {
     fn take(&mut self, event: Event, range: Range<usize>) {
         let line = self.line_at(range.start);
         match event {
-            Event::Text(words) | Event::Code(words) => self.words(&words, line),
+            Event::Text(words) | Event::Code(words) => self.push_words(&words, line),
             Event::InlineHtml(tag) => self.inline_tag(&tag.to_lowercase(), line),
             Event::SoftBreak | Event::HardBreak => {
                 self.link.iter_mut().for_each(|(words, _)| words.push(' '))
@@ -133,7 +133,7 @@ impl MarkdownReader<'_> {
 
     fn inline_tag(&mut self, tag: &str, line: u32) {
         if tag.starts_with("<br") {
-            self.words(" ", line);
+            self.push_words(" ", line);
         } else if tag.starts_with("<sup") {
             self.raised = Some(self.text.len());
         } else if tag.starts_with("</sup")
@@ -144,7 +144,7 @@ impl MarkdownReader<'_> {
     }
 
     /// Line breaks are taken from the source, since some are inside markup and have no event.
-    fn words(&mut self, words: &str, line: u32) {
+    fn push_words(&mut self, words: &str, line: u32) {
         if self.text.is_empty() {
             self.lines = line..line;
         }

@@ -31,7 +31,7 @@ impl Sum {
     }
 }
 
-fn has_operator(tokens: &[Token]) -> bool {
+fn is_calculation(tokens: &[Token]) -> bool {
     let numbers = tokens.iter().filter(|token| !token.figures().is_empty()).count();
     numbers > 1 || tokens.iter().skip(1).any(|token| token.is(OPERATORS))
 }
@@ -110,14 +110,14 @@ fn agree(left: &[Token], right: &[Token], approximate: bool, leeway: Decimal) ->
                 .filter_map(move |ends| Parser::value(side, SumReading { ends, ..reading }, approximate))
         };
         // Each end of a stated range must come from some choice of the operands' ends.
-        let (worked, stated) = if has_operator(left) {
+        let (worked, stated) = if is_calculation(left) {
             ((left, ranges[0]), (right, ranges[1]))
         } else {
             ((right, ranges[1]), (left, ranges[0]))
         };
         let mut ends = values(stated.0, stated.1).peekable();
         // `= $300K loss` and `= ($300K)` say their sign in another way.
-        let is_unsigned = stated.0.len() > 1 && !has_operator(stated.0) && !stated.0[0].is("-");
+        let is_unsigned = stated.0.len() > 1 && !is_calculation(stated.0) && !stated.0[0].is("-");
         let meets = |value: Interval, end: Interval| {
             value.0 <= end.1.saturating_add(leeway) && end.0.saturating_sub(leeway) <= value.1
         };
@@ -182,7 +182,7 @@ fn is_a_name(left: &[Token], whole_side: &[Token], goes_on: bool) -> bool {
     let follows_a_word = lead.is_some_and(|lead| {
         lead.kind == TokenKind::Word && (goes_on || matches!(lead.text, "for" | "in" | "of" | "over" | "at"))
     });
-    (years && lead.is_some()) || (!has_operator(left) && follows_a_word)
+    (years && lead.is_some()) || (!is_calculation(left) && follows_a_word)
 }
 
 fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
@@ -193,18 +193,18 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
     for (pair, sign) in sides.windows(2).zip(signs) {
         let (left, right) = (expression_at_end(pair[0]), expression_at_start(pair[1]));
         let sum = match left.zip(right) {
-            Some((left, right)) if has_operator(left) || has_operator(right) => {
-                let (worked, stated) = if has_operator(left) { (left, right) } else { (right, left) };
+            Some((left, right)) if is_calculation(left) || is_calculation(right) => {
+                let (worked, stated) = if is_calculation(left) { (left, right) } else { (right, left) };
                 let is_rounded =
                     re!(r"^[^=]{0,50}round(?:ed|ing) (?:up|down)").is_match(&text[sign.span.end..]);
                 // Thirds do not end, so even exact sides may differ in their last place.
                 let leeway = if is_rounded { Decimal::ONE } else { Decimal::new(1, 15) };
                 // People chain working as they would on a calculator: 5 × 2 = 10 × 3 = 30.
-                let runs_on = has_operator(left)
+                let runs_on = is_calculation(left)
                     && right.len() == pair[1].len()
                     && pair[1].as_ptr_range().end != tokens.as_ptr_range().end;
                 let is_step =
-                    runs_on && has_operator(right) && agree(left, &right[..1], sign.is("≈"), leeway);
+                    runs_on && is_calculation(right) && agree(left, &right[..1], sign.is("≈"), leeway);
                 let stated = if is_step { &right[..1] } else { stated };
                 // A dash before a sum opens it more often than it negates it, and may do either.
                 let before_left = pair[0].len().checked_sub(left.len() + 1).filter(|at| pair[0][*at].is("-"));
@@ -244,12 +244,12 @@ fn find_in(text: &str, tokens: &[Token]) -> Vec<Sum> {
                     .take_while(|token| token.kind != TokenKind::Break)
                     .take(24)
                     .collect();
-                let is_sum = left.is_none_or(has_operator)
+                let is_sum = left.is_none_or(is_calculation)
                     && near.iter().any(|token| token.is(OPERATORS))
                     && near.iter().any(|token| !token.figures().is_empty());
                 // A formula in words that goes on to numbers is checked at its next sign.
                 let result = pair[1].first().filter(|token| {
-                    is_sum && !token.figures().is_empty() && !right.is_some_and(has_operator)
+                    is_sum && !token.figures().is_empty() && !right.is_some_and(is_calculation)
                 });
                 let Some((first, result)) = near.last().zip(result) else { continue };
                 Sum::unchecked(first.span.start..result.span.end)

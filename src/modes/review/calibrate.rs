@@ -54,7 +54,7 @@ fn starter_files() -> ResolvedChanges {
 
 /// The documents to judge, with the notes on them and the cases that cannot be read. `files` holds the starter set.
 pub fn probes(plan: &CalibrationPlan, files: &dyn Files) -> (Vec<CalibrationCase>, CalibrationResults) {
-    let winced = audit::Audits::read(files).winces();
+    let winced = audit::AuditFiles::read(files).winces();
     let mut passed: Vec<_> =
         passes(files).filter(|pass| !plan.starter && !winced.contains_key(&pass.path())).collect();
     let has_passed = !passed.is_empty();

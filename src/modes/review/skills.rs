@@ -99,7 +99,7 @@ pub fn kinds(files: &dyn Files) -> Vec<MilestoneKind> {
         };
         terms(&pass.milestone.title).into_iter().filter(is_telling).collect()
     };
-    let winced = super::audit::Audits::read(files).winces();
+    let winced = super::audit::AuditFiles::read(files).winces();
     let mut left: Vec<(BTreeSet<String>, Pass)> = passes(files)
         .filter(|pass| pass.milestone.skill.is_none() && !winced.contains_key(&pass.path()))
         .map(|pass| (stems(&pass), pass))

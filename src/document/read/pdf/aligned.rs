@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::captions::is_any_title;
-use super::figures::{is_amount, is_figure, is_missing_value, is_value};
+use super::figures::{is_body_figure, is_figure, is_missing_value, is_value};
 use super::grid::{self, LineCells, PageTable};
 use super::heads;
 use super::lines::{Phrase, TextLine, append_wrapped};
@@ -107,7 +107,9 @@ fn is_label(line: &TextLine, last_row: &TextLine, columns: &[Extent], values: Ex
     let reaching = &line.phrases[line.phrases.partition_point(|phrase| phrase.x.end <= values.start)..];
     match reaching {
         [] => true,
-        [phrase] if phrase.x.start > columns[0].end => !is_figure(&phrase.text) || is_amount(&phrase.text),
+        [phrase] if phrase.x.start > columns[0].end => {
+            !is_figure(&phrase.text) || is_body_figure(&phrase.text)
+        }
         [phrase] => phrase.x.end < values.end,
         _ => {
             count_with_digits(reaching) == 0
@@ -120,7 +122,7 @@ fn is_label(line: &TextLine, last_row: &TextLine, columns: &[Extent], values: Ex
 fn ends_row_above(line: &TextLine, distance: f64, row_distance: f64) -> bool {
     distance < grid::tight_distance(row_distance)
         || line.phrases[0].text.starts_with(char::is_lowercase)
-        || is_amount(&line.text())
+        || is_body_figure(&line.text())
 }
 
 fn overlapped(columns: &[Extent], x: Extent) -> Range<usize> {
@@ -220,7 +222,7 @@ fn is_table(rows: &[Vec<String>], has_head: bool) -> bool {
     let filled = rows.iter().copied().flatten().filter(|text| !text.is_empty()).count();
     let values_in = |column: usize| rows.iter().filter(|row| is_value(&row[column])).count();
     let value_columns = (1..width).filter(|&column| values_in(column) * 2 > rows.len()).count();
-    let has_labels = rows.iter().any(|row| !is_amount(&row[0]));
+    let has_labels = rows.iter().any(|row| !is_body_figure(&row[0]));
     let is_enough = match rows.len() {
         1 => {
             has_head

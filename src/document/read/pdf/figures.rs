@@ -21,7 +21,7 @@ pub fn is_figure(text: &str) -> bool {
 }
 
 /// A figure that is unlikely to be a column's head, as `2019`, `2019/20`, `18-64`, `65+` and `$000` are.
-pub fn is_amount(text: &str) -> bool {
+pub fn is_body_figure(text: &str) -> bool {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let digits = &text[..text.len() - rest.len()];
     let is_year = digits.parse().is_ok_and(|number| YEARS.contains(&number)) && !rest.starts_with(['.', ',']);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::figures::{is_amount, is_missing_value};
+use super::figures::{is_body_figure, is_missing_value};
 use super::lines::{self, Phrase, TextLine};
 use super::rules::Rules;
 use super::words::{Extent, Word};
@@ -91,8 +91,10 @@ fn parts_columns(lines: &[TextLine], x: f64) -> bool {
         right.extend(after.first().map(|phrase| (line, phrase)));
     }
     // Values just right of the gap belong to the labels on its left, however long those are.
-    let values =
-        right.iter().filter(|(_, phrase)| is_amount(&phrase.text) || is_missing_value(&phrase.text)).count();
+    let values = right
+        .iter()
+        .filter(|(_, phrase)| is_body_figure(&phrase.text) || is_missing_value(&phrase.text))
+        .count();
     !left.is_empty() && values * 2 < right.len() && (is_prose(&left) || is_prose(&right))
 }
 

@@ -1,6 +1,6 @@
 //! A table while it is being built, and how its lines of text are joined into rows.
 
-use super::figures::{is_amount, is_figure};
+use super::figures::{is_body_figure, is_figure};
 use super::lines::{TextLine, append_wrapped};
 use super::words::Extent;
 
@@ -36,12 +36,12 @@ pub struct LineCells<'a> {
 }
 
 pub fn has_amount(row: &[String]) -> bool {
-    row.iter().skip(1).any(|text| is_amount(text))
+    row.iter().skip(1).any(|text| is_body_figure(text))
 }
 
 /// The numbers down a chart's axis, with a legend or data labels beside them, can line up like a sparse table.
 pub fn is_chart(body: &[Vec<String>]) -> bool {
-    let has_labels = body.iter().any(|row| !row[0].is_empty() && !is_amount(&row[0]));
+    let has_labels = body.iter().any(|row| !row[0].is_empty() && !is_body_figure(&row[0]));
     let cells = body.iter().flatten();
     let empty = cells.clone().filter(|text| text.is_empty()).count();
     !has_labels && empty as f64 > MOST_EMPTY_WITHOUT_LABELS * cells.count() as f64

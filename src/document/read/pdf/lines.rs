@@ -1,7 +1,7 @@
 //! Sorts words into lines, and parts each line into phrases at its wide gaps.
 
 use super::super::cells::mark_superscript;
-use super::figures::{closes_figure, is_amount, is_east_asian, is_figure, is_value, opens_figure};
+use super::figures::{closes_figure, is_body_figure, is_east_asian, is_figure, is_value, opens_figure};
 use super::rules::Rules;
 use super::words::{Extent, SCRIPT_SHIFT, SUPERSCRIPT_GAP, WORD_GAP, Word};
 
@@ -55,17 +55,17 @@ impl TextLine {
 
     /// Whether it looks like a row of a table's body.
     pub fn has_amount(&self) -> bool {
-        self.phrases[1..].iter().any(|phrase| is_amount(&phrase.text))
+        self.phrases[1..].iter().any(|phrase| is_body_figure(&phrase.text))
     }
 
     /// Whether it has words where `row` has amounts, and few amounts itself. A head may hold one, such as `(1,000)`.
     pub fn is_head_over(&self, row: &TextLine) -> bool {
         let cells = &self.phrases[1..];
         let is_over_amount = |cell: &Phrase| {
-            row.phrases.iter().any(|other| other.x.overlaps(cell.x) && is_amount(&other.text))
+            row.phrases.iter().any(|other| other.x.overlaps(cell.x) && is_body_figure(&other.text))
         };
         let words = cells.iter().filter(|cell| !is_value(&cell.text) && is_over_amount(cell)).count();
-        words > 1 && words >= cells.iter().filter(|cell| is_amount(&cell.text)).count()
+        words > 1 && words >= cells.iter().filter(|cell| is_body_figure(&cell.text)).count()
     }
 
     /// Parts the phrases that run over several columns only because the columns stand close together.

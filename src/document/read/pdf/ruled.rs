@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::figures::is_amount;
+use super::figures::is_body_figure;
 use super::grid::{self, LineCells, PageTable};
 use super::lines::{self, TextLine, append_wrapped};
 use super::rules::{Rule, Rules};
@@ -82,7 +82,7 @@ fn is_only_a_part(grid: &PageTable, y: Extent, words: &[Word]) -> bool {
     let has_head_above =
         above.last().is_some_and(|line| line.phrases.len() >= (grid.columns.len() - 1).max(2));
     let body = &grid.rows[grid.head_rows..];
-    let has_labels = body.iter().any(|row| !row[0].is_empty() && !is_amount(&row[0]));
+    let has_labels = body.iter().any(|row| !row[0].is_empty() && !is_body_figure(&row[0]));
     let beside = lines_where(&|word| word.x.end < x.start && y.contains(word.middle()));
     grid.head_rows == 0 && (has_head_above || !has_labels) || !has_labels && beside.len() >= body.len()
 }
@@ -136,7 +136,7 @@ fn has_unruled_columns(banded: &[Vec<TextLine>], columns: &[Extent]) -> bool {
     let shares_a_cell = |line: &&TextLine| {
         line.phrases.windows(2).any(|pair| {
             let [left, right] = [0, 1].map(|side| index_of(columns, pair[side].x.centre()));
-            left == right && is_amount(&pair[1].text) && (left == 0 || is_amount(&pair[0].text))
+            left == right && is_body_figure(&pair[1].text) && (left == 0 || is_body_figure(&pair[0].text))
         })
     };
     let lines = banded.iter().flatten();
@@ -164,7 +164,7 @@ fn count_head_bands(banded: &[Vec<TextLine>], bands: &[Extent], frame: &Rules, c
 fn rows_of_band(lines: &[TextLine], frame: &Rules, columns: &[Extent], is_head: bool) -> Vec<Vec<String>> {
     let cells: Vec<LineCells> =
         lines.iter().map(|line| sort_into_columns(line, frame, columns, is_head)).collect();
-    let stacked = |column: usize| cells.iter().filter(|line| is_amount(&line.texts[column])).count() > 1;
+    let stacked = |column: usize| cells.iter().filter(|line| is_body_figure(&line.texts[column])).count() > 1;
     if !is_head && (1..columns.len()).any(stacked) {
         return grid::join_wrapped(&cells, columns[0]);
     }
@@ -189,7 +189,7 @@ fn sort_into_columns<'a>(
         let end = columns.partition_point(|column| column.centre() < cell.end).max(own + 1);
         let is_alone = line.phrases.iter().filter(|other| cell.contains(other.x.centre())).count() == 1;
         let is_section_label = line.phrases.len() == 1 && first == 0 && phrase.x.start < columns[0].centre();
-        let covered: Range<usize> = if !is_alone || !is_head && is_amount(&phrase.text) {
+        let covered: Range<usize> = if !is_alone || !is_head && is_body_figure(&phrase.text) {
             own..own + 1
         } else if is_head && !is_section_label {
             first..end
@@ -215,7 +215,7 @@ fn fill_tall_cells(grid: &mut PageTable, heights: &[Option<Extent>], frame: &Rul
             // A column without rules still has a text of its own in each row.
             let starts =
                 parts.iter().filter(|part| !part.is_empty() && !part.starts_with(char::is_lowercase));
-            let is_one_text = starts.count() == 1 && !parts.iter().any(|part| is_amount(part));
+            let is_one_text = starts.count() == 1 && !parts.iter().any(|part| is_body_figure(part));
             if rows[0] < grid.head_rows || is_one_text {
                 let mut text = String::new();
                 for part in &parts {

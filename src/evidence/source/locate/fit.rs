@@ -63,7 +63,7 @@ impl Locator<'_> {
             return PlaceFit::Holds;
         }
         if place.kind == PlaceKind::Prose
-            && let Some(rival) = self.same_month_in_another_year()
+            && let Some(rival) = self.place_in_another_year()
         {
             return if self.closeness(place) < self.closeness(rival) {
                 PlaceFit::Beaten(rival.clone())

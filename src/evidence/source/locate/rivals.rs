@@ -90,7 +90,7 @@ impl Locator<'_> {
     }
 
     /// For a claim of "April 2013", a date near the subject such as "April 2010".
-    pub(super) fn same_month_in_another_year(&self) -> Option<&Place> {
+    pub(super) fn place_in_another_year(&self) -> Option<&Place> {
         let figure = &self.stated.figure;
         let month = figure.month.filter(|_| figure.unit == Unit::Year)?;
         let others = self.rivals().filter(|rival| {

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::block::{Lanes, slot};
 use super::config::Config;
 use super::kernel::{QUERIES, weighted_sums};
-use super::math::{exponentiate, to_bf16};
+use super::math::{softmax_numerators, to_bf16};
 
 /// One key-value head. The two layouts let the same kernel compute scores and outputs.
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl Head {
         }
         let mut totals = [0.0; QUERIES];
         for ((scores, query), total) in scores.iter_mut().zip(&*queries).zip(&mut totals) {
-            *total = exponentiate(&mut scores[..query.visible]);
+            *total = softmax_numerators(&mut scores[..query.visible]);
             scores[query.visible..].fill(0.0);
         }
         let scores = std::array::from_fn(|query| &scores[query.min(last)][..]);

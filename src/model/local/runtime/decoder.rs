@@ -85,7 +85,7 @@ impl Decoder {
         for (index, layer) in self.layers.iter_mut().enumerate() {
             ensure!(!cancel.load(Ordering::Relaxed), "cancelled");
             let rotation = config.rotates(index).then_some(&rotation);
-            let mut input = layer.attention_input(config, &states);
+            let mut input = layer.normalise_for_attention(config, &states);
             layer.cache_keys_and_values(config, start, rotation, &input);
             // Of the other tokens, the last layer needs nothing but keys and values.
             if index + 1 == config.num_hidden_layers && wanted < tokens.len() {
@@ -93,7 +93,7 @@ impl Decoder {
                 if wanted == 0 {
                     break;
                 }
-                input = layer.attention_input(config, &states);
+                input = layer.normalise_for_attention(config, &states);
             }
             let attended = layer.attend(config, end - states.len() / config.hidden_size, rotation, &input);
             add_scaled(&mut states, &attended, config.residual_multiplier);
@@ -124,7 +124,7 @@ impl Layer {
         })
     }
 
-    fn attention_input(&self, config: &Config, states: &[f32]) -> Batch {
+    fn normalise_for_attention(&self, config: &Config, states: &[f32]) -> Batch {
         Batch::new(&rms_norm(states, &self.attention_norm, config.rms_norm_eps), config.hidden_size)
     }
 

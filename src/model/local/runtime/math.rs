@@ -51,7 +51,7 @@ fn exp(x: f32) -> f32 {
 }
 
 /// Turns scores into softmax numerators and returns their sum.
-pub fn exponentiate(scores: &mut [f32]) -> f32 {
+pub fn softmax_numerators(scores: &mut [f32]) -> f32 {
     let larger = |a: f32, b: f32| if a > b { a } else { b };
     let top = fold_in_lanes(scores, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
     for score in scores.iter_mut() {

@@ -273,7 +273,7 @@ fn parse(path: &str, file: &str) -> Vec<AuditItem> {
 
 /// All the audits' files, read.
 #[derive(Default)]
-pub struct Audits {
+pub struct AuditFiles {
     /// Oldest first.
     pub items: Vec<AuditItem>,
     /// The files that hold a verdict on no artifact, since its link was edited away.
@@ -281,7 +281,7 @@ pub struct Audits {
     pub unreadable: Vec<FileError>,
 }
 
-impl Audits {
+impl AuditFiles {
     pub fn read(files: &dyn Files) -> Self {
         let mut names: Vec<String> =
             files.list(FOLDER).into_iter().filter(|name| name.ends_with(".md")).collect();
@@ -316,7 +316,7 @@ impl Audits {
 }
 
 pub fn items(files: &dyn Files) -> Vec<AuditItem> {
-    Audits::read(files).items
+    AuditFiles::read(files).items
 }
 
 pub fn proposal(reason: &str) -> String {

@@ -4,4 +4,4 @@ mod actions;
 mod form;
 
 pub use actions::{apply_answers, draw, has_new_answers, unaudited};
-pub use form::{Answer, Answers, AuditItem, Audits, FOLDER, Field, items, proposal};
+pub use form::{Answer, Answers, AuditFiles, AuditItem, FOLDER, Field, items, proposal};
