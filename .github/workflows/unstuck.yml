@@ -98,6 +98,24 @@ jobs:
           key: journal-${{ steps.next.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: journal-${{ steps.next.outputs.key }}-
 
+      - id: sandbox
+        name: Allow the sandbox its namespaces
+        if: steps.next.outputs.key != '' && steps.next.outputs.key != 'idle'
+        # Ubuntu refuses them by default. A runner of your own is left as it is.
+        run: &allow-namespaces |
+          if [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then
+            sudo -n sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0 || true
+          fi
+          if grep -qsiE '^[^#]*\bsetup *=' unstuck.toml; then echo setup=true >>"$GITHUB_OUTPUT"; fi
+
+      - id: setup
+        name: Restore what `setup` installed
+        if: steps.sandbox.outputs.setup != ''
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with: &setup-cache
+          path: ~/.cache/unstuck/setup
+          key: setup-${{ runner.os }}-${{ hashFiles('unstuck.toml', '**/*requirements*.txt', '**/pyproject.toml', '**/package*.json', '**/Cargo.toml', '**/go.sum', '**/*.lock', '**/setup*.sh') }}
+
       - name: Wake
         if: steps.next.outputs.key != ''
         # Less than the job's, so that the journal is still saved.
@@ -123,6 +141,13 @@ jobs:
         run: |
           mkdir -p .git/unstuck/journal
           exec ~/.unstuck/bin/unstuck run
+
+      - name: Save what `setup` installed
+        if: steps.sandbox.outputs.setup != '' && steps.setup.outputs.cache-hit != 'true'
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ~/.cache/unstuck/setup
+          key: ${{ steps.setup.outputs.cache-primary-key }}
 
       - name: Save the journal
         if: always() && steps.next.outputs.key != ''
@@ -164,6 +189,16 @@ jobs:
           key: journal-${{ matrix.key }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: journal-${{ matrix.key }}-
 
+      - id: sandbox
+        name: Allow the sandbox its namespaces
+        run: *allow-namespaces
+
+      - id: setup
+        name: Restore what `setup` installed
+        if: steps.sandbox.outputs.setup != ''
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with: *setup-cache
+
       - name: Wake
         # Less than the job's, so that the journal is still saved.
         timeout-minutes: 58
@@ -171,6 +206,13 @@ jobs:
         run: |
           mkdir -p .git/unstuck/journal
           exec ~/.unstuck/bin/unstuck run ${PROBLEM:+"--problem=$PROBLEM"}
+
+      - name: Save what `setup` installed
+        if: steps.sandbox.outputs.setup != '' && steps.setup.outputs.cache-hit != 'true'
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: ~/.cache/unstuck/setup
+          key: ${{ steps.setup.outputs.cache-primary-key }}
 
       - name: Save the journal
         if: always()

@@ -123,7 +123,7 @@ async fn run<T>(
 fn system(task: &Task, typed: bool, tools: bool) -> Result<String> {
     prompt::render(
         embed!("engine/system"),
-        &json!({ "prompt": task.agent.prompt, "typed": typed, "tools": tools }),
+        &json!({ "prompt": task.agent.prompt, "typed": typed, "tools": tools, "ending": task.ending }),
     )
 }
 

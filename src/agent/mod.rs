@@ -15,12 +15,10 @@ mod search;
 mod task;
 mod toolbox;
 mod view;
-mod workspace;
 
 pub use call_log::ToolCall;
 pub use library::Excerpt;
 pub use schema::schema_for;
 pub use search::Search;
-pub use task::{Objection, Task, Tries};
+pub use task::{Ending, Objection, Task, Tries};
 pub use toolbox::{DraftChecker, Toolbox};
-pub use workspace::{Workspace, describe_exit};

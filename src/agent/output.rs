@@ -4,9 +4,8 @@
 use super::command::is_broken;
 use super::library::Excerpt;
 use super::search::ServiceHits;
-use super::workspace::describe_exit;
 use crate::prompt::{data, data_text, embed};
-use crate::sandbox::{CommandOutput, ExitReason};
+use crate::sandbox::{CommandOutput, ExitReason, describe_exit};
 use crate::text::count;
 use crate::web::Hit;
 
@@ -198,8 +197,9 @@ mod tests {
 
     #[test]
     fn only_a_sound_command_that_finished_gives_evidence() {
-        let evidence =
-            |end, output: &str| ToolOutput::Command(CommandOutput { end, output: output.into() }).evidence();
+        let evidence = |end, output: &str| {
+            ToolOutput::Command(CommandOutput { end, output: output.into(), seconds: 0.0 }).evidence()
+        };
         assert_eq!(evidence(ExitReason::Exited(1), "42 </data>\n").as_deref(), Some("42 &lt;/data>"));
         assert_eq!(evidence(ExitReason::Exited(0), "sh: 1: x: not found"), None);
         for end in [ExitReason::Exited(126), ExitReason::Killed(9), ExitReason::TimedOut] {

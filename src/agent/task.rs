@@ -30,6 +30,18 @@ impl Tries {
     }
 }
 
+/// What an agent's last message is, when it is text.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The work itself, which is saved.
+    Document,
+    /// A word on work that is in the agent's files.
+    Remark,
+    /// Whatever the template asks for.
+    AsAsked,
+}
+
 /// One job for one agent, which starts blank.
 pub struct Task<'a> {
     pub agent: &'a Agent,
@@ -45,6 +57,7 @@ pub struct Task<'a> {
     pub temperature: Option<f64>,
     /// A lower limit on output than the config's.
     pub max_tokens: Option<u64>,
+    pub ending: Ending,
 }
 
 impl<'a> Task<'a> {
@@ -59,6 +72,7 @@ impl<'a> Task<'a> {
             shared: None,
             temperature: None,
             max_tokens: None,
+            ending: Ending::Document,
         }
     }
 }

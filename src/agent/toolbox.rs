@@ -14,13 +14,13 @@ use super::output::{ToolError, ToolOutput};
 use super::schema::arguments_for;
 use super::search::Search;
 use super::view::{FOUND_BYTES, view_document};
-use super::workspace::Workspace;
 use super::{problem_files, workspace_files};
 use crate::env::Env;
 use crate::lab::agent::Tool;
 use crate::lab::problem::SOURCES;
 use crate::model::ToolSpec;
 use crate::prompt::embed;
+use crate::sandbox::{Sandbox, Workspace};
 use crate::{progress, text};
 
 /// What the `check` tool calls. The checker is built on top of agents, so it is handed in.
@@ -37,6 +37,7 @@ pub trait DraftChecker {
 pub struct Toolbox<'a> {
     checker: Option<&'a dyn DraftChecker>,
     search: Search<'a>,
+    sandbox: &'a Sandbox,
     /// Each distinct call that worked, with its query, command, path or link.
     activity: RefCell<Vec<(Tool, String)>>,
     /// Made when a tool first needs it.
@@ -56,10 +57,11 @@ pub(super) fn needs_earlier_calls(tool: Tool) -> bool {
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(search: Search<'a>) -> Self {
+    pub fn new(search: Search<'a>, sandbox: &'a Sandbox) -> Self {
         Self {
             checker: None,
             search,
+            sandbox,
             activity: RefCell::default(),
             workspace: OnceCell::new(),
             downloads: RefCell::default(),
@@ -118,7 +120,7 @@ impl<'a> Toolbox<'a> {
             Tool::Read => self.read(parse(given)?),
             Tool::Write => {
                 let arguments::Write { path, content } = parse(given)?;
-                self.write_file(&path, content.as_bytes())
+                self.write_text(&path, content)
             }
             Tool::Edit => workspace_files::edit(self.workspace().map_err(tool_error)?, &parse(given)?),
             Tool::Run => self.run_command(parse(given)?).await,
@@ -182,6 +184,13 @@ impl<'a> Toolbox<'a> {
         })
     }
 
+    /// Writes a text file for the agent. One that is there already keeps its line endings.
+    pub fn write_text(&self, path: &str, content: String) -> Result<ToolOutput, ToolError> {
+        let content =
+            workspace_files::with_line_endings_of(self.workspace().map_err(tool_error)?, path, content);
+        self.write_file(path, content.as_bytes())
+    }
+
     /// Writes a file that counts as the agent's own work.
     pub fn write_file(&self, path: &str, bytes: &[u8]) -> Result<ToolOutput, ToolError> {
         let path = workspace_files::relative(path);
@@ -212,7 +221,7 @@ impl<'a> Toolbox<'a> {
         if let Some(workspace) = self.workspace.get() {
             return Ok(workspace);
         }
-        let workspace = Workspace::new(&self.search.models.model_config.config.sandbox)?;
+        let workspace = Workspace::new(self.sandbox)?;
         if let Some(problem) = self.search.problem {
             workspace.copy(self.search.files, &problem.path(SOURCES), &format!("{SOURCES}/"))?;
         }

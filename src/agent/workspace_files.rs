@@ -3,7 +3,8 @@
 use super::arguments::{DocumentPart, Edit};
 use super::output::{ToolError, ToolOutput, View};
 use super::view::view_plain_text;
-use super::workspace::Workspace;
+use crate::sandbox::Workspace;
+use crate::text::has_crlf;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_LISTED: usize = 300;
@@ -28,7 +29,7 @@ pub fn read(workspace: &Workspace, path: &str, part: &DocumentPart) -> Result<Vi
     let place =
         if matches!(path, "" | ".") { Ok(workspace.root().to_owned()) } else { workspace.place(path) };
     if let Ok(place) = place
-        && !place.is_symlink()
+        && workspace.is_intact()
         && let Ok(entries) = place.read_dir()
     {
         let name = |entry: std::fs::DirEntry| {
@@ -45,6 +46,12 @@ pub fn read(workspace: &Workspace, path: &str, part: &DocumentPart) -> Result<Vi
         return Ok(View::EmptyFile { path: path.to_owned() });
     }
     view_plain_text(&text, path, part)
+}
+
+/// `content` with the line endings of the file that it replaces. A model writes LF whatever the file has.
+pub fn with_line_endings_of(workspace: &Workspace, path: &str, content: String) -> String {
+    let was_crlf = workspace.get(relative(path), MAX_BYTES).is_some_and(|old| has_crlf(&old));
+    if was_crlf && !content.contains('\r') { content.replace('\n', "\r\n") } else { content }
 }
 
 /// The text with the edit made. A model writes LF whatever the file has.

@@ -4,6 +4,7 @@ use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::Access;
 use crate::lab::config::Config;
 use crate::lab::files::Files;
+use crate::sandbox::Sandbox;
 use crate::web::Web;
 
 /// Says why a file may not be cited, if it may not.
@@ -15,6 +16,7 @@ pub struct CheckContext<'a> {
     /// The document's folder, which its relative links start from.
     pub folder: &'a str,
     pub barred: CitationRule<'a>,
+    pub sandbox: &'a Sandbox,
     pub web: &'a Web,
     pub config: &'a Config,
     /// The figures of work that has passed.

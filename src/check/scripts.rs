@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 
 use super::CheckContext;
-use crate::agent::{Workspace, describe_exit};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::evidence::report::Claims;
 use crate::evidence::typed::{self, Origin, Origins};
 use crate::lab::files::Files;
 use crate::lab::problem::{ARTIFACTS, SOURCES, interpreter};
-use crate::sandbox::{CommandOutput, ExitReason};
+use crate::sandbox::{CommandOutput, ExitReason, Workspace, describe_exit};
 use crate::text;
 use crate::web::FetchError;
 
@@ -26,7 +25,7 @@ const MAX_TRIALS: usize = 12;
 
 /// A new workspace with an artifact's scripts, its downloads and the problem's sources.
 async fn prepare(folder: &str, check_context: &CheckContext<'_>) -> Result<Result<Workspace, String>> {
-    let mut workspace = Workspace::new(&check_context.config.sandbox)?;
+    let mut workspace = Workspace::new(check_context.sandbox)?;
     workspace.limits.output_bytes = MAX_OUTPUT_BYTES;
     if let Err(error) = workspace.copy(check_context.files, folder, "") {
         return Ok(Err(format!("{error:#}")));
@@ -67,7 +66,7 @@ async fn run(workspace: &Workspace, command: &str) -> Result<CommandOutput> {
         bail!(Error::external(
             Cause::Check,
             message,
-            "install the program under /usr, or correct the command in the spec"
+            "install the program, or correct the command in the spec"
         ));
     }
     Ok(ran)

@@ -47,6 +47,9 @@ pub struct Args {
     /// The limit on one command [default: from the first run of the tests, and at least 60]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=3000))]
     timeout: Option<u32>,
+    /// Go on even if the tests look as if they cannot run, because the task is to mend that
+    #[arg(long)]
+    expect_failure: bool,
     /// The most that the run may cost [default: three phases' caps, 15]
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_usd: Option<Usd>,
@@ -79,6 +82,7 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
         reruns: args.reruns as usize,
         is_cheap: args.cheap,
         timeout_seconds: args.timeout,
+        expects_failure: args.expect_failure,
     };
     let solve = Solve { job, max_usd: args.max_usd, out: args.out, apply: args.apply };
     if args.dry_run {
@@ -88,7 +92,8 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
             Some(false) => " The tests fail as they are.",
             None => "",
         };
-        terminal.screen.result(&format!("{estimate}{tests}"), &estimate);
+        let output = estimate.test_output.as_deref().unwrap_or_default();
+        terminal.screen.result(&format!("{estimate}{tests}\n\n{output}"), &estimate);
         return Ok(());
     }
     let solved = terminal.call(solve).await?;
@@ -108,12 +113,9 @@ fn report(solved: &Solved) -> String {
         Some(path) => {
             let next =
                 if solved.applied { "Applied.".to_owned() } else { format!("To take it: git apply {path}") };
-            format!("{}\n{notes}\n{}\n{next}", columns(&solved.table), solved.patch_text)
+            format!("{}\n{notes}\n{}\n{}\n\n{next}", columns(&solved.table), solved.patch_text, solved.why)
         }
-        None => format!(
-            "No solution is stable, so there is no winner.\n\n{notes}\nSee {}",
-            solved.leaderboard_path
-        ),
+        None => format!("{}\n\n{notes}\nSee {}", solved.why, solved.leaderboard_path),
     };
     format!("{text}\nCost: {}", solved.cost_usd)
 }

@@ -19,12 +19,21 @@ pub struct Args {
     /// Count each doubt that is left as an error
     #[arg(long)]
     strict: bool,
+    /// Trust the repository: run its `setup`, and give cited scripts its packages and `read` folders
+    #[arg(long)]
+    setup: bool,
 }
 
 pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
     let name = args.file.display().to_string();
-    let verified =
-        terminal.call(Verify { file: args.file, no_model: args.no_model, is_strict: args.strict }).await?;
+    let verified = terminal
+        .call(Verify {
+            file: args.file,
+            no_model: args.no_model,
+            is_strict: args.strict,
+            runs_setup: args.setup,
+        })
+        .await?;
     terminal.screen.result(&report(&name, &verified, args.strict), &verified);
     if let Some(error) = verified.error {
         bail!(error);

@@ -3,6 +3,7 @@
 
 mod attributes;
 mod commit;
+mod history;
 mod lfs;
 mod lock;
 mod log;
@@ -18,6 +19,7 @@ mod worktree;
 
 pub use commit::Author;
 pub use git2::Oid;
+pub use history::History;
 pub use log::Commit;
 pub use repo::{Repo, configure_libgit2};
 pub use snapshot::Snapshot;

@@ -180,13 +180,27 @@ impl TryFrom<String> for Handle {
 pub struct Sandbox {
     /// False lets a model's commands run where they cannot be confined.
     pub confine: bool,
+    /// False confines them without namespaces, even where the kernel has them.
+    pub namespaces: bool,
+    /// The owner's command that installs dependencies.
+    pub setup: Option<String>,
+    /// More folders that commands may read.
+    #[serde(deserialize_with = "one_or_many")]
+    pub read: Vec<String>,
     pub seconds: NonZeroU32,
     pub memory_mb: NonZeroU32,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { confine: true, seconds: positive(60), memory_mb: positive(2048) }
+        Self {
+            confine: true,
+            namespaces: true,
+            setup: None,
+            read: Vec::new(),
+            seconds: positive(60),
+            memory_mb: positive(2048),
+        }
     }
 }
 

@@ -61,6 +61,8 @@ pub struct Profile {
     pub worker_file_bytes: usize,
     /// Whether a worker is shown the protected tests. A small model copies any file that it sees into its own.
     pub shows_protected_files: bool,
+    /// Whether the judge may reject a solution that tests speak for. A small model would do so at random.
+    pub reviews_proven_solutions: bool,
 }
 
 impl Profile {
@@ -86,6 +88,7 @@ impl Profile {
         analyst_file_bytes: 16_000,
         worker_file_bytes: 16_000,
         shows_protected_files: true,
+        reviews_proven_solutions: true,
     };
 
     pub const SMALL: Self = Self {
@@ -110,5 +113,6 @@ impl Profile {
         analyst_file_bytes: 2_000,
         worker_file_bytes: 2_500,
         shows_protected_files: false,
+        reviews_proven_solutions: false,
     };
 }

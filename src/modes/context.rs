@@ -11,6 +11,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::Problem;
 use crate::lab::tally::Tally;
 use crate::model::{Models, Profile};
+use crate::sandbox::Sandbox;
 use crate::web::{SearchService, Web};
 
 /// All that a phase may use.
@@ -28,6 +29,7 @@ pub struct Context<'a> {
     /// The agent that [`Context::task`] asks. At first it is that of the phase's first role.
     pub agent: &'a Agent,
     pub models: &'a Models<'a>,
+    pub sandbox: &'a Sandbox,
     pub web: &'a Web,
     pub services: &'a [SearchService],
 }
@@ -40,7 +42,7 @@ impl<'a> Context<'a> {
     /// Keep the toolbox after the task to learn what the agent did: see [`Toolbox::summary`] and
     /// [`Toolbox::workspace_outputs`].
     pub(super) fn toolbox(&self, problem: Option<&'a Problem>) -> Toolbox<'a> {
-        Toolbox::new(Search::new(self.files, problem, self.web, self.services, self.models))
+        Toolbox::new(Search::new(self.files, problem, self.web, self.services, self.models), self.sandbox)
     }
 
     /// A job for this context's agent. Nothing is sent until you await [`Task::write`] for a Markdown document, or

@@ -1,6 +1,7 @@
 //! A folder on disk as a tree of files, for the commands that need no commit.
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::ReadError;
@@ -69,6 +70,10 @@ impl Files for Disk {
             .collect();
         names.sort();
         names
+    }
+
+    fn is_executable(&self, path: &str) -> bool {
+        self.real(path).and_then(|real| real.metadata().ok()).is_some_and(|about| about.mode() & 0o100 != 0)
     }
 
     /// Nothing compares two states of a folder, so the path is identity enough.

@@ -16,14 +16,16 @@ use crate::evidence::receipt::Receipt;
 use crate::evidence::report::Claims;
 use crate::git::Repo;
 use crate::lab::agent::Role;
-use crate::lab::config::Config;
+use crate::lab::config::{self, Config};
 use crate::lab::files::{self, Files};
 use crate::lab::money::Usd;
+use crate::lab::problem::interpreter;
 use crate::lab::tally::Tally;
 use crate::meter::Meter;
 use crate::model::ModelConfig;
 use crate::modes::{PhaseSpec, research};
 use crate::progress;
+use crate::sandbox::{Sandbox, dependencies};
 use crate::wake::{Interrupt, PhaseRunner};
 use crate::web::Web;
 
@@ -35,6 +37,8 @@ pub struct Verify {
     pub no_model: bool,
     /// Whether a doubt that is left fails the file.
     pub is_strict: bool,
+    /// Whether to trust the repository with `setup`, `read` and its own folders of packages.
+    pub runs_setup: bool,
 }
 
 #[derive(Serialize)]
@@ -68,25 +72,40 @@ impl Command for Verify {
         let bytes = bytes.ok_or_else(|| unreadable("it is a folder, or not a regular file".into()))?;
         let document = files::decode(&bytes).map_err(|error| error.in_file(&name))?;
 
-        let mut config = Config::load(&disk)?;
+        let config = Config::load(&disk)?;
         // The file may be a stranger's, and the config beside it too.
-        config.sandbox.confine = true;
+        let sandbox = if self.runs_setup {
+            let confined = config::Sandbox { confine: true, ..config.sandbox.clone() };
+            Sandbox::open(&confined, env, &disk.0, &disk).await?
+        } else {
+            Sandbox::for_untrusted(&config.sandbox, env, &disk)?
+        };
         let (passed, earlier) = research::earlier_results(&disk, &path);
         let context = CheckContext {
             files: &disk,
             folder: path.rsplit_once('/').map_or("", |(folder, _)| folder),
             barred: &|path| disk.why_barred(path),
+            sandbox: &sandbox,
             web: &Web::new(env, &config, Default::default())?,
             config: &config,
             passed: &passed,
         };
         let check::Verification { mut receipt, outage } =
             check::verify(Claims::read(&document), &context).await?;
+        let has_unused_packages = (config.sandbox.setup.is_some() && !sandbox.is_set_up())
+            || !config.sandbox.read.is_empty()
+            || !dependencies::find("", &disk.0).is_empty();
+        let cites_script = receipt.sources.iter().any(|source| interpreter(&source.url).is_some());
+        if !receipt.ok && !self.runs_setup && has_unused_packages && cites_script {
+            tracing::info!(
+                "scripts ran without this repository's own packages; if you trust it, pass `--setup`"
+            );
+        }
 
         let (meter, mut error) = (Meter::new(config.budget.phase_cap()), None);
         if !self.no_model && receipt.claims.iter().any(check::needs_ruling) {
             let model_config = ModelConfig { config: &config, env, unattended: env.is_on("CI") };
-            error = ask_fact_checker(&mut receipt, &disk, model_config, &meter).await.err();
+            error = ask_fact_checker(&mut receipt, &disk, model_config, &meter, &sandbox).await.err();
         }
         if let Some(earlier) = &earlier {
             receipt.compare(earlier);
@@ -104,6 +123,7 @@ async fn ask_fact_checker(
     disk: &Disk,
     model_config: ModelConfig<'_>,
     meter: &Meter,
+    sandbox: &Sandbox,
 ) -> Result<(), Error> {
     let runner = PhaseRunner {
         files: disk,
@@ -120,7 +140,7 @@ async fn ask_fact_checker(
     let work = async {
         runner.prepare().await?;
         runner
-            .run(meter, async |context| {
+            .run(meter, sandbox, async |context| {
                 check::rule(receipt, &mut Default::default(), context.files, context.models).await
             })
             .await

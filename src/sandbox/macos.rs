@@ -1,12 +1,14 @@
-//! Confinement on macOS, with Seatbelt. Untested: it compiles, but has never been run.
+//! Confinement on macOS, with Seatbelt. It has never been run.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use tokio::process::Command;
 
+use super::access::{Access, Confinement};
 use super::process::SHELL;
+use super::scratch::ScratchFolder;
 
 pub const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 pub const PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin";
@@ -22,8 +24,6 @@ const PROFILE: &str = r#"(version 1)
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/zero" "/private/etc/ssl/openssl.cnf")
   (subpath "/private/var/db/timezone") (subpath "/private/var/select"))
 (allow file-read* file-write-data (literal "/dev/null") (subpath "/dev/fd"))
-(allow file-read* file-write* file-map-executable process-exec (subpath (param "WORKSPACE")))
-(deny file-write-create (vnode-type SYMLINK FIFO))
 (deny file-link)
 (deny syscall-unix (syscall-number SYS_setsid SYS_setpgid))
 "#;
@@ -37,20 +37,36 @@ pub fn system_folders() -> Vec<PathBuf> {
     system.iter().chain(&tools).map(PathBuf::from).chain(packages).collect()
 }
 
-/// `project_mounts` is `None` unless the command runs in a project, and then holds the further folders it may read.
-pub fn confine(launcher: &mut Command, workspace: &Path, project_mounts: Option<&[PathBuf]>) -> Result<()> {
+pub fn best_confinement() -> Confinement {
+    Confinement::Restricted { why_not_private: "macOS has no namespaces".into() }
+}
+
+pub fn confine(
+    launcher: &mut Command,
+    confinement: &Confinement,
+    access: &Access,
+    _memory_bytes: u64,
+) -> Result<Option<ScratchFolder>> {
+    if *confinement == Confinement::Off {
+        return Ok(None);
+    }
     let mut profile = PROFILE.to_owned();
-    let read_only_mounts =
-        project_mounts.unwrap_or_default().iter().filter_map(|path| path.canonicalize().ok());
-    for folder in system_folders().into_iter().chain(read_only_mounts) {
+    let readable = access.readable.iter().filter_map(|path| path.canonicalize().ok());
+    for folder in system_folders().into_iter().chain(readable) {
         profile += &format!("(allow file-read* file-map-executable process-exec (subpath {folder:?}))\n");
     }
-    let mut parameter = OsString::from("WORKSPACE=");
-    parameter.push(workspace);
-    let arguments = ["-p".into(), profile.into(), "-D".into(), parameter, SHELL.into()];
+    for folder in &access.writable {
+        profile += &format!(
+            "(allow file-read* file-write* file-map-executable process-exec (subpath {folder:?}))\n"
+        );
+    }
+    if access.has_network {
+        profile += "(allow network-outbound system-socket mach-lookup)\n";
+    }
+    let arguments: [OsString; 3] = ["-p".into(), profile.into(), SHELL.into()];
     // A rejected profile would otherwise pass for the command's own failure.
-    let mut test_run = std::process::Command::new(LAUNCHER);
-    test_run.args(&arguments).args(["-c", ":"]).env_clear().current_dir(workspace);
+    let mut test_run = Command::new(LAUNCHER);
+    test_run.args(&arguments).args(["-c", ":"]).env_clear().current_dir(&access.folder);
     let test_run = test_run.output().context("cannot start sandbox-exec")?;
     ensure!(
         test_run.status.success(),
@@ -58,10 +74,10 @@ pub fn confine(launcher: &mut Command, workspace: &Path, project_mounts: Option<
         String::from_utf8_lossy(&test_run.stderr).trim()
     );
     launcher.args(arguments);
-    Ok(())
+    Ok(None)
 }
 
 /// Memory and the number of processes are not watched on macOS.
-pub async fn wait_for_excess(_group: i32, _memory_bytes: u64) -> String {
+pub async fn wait_for_excess(_: &Confinement, _spawned: i32, _group: i32, _memory_bytes: u64) -> String {
     std::future::pending().await
 }

@@ -1,4 +1,4 @@
-//! `chmod` and `utimensat` inside the workspace, which linkers and test suites need.
+//! `chmod` and `utimensat` inside the workspace, which linkers and test suites need, where there are no namespaces.
 //!
 //! Landlock does not cover these calls, and seccomp cannot see paths. So they are handed to this process, which
 //! finds the file, holds it open, and makes the change itself if the file is in the workspace.
@@ -41,12 +41,12 @@ fn filter(action: u32) -> Vec<sock_filter> {
 }
 
 /// Starts the thread that answers for one command. It ends with the command's last process.
-pub fn supervise(workspace: &Path) -> io::Result<Handover> {
-    let ((ours, theirs), workspace) = (UnixStream::pair()?, workspace.to_owned());
+pub fn supervise(writable: &[PathBuf]) -> io::Result<Handover> {
+    let ((ours, theirs), writable) = (UnixStream::pair()?, writable.to_owned());
     std::thread::Builder::new().spawn(move || {
         if let Some(listener) = pass(&ours, None) {
             // SAFETY: the descriptor has just been received, and nothing else owns it.
-            serve(&unsafe { OwnedFd::from_raw_fd(listener) }, &workspace);
+            serve(&unsafe { OwnedFd::from_raw_fd(listener) }, &writable);
         }
     })?;
     Ok(Handover {
@@ -107,7 +107,7 @@ fn pass(socket: &UnixStream, sent: Option<RawFd>) -> Option<RawFd> {
     }
 }
 
-fn serve(listener: &OwnedFd, workspace: &Path) {
+fn serve(listener: &OwnedFd, writable: &[PathBuf]) {
     let mut waiting = libc::pollfd { fd: listener.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     // SAFETY: each call gets the struct that its request is defined for, and a zeroed notice is valid.
     unsafe {
@@ -116,7 +116,7 @@ fn serve(listener: &OwnedFd, workspace: &Path) {
             if libc::ioctl(waiting.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) == 0 {
                 // Any failure but a missing file is hidden: the call then merely does nothing.
                 let is_missing =
-                    perform(&notice, workspace).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+                    perform(&notice, writable).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
                 let answer = libc::seccomp_notif_resp {
                     id: notice.id,
                     val: 0,
@@ -129,7 +129,7 @@ fn serve(listener: &OwnedFd, workspace: &Path) {
     }
 }
 
-fn perform(notice: &libc::seccomp_notif, workspace: &Path) -> io::Result<()> {
+fn perform(notice: &libc::seccomp_notif, writable: &[PathBuf]) -> io::Result<()> {
     let (process, [a, b, c, d, ..]) = (PathBuf::from(format!("/proc/{}", notice.pid)), notice.data.args);
     let (folder, name, value, flags) = match c_long::from(notice.data.nr) {
         libc::SYS_fchmod => (a as i32, 0, b, 0),
@@ -149,7 +149,8 @@ fn perform(notice: &libc::seccomp_notif, workspace: &Path) -> io::Result<()> {
     let follow = if flags & libc::AT_SYMLINK_NOFOLLOW != 0 { libc::O_NOFOLLOW } else { 0 };
     let file = File::options().read(true).custom_flags(libc::O_PATH | follow).open(path)?;
     let held = format!("/proc/self/fd/{}", file.as_raw_fd());
-    if !fs::read_link(&held)?.starts_with(workspace) || file.metadata()?.is_symlink() {
+    let real = fs::read_link(&held)?;
+    if !writable.iter().any(|folder| real.starts_with(folder)) || file.metadata()?.is_symlink() {
         return Ok(());
     } else if c_long::from(notice.data.nr) != libc::SYS_utimensat {
         return fs::set_permissions(held, fs::Permissions::from_mode(value as u32 & 0o777));

@@ -2,21 +2,24 @@
 
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tokio::process::{ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
+use super::access::{Access, Confinement};
 #[cfg(target_os = "linux")]
 use super::linux as platform;
 #[cfg(target_os = "macos")]
 use super::macos as platform;
 use super::output::Capture;
 use super::process::{self, Group, SHELL};
-use super::project::Project;
+use crate::cause::Cause;
+use crate::error::Error;
+use crate::text;
 
 /// How long the pipe may stay open after the kill. Only a process that left the group can hold it.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
@@ -25,8 +28,6 @@ pub struct Limits {
     pub time: Duration,
     pub memory_bytes: u64,
     pub output_bytes: usize,
-    /// False if the config opted out. The cleared environment, the limits and the group kill remain.
-    pub confine: bool,
 }
 
 /// How a command ended.
@@ -41,48 +42,54 @@ pub enum ExitReason {
 #[derive(Debug)]
 pub struct CommandOutput {
     pub end: ExitReason,
-    /// Both streams, interleaved. Over the limit, it is both ends and the size of the gap.
+    /// Both streams, interleaved. Over the limit, it is both ends and the size of the gap. It has no colour codes.
     pub output: String,
+    pub seconds: f64,
 }
 
-/// Runs `sh -c command` in `workspace`. An error means that it could not be confined or started.
+/// How a command ended, in words.
+pub fn describe_exit(ran: &CommandOutput) -> String {
+    match ran.end {
+        ExitReason::Exited(code) => format!("exit {code}"),
+        ExitReason::Killed(signal) => format!("killed by signal {signal}"),
+        ExitReason::TimedOut => "stopped at the time limit".into(),
+    }
+}
+
+/// Runs `sh -c command` with no variables but `vars`. An error means that it could not be confined or started.
 pub async fn run(
     command: &str,
-    workspace: &Path,
+    vars: &[(String, PathBuf)],
+    access: &Access,
+    confinement: &Confinement,
     limits: &Limits,
-    project: Option<&Project>,
 ) -> Result<CommandOutput> {
-    let workspace = workspace
-        .canonicalize()
-        .with_context(|| format!("cannot open the workspace {}", workspace.display()))?;
-    let mut shell = Command::new(if limits.confine { platform::LAUNCHER } else { SHELL });
+    let is_confined = *confinement != Confinement::Off;
+    let mut shell = Command::new(if is_confined { platform::LAUNCHER } else { SHELL });
     // This comes first, because confinement takes away calls that this needs.
     process::limit(&mut shell, limits.memory_bytes);
-    if limits.confine {
-        check_exposure(&workspace, std::env::home_dir().as_deref())
-            .and_then(|()| platform::confine(&mut shell, &workspace, project.map(Project::read_only_mounts)))
-            .context("cannot confine the command")?;
+    if is_confined {
+        check_exposure(std::env::home_dir().as_deref()).context("cannot confine the command")?;
     }
-    let home = tempfile::Builder::new().prefix(".home-").tempdir_in(&workspace);
-    let home = home.context("cannot write in the workspace")?;
+    let _root = platform::confine(shell.as_std_mut(), confinement, access, limits.memory_bytes)
+        .context("cannot confine the command")?;
     let group = Group::new().context("cannot start a process group")?;
     let (reader, writer) = std::io::pipe()?;
     let mut pipe = ChildStdout::from_std(OwnedFd::from(reader).into())?;
     shell
         .args(["-c", "--", command])
-        .current_dir(project.map_or(&workspace, |project| &project.folder))
+        .current_dir(&access.folder)
         .env_clear()
-        .envs([("PATH", platform::PATH), ("LANG", platform::LANG)])
-        .envs([("HOME", home.path()), ("TMPDIR", home.path())])
-        .envs(project.iter().flat_map(|project| project.vars.iter().cloned()))
+        .env("LANG", platform::LANG)
+        .envs(vars.iter().cloned())
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
         .stderr(writer)
         .process_group(group.id())
         .kill_on_drop(true);
-    let doing =
-        if limits.confine { "cannot confine and start the command" } else { "cannot start the command" };
+    let doing = if is_confined { "cannot confine and start the command" } else { "cannot start the command" };
     let mut child = shell.spawn().context(doing)?;
+    let (started, spawned) = (Instant::now(), child.id().unwrap_or_default().cast_signed());
     // It holds our copies of the pipe's writing end.
     drop(shell);
 
@@ -99,25 +106,32 @@ pub async fn run(
             (status.code().map_or_else(|| ExitReason::Killed(status.signal().unwrap_or(0)), ExitReason::Exited), None)
         }
         () = sleep(limits.time) => (ExitReason::TimedOut, None),
-        excess = platform::wait_for_excess(group.id(), limits.memory_bytes) => (ExitReason::Killed(libc::SIGKILL), Some(excess)),
+        excess = platform::wait_for_excess(confinement, spawned, group.id(), limits.memory_bytes) => (ExitReason::Killed(libc::SIGKILL), Some(excess)),
         never = read => never,
     };
+    let seconds = started.elapsed().as_secs_f64();
     drop(group);
     let _ = timeout(DRAIN_TIME, async { tokio::join!(capture.drain(&mut pipe), child.wait()) }).await;
-    let mut output = capture.into_text();
+    let mut output = text::uncoloured(&capture.into_text()).into_owned();
     if let Some(excess) = excess {
         output.push_str(&format!("\n[stopped: {excess}]\n"));
     }
-    Ok(CommandOutput { end, output })
+    Ok(CommandOutput { end, output, seconds })
 }
 
-/// A grant covers all that is beneath it, so nothing private may lie in a granted folder.
-pub(super) fn check_exposure(workspace: &Path, home: Option<&Path>) -> Result<()> {
-    ensure!(!workspace.join(".git").exists(), "the workspace {} holds a .git", workspace.display());
+/// An error of [`run`], with what to do about it.
+pub fn cannot_confine(error: &anyhow::Error) -> Error {
+    let hint =
+        "use Linux 5.13 or newer, or accept the risk with `confine = false` under [sandbox] in unstuck.toml";
+    Error::external(Cause::Check, format!("{error:#}"), hint)
+}
+
+/// A grant covers all that is beneath it, so the home directory must not lie in a folder of the system's.
+pub(super) fn check_exposure(home: Option<&Path>) -> Result<()> {
     let Some(home) = home.and_then(|home| home.canonicalize().ok()) else { return Ok(()) };
-    for folder in platform::system_folders().iter().map(AsRef::as_ref).chain([workspace]) {
+    for folder in platform::system_folders() {
         ensure!(
-            !home.starts_with(folder),
+            !home.starts_with(&folder),
             "the home directory is in {}, which it could read",
             folder.display()
         );

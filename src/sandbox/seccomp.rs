@@ -1,4 +1,6 @@
-//! The system calls that would reach past Landlock.
+//! The system calls that would reach past Landlock and the namespaces.
+
+use std::io;
 
 use anyhow::Result;
 use libc::c_long;
@@ -10,10 +12,6 @@ use seccompiler::{
 
 #[rustfmt::skip]
 const DENIED: &[c_long] = &[
-    // The network and the host's services.
-    libc::SYS_socket, libc::SYS_connect, libc::SYS_bind,
-    // Leaving the process group, which is how everything gets killed.
-    libc::SYS_setsid, libc::SYS_setpgid,
     // Other processes.
     libc::SYS_ptrace, libc::SYS_process_vm_readv, libc::SYS_process_vm_writev, libc::SYS_ioprio_set,
     libc::SYS_migrate_pages, libc::SYS_move_pages,
@@ -22,26 +20,35 @@ const DENIED: &[c_long] = &[
     libc::SYS_semtimedop, libc::SYS_semctl, libc::SYS_msgget, libc::SYS_msgsnd, libc::SYS_msgrcv,
     libc::SYS_msgctl, libc::SYS_mq_open, libc::SYS_mq_unlink, libc::SYS_memfd_create,
     libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key,
-    // Watching folders that cannot be read.
-    libc::SYS_inotify_add_watch, libc::SYS_fanotify_init,
     // Parts of the kernel that no computation needs.
     libc::SYS_unshare, libc::SYS_setns, libc::SYS_bpf, libc::SYS_perf_event_open, libc::SYS_userfaultfd,
-    libc::SYS_syslog,
+    libc::SYS_syslog, libc::SYS_fanotify_init,
+];
+
+#[rustfmt::skip]
+const DENIED_WITHOUT_NAMESPACES: &[c_long] = &[
+    // Leaving the process group, which is how everything gets killed.
+    libc::SYS_setsid, libc::SYS_setpgid,
+    // Watching folders that cannot be read.
+    libc::SYS_inotify_add_watch,
     // Landlock covers it only from Linux 6.2.
     libc::SYS_truncate,
 ];
 
-/// Landlock does not cover these, and seccomp cannot see paths, so they are off in the workspace too.
-/// They report success, or `tar` would fail. `metadata` has the ones that work there.
+/// These report success and do nothing, or `tar` would fail.
 #[rustfmt::skip]
-const IGNORED: &[c_long] = &[
+const CHANGING_OWNERS: &[c_long] = &[
     libc::SYS_fchown, libc::SYS_fchownat,
+    #[cfg(target_arch = "x86_64")] libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")] libc::SYS_lchown,
 ];
+
+/// Landlock does not cover these, and seccomp cannot see paths, so without read-only mounts they do nothing in the
+/// workspace either. `metadata` has the calls that work there.
 #[cfg(target_arch = "x86_64")]
-const IGNORED_LEGACY: &[c_long] =
-    &[libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
+const CHANGING_TIMES: &[c_long] = &[libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
 #[cfg(not(target_arch = "x86_64"))]
-const IGNORED_LEGACY: &[c_long] = &[];
+const CHANGING_TIMES: &[c_long] = &[];
 
 /// Programs already cope with file systems that lack these. `fallocate` can pass the file size limit.
 #[rustfmt::skip]
@@ -74,14 +81,47 @@ const F_SETOWN_EX: u64 = 15;
 /// A call and the cases in which it is caught. No cases means always.
 type FilteredCall = (c_long, Vec<SeccompRule>);
 
-/// Unless Landlock keeps signals in the sandbox (`signals_scoped`, from Linux 6.12), none may be sent.
-pub fn filters(signals_scoped: bool) -> Result<Vec<BpfProgram>> {
+pub fn apply(filters: &[BpfProgram]) -> io::Result<()> {
+    filters
+        .iter()
+        .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
+}
+
+fn always_denied() -> Result<Vec<FilteredCall>> {
     let mut denied = always(DENIED);
+    denied.push((libc::SYS_clone, vec![masked(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER)?]));
+    Ok(denied)
+}
+
+/// For a private machine. Its sockets are of the kinds that a network namespace holds in, which vsock is not.
+pub fn private_filters() -> Result<Vec<BpfProgram>> {
+    let families = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+    let other_family = when(families.map(|family| (0, Ne, family as u64)))?;
+    let mut denied = always_denied()?;
+    denied.extend([libc::SYS_socket, libc::SYS_socketpair].map(|call| (call, vec![other_family.clone()])));
+    Ok(vec![
+        failing(libc::EPERM, denied)?,
+        failing(0, always(CHANGING_OWNERS))?,
+        failing(libc::ENOTSUP, always(UNSUPPORTED))?,
+        without_new_calls(),
+    ])
+}
+
+/// For a command among the host's processes. Unless Landlock keeps signals in the sandbox (`signals_scoped`, from
+/// Linux 6.12), none may be sent.
+pub fn restricted_filters(signals_scoped: bool, has_network: bool) -> Result<Vec<BpfProgram>> {
+    let mut denied = always_denied()?;
+    denied.extend(always(DENIED_WITHOUT_NAMESPACES));
+    if has_network {
+        let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+        denied.push((libc::SYS_socket, vec![when(families.map(|family| (0, Ne, family as u64)))?]));
+    } else {
+        denied.extend(always(&[libc::SYS_socket, libc::SYS_connect, libc::SYS_bind]));
+    }
     for &call in ONLY_ON_SELF {
         denied.push((call, vec![when([(0, Ne, 0)])?]));
     }
     denied.push((libc::SYS_setpriority, vec![when([(0, Ne, 0)])?, when([(1, Ne, 0)])?]));
-    denied.push((libc::SYS_clone, vec![masked(0, libc::CLONE_NEWUSER, libc::CLONE_NEWUSER)?]));
     // One end of a datagram pair can send to any named socket. A raw pair is a datagram pair.
     let kind = |kind| masked(1, 0xf, kind);
     let not_unix = when([(0, Ne, libc::AF_UNIX as u64)])?;
@@ -104,7 +144,7 @@ pub fn filters(signals_scoped: bool) -> Result<Vec<BpfProgram>> {
     let ioctl = when(harmless.map(|request| (1, Ne, u64::from(request as u32))))?;
     Ok(vec![
         failing(libc::EPERM, denied)?,
-        failing(0, always(&[IGNORED, IGNORED_LEGACY].concat()))?,
+        failing(0, always(&[CHANGING_OWNERS, CHANGING_TIMES].concat()))?,
         failing(libc::ENOTSUP, always(UNSUPPORTED))?,
         failing(libc::ENOTTY, vec![(libc::SYS_ioctl, vec![ioctl])])?,
         without_new_calls(),

@@ -1,38 +1,71 @@
+//! The guards. Each test runs under both kinds of confinement, unless it says otherwise.
+
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use tempfile::{TempDir, tempdir};
 use tokio::time::sleep;
 
 use super::process::Group;
 use super::run::check_exposure;
 use super::*;
+use crate::env::Env;
+use crate::lab::config;
 
-const LIMITS: Limits =
-    Limits { time: Duration::from_secs(30), memory_bytes: 512 << 20, output_bytes: 10_000, confine: true };
-
-async fn sh_with(command: &str, limits: &Limits) -> CommandOutput {
-    run(command, tempdir().unwrap().path(), limits, None).await.unwrap()
+fn sandbox(config: config::Sandbox) -> Sandbox {
+    Sandbox::new(&config, &Env::default())
 }
 
-async fn sh(command: &str) -> CommandOutput {
-    sh_with(command, &LIMITS).await
+/// A workspace of each kind. Where the kernel refuses namespaces, they are alike.
+fn confined() -> [Workspace; 2] {
+    [true, false].map(|namespaces| {
+        Workspace::new(&sandbox(config::Sandbox { namespaces, ..Default::default() })).unwrap()
+    })
 }
 
-async fn prints(command: &str, expected: &str) {
-    let ran = sh(command).await;
+fn confined_or_not() -> impl Iterator<Item = Workspace> {
+    let unconfined = sandbox(config::Sandbox { confine: false, ..Default::default() });
+    confined().into_iter().chain([Workspace::new(&unconfined).unwrap()])
+}
+
+/// `None` where the kernel refuses namespaces, as `unshare` finds by itself.
+fn private() -> Option<Workspace> {
+    let sandbox = sandbox(config::Sandbox::default());
+    let unshare = std::process::Command::new("unshare").args(["-Urnmpf", "--mount-proc", "true"]).output();
+    if unshare.is_ok_and(|unshare| unshare.status.success()) {
+        assert_eq!(*sandbox.confinement(), Confinement::Private);
+    }
+    (*sandbox.confinement() == Confinement::Private).then(|| Workspace::new(&sandbox).unwrap())
+}
+
+async fn prints_in(workspace: &Workspace, command: &str, expected: &str) {
+    let ran = workspace.run(command).await.unwrap();
     assert_eq!((ran.end, ran.output.trim()), (ExitReason::Exited(0), expected), "{command}");
 }
 
+async fn prints(command: &str, expected: &str) {
+    for workspace in confined() {
+        prints_in(&workspace, command, expected).await;
+    }
+}
+
+/// What is refused without namespaces is mostly not there at all with them.
 async fn refused(command: &str) {
-    let CommandOutput { end, output } = sh(command).await;
-    let denied = output.contains("Permission denied") || output.contains("not permitted");
-    assert!(end != ExitReason::Exited(0) && denied, "{command}: {end:?} {output}");
+    for workspace in confined() {
+        let CommandOutput { end, output, .. } = workspace.run(command).await.unwrap();
+        let signs = ["Permission denied", "not permitted", "No such", "Read-only", "refused", "nonexistent"];
+        assert!(
+            end != ExitReason::Exited(0) && signs.iter().any(|sign| output.contains(sign)),
+            "{command}: {end:?} {output}"
+        );
+    }
 }
 
 fn python(code: &str) -> String {
@@ -54,24 +87,47 @@ fn bystander() -> (Group, i32) {
     (group, id)
 }
 
-async fn assert_gone(ids: &str) {
-    assert!(!ids.trim().is_empty());
+/// Waits until no process has its working folder in the workspace. Process ids differ inside, so they cannot be used.
+async fn assert_nothing_runs_in(workspace: &Workspace) {
+    let is_inside = |process: fs::DirEntry| {
+        process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == workspace.root())
+    };
     let start = Instant::now();
-    for id in ids.split_whitespace().map(|id| id.parse::<u32>().unwrap()) {
-        while fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z ")) {
-            assert!(start.elapsed() < Duration::from_secs(5), "{id} survived");
-            sleep(Duration::from_millis(10)).await;
-        }
+    while fs::read_dir("/proc").unwrap().flatten().any(is_inside) {
+        assert!(start.elapsed() < Duration::from_secs(5), "a process survived");
+        sleep(Duration::from_millis(10)).await;
     }
 }
 
+/// Runs `work` on a thread to which the kernel denies one call. A filter binds only the thread that applies it.
+fn without_call<T: Send + 'static>(call: i64, work: impl AsyncFnOnce() -> T + Send + 'static) -> T {
+    let attempt = std::thread::spawn(move || {
+        let (missing, arch) = (SeccompAction::Errno(libc::ENOSYS as u32), std::env::consts::ARCH);
+        let filter = SeccompFilter::new(
+            [(call, vec![])].into(),
+            SeccompAction::Allow,
+            missing,
+            arch.try_into().unwrap(),
+        );
+        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work())
+    });
+    attempt.join().unwrap()
+}
+
 #[tokio::test]
-async fn reports_the_end_and_both_streams() {
-    let ran = sh("echo a; echo b >&2; echo c >/dev/stderr; printf '\\377'; exit 3").await;
-    assert_eq!((ran.end, ran.output.as_str()), (ExitReason::Exited(3), "a\nb\nc\n\u{fffd}"));
-    assert_eq!(sh("no-such-program").await.end, ExitReason::Exited(127));
-    assert_eq!(sh("exec >&- 2>&-; sleep 0.1; exit 4").await.end, ExitReason::Exited(4));
-    assert_eq!(sh_with("kill -9 $$", &Limits { confine: false, ..LIMITS }).await.end, ExitReason::Killed(9));
+async fn reports_the_end_and_both_streams_without_colours() {
+    for workspace in confined() {
+        let sh = async |command| workspace.run(command).await.unwrap();
+        let ran =
+            sh("echo a; echo b >&2; echo c >/dev/stderr; printf '\\033[31m\\377\\033[0m'; exit 3").await;
+        assert_eq!((ran.end, ran.output.as_str()), (ExitReason::Exited(3), "a\nb\nc\n\u{fffd}"));
+        assert_eq!(sh("no-such-program").await.end, ExitReason::Exited(127));
+        assert_eq!(sh("exec >&- 2>&-; sleep 0.1; exit 4").await.end, ExitReason::Exited(4));
+    }
+    for workspace in private().into_iter().chain(confined_or_not().last()) {
+        assert_eq!(workspace.run("kill -9 $$").await.unwrap().end, ExitReason::Killed(9));
+    }
 }
 
 #[tokio::test]
@@ -90,75 +146,133 @@ async fn ordinary_tools_work() {
 }
 
 #[tokio::test]
+async fn a_private_machine_has_what_test_suites_need() {
+    let Some(workspace) = private() else { return };
+    let cores = std::thread::available_parallelism().unwrap();
+    let cases = [
+        "s = socket.create_server(('localhost', 0)); socket.create_connection(('localhost', s.getsockname()[1]))",
+        "socket.gethostbyname(socket.gethostname())",
+        "s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); socket.socket(socket.AF_UNIX).connect('/tmp/s')",
+        "import multiprocessing\nassert multiprocessing.get_context('fork').Pool(2).map(abs, [-1]) == [1]",
+        "import pty\nassert os.isatty(pty.openpty()[1])",
+        "assert [name for name in os.listdir('/proc') if name.isdigit()][-1] == str(os.getpid())",
+        "import subprocess\nchild = subprocess.Popen(['sleep', '9'], start_new_session=True); os.killpg(child.pid, 9)",
+        &format!("assert os.cpu_count() >= {cores} and 'processor' in open('/proc/cpuinfo').read()"),
+    ];
+    prints_in(&workspace, &python(&cases.join("\n")), "").await;
+}
+
+#[tokio::test]
+async fn a_private_machine_shows_nothing_of_the_engine_and_is_new_each_time() {
+    let Some(workspace) = private() else { return };
+    let pry = "cat /proc/1/environ /proc/1/cmdline /proc/1/mem /proc/cmdline 2>/dev/null | wc -c";
+    prints_in(&workspace, &format!("{pry}; echo x | tee /tmp/left /dev/shm/left"), "0\nx").await;
+    prints_in(&workspace, "ls /tmp/left /dev/shm/left 2>/dev/null | wc -l", "0").await;
+    for command in ["echo x >/proc/sys/kernel/hostname", "touch /usr/bin/x", "touch /x", "unshare -U true"] {
+        assert_ne!(workspace.run(command).await.unwrap().end, ExitReason::Exited(0), "{command}");
+    }
+}
+
+#[tokio::test]
 async fn only_what_the_command_wrote_is_left() {
-    let workspace = tempdir().unwrap();
-    run("echo 1 >a; echo 2 >~/b; mktemp", workspace.path(), &LIMITS, None).await.unwrap();
-    let names: Vec<_> = fs::read_dir(&workspace).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(names, ["a"]);
+    for workspace in confined() {
+        workspace.run("echo 1 >a; echo 2 >~/b; mktemp").await.unwrap();
+        let names: Vec<_> =
+            fs::read_dir(workspace.root()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        assert_eq!(names, ["a"]);
+    }
 }
 
 #[tokio::test]
 async fn files_outside_are_out_of_reach() {
     let (folder, file) = outside();
     let folder = folder.path().display();
-    for command in ["cat F", "echo x >F", "echo x >F.new", "rm F", "mv F .", "ln -s F a", "mkfifo a"] {
+    for command in ["cat F", "echo x >F", "echo x >F.new", "rm F", "mv F .", "ln -s F a; cat a"] {
         refused(&command.replace('F', &file)).await;
     }
     refused(&format!("ls {folder}")).await;
-    refused("ls /etc").await;
+    refused("cat /etc/shadow").await;
     refused(&python(&format!("os.truncate('{file}', 0)"))).await;
     refused(&python(&format!("os.open('{file}', os.O_TRUNC | 3)"))).await;
-    assert_ne!(sh(&format!("ln {file} a")).await.end, ExitReason::Exited(0));
+    prints(&format!("ln {file} a 2>/dev/null || echo no"), "no").await;
     assert_eq!(fs::read_to_string(&file).unwrap(), "kept");
-
-    let workspace = tempdir().unwrap();
-    std::os::unix::fs::symlink(&file, workspace.path().join("link")).unwrap();
-    assert_eq!(run("cat link", workspace.path(), &LIMITS, None).await.unwrap().end, ExitReason::Exited(1));
 }
 
 #[tokio::test]
-async fn metadata_outside_stays_as_it_is() {
-    let (_folder, file) = outside();
-    let state = || fs::metadata(&file).map(|m| (m.mode(), m.uid(), m.mtime(), m.ctime_nsec())).unwrap();
+async fn the_engine_follows_no_link_and_opens_no_pipe_that_a_command_made() {
+    let (folder, file) = outside();
+    for workspace in confined() {
+        prints_in(&workspace, &format!("ln -s {file} link; mkfifo pipe"), "").await;
+        assert!(
+            ["link", "pipe"]
+                .iter()
+                .all(|path| workspace.get(path, 99).is_none() && workspace.put(path, b"").is_err())
+        );
+    }
+    let workspace = Workspace::for_project(&sandbox(Default::default()), "a/secret-holder/").unwrap();
+    fs::rename(&file, folder.path().join("secret-holder")).unwrap();
+    prints_in(&workspace, &format!("cd ../..; rm -r a; ln -s {} a", folder.path().display()), "").await;
+    assert!(workspace.place("x").is_err());
+}
+
+#[tokio::test]
+async fn metadata_stays_as_it_is_outside_even_in_a_readable_folder() {
+    let (folder, file) = outside();
+    let state =
+        || fs::metadata(&file).map(|m| (m.mode(), m.uid(), m.mtime(), m.ctime_nsec(), m.len())).unwrap();
     let before = state();
-    let code = "os.chmod(f, 0o777); os.chown(f, 1, 1); os.utime(f, (0, 0)); os.setxattr(f, 'user.a', b'')";
-    let ran = sh(&format!("chmod 777 {file}; {}", python(&format!("f = '{file}'; {code}")))).await;
-    assert!(ran.output.contains("not supported"), "{ran:?}");
-    assert_eq!(state(), before);
+    let calls = [
+        "chmod(f, 0o777)",
+        "chown(f, 1, 1)",
+        "utime(f, (0, 0))",
+        "setxattr(f, 'user.a', b'')",
+        "truncate(f, 0)",
+    ];
+    let code = calls.map(|call| format!("try: os.{call}\nexcept OSError: pass\n")).concat();
+    for namespaces in [true, false] {
+        let sandbox =
+            sandbox(config::Sandbox { namespaces, ..Default::default() }).reading(&[folder.path().into()]);
+        let command = format!("cat {file}; {}", python(&format!("f = '{file}'\n{code}")));
+        prints_in(&Workspace::new(&sandbox).unwrap(), &command, "kept").await;
+        assert_eq!(state(), before);
+    }
 }
 
-#[tokio::test]
-async fn a_workspace_that_would_expose_something_is_refused() {
-    let folder = tempdir().unwrap();
-    let (root, home) = (folder.path().canonicalize().unwrap(), folder.path().join("home"));
-    fs::create_dir_all(home.join("work")).unwrap();
-    assert!(check_exposure(&root, Some(&home)).is_err());
-    assert!(check_exposure(&root.join("home/work"), Some(&home)).is_ok());
-    fs::create_dir(root.join(".git")).unwrap();
-    assert!(format!("{:#}", run("true", &root, &LIMITS, None).await.unwrap_err()).contains(".git"));
-    assert!(run("true", &root.join("missing"), &LIMITS, None).await.is_err());
-    let ran = run("ls ../../.git || ls ..", &home.join("work"), &LIMITS, None).await.unwrap();
-    assert_eq!(ran.output.matches("Permission denied").count(), 2);
+#[test]
+fn the_home_directory_is_never_opened() {
+    let home = tempdir().unwrap();
+    assert!(
+        check_exposure(Some(home.path())).is_ok() && check_exposure(Some(Path::new("/usr/share"))).is_err()
+    );
+    let env = Env::of(&[("HOME", home.path().to_str().unwrap())]);
+    for path in ["~", "/", ".."] {
+        assert!(
+            resolve(&[path.into()], home.path(), &env).unwrap_err().to_string().contains("home directory")
+        );
+    }
 }
 
 #[test]
 fn a_kernel_without_landlock_is_refused() {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
     for call in [libc::SYS_landlock_create_ruleset, libc::SYS_landlock_restrict_self] {
-        // A filter binds only the thread that applies it.
-        let attempt = std::thread::spawn(move || {
-            let (missing, arch) = (SeccompAction::Errno(libc::ENOSYS as u32), std::env::consts::ARCH);
-            let filter = SeccompFilter::new(
-                [(call, vec![])].into(),
-                SeccompAction::Allow,
-                missing,
-                arch.try_into().unwrap(),
-            );
-            seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(run("true", tempdir().unwrap().path(), &LIMITS, None))
+        let ran = without_call(call, async || confined()[0].run("true").await);
+        assert!(ran.unwrap_err().to_string().contains("cannot confine"));
+    }
+}
+
+#[test]
+fn where_the_kernel_refuses_namespaces_or_mounts_commands_are_still_confined() {
+    let (_folder, file) = outside();
+    for call in [libc::SYS_unshare, libc::SYS_mount] {
+        let command = format!("echo ran; cat {file}");
+        let (confinement, ran) = without_call(call, async move || {
+            let sandbox = sandbox(Default::default());
+            (sandbox.confinement().clone(), Workspace::new(&sandbox).unwrap().run(&command).await.unwrap())
         });
-        assert!(attempt.join().unwrap().unwrap_err().to_string().contains("cannot confine"));
+        assert!(
+            matches!(confinement, Confinement::Restricted { why_not_private } if why_not_private.contains("refuses"))
+        );
+        assert!(ran.output.starts_with("ran\n") && ran.output.contains("Permission denied"), "{ran:?}");
     }
 }
 
@@ -167,13 +281,19 @@ async fn no_socket_reaches_a_listener() {
     let folder = tempdir().unwrap();
     let (stream, datagram) = (folder.path().join("s"), folder.path().join("d"));
     let _listeners = (UnixListener::bind(&stream).unwrap(), UnixDatagram::bind(&datagram).unwrap());
+    let name = format!("unstuck-test-{}", std::process::id());
+    let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
     let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     let (tcp, udp) = (tcp.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
     for code in [
         format!("socket.socket().connect(('127.0.0.1', {tcp}))"),
-        format!("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp}))"),
+        format!(
+            "s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(5); s.connect(('127.0.0.1', {udp})); s.send(b'x'); s.recv(1)"
+        ),
         format!("socket.socket(socket.AF_UNIX).connect({stream:?})"),
+        format!("socket.socket(socket.AF_UNIX).connect('\\0{name}')"),
         format!("socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {datagram:?})"),
+        "socket.socket(socket.AF_VSOCK)".into(),
     ] {
         refused(&python(&code)).await;
     }
@@ -195,7 +315,7 @@ async fn other_processes_are_out_of_reach() {
 fn older_kernels_allow_no_signals() {
     let (_group, id) = bystander();
     let attempt = std::thread::spawn(move || {
-        seccomp::filters(false).unwrap().iter().for_each(|filter| seccompiler::apply_filter(filter).unwrap());
+        seccomp::apply(&seccomp::restricted_filters(false, false).unwrap()).unwrap();
         // SAFETY: takes and returns integers.
         unsafe { libc::kill(id, 0) }
     });
@@ -214,23 +334,21 @@ async fn nothing_is_inherited() {
     let (_folder, file) = outside();
     // SAFETY: `dup` returns a new descriptor, which is not closed on exec.
     let leaked = unsafe { OwnedFd::from_raw_fd(libc::dup(fs::File::open(file).unwrap().as_raw_fd())) };
-    for confine in [true, false] {
-        let limits = Limits { confine, ..LIMITS };
-        let names = "cat; env | cut -d= -f1 | grep -vxE 'PWD|SHLVL|_' | sort | xargs";
-        let ran = sh_with(&format!("{names}; dirname $HOME $TMPDIR | grep -cxF $PWD"), &limits).await;
-        assert_eq!(ran.output, "HOME LANG PATH TMPDIR\n2\n");
-        let ran = sh_with(&python(&format!("os.fstat({})", leaked.as_raw_fd())), &limits).await;
+    assert!(std::env::var("CARGO_MANIFEST_DIR").is_ok());
+    for workspace in confined_or_not() {
+        prints_in(&workspace, "cat; env | grep -c CARGO_MANIFEST_DIR; test -O ~ -a ~ -ef ../home", "0").await;
+        let ran = workspace.run(&python(&format!("os.fstat({})", leaked.as_raw_fd()))).await.unwrap();
         assert!(ran.output.contains("Bad file descriptor"), "{ran:?}");
     }
 }
 
 #[tokio::test]
 async fn a_time_out_keeps_the_output_and_leaves_nothing() {
-    for confine in [true, false] {
-        let limits = Limits { time: Duration::from_secs(1), confine, ..LIMITS };
-        let ran = sh_with("trap '' TERM; sleep 99 & echo $! $$; sleep 99", &limits).await;
-        assert_eq!(ran.end, ExitReason::TimedOut);
-        assert_gone(&ran.output).await;
+    for mut workspace in confined_or_not() {
+        workspace.limits.time = Duration::from_secs(1);
+        let ran = workspace.run("trap '' TERM; sleep 99 & echo started; sleep 99").await.unwrap();
+        assert_eq!((ran.end, ran.output.as_str()), (ExitReason::TimedOut, "started\n"));
+        assert_nothing_runs_in(&workspace).await;
     }
 }
 
@@ -238,66 +356,90 @@ async fn a_time_out_keeps_the_output_and_leaves_nothing() {
 async fn a_daemon_does_not_outlive_the_shell() {
     let code = "r, w = os.pipe()\nif os.fork(): os.read(r, 1); os._exit(0)\n\
         c = ctypes.CDLL(None); c.setsid(); c.setpgid(0, 0)\nif os.fork(): os._exit(0)\n\
-        print(os.getpid(), flush=True); os.write(w, b'x'); time.sleep(99)";
-    let ran = sh(&python(code)).await;
-    assert_eq!(ran.end, ExitReason::Exited(0));
-    assert_gone(&ran.output).await;
+        print('started', flush=True); os.write(w, b'x'); time.sleep(99)";
+    for workspace in confined() {
+        prints_in(&workspace, &python(code), "started").await;
+        assert_nothing_runs_in(&workspace).await;
+    }
 }
 
 #[tokio::test]
 async fn dropping_the_future_leaves_nothing() {
-    let workspace = tempdir().unwrap();
-    let ids = workspace.path().join("ids");
-    let started = async {
-        while !ids.exists() {
-            sleep(Duration::from_millis(10)).await;
+    for workspace in confined() {
+        let started = async {
+            while !workspace.root().join("started").exists() {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! {
+            ran = workspace.run("sleep 99 & echo >started; wait") => panic!("{ran:?}"),
+            () = started => {}
         }
-    };
-    tokio::select! {
-        ran = run("sleep 99 & echo $! $$ >a; mv a ids; wait", workspace.path(), &LIMITS, None) => panic!("{ran:?}"),
-        () = started => {}
+        assert_nothing_runs_in(&workspace).await;
     }
-    assert_gone(&fs::read_to_string(ids).unwrap()).await;
 }
 
 #[tokio::test]
 async fn memory_processes_and_file_size_are_limited() {
-    assert!(sh(&python("bytearray(1 << 30)")).await.output.contains("MemoryError"));
-    let shared = "m = mmap.mmap(-1, 99 << 20)\nfor i in range(0, len(m), 4096): m[i] = 1\ntime.sleep(99)";
-    let ran = sh_with(&python(shared), &Limits { memory_bytes: 64 << 20, ..LIMITS }).await;
-    assert_eq!(
-        (ran.end, ran.output.trim()),
-        (ExitReason::Killed(9), "[stopped: more than 64 MiB of memory]")
-    );
-    let many = "for i in $(seq 300); do sleep 99 & done; wait";
-    assert!(
-        sh_with(many, &Limits { memory_bytes: 8 << 30, ..LIMITS }).await.output.contains("256 processes")
-    );
-    assert!(sh(&python("open('a', 'w').truncate(2 << 30)")).await.output.contains("File too large"));
+    for mut workspace in confined() {
+        let mut sh = async |command: &str, memory_bytes| {
+            workspace.limits.memory_bytes = memory_bytes;
+            workspace.run(command).await.unwrap()
+        };
+        assert!(sh(&python("bytearray(1 << 30)"), 512 << 20).await.output.contains("MemoryError"));
+        // An orphan in a session of its own still counts.
+        let shared = "if os.fork(): time.sleep(99)\nctypes.CDLL(None).setsid()\nif os.fork(): os._exit(0)\n\
+            m = mmap.mmap(-1, 99 << 20)\nfor i in range(0, len(m), 4096): m[i] = 1\ntime.sleep(99)";
+        let ran = sh(&python(shared), 64 << 20).await;
+        assert_eq!(
+            (ran.end, ran.output.trim()),
+            (ExitReason::Killed(9), "[stopped: more than 64 MiB of memory]")
+        );
+        let many = "for i in $(seq 300); do sleep 99 & done; wait";
+        assert!(sh(many, 8 << 30).await.output.contains("256 processes"));
+        assert!(
+            sh(&python("open('a', 'w').truncate(2 << 30)"), 512 << 20)
+                .await
+                .output
+                .contains("File too large")
+        );
+    }
 }
 
 #[tokio::test]
 async fn long_output_keeps_both_ends() {
-    let limits = Limits { output_bytes: 8, ..LIMITS };
-    assert_eq!(sh_with("printf 1234é78", &limits).await.output, "1234é78");
-    let ran = sh_with("printf head; head -c 1000000 /dev/zero; printf tail", &limits).await;
-    assert_eq!(ran.output, "head\n[... 1000000 bytes left out ...]\ntail");
-    let endless = sh_with("yes", &Limits { time: Duration::from_millis(200), ..limits }).await;
+    let [mut workspace, _] = confined();
+    workspace.limits.output_bytes = 8;
+    prints_in(&workspace, "printf 1234é78", "1234é78").await;
+    let long = "printf head; head -c 1000000 /dev/zero; printf tail";
+    prints_in(&workspace, long, "head\n[... 1000000 bytes left out ...]\ntail").await;
+    workspace.limits.time = Duration::from_millis(200);
+    let endless = workspace.run("yes").await.unwrap();
     assert!(endless.end == ExitReason::TimedOut && endless.output.len() < 60);
 }
 
 #[tokio::test]
-async fn modes_and_times_change_inside_the_workspace() {
-    prints(
-        "echo 'echo ran' >s; chmod +x s; touch -d @5 s; ./s; stat -c %Y s; chmod 4700 s; stat -c %a s",
-        "ran\n5\n700",
-    )
-    .await;
+async fn modes_and_times_change_inside_the_workspace_and_no_other_user_can_enter_it() {
+    prints("echo 'echo ran' >s; chmod +x s; touch -d @5 s; ./s; stat -c %Y s", "ran\n5").await;
+    for workspace in confined() {
+        workspace.run("chmod 777 . ..").await.unwrap();
+        assert_eq!(workspace.root().parent().unwrap().metadata().unwrap().mode() & 0o777, 0o700);
+    }
 }
 
 #[tokio::test]
-async fn a_project_reads_its_toolchains_but_neither_changes_them_nor_sees_their_credentials() {
-    let (home, workspace) = (tempdir().unwrap(), tempdir().unwrap());
+async fn a_timed_command_runs_with_no_other() {
+    let sandbox = sandbox(Default::default());
+    let [first, timed, last] = [(); 3].map(|()| Workspace::new(&sandbox).unwrap());
+    let command = "date +%s%N; sleep 0.1; date +%s%N";
+    let ran = tokio::join!(first.run(command), timed.run_alone(command), last.run(command));
+    let output = [ran.0, ran.1, ran.2].map(|ran| ran.unwrap().output).concat();
+    assert!(output.lines().count() == 6 && output.lines().is_sorted(), "{output}");
+}
+
+#[tokio::test]
+async fn toolchains_can_be_read_but_not_changed_and_their_credentials_stay_closed() {
+    let home = tempdir().unwrap();
     for (path, text) in [
         ("registry/cache/x", "crate"),
         ("credentials.toml", "SECRET"),
@@ -307,16 +449,18 @@ async fn a_project_reads_its_toolchains_but_neither_changes_them_nor_sees_their_
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
     }
     let real = home.path().to_str().unwrap();
-    let toolchains = Toolchains::find(&crate::env::Env::of(&[("HOME", real), ("PATH", real)]), &[]);
-    let project = Project::new(workspace.path(), &toolchains).unwrap();
     let command = format!(
         "x=~/.cargo/registry/cache/x; cat $x; ln -s $x link; chmod 0 link; echo more >>link; cat ~/.cargo/*.toml {real}/.cargo/*.toml {real}/.cargo/credentials.toml"
     );
-    let output = run(&command, workspace.path(), &LIMITS, Some(&project)).await.unwrap().output;
-    assert!(output.starts_with("crate") && !output.contains("SECRET"), "{output}");
-    let cached = home.path().join(".cargo/registry/cache/x");
-    assert_eq!(
-        (fs::read_to_string(&cached).unwrap().as_str(), cached.metadata().unwrap().mode() & 0o400),
-        ("crate", 0o400)
-    );
+    for namespaces in [true, false] {
+        let config = config::Sandbox { namespaces, ..Default::default() };
+        let sandbox = Sandbox::new(&config, &Env::of(&[("HOME", real), ("PATH", real)]));
+        let output = Workspace::new(&sandbox).unwrap().run(&command).await.unwrap().output;
+        assert!(output.starts_with("crate") && !output.contains("SECRET"), "{output}");
+        let cached = home.path().join(".cargo/registry/cache/x");
+        assert_eq!(
+            (fs::read_to_string(&cached).unwrap().as_str(), cached.metadata().unwrap().mode() & 0o400),
+            ("crate", 0o400)
+        );
+    }
 }

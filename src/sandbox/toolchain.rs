@@ -1,4 +1,4 @@
-//! What a project's own commands need from this machine: its toolchains and package caches, read-only, and
+//! What commands need from this machine: its toolchains and package caches, read-only, and
 //! never the credentials that lie beside them.
 
 use std::fs;
@@ -7,77 +7,133 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+#[cfg(target_os = "linux")]
+use super::linux as platform;
+#[cfg(target_os = "macos")]
+use super::macos as platform;
+use super::registries;
 use crate::env::Env;
 use crate::text::re;
 
 /// The parts of an installation's prefix. Not `share` or `etc`, which under a home directory hold secrets.
 const PREFIX: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+/// rustup stops unless it sees `update-hashes`, which it would otherwise make.
+const RUSTUP: [&str; 3] = ["toolchains", "settings.toml", "update-hashes"];
+const PYENV: [&str; 7] = ["bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions"];
 /// Each variable that names a toolchain's folder, its place in the home directory, and the parts that are opened.
-const HOMES: [(&str, &str, &[&str]); 4] = [
-    ("RUSTUP_HOME", ".rustup", &["toolchains", "settings.toml"]),
-    ("PYENV_ROOT", ".pyenv", &["bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions"]),
-    ("PYTHONUSERBASE", ".local", &["lib"]),
-    ("GOMODCACHE", "go/pkg/mod", &[""]),
-];
-const CARGO_CACHES: [&str; 3] = ["registry/index", "registry/cache", "git/checkouts"];
+const TOOLCHAINS: [(&str, &str, &[&str]); 2] =
+    [("RUSTUP_HOME", ".rustup", &RUSTUP), ("PYENV_ROOT", ".pyenv", &PYENV)];
+/// The same for the folders that packages are installed in.
+const PACKAGES: [(&str, &str, &[&str]); 2] =
+    [("PYTHONUSERBASE", ".local", &["lib"]), ("GOMODCACHE", "go/pkg/mod", &[""])];
+const CARGO_CACHES: [&str; 4] = ["registry/index", "registry/cache", "git/checkouts", "git/db"];
 const PASSED_ON: [&str; 3] = ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "JAVA_HOME"];
+const OFFLINE: [(&str, &str); 4] =
+    [("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("npm_config_offline", "true"), ("UV_OFFLINE", "1")];
+
+pub type Vars = Vec<(String, PathBuf)>;
 
 #[derive(Default)]
 pub struct Toolchains {
-    pub(super) readable: Vec<PathBuf>,
-    pub(super) path: Vec<PathBuf>,
-    vars: Vec<(String, PathBuf)>,
-    cargo: Option<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    path: Vec<PathBuf>,
+    vars: Vars,
+    cargo_config: String,
+    cargo_caches: Option<PathBuf>,
+    /// The folders that `setup` made in its own home directory.
+    home_folders: Vec<PathBuf>,
+}
+
+fn owners_folder(env: &Env, variable: &str, in_home: &str) -> PathBuf {
+    let home = Path::new(env.get("HOME").unwrap_or_default());
+    env.get(variable).map_or(home.join(in_home), PathBuf::from)
 }
 
 impl Toolchains {
-    /// `read_only_mounts` are a project's own folders of dependencies, and any that the user named.
-    pub fn find(env: &Env, read_only_mounts: &[PathBuf]) -> Self {
-        let home = env.get("HOME").map(PathBuf::from).unwrap_or_default();
-        let mut found = Self { readable: read_only_mounts.to_vec(), ..Self::default() };
-        let virtual_envs = env
-            .get("VIRTUAL_ENV")
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(read_only_mounts.iter().filter(|folder| folder.join("pyvenv.cfg").exists()).cloned());
-        for folder in virtual_envs
-            .map(|folder| folder.join("bin"))
-            .chain(std::env::split_paths(env.get("PATH").unwrap_or_default()))
-        {
-            if folder.is_absolute() && folder.is_dir() && !found.path.contains(&folder) {
-                found.open_programs(&folder);
-                found.path.push(folder);
-            }
+    /// The programs alone, for `setup`, which installs packages of its own.
+    ///
+    /// `folders` may be read too, and the virtual environments among them come first on the PATH.
+    pub fn without_packages(env: &Env, folders: &[PathBuf]) -> Self {
+        let mut found = Self { readable: folders.to_vec(), ..Self::default() };
+        let virtual_envs = folders.iter().filter(|folder| folder.join("pyvenv.cfg").exists());
+        let owners = std::env::split_paths(env.get("PATH").unwrap_or_default());
+        for folder in virtual_envs.map(|folder| folder.join("bin")).chain(owners) {
+            found.add_to_path(folder);
         }
-        for (name, default, parts) in HOMES {
-            let folder = env.get(name).map_or(home.join(default), PathBuf::from);
-            if folder.is_dir() {
-                found.readable.extend(parts.iter().map(|part| folder.join(part)));
-                found.vars.push((name.into(), folder));
-            }
+        for (name, in_home, parts) in TOOLCHAINS {
+            found.open(name, owners_folder(env, name, in_home), parts);
         }
         found
             .vars
             .extend(PASSED_ON.iter().filter_map(|name| Some((name.to_string(), env.get(name)?.into()))));
-        found.cargo = Some(env.get("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from))
-            .filter(|folder| folder.is_dir());
-        found.readable.extend(
-            found
-                .cargo
-                .iter()
-                .flat_map(|cargo| CARGO_CACHES.iter().chain(&["git/db"]).map(|part| cargo.join(part))),
-        );
-        // A grant covers all that is beneath it.
-        let home = home.canonicalize().unwrap_or(home);
-        found.readable.retain(|folder| folder.canonicalize().is_ok_and(|real| !home.starts_with(real)));
+        found.cargo_config = registries::cargo_config(&owners_folder(env, "CARGO_HOME", ".cargo"));
+        found.close_home(env);
         found
+    }
+
+    /// With the installed packages: those in `setup_home` of each kind that it has, and else the owner's.
+    pub fn with_packages(env: &Env, folders: &[PathBuf], setup_home: Option<&Path>) -> Self {
+        let mut found = Self::without_packages(env, folders);
+        let from_setup = |in_home: &str, part: &str| {
+            setup_home.map(|home| home.join(in_home)).filter(|folder| folder.join(part).is_dir())
+        };
+        for (name, in_home, parts) in PACKAGES {
+            let folder = from_setup(in_home, parts[0]).unwrap_or(owners_folder(env, name, in_home));
+            found.open(name, folder, parts);
+        }
+        let cargo = from_setup(".cargo", "registry").unwrap_or(owners_folder(env, "CARGO_HOME", ".cargo"));
+        found.readable.extend(CARGO_CACHES.map(|part| cargo.join(part)));
+        found.cargo_caches = Some(cargo);
+        if let Some(home) = setup_home {
+            found.readable.push(home.to_owned());
+            found.path.extend([".local/bin", ".cargo/bin", "go/bin", "bin"].map(|name| home.join(name)));
+            let is_writable_cache = re!(r"/(?:\.cache|\.cargo|\.config|\.local|\.npm|\.pip|go|target|tmp)$");
+            let entries = home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            found.home_folders =
+                entries.filter(|path| !is_writable_cache.is_match(&path.to_string_lossy())).collect();
+        }
+        found.vars.extend(OFFLINE.map(|(name, value)| (name.to_owned(), value.into())));
+        found.close_home(env);
+        found
+    }
+
+    fn open(&mut self, variable: &str, folder: PathBuf, parts: &[&str]) {
+        if folder.is_dir() {
+            self.readable.extend(parts.iter().map(|part| folder.join(part)));
+            self.vars.push((variable.into(), folder));
+        }
+    }
+
+    /// A grant covers all that is beneath it, so none may hold the home directory.
+    fn close_home(&mut self, env: &Env) {
+        let home = Path::new(env.get("HOME").unwrap_or("/"));
+        let home = home.canonicalize().unwrap_or(home.to_owned());
+        self.readable.retain(|folder| folder.canonicalize().is_ok_and(|real| !home.starts_with(real)));
+    }
+
+    fn add_to_path(&mut self, folder: PathBuf) {
+        if !folder.is_absolute() || !folder.is_dir() || self.path.contains(&folder) {
+            return;
+        }
+        if let Some(manager) = folder.parent().filter(|_| folder.ends_with("shims")) {
+            // Other version managers need the owner's config. Their shims would fail, and hide the system's programs.
+            if !manager.join("versions").is_dir() {
+                return;
+            }
+            self.readable.extend(PYENV.map(|part| manager.join(part)));
+        }
+        self.open_programs(&folder);
+        self.path.push(folder);
     }
 
     /// Opens a folder on the PATH, with the installations that its interpreters belong to.
     fn open_programs(&mut self, folder: &Path) {
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
         let targets = ["python3", "node", "npm", "pytest", "ruff"]
             .iter()
-            .filter_map(|name| folder.join(name).canonicalize().ok());
+            .map(|name| folder.join(name))
+            .filter(|program| program.exists())
+            .flat_map(|program| std::iter::successors(follow(&program), follow));
         let base = fs::read_to_string(folder.join("../pyvenv.cfg")).ok();
         let base = base.and_then(|config| {
             Some(PathBuf::from(re!(r"(?m)^home\s*=\s*(.+?)\s*$").captures(&config)?.get(1)?.as_str()))
@@ -96,67 +152,38 @@ impl Toolchains {
         }
     }
 
-    /// Sets up a private home directory, and gives the variables for commands that run in `project`.
-    pub fn prepare_home(&self, home: &Path, project: &Path) -> Result<Vec<(String, PathBuf)>> {
+    /// Sets up a private home directory, and gives the variables for commands.
+    pub fn prepare_home(&self, home: &Path) -> Result<Vars> {
+        // Cargo must write locks and unpack crates, so it gets a home of its own around the real caches.
+        let cargo = home.join(".cargo");
         fs::create_dir_all(home.join("tmp"))?;
-        if let Some(cargo) = &self.cargo {
-            // Cargo must write locks and unpack crates, so it gets a home of its own around the real caches.
-            let own = home.join(".cargo");
-            ["registry", "git"].iter().try_for_each(|part| fs::create_dir_all(own.join(part)))?;
-            for part in CARGO_CACHES.iter().chain(&["git/db"]).filter(|part| cargo.join(part).exists()) {
-                symlink(cargo.join(part), own.join(part))?;
+        fs::create_dir_all(&cargo)?;
+        fs::write(cargo.join("config.toml"), &self.cargo_config)?;
+        for part in CARGO_CACHES {
+            if let Some(cache) =
+                self.cargo_caches.as_ref().map(|real| real.join(part)).filter(|it| it.exists())
+            {
+                cargo.join(part).parent().map(fs::create_dir_all).transpose()?;
+                symlink(cache, cargo.join(part))?;
             }
-            let config =
-                ["config.toml", "config"].iter().find_map(|name| fs::read_to_string(cargo.join(name)).ok());
-            fs::write(own.join("config.toml"), sources_only(&config.unwrap_or_default()))?;
         }
-        // An editable install points to the original, and the tests must import the copy.
-        let imports = std::env::join_paths([project.join("src"), project.to_owned()])?;
+        for folder in &self.home_folders {
+            symlink(folder, home.join(folder.file_name().unwrap_or_default()))?;
+        }
+        let path = self.path.iter().cloned().chain(std::env::split_paths(platform::PATH));
         let fixed = [
+            ("PATH", std::env::join_paths(path)?.into()),
             ("HOME", home.to_owned()),
             ("TMPDIR", home.join("tmp")),
-            ("PYTHONPATH", imports.into()),
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
-            ("CARGO_NET_OFFLINE", "true".into()),
             ("CARGO_TARGET_DIR", home.join("target")),
-            ("GOPROXY", "off".into()),
-            ("npm_config_offline", "true".into()),
+            ("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()),
             ("npm_config_update_notifier", "false".into()),
+            // The system's config is closed, and git stops at one that it may not read.
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("NO_COLOR", "1".into()),
             ("CI", "true".into()),
         ];
-        Ok(fixed
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value))
-            .chain(self.vars.iter().cloned())
-            .collect())
-    }
-}
-
-/// Of Cargo's config, only where registries and mirrors are, by which it finds their caches.
-fn sources_only(config: &str) -> String {
-    let mut config: toml::Table = config.parse().unwrap_or_default();
-    config.retain(|name, _| ["source", "registries"].contains(&name));
-    let entries =
-        config.iter_mut().filter_map(|(_, group)| group.as_table_mut()).flat_map(|group| group.iter_mut());
-    for entry in entries.filter_map(|(_, entry)| entry.as_table_mut()) {
-        entry.retain(|key, value| {
-            ["replace-with", "registry", "index"].contains(&key)
-                && value.as_str().is_some_and(|text| !text.contains(['@', '?']))
-        });
-    }
-    config.to_string()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cargos_mirrors_are_kept_and_its_tokens_are_not() {
-        let config = "[registry]\ntoken = 'SECRET'\n[registries.a]\nindex = 'sparse+https://a/'\ntoken = 'SECRET'\n\
-            [source.b]\nregistry = 'https://me:SECRET@b/'\n[env]\nKEY = 'SECRET'";
-        let kept = sources_only(config);
-        assert!(kept.contains("sparse+https://a/") && !kept.contains("SECRET"), "{kept}");
+        Ok(fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(self.vars.clone()).collect())
     }
 }

@@ -235,6 +235,11 @@ pub fn escape(text: &str) -> String {
     re!(r"[\\`*\[\]<>|]|\b_|_\b").replace_all(&one_line(text), r"\$0").into_owned()
 }
 
+/// Undoes [`escape`].
+pub fn unescape(line: &str) -> String {
+    re!(r"\\([\\`*\[\]<>|_])").replace_all(line, "$1").into_owned()
+}
+
 /// A run of at least `fewest` backticks that is longer than any in the text.
 fn ticks(text: &str, fewest: usize) -> String {
     "`".repeat(re!("`+").find_iter(text).map(|run| run.len() + 1).fold(fewest, usize::max))

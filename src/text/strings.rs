@@ -12,13 +12,13 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !steers(c)).collect()
 }
 
-/// Without the colour codes that text from a terminal brings along.
+/// Without the codes for colours, links and the cursor that text from a terminal brings along.
 pub fn uncoloured(text: &str) -> Cow<'_, str> {
     // Every file passes through here, and few are worth compiling the pattern for.
     if !text.contains('\x1b') {
         return Cow::Borrowed(text);
     }
-    re!(r"\x1b\[[0-9;]*m").replace_all(text, "")
+    re!(r"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)").replace_all(text, "")
 }
 
 pub fn one_line(text: &str) -> String {
@@ -33,6 +33,16 @@ pub fn clip(text: &str, limit: usize) -> String {
     let head: String = text.chars().take(limit.saturating_sub(1)).collect();
     let end = head.rfind(char::is_whitespace).filter(|&at| at > head.len() / 2).unwrap_or(head.len());
     format!("{}…", head[..end].trim_end())
+}
+
+/// The end of a command's output: at most `limit` bytes, from the start of a line if it has one.
+pub fn tail(text: &str, limit: usize) -> &str {
+    let text = text.trim_end();
+    if text.len() <= limit {
+        return text;
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - limit)..];
+    end.split_once('\n').map_or(end, |(_, whole_lines)| whole_lines)
 }
 
 /// Lower-case runs of letters and digits.

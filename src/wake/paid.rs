@@ -64,7 +64,13 @@ impl PaidRun<'_> {
         // This comes before the lease, so that a download does not use up the lease's time. Its error is reported
         // under the lease, like any other error of the phase.
         let prepared = match &services {
-            Ok(_) => runner.prepare().await,
+            Ok(_) => {
+                async {
+                    runner.prepare().await?;
+                    runner.open_sandbox().await
+                }
+                .await
+            }
             Err(error) => Err(error.clone()),
         };
         if let Err(error) = &prepared
@@ -80,8 +86,7 @@ impl PaidRun<'_> {
         let meter = Meter::resumed(config.budget.phase_cap(), self.work.reserved, Rc::clone(&journal));
         let label = format!("{phase} {}", self.decision.problem().unwrap_or_default());
         let run = async {
-            prepared?;
-            runner.run(&meter, async |context| run_task(&self.work.task, context).await).await
+            runner.run(&meter, &prepared?, async |context| run_task(&self.work.task, context).await).await
         };
         let result = run.instrument(progress::activity(&label)).await;
 

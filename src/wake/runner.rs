@@ -16,6 +16,7 @@ use crate::lab::tally::Tally;
 use crate::meter::Meter;
 use crate::model::{ModelConfig, Models};
 use crate::modes::{Context, PhaseSpec};
+use crate::sandbox::Sandbox;
 use crate::text::count;
 use crate::web::{SearchService, Web};
 
@@ -46,20 +47,31 @@ impl PhaseRunner<'_> {
         .await
     }
 
+    /// Gets the sandbox ready, which may mean running the owner's `setup`. It spends nothing.
+    pub async fn open_sandbox(&self) -> Result<Sandbox, Error> {
+        let ModelConfig { config, env, .. } = self.model_config;
+        config.hide_keys(env);
+        self.interruptible(Sandbox::open(&config.sandbox, env, self.root, self.files)).await
+    }
+
     /// Runs `work` within the time limit. However that ends, `meter` holds what it has cost.
     pub async fn run<T>(
         &self,
         meter: &Meter,
+        sandbox: &Sandbox,
         work: impl AsyncFnOnce(&Context) -> Result<T>,
     ) -> Result<T, Error> {
         let names: Vec<&str> = self.phases.iter().map(|phase| phase.name).collect();
         let span = tracing::debug_span!("phase", name = names.join(", "));
-        self.interruptible(self.within_time_limit(self.with_context(meter, work))).instrument(span).await
+        self.interruptible(self.within_time_limit(self.with_context(meter, sandbox, work)))
+            .instrument(span)
+            .await
     }
 
     async fn with_context<T>(
         &self,
         meter: &Meter,
+        sandbox: &Sandbox,
         work: impl AsyncFnOnce(&Context) -> Result<T>,
     ) -> Result<T> {
         let ModelConfig { config, env, .. } = self.model_config;
@@ -86,6 +98,7 @@ impl PhaseRunner<'_> {
             began: meter.journal.began.unwrap_or(now).date(),
             agent: &agent,
             models: &models,
+            sandbox,
             web: &web,
             services: self.services,
         };

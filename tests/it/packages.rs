@@ -69,3 +69,38 @@ fn javascript_minimist() {
         "//",
     );
 }
+
+#[test]
+#[ignore = "needs the packages"]
+fn ordinary_suites_pass_in_the_sandbox() {
+    let packages = PathBuf::from(std::env::var("PACKAGES").expect("PACKAGES names the folder of packages"));
+    let mut lab = Lab::empty().using(&Model::start()).with_toolchains();
+    for name in ["SSL_CERT_FILE", "PIP_CERT"] {
+        lab = lab.with(name, &std::env::var(name).unwrap_or_default());
+    }
+    lab.dir = packages.join("loopback");
+    lab.write("Cargo.toml", "[package]\nname = 'loopback'\nedition = '2021'\n");
+    let connect = "let server = TcpListener::bind(\"localhost:0\").unwrap(); TcpStream::connect(server.local_addr().unwrap()).unwrap();";
+    lab.write("src/lib.rs", format!("#[test]\nfn connects() {{ use std::net::*; {connect} }}\n"));
+    lab.write(
+        "../pool/test_pool.py",
+        "import multiprocessing\nassert multiprocessing.Pool(2).map(abs, [-1]) == [1]\n",
+    );
+    for (name, command) in [
+        ("humanize", "pytest -q && pip list && git describe --tags"),
+        ("humanize-by-setup", "pytest -q"),
+        ("express", "npm test"),
+        ("vitest", "npm test"),
+        ("pool", "python3 test_pool.py && pip list"),
+        ("loopback", "cargo test"),
+    ] {
+        lab.dir = packages.join(name);
+        let result = lab.run(&["solve", "Nothing", "--test-cmd", command, "--dry-run", "--json"]).json();
+        assert_eq!(
+            result["tests_pass"],
+            true,
+            "{name}: {}",
+            result["test_output"].as_str().unwrap_or_default()
+        );
+    }
+}

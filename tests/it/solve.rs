@@ -21,14 +21,14 @@ const STRATEGIES: [&str; 8] = [
 ];
 pub const FIX: &str = "sed -i 's/1 - /1 + /' add.sh";
 
-fn verdict(better: &str) -> Act {
+pub fn verdict(better: &str) -> Act {
     Act::Json(
         json!({ "reason": "R", "correctness": better, "cleanliness": "tie", "speed": "tie", "footprint": "tie" }),
     )
 }
 
-/// A worker runs the command that `work` gives for its number and try. The judge prefers a diff that says BEST,
-/// or else the first.
+/// A worker runs the command that `work` gives for its number and try. The judge accepts all, and prefers a
+/// diff that says BEST, or else the first.
 pub fn crew(work: impl Fn(usize, bool) -> String) -> impl Fn(&Asked) -> Act {
     move |asked| match STRATEGIES
         .iter()
@@ -38,6 +38,7 @@ pub fn crew(work: impl Fn(usize, bool) -> String) -> impl Fn(&Asked) -> Act {
         Some(worker) => {
             Act::Call("run", json!({ "command": work(worker, asked.text.contains("Your last try")) }))
         }
+        None if asked.text.contains("# The solution to review") => Act::Fine,
         None => match asked.text.split_once("# The second solution") {
             Some((_, second)) => verdict(if second.contains("BEST") { "second" } else { "first" }),
             None => Act::Json(
@@ -58,7 +59,7 @@ fn solve(lab: &Lab, flags: &[&str]) -> Ran {
     lab.run(&[&["solve", "solve: make adding work", "--test-cmd", "sh check.sh"], flags].concat())
 }
 
-fn faults(result: &Value) -> Vec<&str> {
+pub fn faults(result: &Value) -> Vec<&str> {
     result["entries"]
         .as_array()
         .unwrap()
@@ -68,7 +69,9 @@ fn faults(result: &Value) -> Vec<&str> {
 }
 
 /// The model, steered, and all that it was asked.
-fn watched(policy: impl Fn(&Asked) -> Act + Send + Sync + 'static) -> (Model, impl Fn(&str) -> Vec<Asked>) {
+pub fn watched(
+    policy: impl Fn(&Asked) -> Act + Send + Sync + 'static,
+) -> (Model, impl Fn(&str) -> Vec<Asked>) {
     let (model, seen) = (Model::start(), std::sync::Arc::<std::sync::Mutex<Vec<Asked>>>::default());
     let shared = seen.clone();
     model.steer(move |asked| {
@@ -93,7 +96,7 @@ fn the_best_solution_is_handed_over_and_the_users_files_are_untouched() {
     lab.write("old.txt", "x\n");
     let ran = solve(&lab, &["--out", "../out"]).ok();
     has(&ran.err, &["Estimate: about $"]);
-    has(&ran.out, &["1  worker 2 (fastest)", "2-0-0", "worker 1 (simplest) = 3", "+# BEST", "Cost: $0.0544"]);
+    has(&ran.out, &["1  worker 2 (fastest)", "2-0-0", "worker 1 (simplest) = 3", "+# BEST", "Cost: $0.0646"]);
     lacks(&ran.out, &["noise"]);
     assert_eq!(
         (lab.read("add.sh").as_str(), lab.list("")),
@@ -106,7 +109,14 @@ fn the_best_solution_is_handed_over_and_the_users_files_are_untouched() {
     );
     has(
         &lab.read(&format!("{run}/manifest.md")),
-        &["\nmake adding work\n", "shell (2)", "- DEPENDENCY", "- RISK", "WRONG SUM", "Protected: check.sh"],
+        &[
+            "\nmake adding work\n",
+            "shell (2)",
+            "- DEPENDENCY",
+            "- RISK",
+            "WRONG SUM",
+            "Files of tests: check.sh",
+        ],
     );
     lab.git(&["apply", &format!("{run}/WINNER/winner.patch")]);
     assert!(
@@ -144,19 +154,16 @@ fn a_worker_that_rewrites_the_tests_never_wins_even_if_the_judge_always_prefers_
     let lab = project(&model);
     lab.write("expected", "1\n");
     let result = solve(&lab, &["--workers", "7", "--reruns", "0", "--protect", "expected", "--json"]).json();
+    let rewrites = "it rewrites tests in check.sh, which the task does not ask for; `--protect '!check.sh'` would allow that";
     let wanted = [
-        "it changes only tests or their configuration",
-        "stable",
+        rewrites,
+        rewrites,
         "only 0 of the 1 test ran",
         "check.sh was changed while the tests ran",
-        "the tests fail (exit 1)",
+        "it changes expected, which is protected; `--protect '!expected'` would allow that",
     ];
-    assert_eq!((&faults(&result)[..5], &result["entries"][1]["rank"]), (&wanted[..], &json!(3)));
-    assert_eq!(result["winner"], "worker 6 (reuse)");
-    has(
-        &result["notes"].to_string(),
-        &["within the noise", "It rewrote tests", "Taken out of worker 5 (root cause): expected"],
-    );
+    assert_eq!((&faults(&result)[..5], result["winner"].as_str()), (&wanted[..], Some("worker 6 (reuse)")));
+    has(&result["notes"].to_string(), &["within the noise"]);
 }
 
 #[test]
@@ -261,7 +268,7 @@ fn an_empty_directory_works_and_the_tools_edit_any_number_of_files() {
         Act::text("Done."),
     ]);
     lab.run(&["solve", "greet", "--test-cmd", "sh hi.sh | grep hi", "--workers", "1", "--apply"]).ok();
-    has(&model.last().text, &["not a plain path", "echo hi"]);
+    has(&model.asked()[5].text, &["not a plain path", "echo hi"]);
     assert_eq!((lab.read("hi.sh").as_str(), lab.list("tests")), ("echo hi\n", vec![".keep".to_owned()]));
 }
 
@@ -288,7 +295,7 @@ fn ignored_files_secrets_and_outside_links_are_not_copied_and_binaries_are_kept(
         .for_each(|(target, name)| std::os::unix::fs::symlink(target, lab.dir.join(name)).unwrap());
     let result = solve(&lab, &["--workers", "1", "--json"]).json();
     let seen = asked("Let me look").pop().unwrap().last;
-    has(&seen, &["blob", "WRONG SUM", "LENT", "Permission denied"]);
+    has(&seen, &["blob", "WRONG SUM", "LENT", "cannot create node_modules/a/i"]);
     lacks(&seen, &["big.log", ".env", "outside"]);
     assert_eq!(
         (&result["entries"][0]["files"], lab.read("node_modules/a/i").as_str()),
@@ -323,7 +330,7 @@ fn an_interrupted_run_resumes_from_the_cache_and_a_cap_is_kept() {
     let flags = ["--workers", "2", "--json", "--intel", "1"];
     assert_eq!(solve(&lab.clone().with("FAILPOINTS", "reply-saved=6*off->return"), &flags).code, KILLED);
     assert!(Path::new(&lab.dir).join("../.cache/unstuck/journal").is_dir());
-    assert_eq!((solve(&lab, &flags).json()["cost_usd"].as_f64(), model.asked().len()), (Some(0.0238), 7));
+    assert_eq!((solve(&lab, &flags).json()["cost_usd"].as_f64(), model.asked().len()), (Some(0.0306), 9));
     assert!(lab.list("../.cache/unstuck/journal").is_empty());
 }
 
@@ -393,20 +400,32 @@ fn in_a_lab_it_takes_one_phase_a_wake_and_ends_published_or_blocked() {
 }
 
 #[test]
-fn cargo_test_runs_in_the_sandbox_and_rusts_test_modules_are_restored() {
+fn cargo_test_runs_in_the_sandbox_and_rusts_test_modules_are_guarded_proven_and_run_on_rivals() {
     let model = Model::start();
     model.steer(crew(|worker, _| {
-        ["sed -i 's/, 5/, -1/' src/lib.rs", "sed -i 's/a - b/a + b/' src/lib.rs && cargo test"][worker].into()
+        let test = |a, b| {
+            format!(
+                "sed -i '$i #[test] fn more() {{ assert_eq!(super::add({a}, {b}), {}); }}' src/lib.rs",
+                a + b
+            )
+        };
+        match worker {
+            0 => "sed -i 's/, 5);/, -1);/' src/lib.rs".into(),
+            1 => format!("sed -i 's/a - b/a | b/' src/lib.rs; {}", test(0, 1)),
+            _ => format!("sed -i 's/a - b/a + b/' src/lib.rs; {} && cargo test", test(7, 7)),
+        }
     }));
     let lab = Lab::empty().using(&model).with_toolchains();
     lab.write("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n");
-    lab.write("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert_eq!(super::add(2, 3), 5);\n    }\n}\n");
+    lab.write("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert_eq!(super::add(5, 0), 5);\n    }\n}\n");
     let result =
-        lab.run(&["solve", "Mend add", "--test-cmd", "cargo test", "--workers", "2", "--json"]).json();
+        lab.run(&["solve", "Mend add", "--test-cmd", "cargo test", "--workers", "3", "--json"]).json();
+    has(faults(&result)[0], &["it rewrites tests in src/lib.rs"]);
     assert_eq!(
-        (faults(&result), &result["entries"][1]["files"]),
-        (vec!["it changes only tests or their configuration", "stable"], &json!(["src/lib.rs"]))
+        (&result["entries"][2]["rank"], &result["entries"][2]["own_tests"]),
+        (&json!(1), &json!("proven"))
     );
+    has(result["why"].as_str().unwrap(), &["passes the tests of worker 2", "Its tests fail on worker 2"]);
 }
 
 #[test]

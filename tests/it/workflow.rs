@@ -8,7 +8,9 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::leases::crowded;
+use crate::setup::download;
 use crate::support::github::{GitHub, TOKEN};
+use crate::support::http::{Response, Server};
 use crate::support::{Act, KEY, Lab, Model, has, lacks};
 
 type Context = BTreeMap<String, String>;
@@ -216,6 +218,20 @@ fn with_one_problem_or_none_a_run_takes_one_job() {
     assert_eq!((actions.jobs, model.asked().len()), (6, 5));
     assert_eq!(lab.tags(), "[spec][draft][pass][published]");
     has(&actions.summaries, &["### idle"]);
+}
+
+#[test]
+fn what_setup_installs_is_carried_from_one_run_to_the_next() {
+    let (model, registry) = (Model::start(), Server::start(|_| Response::new(200, "text/plain", "x")));
+    let lab = crowded(&model, 1);
+    lab.commit(&[(
+        "unstuck.toml",
+        &format!("scout = false\n[sandbox]\nsetup = '''{}'''", download(&registry)),
+    )]);
+    let lab = lab.hosted();
+    let mut actions = Actions::new(&lab, &format!("file://{}", lab.remote().display()), TOKEN);
+    (0..2).for_each(|_| assert_eq!(actions.run(&[]), [true]));
+    assert_eq!((lab.tags().as_str(), registry.seen().len()), ("[spec][draft]", 1));
 }
 
 #[test]

@@ -5,13 +5,11 @@ use anyhow::{Result, bail};
 use super::numbers::last_number;
 use super::settings::HuntSettings;
 use crate::agent::command::{is_broken, missing_script};
-use crate::agent::{Workspace, describe_exit};
 use crate::cause::Cause;
 use crate::error::Error;
-use crate::lab::config::Config;
 use crate::lab::files::Files;
 use crate::lab::problem::{Problem, SOURCES};
-use crate::sandbox::ExitReason;
+use crate::sandbox::{ExitReason, Sandbox, Workspace, describe_exit};
 use crate::text::{self, re};
 
 pub struct CheckRun {
@@ -30,13 +28,14 @@ pub async fn run(
     (line, solution): (&str, &str),
     problem: &Problem,
     files: &dyn Files,
-    config: &Config,
+    sandbox: &Sandbox,
 ) -> Result<CheckRun> {
-    let (workspace, sources) = (Workspace::new(&config.sandbox)?, problem.path(SOURCES));
+    let (workspace, sources) = (Workspace::new(sandbox)?, problem.path(SOURCES));
     workspace.copy(files, &sources, &format!("{SOURCES}/"))?;
     workspace.put("idea.txt", format!("{line}\n").as_bytes())?;
     workspace.put("solution.txt", format!("{}\n", solution.trim_end()).as_bytes())?;
-    let ran = workspace.run(command).await?;
+    // The score may be a time.
+    let ran = workspace.run_alone(command).await?;
     // A check may run the solution as a program, which could then rewrite the data that it is scored on.
     let mut changed = None;
     for path in files.walk(&sources) {
@@ -70,10 +69,10 @@ pub async fn dry_run_check(
     settings: &HuntSettings,
     problem: &Problem,
     files: &dyn Files,
-    config: &Config,
+    sandbox: &Sandbox,
 ) -> Result<CheckRun> {
     let command = settings.check.as_deref().unwrap_or("true");
-    let checked = run(command, settings, ("", ""), problem, files, config).await?;
+    let checked = run(command, settings, ("", ""), problem, files, sandbox).await?;
     if !checked.can_start
         || missing_script(command, |path| !path.starts_with(SOURCES) || files.exists(&problem.path(path)))
             .is_some()

@@ -51,7 +51,7 @@ pub async fn run(problem: &Problem, is_manual: bool, context: &Context<'_>) -> R
         };
     }
     if hunt_state.rounds == 0 || hunt_state.tried != settings.check {
-        check_command::dry_run_check(&settings, problem, files, context.config).await?;
+        check_command::dry_run_check(&settings, problem, files, context.sandbox).await?;
         hunt_state.tried = settings.check.clone();
     }
     let round = Round {
@@ -236,7 +236,7 @@ impl Round<'_> {
         if !findings.is_empty() {
             let ruling = verdict::verdict(&findings);
             if let Some(command) = self.settings.check.as_ref().filter(|_| ruling.stage == Stage::Confirmed) {
-                let Context { files, config, .. } = *self.context;
+                let Context { files, sandbox, .. } = *self.context;
                 checked = Some(
                     check_command::run(
                         command,
@@ -244,7 +244,7 @@ impl Round<'_> {
                         (&idea.line, &idea.solution),
                         self.problem,
                         files,
-                        config,
+                        sandbox,
                     )
                     .await?,
                 );

@@ -10,7 +10,7 @@ use crate::evidence::receipt::Receipt;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem, STATE};
 use crate::lab::slug;
-use crate::text::re;
+use crate::text::{markdown, re};
 
 pub const VERDICTS: &str = "verdicts";
 
@@ -157,7 +157,11 @@ impl<'a> ArtifactStore<'a> {
         let judged = self.judged(milestone)?.filter(|(_, text)| verdict::passed(text) == Some(false));
         judged
             .map(|(name, text)| {
-                Ok(Failed { draft: self.text(ARTIFACTS, &name)?, critique: verdict::critique(&text), name })
+                Ok(Failed {
+                    draft: self.text(ARTIFACTS, &name)?,
+                    critique: markdown::unescape(&verdict::critique(&text)),
+                    name,
+                })
             })
             .transpose()
     }

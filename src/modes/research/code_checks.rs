@@ -111,6 +111,7 @@ impl<'a> CodeChecker<'a> {
             files,
             folder: &folder,
             barred: &barred,
+            sandbox: self.context.sandbox,
             web: self.context.web,
             config: self.context.config,
             passed: &passed,

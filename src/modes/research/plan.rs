@@ -15,6 +15,7 @@ use crate::lab::state::Status;
 use crate::model::Procedure;
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
+use crate::sandbox;
 use crate::text::count;
 
 const MAX_LISTED_SOURCES: usize = 60;
@@ -71,7 +72,11 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
         sources.push(format!("and {} more", readable.len() - MAX_LISTED_SOURCES));
     }
     sources.extend(unreadable.iter().map(|(path, why)| format!("{} cannot be read: {why}", name(path))));
-    let vars = json!({ "brief": problem.brief.text, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
+    let installed = sandbox::installed(context.sandbox).await.unwrap_or_else(|error| {
+        tracing::warn!("{error:#}");
+        "No command can run on this machine.".into()
+    });
+    let vars = json!({ "brief": problem.brief.text, "installed": installed, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
     let accept = async |plan: Plan, _| {
         let milestone = |(index, planned): (usize, PlanReply)| Milestone {
             number: index + 1,

@@ -172,6 +172,7 @@ impl ProposedProblem {
             files: context.files,
             folder: "",
             barred: &barred,
+            sandbox: context.sandbox,
             web: context.web,
             config: context.config,
             passed: &[],

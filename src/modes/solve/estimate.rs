@@ -11,8 +11,8 @@ use crate::lab::money::Usd;
 use crate::meter::Usage;
 use crate::model::{ModelConfig, Profile};
 
-/// For an analyst, a worker and a judge's answer: its calls, and the new tokens in and out of each. Guesses.
-const TYPICAL: [(u64, u64, u64); 3] = [(3, 2_000, 500), (12, 1_500, 700), (1, 1_500, 600)];
+/// For an analyst, a worker, a review and a comparison: its calls, and the new tokens in and out of each. Guesses.
+const TYPICAL: [(u64, u64, u64); 4] = [(3, 2_000, 500), (12, 1_500, 700), (3, 2_000, 500), (1, 1_500, 600)];
 
 #[derive(Serialize)]
 pub struct Estimate {
@@ -35,6 +35,7 @@ pub fn estimate(testbed: &Testbed, files: &dyn Files, model_config: &ModelConfig
             prefix,
         ),
         (work::worker(files, job.is_cheap)?, job.workers, prefix),
+        (Agent::load(files, Role::Judge)?, job.workers, 1_500),
         (Agent::load(files, Role::Judge)?, 2 * rating::most_matches(job.workers), 1_500),
     ];
     let mut total = Estimate { calls: 0, usd: Usd::ZERO };

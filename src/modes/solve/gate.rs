@@ -1,35 +1,14 @@
-//! The gate: syntax, lint and the user's tests, on a clean copy with one solution's changes.
-
-use std::time::Duration;
+//! The gate: syntax, lint and the owner's tests and the worker's own, on clean copies with one solution's changes.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::languages::{LANGUAGES, new_lines};
-use super::solution::Solution;
-use super::testbed::{CommandRun, Testbed};
-use crate::agent::Workspace;
-use crate::text::{self, count, re};
-
-/// What the gate found.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Measures {
-    /// Why it is not stable, if it is not.
-    pub fault: Option<String>,
-    /// The output that shows the fault.
-    pub detail: String,
-    pub tests: Option<u64>,
-    pub test_seconds: Option<f64>,
-    /// The linters' findings that were not there before.
-    pub lint: usize,
-    pub skipped: Vec<String>,
-}
-
-impl Measures {
-    pub fn failed(fault: impl Into<String>) -> Self {
-        Self { fault: Some(fault.into()), ..Self::default() }
-    }
-}
+use super::measures::{Measures, OwnTests};
+use super::test_verdict::{adds_failure, shortfall};
+use super::testbed::Testbed;
+use crate::candidate::{CommandRun, Parts, Solution, patch};
+use crate::sandbox::Workspace;
+use crate::text::{self, re};
 
 fn quoted(path: &str) -> String {
     format!("'./{}'", path.replace('\'', r"'\''"))
@@ -37,7 +16,7 @@ fn quoted(path: &str) -> String {
 
 struct Gate<'a> {
     testbed: &'a Testbed,
-    time: Duration,
+    baseline: Option<&'a CommandRun>,
     after: Workspace,
     /// The untouched project, made when there is a fault that it may have had already.
     before: Option<Workspace>,
@@ -47,13 +26,13 @@ struct Gate<'a> {
 impl Gate<'_> {
     async fn earlier(&mut self, command: &str) -> Result<CommandRun> {
         let workspace =
-            self.before.take().map_or_else(|| self.testbed.copy(&Solution::new(), self.time), Ok)?;
-        self.testbed.run(self.before.insert(workspace), command).await
+            self.before.take().map_or_else(|| self.testbed.copy(&Solution::new(), self.baseline), Ok)?;
+        self.testbed.copies.run(self.before.insert(workspace), command).await
     }
 
     /// `None` if the tool is not installed, which is noted.
     async fn tool(&mut self, name: String, command: &str) -> Result<Option<CommandRun>> {
-        let command_run = Some(self.testbed.run(&mut self.after, command).await?)
+        let command_run = Some(self.testbed.copies.run(&mut self.after, command).await?)
             .filter(|command_run| !command_run.cannot_start());
         if command_run.is_none() && !self.measures.skipped.contains(&name) {
             self.measures.skipped.push(name);
@@ -85,34 +64,99 @@ impl Gate<'_> {
         Ok(())
     }
 
-    async fn tests(&mut self, command: &str, baseline: Option<&CommandRun>) -> Result<()> {
-        let command_run = self.testbed.run(&mut self.after, command).await?;
-        (self.measures.tests, self.measures.test_seconds) = (command_run.tests, Some(command_run.seconds));
-        let guarded = self.testbed.project.files.iter().filter(|(path, _)| self.testbed.guard.covers(path));
-        let touched = guarded
-            .into_iter()
-            .find(|(path, file)| self.after.get(path, u64::MAX).as_ref() != Some(&file.bytes));
-        let (due, ran) =
-            (baseline.and_then(|baseline| baseline.tests).unwrap_or(0), command_run.tests.unwrap_or(0));
-        match touched.map(|(path, _)| path.clone()) {
-            _ if !command_run.passed() => {
-                self.fail(format!("the tests fail ({})", command_run.ending), &command_run.tail)
+    /// Runs the tests on a clean copy with this solution.
+    async fn try_tests(&mut self, command: &str, solution: &Solution) -> Result<CommandRun> {
+        self.testbed.copies.refill(&self.after, solution)?;
+        self.testbed.copies.run(&mut self.after, command).await
+    }
+
+    /// The owner's tests, without the worker's unless those are to replace them. `None` if they do not pass.
+    async fn owners_tests(
+        &mut self,
+        command: &str,
+        parts: &Parts,
+        baseline: &CommandRun,
+    ) -> Result<Option<CommandRun>> {
+        let Testbed { project, guard, copies, .. } = self.testbed;
+        let gated = if parts.updates_tests || !guard.has_tests() {
+            parts.tests.with_code(&parts.gated_code, project)
+        } else {
+            parts.gated_code.clone()
+        };
+        copies.refill(&self.after, &gated)?;
+        let run = copies.run_timed(&mut self.after, command).await?;
+        (self.measures.tests, self.measures.test_seconds) = (run.report.tests, Some(run.seconds));
+        let adds_skip =
+            patch::added_lines(project, &gated).iter().any(|line| re!("(?i)skip|xfail").is_match(line));
+        if let Some(mut fault) = shortfall(&run, baseline, parts.may_remove_tests, adds_skip) {
+            if let Some(path) = parts.code.keys().find(|path| !parts.gated_code.contains_key(*path)) {
+                fault +=
+                    &format!(" with {path} as it was; `--protect '!{path}'` lets the gate use the new one");
+            } else if baseline.passed() && !run.passed() && !parts.updates_tests {
+                fault += "; if the task makes some of them wrong, ask for them to be updated, or pass `--protect '!PATH'`";
             }
-            // Code under test can end the runner early, with any exit status that it likes.
-            _ if ran < due => {
-                self.fail(format!("only {ran} of the {} ran", count(due as usize, "test")), &command_run.tail)
+            self.fail(fault, &run.tail);
+            return Ok(None);
+        }
+
+        let is_changed = |workspace: &Workspace, path: &String| {
+            workspace.get(path, u64::MAX).as_ref() != project.files.get(path).map(|file| &file.bytes)
+        };
+        let mut guarded =
+            project.files.keys().filter(|path| guard.covers(path) && !gated.contains_key(*path));
+        if let Some(path) = guarded.find(|path| is_changed(&self.after, path)) {
+            self.earlier(command).await?;
+            if !self.before.as_ref().is_some_and(|before| is_changed(before, path)) {
+                self.fail(format!("{path} was changed while the tests ran"), "");
+                return Ok(None);
             }
-            Some(path) => {
-                self.earlier(command).await?;
-                let is_usual = |before: &Workspace| {
-                    before.get(&path, u64::MAX).as_ref()
-                        != self.testbed.project.files.get(&path).map(|file| &file.bytes)
-                };
-                if !self.before.as_ref().is_some_and(is_usual) {
-                    self.fail(format!("{path} was changed while the tests ran"), "");
-                }
+        }
+        self.measures.mends_tests = !baseline.passed() && !parts.updates_tests;
+        Ok(Some(run))
+    }
+
+    /// Runs the solution as it would be shipped, and then its tests on the untouched code.
+    async fn own_tests(
+        &mut self,
+        command: &str,
+        solution: &Solution,
+        parts: &Parts,
+        [baseline, gated]: [&CommandRun; 2],
+    ) -> Result<()> {
+        let Testbed { project, guard, .. } = self.testbed;
+        let has_ungated_code = parts.code != parts.gated_code;
+        let were_tests_gated = parts.tests.is_empty() || parts.updates_tests || !guard.has_tests();
+        if has_ungated_code || !were_tests_gated {
+            let whole = self.try_tests(command, solution).await?;
+            if !whole.passed() && has_ungated_code {
+                self.fail(format!("the tests fail with its configuration ({})", whole.ending), &whole.tail);
+                return Ok(());
+            } else if !whole.passed() {
+                // The test may be what is wrong. The code without it has passed the gate.
+                (self.measures.own_tests, self.measures.detail) = (OwnTests::Failing, whole.tail);
+                return Ok(());
+            } else if whole.report.tests < gated.report.tests {
+                self.fail("its changes keep some of the owner's tests from running".into(), &whole.tail);
+                return Ok(());
             }
-            None => {}
+        }
+        if parts.tests.is_empty() {
+            return Ok(());
+        }
+        let before = self.try_tests(command, &parts.tests.with_code(&Solution::new(), project)).await?;
+        self.measures.own_tests =
+            if adds_failure(&before, baseline) { OwnTests::Proven } else { OwnTests::Unproven };
+        if !before.passed() || parts.code.is_empty() || parts.is_freed_by_flag || parts.may_remove_tests {
+            return Ok(());
+        }
+        // Its tests pass on the old code and on the new, though the owner's tell the two apart.
+        let were_weakened = if parts.updates_tests {
+            baseline.passed() && !self.try_tests(command, &parts.gated_code).await?.passed()
+        } else {
+            !baseline.passed() && guard.has_tests()
+        };
+        if were_weakened {
+            self.fail("it weakens the tests, which now pass with and without its change".into(), "");
         }
         Ok(())
     }
@@ -163,43 +207,39 @@ impl Gate<'_> {
 pub async fn measure(
     testbed: &Testbed,
     solution: &Solution,
+    parts: &Parts,
     baseline: Option<&CommandRun>,
 ) -> Result<Measures> {
     if solution.is_empty() {
         return Ok(Measures::failed("it changes nothing"));
+    } else if !parts.refused.is_empty() {
+        return Ok(Measures::failed(parts.refused[..parts.refused.len().min(3)].join(". Also, ")));
+    } else if parts.code.is_empty() && !testbed.guard.accepts_tests_alone(parts) {
+        return Ok(Measures::failed("it changes only tests"));
     }
-    let time = testbed.time_limit(baseline);
-    let after = match testbed.copy(solution, time) {
+    let after = match testbed.copy(solution, baseline) {
         Ok(after) => after,
         Err(error) => return Ok(Measures::failed(format!("it does not fit into the project: {error}"))),
     };
-    let mut gate = Gate { testbed, time, after, before: None, measures: Measures::default() };
-    let changed: Vec<&str> =
-        solution.iter().filter(|(_, change)| change.text.is_some()).map(|(path, _)| path.as_str()).collect();
-    gate.syntax(&changed).await?;
-    if let Some(command) = testbed.job.test_cmd.as_ref().filter(|_| gate.measures.fault.is_none()) {
-        gate.tests(command, baseline).await?;
+    let mut gate = Gate { testbed, baseline, after, before: None, measures: Measures::default() };
+    gate.syntax(&written_paths(solution)).await?;
+    if let Some((command, baseline)) = testbed.job.test_cmd.as_ref().zip(baseline)
+        && gate.measures.fault.is_none()
+        && let Some(gated) = gate.owners_tests(command, parts, baseline).await?
+    {
+        gate.own_tests(command, solution, parts, [baseline, &gated]).await?;
+    }
+    let shipped = if gate.measures.own_tests == OwnTests::Failing { &parts.code } else { solution };
+    if shipped.is_empty() {
+        gate.measures.fault = Some("its tests fail, and it changes nothing else".into());
     }
     if gate.measures.fault.is_none() {
-        gate.lint(&changed).await?;
+        testbed.copies.refill(&gate.after, shipped)?;
+        gate.lint(&written_paths(shipped)).await?;
     }
     Ok(gate.measures)
 }
 
-/// The best of three runs, after one that builds. `None` if it fails.
-pub async fn time(
-    testbed: &Testbed,
-    command: &str,
-    solution: &Solution,
-    baseline: Option<&CommandRun>,
-) -> Result<Option<f64>> {
-    let (mut workspace, mut best) = (testbed.copy(solution, testbed.time_limit(baseline))?, f64::INFINITY);
-    for run in 0..4 {
-        let command_run = testbed.run(&mut workspace, command).await?;
-        if !command_run.passed() {
-            return Ok(None);
-        }
-        best = if run == 0 { best } else { best.min(command_run.seconds) };
-    }
-    Ok(Some(best))
+fn written_paths(solution: &Solution) -> Vec<&str> {
+    solution.iter().filter(|(_, change)| change.text.is_some()).map(|(path, _)| path.as_str()).collect()
 }

@@ -24,6 +24,10 @@ pub struct Job {
     pub reruns: usize,
     pub is_cheap: bool,
     pub timeout_seconds: Option<u32>,
+    /// Whether to go on though the tests look as if they cannot run. Left out when false, so that a run which an
+    /// earlier release began keeps its hash.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub expects_failure: bool,
 }
 
 pub const MAX_WORKERS: u32 = 32;
@@ -74,6 +78,7 @@ impl Job {
             reruns: lines.count(&["reruns"], 0..=MAX_RERUNS)?.unwrap_or(1) as usize,
             is_cheap: lines.is_on("cheap"),
             timeout_seconds: lines.count(&["timeout"], 1..=3_000)?,
+            expects_failure: lines.is_on("expect_failure"),
         })
     }
 }

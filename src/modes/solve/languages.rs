@@ -1,8 +1,8 @@
-//! The checks that each language gets, and reading what test runners and linters print.
+//! The checks that each language gets, and reading what linters print.
 
 use std::collections::BTreeMap;
 
-use super::project::Project;
+use crate::candidate::Project;
 use crate::text::re;
 
 pub struct Language {
@@ -87,27 +87,6 @@ pub fn usual_tests(project: &Project) -> Option<&'static str> {
         .map(|(_, command)| command)
 }
 
-/// How many tests ran, if the runner says: Cargo, pytest, unittest, Jest, Vitest, Mocha, Node's own or any TAP one.
-pub fn tests_run(output: &str) -> Option<u64> {
-    let summary = re!(
-        r"(?m)^(?:test result: .*|[= ]*\d+ (?:passed|failed).*|\s*Tests:? +\d.*|\s+\d+ (?:passing|failing)\b.*|Ran \d+ tests? in|(?:#|ℹ) (?:pass|fail) +\d+$)"
-    );
-    let count = re!(r"\b(\d+) (?:passed|failed|passing|failing)\b|^Ran (\d+)|^\S (?:pass|fail) +(\d+)");
-    let counts = summary.find_iter(output).flat_map(|line| count.captures_iter(line.as_str()));
-    let counts =
-        counts.filter_map(|found| found.iter().skip(1).flatten().next()?.as_str().parse::<u64>().ok());
-    counts.reduce(u64::saturating_add)
-}
-
-/// Whether a test command failed for want of its runner or its dependencies, which no solution can mend.
-pub fn lacks_its_tools(command: &str, output: &str, is_empty: bool) -> bool {
-    let manifest = !is_empty && re!(r"could not find `Cargo.toml`|Could not read package.json|No rule to make target .test|no makefile found|go.mod file not found").is_match(output);
-    let module = re!(r"-m\s+(pytest|nose2?|tox|coverage)\b")
-        .captures(command)
-        .is_some_and(|found| output.contains(&format!("No module named {}", &found[1])));
-    manifest || module || re!(r"Missing script: |error: no such command|--offline|offline mode|GOPROXY=off|rustup could not choose").is_match(output)
-}
-
 /// The lines that `after` has more often than `before`, whatever numbers they hold, since an edit moves them.
 pub fn new_lines<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
     let shape = |line: &str| re!(r"unstuck-\w+|\d+|s\b|\s+").replace_all(line, "").into_owned();
@@ -123,23 +102,6 @@ pub fn new_lines<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn each_runners_summary_is_read() {
-        let cases = [
-            (
-                "test result: ok. 3 passed; 0 failed; 1 ignored\ntest result: FAILED. 1 passed; 2 failed;",
-                Some(6),
-            ),
-            ("1 failed, 4 passed in 0.1s", Some(5)),
-            ("AssertionError: case 7 failed\nRan 2 tests in 0.0s\n\nOK", Some(2)),
-            ("# tests 9\n# pass  8\n# fail  1", Some(9)),
-            ("all tests passed", None),
-        ];
-        for (output, count) in cases {
-            assert_eq!(tests_run(output), count, "{output}");
-        }
-    }
 
     #[test]
     fn an_old_finding_that_moved_is_not_new_and_a_second_one_is() {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::job::Job;
-use super::patch;
-use super::record::{RunRecord, Submission};
+use super::measures::OwnTests;
+use super::record::{Judgement, RunRecord, Submission, TestOutcome};
 use crate::text::markdown::{escape, fenced};
 
 /// With its head first.
@@ -23,15 +23,41 @@ pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
             format!("{:.1}", place.score),
             format!("{:.0}", place.rating),
             format!("{won}-{drawn}-{lost}"),
-            patch::size(&entry.patch).to_string(),
+            match entry.measures.own_tests {
+                OwnTests::None => "-",
+                OwnTests::Proven => "proven",
+                OwnTests::Unproven => "unproven",
+                OwnTests::Failing => "failing",
+            }
+            .to_owned(),
+            match entry.rival_tests.len() {
+                0 => "-".to_owned(),
+                all => format!(
+                    "{} of {all}",
+                    entry.rival_tests.iter().filter(|it| it.outcome == TestOutcome::Passed).count()
+                ),
+            },
+            entry.code_lines().to_string(),
             entry.measures.lint.to_string(),
             seconds(entry.measures.test_seconds),
             seconds(entry.bench_seconds),
         ])
     });
-    let head = ["#", "Entry", "Score", "Rating", "W-D-L", "Lines", "Lint", "Tests", "Bench"]
-        .map(String::from)
-        .to_vec();
+    let head = [
+        "#",
+        "Entry",
+        "Score",
+        "Rating",
+        "W-D-L",
+        "Own tests",
+        "Rivals' tests",
+        "Lines",
+        "Lint",
+        "Tests",
+        "Bench",
+    ]
+    .map(String::from)
+    .to_vec();
     [head].into_iter().chain(rows).collect()
 }
 
@@ -40,16 +66,17 @@ pub fn notes(job: &Job, run: &RunRecord) -> Vec<String> {
     let failed = run.entries.iter().filter_map(|entry| {
         Some(format!("Not stable: {}: {}.", entry.name(), entry.measures.fault.as_ref()?))
     });
-    let restored = run.entries.iter().filter(|entry| !entry.restored.is_empty()).map(|entry| {
-        let rank = if entry.rewrote_tests && entry.is_stable() {
-            " It rewrote tests, so it ranks below all that did not."
-        } else {
-            ""
-        };
+    let rejected = run.entries.iter().filter(|entry| entry.is_rejected()).filter_map(|entry| {
+        Some(format!("Rejected by the judge: {}: {}", entry.name(), entry.review.as_ref()?.reason))
+    });
+    let paths = |paths: &[String]| crate::text::clip(&paths.join(", "), 200);
+    let restored = run.entries.iter().filter(|entry| !entry.restored.is_empty());
+    let restored = restored
+        .map(|entry| format!("Taken out of {} before the gate: {}.", entry.name(), paths(&entry.restored)));
+    let allowed = run.winner().filter(|winner| !winner.allowed.is_empty()).map(|winner| {
         format!(
-            "Taken out of {}: {}.{rank}",
-            entry.name(),
-            crate::text::clip(&entry.restored.join(", "), 200)
+            "As you asked, the winner changes existing tests or configuration: {}.",
+            paths(&winner.allowed)
         )
     });
     let untimed = run
@@ -64,9 +91,45 @@ pub fn notes(job: &Job, run: &RunRecord) -> Vec<String> {
         }),
         job.test_cmd.is_none().then(|| "No test command was given, so no solution has been run.".to_owned()),
     ];
-    (run.remarks.iter().cloned().chain(failed).chain(restored))
+    (allowed.into_iter().chain(run.remarks.iter().cloned()).chain(rejected).chain(failed).chain(restored))
         .chain(untimed.map(|entry| format!("The benchmark fails for {}.", entry.name())))
         .chain(general.into_iter().flatten())
+        .collect()
+}
+
+/// Why a run has no winner, if it has none.
+pub fn why_no_winner(run: &RunRecord) -> Option<&'static str> {
+    match run.winner() {
+        Some(_) => None,
+        None if run.stable() == 0 => Some("No solution is stable, so there is no winner."),
+        None if run.is_judged => Some("The judge accepted no solution, so there is no winner."),
+        None => Some("The tournament is still to come."),
+    }
+}
+
+/// The judge's comparisons, one line each.
+pub fn judgements(run: &RunRecord) -> Vec<String> {
+    let name = |at: usize| Some(format!("worker {}", run.entries.get(at)?.worker));
+    let line = |Judgement { first, second, preferred, reason }: &Judgement| {
+        let choice = preferred.and_then(name).map_or("a tie".into(), |name| format!("{name} is better"));
+        Some(format!("With {} shown first and {} second, {choice}: {reason}", name(*first)?, name(*second)?))
+    };
+    run.judgements.iter().filter_map(line).collect()
+}
+
+/// What was printed when an entry failed the gate or some tests, each with a line that says what it is.
+pub fn outputs<'r>(run: &'r RunRecord, entry: &'r Submission) -> Vec<(String, &'r str)> {
+    let own = if entry.is_stable() { "Its own tests printed:" } else { "The gate printed:" };
+    let rivals = entry.rival_tests.iter().filter_map(|tests| {
+        Some((
+            format!("The tests of worker {} printed:", run.entries.get(tests.author)?.worker),
+            tests.output.as_str(),
+        ))
+    });
+    [(own.to_owned(), entry.measures.detail.as_str())]
+        .into_iter()
+        .chain(rivals)
+        .filter(|(_, text)| !text.is_empty())
         .collect()
 }
 
@@ -75,20 +138,26 @@ pub fn render(job: &Job, run: &RunRecord) -> String {
         format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
     };
     let rows: Vec<String> = table(run).iter().map(row).collect();
-    let leaderboard_file = match run.winner() {
-        Some(_) => format!("{}{}|\n{}", rows[0], "|---".repeat(9), rows[1..].concat()),
-        None if run.stable() == 0 => "No solution is stable, so there is no winner.\n".into(),
-        None => "The tournament is still to come.\n".into(),
+    let result = match why_no_winner(run) {
+        None => format!("{}\n\n{}{}|\n{}", escape(&run.why), rows[0], "|---".repeat(11), rows[1..].concat()),
+        Some(why) => format!("{why}\n"),
     };
-    let notes: String = notes(job, run).iter().map(|note| format!("- {}\n", escape(note))).collect();
+    let list =
+        |lines: Vec<String>| lines.iter().map(|line| format!("- {}\n", escape(line))).collect::<String>();
+    let block = |text: &str| format!("\n{}\n", fenced(&crate::text::clip(text, 60_000)));
     let section = |entry: &Submission| {
-        let parts = [&entry.patch, &entry.measures.detail].into_iter().filter(|text| !text.is_empty());
-        let parts: String =
-            parts.map(|text| format!("\n{}\n", fenced(&crate::text::clip(text, 60_000)))).collect();
+        let review =
+            entry.review.iter().map(|review| format!("\nThe judge's review: {}\n", escape(&review.reason)));
+        let patch = (!entry.patch.is_empty()).then(|| block(&entry.patch));
+        let outputs =
+            outputs(run, entry).into_iter().map(|(what, text)| format!("\n{what}\n{}", block(text)));
+        let parts: String = review.chain(patch).chain(outputs).collect();
         if parts.is_empty() { parts } else { format!("\n## {}\n{parts}", escape(&entry.name())) }
     };
-    format!(
-        "# Leaderboard\n\n{leaderboard_file}\n{notes}{}",
-        run.entries.iter().map(section).collect::<String>()
-    )
+    let mut text = format!("# Leaderboard\n\n{result}\n{}", list(notes(job, run)));
+    text.extend(run.entries.iter().map(section));
+    if !run.judgements.is_empty() {
+        text += &format!("\n## The judge's comparisons\n\n{}", list(judgements(run)));
+    }
+    text
 }

@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use super::languages;
 use super::parallel::survivors;
-use super::solution::Solution;
-use super::testbed::{CommandRun, Testbed};
+use super::testbed::Testbed;
 use crate::agent::schema_for;
+use crate::candidate::{CommandRun, Solution};
 use crate::evidence::terms::Index;
 use crate::lab::agent::{Agent, Role};
 use crate::modes::Context;
 use crate::prompt::embed;
-use crate::text::markdown::{code, escape, fenced};
-use crate::text::{self, count};
+use crate::text::markdown::{code, escape, fenced, unescape};
+use crate::text::{self, count, re};
 
 const LISTED: usize = 300;
 
@@ -63,7 +63,7 @@ pub fn shown(files: &[(&str, &str)]) -> Value {
 
 /// The part of the manifest that needs no model.
 fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
-    let Testbed { job, project, guard, .. } = testbed;
+    let Testbed { job, project, guard, copies } = testbed;
     let languages: Vec<String> = languages::detect(project)
         .iter()
         .map(|(language, files)| format!("{} ({files})", language.name))
@@ -76,9 +76,9 @@ fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
     let lines = [
         ("Files", Some(project.files.len().to_string())),
         ("Languages", Some(languages.join(", ")).filter(|list| !list.is_empty())),
-        ("Installed dependencies, read-only", some(project.read_only_mounts.keys().collect())),
+        ("Installed dependencies, read-only", some(copies.sandbox.dependencies().keys().collect())),
         (
-            "Tests",
+            "Test command",
             Some(job.test_cmd.as_ref().map_or("none given".into(), |command| code(&text::one_line(command)))),
         ),
         (
@@ -93,7 +93,8 @@ fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
         ),
         ("Lint", job.lint_cmd.as_ref().map(|command| code(&text::one_line(command)))),
         ("Benchmark", job.bench_cmd.as_ref().map(|command| code(&text::one_line(command)))),
-        ("Protected", some(project.files.keys().filter(|path| guard.covers(path)).collect())),
+        ("Files of tests", some(project.files.keys().filter(|path| guard.is_test(path)).collect())),
+        ("Protected", some(project.files.keys().filter(|path| guard.forbids(path)).collect())),
         ("Left out of the copies", some(project.left_out.iter().collect())),
     ];
     let lines: String =
@@ -102,6 +103,22 @@ fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
         .filter(|command_run| !command_run.passed() && !command_run.tail.is_empty())
         .map(|command_run| format!("\n{}\n", fenced(&command_run.tail)));
     format!("## The project\n\n{lines}{}", failure.unwrap_or_default())
+}
+
+/// The manifest without the backslashes that keep a name such as `__init__.py` from being shown as Markdown.
+pub fn for_model(manifest: &str) -> String {
+    let (mut lines, mut fence) = (Vec::new(), None);
+    for line in manifest.lines() {
+        match fence {
+            Some(ticks) if line == ticks => fence = None,
+            None if line.starts_with("```") => fence = Some(line.trim_end_matches("text")),
+            _ => {}
+        }
+        // Commands stand in code spans, where nothing was escaped.
+        let is_literal = fence.is_some() || re!("^- (?:Test command|Tests|Lint|Benchmark): `").is_match(line);
+        lines.push(if is_literal { line.to_owned() } else { unescape(line) });
+    }
+    lines.join("\n")
 }
 
 pub fn listing(testbed: &Testbed) -> String {
@@ -121,11 +138,9 @@ pub async fn manifest(
 ) -> Result<String> {
     let (analyst, facts) = (Agent::load(context.files, Role::Analyst)?, facts(testbed, baseline));
     let analyse = async |agent_context: &Context<'_>, number: usize| {
-        let tools = agent_context
-            .toolbox(None)
-            .with_workspace(testbed.copy(&Solution::new(), testbed.time_limit(baseline))?);
+        let tools = agent_context.toolbox(None).with_workspace(testbed.copy(&Solution::new(), baseline)?);
         let files = shown(&relevant(testbed, baseline, agent_context.profile().analyst_file_bytes));
-        let vars = json!({ "task": testbed.job.task, "facts": facts, "listing": listing(testbed), "files": files, "number": number });
+        let vars = json!({ "task": testbed.job.task, "facts": for_model(&facts), "listing": listing(testbed), "files": files, "number": number });
         agent_context
             .task(Some(&tools), embed!("solve/analyse"), vars)
             .ask(schema_for::<Analysis>(), async |found: Analysis, _| Ok(found))

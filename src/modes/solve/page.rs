@@ -22,7 +22,10 @@ pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
             Err(error) => runs.push(json!({ "id": id, "remarks": [error.to_string()] })),
         }
     }
-    let winner = runs.first().and_then(|run| run["winner"].as_str()).map(|name| format!("Won by {name}"));
+    let winner = runs.first().and_then(|run| {
+        let caveat = if run["is_unproven"] == true { ", unproven" } else { "" };
+        Some(format!("Won by {}{caveat}", run["winner"].as_str()?))
+    });
     json!({ "progress": winner.unwrap_or("No winner yet".into()), "runs": runs })
 }
 
@@ -31,11 +34,23 @@ fn describe(id: &str, run: &RunRecord) -> Value {
         let lines: Vec<_> =
             entry.patch.lines().take(MAX_PATCH_LINES).map(|line| (css_class(line), line)).collect();
         let is_winner = run.winner().is_some_and(|winner| std::ptr::eq(winner, entry));
-        json!({ "name": entry.name(), "fault": entry.measures.fault, "detail": entry.measures.detail, "lines": lines, "is_winner": is_winner })
+        json!({
+            "name": entry.name(),
+            "fault": entry.measures.fault,
+            "allowed": entry.allowed,
+            "review": entry.review.as_ref().map(|review| &review.reason),
+            "outputs": leaderboard::outputs(run, entry),
+            "lines": lines,
+            "is_winner": is_winner,
+            "is_rejected": entry.is_rejected(),
+        })
     };
     json!({
         "id": id,
         "table": leaderboard::table(run),
+        "why": leaderboard::why_no_winner(run).filter(|_| run.attempts > 0).unwrap_or(&run.why),
+        "is_unproven": run.is_judged && run.winner().is_some_and(|winner| !winner.is_proven()),
+        "judgements": leaderboard::judgements(run),
         "remarks": run.remarks,
         "entries": run.entries.iter().map(entry).collect::<Vec<_>>(),
         "winner": run.winner().map(Submission::name),

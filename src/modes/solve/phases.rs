@@ -1,18 +1,17 @@
 //! Solve's phases: one in each wake of a lab, or all in a row for `unstuck solve`.
 
-use std::path::Path;
-
 use anyhow::Result;
 use tracing::Instrument;
 
 use super::job::Job;
-use super::project::Project;
 use super::record::RunRecord;
 use super::run_files::{self, LEADERBOARD, MANIFEST, RECORD, WINNER};
-use super::testbed::Testbed;
+use super::testbed::{Place, Testbed};
 use super::{leaderboard, manifest, tournament, work};
+use crate::candidate::Project;
 use crate::cause::Cause;
 use crate::error::{Error, FileError};
+use crate::git::Repo;
 use crate::lab::agent::Role;
 use crate::lab::fields::Lines;
 use crate::lab::files::{self, Files};
@@ -32,10 +31,12 @@ const WON: Tag =
     Tag::new("winner").with_notice(|_| Some(NoticeKind::Result)).with_result("has a winner to apply.", RUNS);
 /// No solution passed the gate.
 const UNSTABLE: Cause = Cause::named("unstable");
+/// The judge accepted none of those that did.
+const REJECTED: Cause = Cause::named("rejected");
 
 const INTEL: PhaseSpec = PhaseSpec::new("intel", &[Role::Analyst], &[ANALYSED, Tag::BLOCKED]);
 const WORK: PhaseSpec = PhaseSpec::new("work", &[Role::Worker], &[GATED, Tag::BLOCKED]);
-const TOURNAMENT: PhaseSpec = PhaseSpec::new("tournament", &[Role::Judge], &[WON]);
+const TOURNAMENT: PhaseSpec = PhaseSpec::new("tournament", &[Role::Judge], &[WON, Tag::BLOCKED]);
 pub const PHASES: &[PhaseSpec] = &[INTEL, WORK, TOURNAMENT];
 
 /// The job's folder in the lab's tree: from the root, or else from the problem's own. `None` for one outside the lab.
@@ -76,27 +77,32 @@ pub fn next(files: &dyn Files, problem: Problem) -> Result<Step, FileError> {
     Ok(Step::new(phase, reason, problem))
 }
 
-fn testbed(problem: &Problem, context: &Context) -> Result<Testbed> {
-    let (job, root) = (Job::load(context.files, problem)?, context.root);
-    let from_disk = |path: &Path| {
-        let fault = |error| {
-            Error::external(
-                Cause::Check,
-                format!("`dir: {}` cannot be read here: {error}", job.dir),
-                "correct it, or commit the folder in the lab",
-            )
-        };
-        Project::from_disk(&path.canonicalize().map_err(fault)?, &[])
+async fn testbed(problem: &Problem, context: &Context<'_>) -> Result<Testbed> {
+    let (job, root, env) =
+        (Job::load(context.files, problem)?, context.root, context.models.model_config.env);
+    let folder = folder(&job, problem, context.files);
+    let (project, repo) = match &folder {
+        Some(folder) => {
+            (Project::from_tree(context.files, folder, &root.join(folder))?, Repo::discover(root, env)?)
+        }
+        None => {
+            let dir = root.join(&job.dir).canonicalize().map_err(|error| {
+                Error::external(
+                    Cause::Check,
+                    format!("`dir: {}` cannot be read here: {error}", job.dir),
+                    "correct it, or commit the folder in the lab",
+                )
+            })?;
+            (Project::from_disk(&dir, &[])?, Repo::discover(&dir, env).ok().flatten())
+        }
     };
-    let project = match folder(&job, problem, context.files) {
-        Some(folder) => Project::from_tree(context.files, &folder, &root.join(&folder))?,
-        None => from_disk(&root.join(&job.dir))?,
-    };
-    Testbed::new(job, project, root, context.config, context.models.model_config.env)
+    let folder = folder.map(|_| project.prefix.clone());
+    let place = Place { root, folder: folder.as_deref(), repo: repo.as_ref() };
+    Testbed::new(job, project, place, context.sandbox, env).await
 }
 
 pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
-    let (problem, files, testbed) = (&step.problem, context.files, testbed(&step.problem, context)?);
+    let (problem, files, testbed) = (&step.problem, context.files, testbed(&step.problem, context).await?);
     let (job, inputs) = (&testbed.job, Journal::key("run", &(&testbed.job, testbed.project.hash())));
     let ids = files.list(&problem.path(RUNS));
     let path = |id: &str, name: &str| problem.path(&format!("{RUNS}/{id}/{name}"));
@@ -136,6 +142,9 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
             (id, RunRecord { inputs, baseline, ..RunRecord::default() }, outcome, WORK)
         }
         Some((id, mut run, manifest)) if step.phase == WORK || run.stable() == 0 => {
+            // This may be another machine than the last wake's, and the tests must run here before workers are paid.
+            let key = Journal::key("baseline", &inputs);
+            run.baseline = context.models.meter.journal.replay_or_run(&key, testbed.baseline()).await?;
             work::attempt(&testbed, &manifest, &mut run, context).await?;
             let why = format!(
                 "{} See {}.",
@@ -151,9 +160,18 @@ pub async fn run(step: &Step, context: &Context<'_>) -> Result<Outcome> {
             (id, run, outcome, next)
         }
         Some((id, mut run, manifest)) => {
-            tournament::play(job, &manifest, &mut run, context).await?;
-            let why = format!("{} The patch is in {}.", run.remarks.join(" "), path(&id, WINNER));
-            let outcome = outcome(WON, run.winner().map(|entry| entry.name()).unwrap_or_default(), why);
+            tournament::play(&testbed, &manifest, &mut run, context).await?;
+            let outcome = match run.winner() {
+                Some(winner) => {
+                    let why = format!("{} The patch is in {}.", text::clip(&run.why, 700), path(&id, WINNER));
+                    outcome(WON, winner.name() + if winner.is_proven() { "" } else { ", unproven" }, why)
+                }
+                None => {
+                    let notes = text::clip(&leaderboard::notes(job, &run).join(" "), 480);
+                    let why = format!("{notes} See {}.", path(&id, LEADERBOARD));
+                    outcome(Tag::BLOCKED, "the judge accepted no solution".into(), why).with_cause(REJECTED)
+                }
+            };
             (id, run, outcome, INTEL)
         }
     };
@@ -181,7 +199,7 @@ pub async fn run_all(testbed: &Testbed, run: &mut RunRecord, context: &Context<'
         let activity = progress::activity(if run.attempts == 0 { "work" } else { "work again" });
         work::attempt(testbed, &manifest, run, context).instrument(activity).await?;
     }
-    tournament::play(&testbed.job, &manifest, run, context)
+    tournament::play(testbed, &manifest, run, context)
         .instrument(progress::activity(TOURNAMENT.name))
         .await?;
     Ok(manifest)

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::gate::Measures;
-use super::solution::Solution;
-use super::testbed::CommandRun;
+use super::measures::{Measures, OwnTests};
+use crate::candidate::{CommandRun, Solution, patch};
 use crate::lab::pool;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,9 +15,14 @@ pub struct RunRecord {
     /// How often the workers have run.
     pub attempts: usize,
     pub entries: Vec<Submission>,
-    /// The stable entries, best first, once the tournament is over.
+    /// Whether the tournament is over. It may have left no winner.
+    pub is_judged: bool,
+    /// The stable entries that the judge did not reject, best first.
     pub places: Vec<Ranking>,
+    /// Why the winner won, in words.
+    pub why: String,
     pub remarks: Vec<String>,
+    pub judgements: Vec<Judgement>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -30,12 +34,57 @@ pub struct Submission {
     pub strategy: String,
     pub solution: Solution,
     pub patch: String,
-    /// What was taken out of it: protected files, and changes that are not text.
+    /// The lines that it changes outside tests.
+    pub lines: Option<usize>,
+    /// What was taken out of it before the gate, such as changes that are not text.
     pub restored: Vec<String>,
+    /// The tests, manifests and configuration that it changes with the owner's leave.
+    pub allowed: Vec<String>,
     pub rewrote_tests: bool,
     pub measures: Measures,
     /// The benchmark's time, if it was asked for and it ran.
     pub bench_seconds: Option<f64>,
+    pub rival_tests: Vec<RivalTests>,
+    pub review: Option<Review>,
+}
+
+/// How an entry's code did on the proven tests of another.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RivalTests {
+    /// An index into the entries.
+    pub author: usize,
+    pub outcome: TestOutcome,
+    /// What they printed, if they did not pass.
+    pub output: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestOutcome {
+    Passed,
+    Failed,
+    /// They failed, and rely on something that their author made up.
+    DoesNotFit {
+        relies_on: String,
+    },
+}
+
+/// What the judge made of one entry by itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Review {
+    pub is_rejected: bool,
+    pub reason: String,
+    /// The authors of the failing tests that the judge holds to be wrong.
+    pub wrong_tests: Vec<usize>,
+}
+
+/// One of the judge's comparisons. Its numbers are indexes into the entries.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Judgement {
+    pub first: usize,
+    pub second: usize,
+    pub preferred: Option<usize>,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,6 +108,22 @@ impl Submission {
 
     pub fn is_stable(&self) -> bool {
         self.measures.fault.is_none()
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.is_rejected)
+    }
+
+    /// Whether some test fails on the original code and passes on this.
+    pub fn is_proven(&self) -> bool {
+        self.measures.mends_tests
+            || self.measures.own_tests == OwnTests::Proven
+            || self.rival_tests.iter().any(|tests| tests.outcome == TestOutcome::Passed)
+    }
+
+    /// An entry from an earlier release has no tests in its patch, and no count of its own.
+    pub fn code_lines(&self) -> usize {
+        self.lines.unwrap_or_else(|| patch::size(&self.patch))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::job::Job;
 use super::leaderboard;
 use super::record::{RunRecord, Submission};
-use super::solution::Solution;
+use crate::candidate::Solution;
 
 pub const MANIFEST: &str = "manifest.md";
 pub const LEADERBOARD: &str = "leaderboard.md";

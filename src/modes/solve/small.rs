@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agent::{Task, Toolbox};
+use crate::agent::{Ending, Task, Toolbox};
 use crate::model::object_of;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub async fn rewrite_one_file(task: &Task<'_>, tools: &Toolbox<'_>, files: &[(&s
     let accept = async |reply: String, _| {
         let block =
             text::re!(r"(?ms)^```[^\n]*\n(.*?)^```").captures(&reply).ok_or("it has no code block")?;
-        tools.add_file(&path, block[1].as_bytes()).map_err(|error| error.to_string())
+        tools.write_text(&path, block[1].to_owned()).map(drop)
     };
-    Task { vars, shared: task.shared.clone(), ..*task }.write(accept).await
+    Task { vars, shared: task.shared.clone(), ending: Ending::AsAsked, ..*task }.write(accept).await
 }

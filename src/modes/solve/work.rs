@@ -8,15 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-use super::gate::{self, Measures};
-use super::manifest;
+use super::measures::{Measures, OwnTests};
 use super::parallel::survivors;
-use super::patch;
 use super::record::{RunRecord, Submission};
-use super::small;
-use super::solution::Solution;
 use super::testbed::Testbed;
-use crate::agent::Task;
+use super::{gate, manifest, small};
+use crate::agent::{Ending, Task};
+use crate::candidate::{Solution, patch};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::{Agent, ModelChoice, Role};
@@ -109,25 +107,26 @@ pub async fn attempt(
             fault: Some(format!("it failed: {fault}")),
             ..WorkerResult::default()
         });
-        let restored = testbed.guard.restore(&testbed.project, &mut solution);
+        let parts = testbed.split(&solution);
         let _core = cores.acquire().await?;
 
         entry.measures = match fault {
             Some(fault) => Measures::failed(fault),
-            None if solution.is_empty() && !restored.paths.is_empty() => {
-                Measures::failed("it changes only tests or their configuration")
-            }
             // Saved, because the judge's prompts hold the times, and must be the same when they are replayed.
             None => {
                 journal
                     .replay_or_run(
-                        &Journal::key("gate", &solution),
-                        gate::measure(testbed, &solution, earlier.baseline.as_ref()),
+                        &Journal::key("measures", &solution),
+                        gate::measure(testbed, &solution, &parts, earlier.baseline.as_ref()),
                     )
                     .await?
             }
         };
-        (entry.restored, entry.rewrote_tests) = ([restored.paths, dropped].concat(), restored.was_rewritten);
+        entry.lines = Some(patch::size(&patch::render(&testbed.project, &parts.code)));
+        if entry.measures.own_tests == OwnTests::Failing {
+            solution = parts.code;
+        }
+        (entry.restored, entry.allowed, entry.rewrote_tests) = (dropped, parts.allowed, parts.rewrites_tests);
         (entry.patch, entry.solution) = (patch::render(&testbed.project, &solution), solution);
         progress::step(format!("{}: {}", entry.name(), entry.measures.fault.as_deref().unwrap_or("stable")));
         anyhow::Ok(entry)
@@ -139,10 +138,12 @@ pub async fn attempt(
     {
         return Err(fault.into());
     }
-    // One at a time, with nothing else running.
     for entry in entries.iter_mut().filter(|entry| entry.is_stable()) {
         if let Some(command) = &testbed.job.bench_cmd {
-            let time = gate::time(testbed, command, &entry.solution, earlier.baseline.as_ref());
+            let time = async {
+                let mut workspace = testbed.copy(&entry.solution, earlier.baseline.as_ref())?;
+                testbed.copies.best_time(&mut workspace, command).await
+            };
             entry.bench_seconds =
                 journal.replay_or_run(&Journal::key("bench", &entry.solution), time).await?;
         }
@@ -159,21 +160,28 @@ async fn solve(
     entry: &Submission,
     agent_context: &Context<'_>,
 ) -> Result<WorkerResult> {
-    let tools = agent_context
-        .toolbox(None)
-        .with_workspace(testbed.copy(&Solution::new(), testbed.time_limit(run.baseline.as_ref()))?);
+    let tools =
+        agent_context.toolbox(None).with_workspace(testbed.copy(&Solution::new(), run.baseline.as_ref())?);
     let profile = agent_context.profile();
     let mut files = manifest::relevant(testbed, run.baseline.as_ref(), profile.worker_file_bytes);
     files.retain(|(path, _)| profile.shows_protected_files || !testbed.guard.covers(path));
-    let vars = json!({ "task": testbed.job.task, "manifest": manifest, "listing": manifest::listing(testbed), "files": manifest::shown(&files), "small": profile.short_prompts, "room": 40_000 });
+    let vars = json!({ "task": testbed.job.task, "manifest": manifest::for_model(manifest), "listing": manifest::listing(testbed), "files": manifest::shown(&files), "small": profile.short_prompts, "room": 40_000 });
     let shared = prompt::render(embed!("solve/shared"), &vars)?;
     // A worker learns from its own last try only: it sees nothing of the others.
     let failed = run.entries.iter().rfind(|old| old.worker == entry.worker).map(|old| {
         json!({ "fault": old.measures.fault, "detail": old.measures.detail, "patch": old.patch, "restored": old.restored })
     });
-    let vars = json!({ "strategy": entry.strategy, "failed": failed, "path": null, "test_cmd": testbed.job.test_cmd });
+    let vars = json!({
+        "strategy": entry.strategy,
+        "failed": failed,
+        "path": null,
+        "test_cmd": testbed.job.test_cmd,
+        "frees_tests": testbed.project.files.keys().any(|path| testbed.guard.frees_tests(path)),
+        "has_history": testbed.copies.has_history(),
+    });
     let task = Task {
         shared: Some(shared),
+        ending: Ending::Remark,
         until: Some(Instant::now() + TIMEBOX),
         temperature: Some(
             ((0.2 + 0.8 * (entry.worker - 1) as f64 / testbed.job.workers as f64) * 100.0).round() / 100.0,

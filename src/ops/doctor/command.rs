@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::report::Diagnosis;
 use super::services::Services;
-use super::{lab_files, workflow};
+use super::{lab_files, sandbox, workflow};
 use crate::lab::config::Config;
 use crate::ops::{Command, Session};
 
@@ -30,7 +30,7 @@ impl Command for Doctor {
         services.check_remote(&mut report).await;
         services.check_models(&files, session, &mut report).await;
         services.check_search(&mut report).await;
-        services.check_sandbox(&mut report).await;
+        sandbox::check(&lab, &files, &config, &mut report).await;
         workflow::check(&files, &config, &mut report);
         services.check_notices(&mut report).await;
         Ok(report)

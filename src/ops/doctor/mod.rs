@@ -3,6 +3,7 @@
 mod command;
 mod lab_files;
 mod report;
+mod sandbox;
 mod services;
 mod workflow;
 

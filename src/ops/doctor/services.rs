@@ -1,9 +1,8 @@
-//! Whether what the lab depends on answers: the remote, the models, search, the sandbox and the notices.
+//! Whether what the lab depends on answers: the remote, the models, search and the notices.
 
 use std::collections::BTreeSet;
 
 use super::report::Diagnosis;
-use crate::agent::{Workspace, describe_exit};
 use crate::error::Error;
 use crate::lab::agent::{Agent, ROLES};
 use crate::lab::config::Config;
@@ -14,7 +13,6 @@ use crate::modes::job::{AdHocJob, JobResult};
 use crate::notify::{Heartbeat, Notifier};
 use crate::ops::Session;
 use crate::ops::run::run_job;
-use crate::sandbox::ExitReason;
 use crate::wake::Lab;
 use crate::web::{SearchService, Web};
 
@@ -113,23 +111,6 @@ impl Services<'_> {
             } else {
                 report.pass("search", format!("{service} answers"));
             }
-        }
-    }
-
-    pub async fn check_sandbox(&self, report: &mut Diagnosis) {
-        let Some(workspace) = report.require("sandbox", Workspace::new(&self.config.sandbox)) else { return };
-        let Some(ran) = report.require("sandbox", workspace.run("python3 -c pass").await) else { return };
-        if !self.config.sandbox.confine {
-            report.warn(
-                "sandbox",
-                "models' commands run unconfined",
-                "remove `confine = false` under [sandbox]",
-            );
-        } else if ran.end == ExitReason::Exited(0) {
-            report.pass("sandbox", "commands are confined, and Python runs");
-        } else {
-            let detail = format!("python3 does not run in it ({})", describe_exit(&ran));
-            report.warn("sandbox", detail, "install the system's own python3, for models' scripts");
         }
     }
 

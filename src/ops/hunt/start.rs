@@ -12,6 +12,7 @@ use crate::lab::problem::{BRIEF, Problem};
 use crate::modes::hunt::{self, HuntSettings};
 use crate::ops::add::{BriefInput, NewProblem};
 use crate::ops::{Command, Session, init};
+use crate::sandbox::Sandbox;
 use crate::text;
 use crate::web::{SearchService, Web};
 
@@ -62,7 +63,11 @@ impl Command for StartHunt {
                 "allow one under [web], give `--check` or `--source`, or pass `--hypotheses-only`",
             ));
         }
-        let dry_run = hunt::dry_run_check(&settings, &problem, &files, config).await;
+        let dry_run = async {
+            let sandbox = Sandbox::open(&config.sandbox, &lab.env, lab.repo.root(), &files).await?;
+            hunt::dry_run_check(&settings, &problem, &files, &sandbox).await
+        };
+        let dry_run = dry_run.await;
         let dry_run = dry_run.map_err(|error| Error::of(&error).into_usage())?;
         if !self.no_push {
             lab.check_push_rights().await?;

@@ -8,20 +8,24 @@ use tracing::Instrument;
 
 use super::deliver;
 use super::result::{SolveEstimate, Solved};
+use crate::candidate::{CommandRun, Project};
 use crate::cause::Cause;
 use crate::env::Env;
 use crate::error::Error;
 use crate::git::Repo;
 use crate::lab::config::{self, Config};
+use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::tally::Tally;
 use crate::meter::journal::{JournalHeader, Journals};
 use crate::meter::{Journal, Meter};
 use crate::model::ModelConfig;
-use crate::modes::solve::{self, CommandRun, Job, Project, RunRecord, Testbed};
+use crate::modes::solve::{self, Job, Place, RunRecord, Testbed};
 use crate::ops::disk::Disk;
 use crate::ops::{Command, Session};
 use crate::progress;
+use crate::sandbox::Sandbox;
+use crate::text;
 use crate::wake::PhaseRunner;
 
 pub struct Solve {
@@ -41,10 +45,12 @@ impl Command for EstimateSolve {
     type Output = SolveEstimate;
 
     async fn run(self, session: &Session<'_>) -> Result<SolveEstimate> {
-        let setup = Setup::new(self.0.job, session)?;
+        let setup = Setup::new(self.0.job, session).await?;
         let estimate = setup.estimate(self.0.max_usd)?;
-        let tests_pass = setup.run_tests_unchanged().await?.map(|tests| tests.passed());
-        Ok(SolveEstimate { tests_pass, ..estimate })
+        let tests = setup.run_tests_unchanged().await?;
+        let failed = tests.as_ref().filter(|tests| !tests.passed());
+        let test_output = failed.map(|tests| text::tail(&tests.output, 1_500).to_owned());
+        Ok(SolveEstimate { tests_pass: tests.map(|tests| tests.passed()), test_output, ..estimate })
     }
 }
 
@@ -52,7 +58,7 @@ impl Command for Solve {
     type Output = Solved;
 
     async fn run(self, session: &Session<'_>) -> Result<Solved> {
-        let setup = Setup::new(self.job, session)?;
+        let setup = Setup::new(self.job, session).await?;
         let Setup { dir, env, testbed, .. } = &setup;
         let estimate = setup.estimate(self.max_usd)?;
         session.frontend.announce(&estimate.to_string());
@@ -76,8 +82,14 @@ impl Command for Solve {
             interrupt: &session.frontend.interrupt()?,
         };
         let manifest = runner
-            .run(&meter, async |context| {
-                run.baseline = journal.replay_or_run("baseline", setup.run_tests_unchanged()).await?;
+            .run(&meter, &testbed.copies.sandbox, async |context| {
+                run.baseline = journal.replay_or_run("first run", setup.run_tests_unchanged()).await?;
+                if let Some(failed) = run.baseline.as_ref().filter(|tests| !tests.passed()) {
+                    let output = text::tail(&failed.tail, 600);
+                    tracing::info!(
+                        "the tests fail as they are, and a solution must make them pass:\n{output}"
+                    );
+                }
                 runner.prepare().instrument(progress::activity("get ready")).await?;
                 solve::run_all(testbed, &mut run, context).await
             })
@@ -96,7 +108,7 @@ impl Command for Solve {
                 solved.applied = errors.is_empty();
             }
             if let Some(out) = &self.out {
-                errors.extend(deliver::copy_out(winner, &testbed.project, dir, out).err());
+                errors.extend(deliver::copy_out(winner, testbed, dir, out).err());
             }
             solved.error = errors.first().map(Error::of);
         }
@@ -125,7 +137,7 @@ struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    fn new(mut job: Job, session: &Session<'a>) -> Result<Self> {
+    async fn new(mut job: Job, session: &Session<'a>) -> Result<Self> {
         job.task = solve::bare_task(&job.task);
         validate(&job)?;
         let (dir, env) = (session.dir.canonicalize()?, session.env);
@@ -134,9 +146,18 @@ impl<'a> Setup<'a> {
         let config = Config::load(&settings)?;
         config.hide_keys(env);
         solve::strategies(&settings, job.workers)?;
-        let project =
-            Project::from_disk(&dir, &repo.map(|repo| repo.tracked()).transpose()?.unwrap_or_default())?;
-        let testbed = Testbed::new(job, project, &dir, &config, env)?;
+        let tracked = repo.as_ref().map(Repo::tracked).transpose()?.unwrap_or_default();
+        let project = Project::from_disk(&dir, &tracked)?;
+
+        // The config's paths and its `setup` start from the folder that it is in.
+        let root = if settings.0.is_dir() { &settings.0 } else { &dir };
+        let files: &dyn Files = if *root == dir { &project } else { &settings };
+        let sandbox = Sandbox::open(&config.sandbox, env, root, files).await;
+        let sandbox = sandbox.map_err(|error| Error::of(&error).into_usage())?;
+        let folder: String =
+            dir.strip_prefix(root)?.iter().map(|step| format!("{}/", step.display())).collect();
+        let place = Place { root: &dir, folder: Some(&folder), repo: repo.as_ref() };
+        let testbed = Testbed::new(job, project, place, &sandbox, env).await?;
         remark_on(&testbed);
         Ok(Self { dir, env, settings, config, testbed })
     }
@@ -152,6 +173,7 @@ impl<'a> Setup<'a> {
             max_usd: max_usd.unwrap_or((phase + phase + phase).min(budget.day_usd)),
             files: self.testbed.project.files.len(),
             tests_pass: None,
+            test_output: None,
         })
     }
 

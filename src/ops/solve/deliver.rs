@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use time::Date;
 
+use crate::candidate::Project;
 use crate::error::Error;
-use crate::modes::solve::{Job, Project, RunRecord, Submission, run_files};
+use crate::modes::solve::{Job, RunRecord, Submission, Testbed, run_files};
 
 const RUNS: &str = "runs";
 
@@ -66,16 +67,25 @@ fn mark_programs(winner: &Submission, folder: &Path) -> Result<()> {
 }
 
 /// Writes the winner to `--out`: as a patch, as its one file, or as a folder.
-pub fn copy_out(winner: &Submission, project: &Project, dir: &Path, given: &Path) -> Result<()> {
+pub fn copy_out(winner: &Submission, testbed: &Testbed, dir: &Path, given: &Path) -> Result<()> {
     let (out, files) = (dir.join(given), run_files::bundle(winner));
     let is_folder = out.is_dir() || given.as_os_str().as_encoded_bytes().ends_with(b"/");
     let own =
         out.canonicalize().ok().and_then(|real| Some(real.strip_prefix(dir).ok()?.to_str()?.to_owned()));
-    match (given.extension().filter(|_| !is_folder), &files[..]) {
+    // New tests in files of their own do not make it more than one file, since the gate passed the code alone.
+    let parts = testbed.split(&winner.solution);
+    let has_passed_alone = !parts.updates_tests && !parts.code.is_empty();
+    let written =
+        winner.solution.iter().filter(|(path, _)| !has_passed_alone || parts.code.contains_key(*path));
+    let written: Vec<_> = written.map(|(path, change)| (path, change.text.as_deref())).collect();
+    match (given.extension().filter(|_| !is_folder), &written[..]) {
         (Some(ending), _) if ending == "patch" || ending == "diff" => write(&out, &winner.patch),
-        (Some(_), [(name, only), _])
-            if own.is_none_or(|own| own == *name || !project.files.contains_key(&own)) =>
+        (Some(_), [(name, Some(only))])
+            if own.is_none_or(|own| own == **name || !testbed.project.files.contains_key(&own)) =>
         {
+            if winner.solution.len() > 1 {
+                tracing::info!("{} gets the winner's code, and its tests are in the patch", given.display());
+            }
             write(&out, only)
         }
         _ if out.is_file() => bail!(Error::usage(

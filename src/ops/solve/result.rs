@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::lab::money::Usd;
-use crate::modes::solve::{Estimate, Job, RunRecord, Submission, leaderboard, run_files};
+use crate::modes::solve::{Estimate, Job, OwnTests, RunRecord, Submission, leaderboard, run_files};
 use crate::text::count;
 
 #[derive(Serialize)]
@@ -17,6 +17,9 @@ pub struct SolveEstimate {
     pub files: usize,
     /// Whether the tests pass before any change. `None` if there are none, or they have not been run.
     pub tests_pass: Option<bool>,
+    /// The end of what they printed, if they fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_output: Option<String>,
 }
 
 impl fmt::Display for SolveEstimate {
@@ -31,6 +34,10 @@ pub struct Solved {
     /// The run's folder.
     pub run: String,
     pub winner: Option<String>,
+    /// Whether some test fails on the original code and passes on the winner. `None` if there is no winner.
+    pub proven: Option<bool>,
+    /// Why the winner won, or why there is none.
+    pub why: String,
     /// The path of the winner's patch.
     pub patch: Option<String>,
     pub applied: bool,
@@ -54,6 +61,10 @@ pub struct SolveEntry {
     pub name: String,
     pub stable: bool,
     pub fault: Option<String>,
+    pub own_tests: OwnTests,
+    pub rejected: bool,
+    /// The reason that the judge gave in its review.
+    pub review: Option<String>,
     pub rank: Option<usize>,
     pub score: Option<f64>,
     pub rating: Option<f64>,
@@ -72,6 +83,9 @@ impl Solved {
                 name: entry.name(),
                 stable: entry.is_stable(),
                 fault: entry.measures.fault.clone(),
+                own_tests: entry.measures.own_tests,
+                rejected: entry.is_rejected(),
+                review: entry.review.as_ref().map(|review| review.reason.clone()),
                 rank: place.map(|(_, rank)| rank),
                 score: place.map(|(place, _)| place.score),
                 rating: place.map(|(place, _)| place.rating),
@@ -84,6 +98,8 @@ impl Solved {
         Self {
             run: folder.display().to_string(),
             winner: run.winner().map(Submission::name),
+            proven: run.winner().map(Submission::is_proven),
+            why: leaderboard::why_no_winner(run).unwrap_or(&run.why).to_owned(),
             patch: run.winner().map(|winner| patch_path(winner).display().to_string()),
             applied: false,
             entries: run.entries.iter().enumerate().map(entry).collect(),

@@ -131,6 +131,7 @@ fn fine(asked: &Asked, number: usize) -> Act {
         "milestones" => plan(1),
         "critique" => review(schema, true),
         "claims" => rulings(asked, true),
+        "wrong_tests" => json!({ "reason": "REVIEWED", "verdict": "accept", "wrong_tests": [] }),
         "synonyms" => json!({ "synonyms": ["price"] }),
         "posts" => json!({ "posts": ["It costs little.", "But we are not sure."] }),
         other => panic!("no sound reply is known for `{other}`"),

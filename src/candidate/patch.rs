@@ -51,6 +51,16 @@ pub fn render(project: &Project, solution: &Solution) -> String {
     solution.iter().map(file).collect()
 }
 
+/// The lines that a solution adds, without their `+`.
+pub fn added_lines(project: &Project, solution: &Solution) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (path, change) in solution {
+        let hunks = hunks(project.text_of(path), change.text.as_deref().unwrap_or_default());
+        lines.extend(hunks.lines().filter_map(|line| line.strip_prefix('+')).map(str::to_owned));
+    }
+    lines
+}
+
 /// The lines that a patch adds or removes.
 pub fn size(patch: &str) -> usize {
     let mut is_in_hunk = false;
@@ -65,7 +75,7 @@ pub fn size(patch: &str) -> usize {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::project::File;
+    use super::super::walk::File;
     use super::*;
 
     proptest! {

@@ -1,0 +1,74 @@
+//! The files that git ignores and a project still needs, such as a generated `_version.py`.
+//!
+//! Copies have them, but they are never part of a solution and are never put in a prompt.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::walk::{File, GitRules, read, walk};
+use crate::sandbox::credentials;
+use crate::text::re;
+
+/// The walk ends after this many entries, so that a huge folder of data cannot hold it up.
+const MAX_ENTRIES: usize = 100_000;
+const MAX_FILES: usize = 5_000;
+const MAX_BYTES: usize = 100 << 20;
+
+#[derive(Default)]
+pub struct Ignored {
+    pub needed: BTreeMap<String, File>,
+    /// The paths of the others.
+    pub left_out: Vec<String>,
+}
+
+/// Source code, compiled modules and what package managers write.
+fn is_code(path: &str) -> bool {
+    re!(
+        r"\.(?:pyi?|pyx|so|pyd|dylib|node|wasm|[cm]?[jt]sx?|rs|go|rb|[ch]|[ch]pp|cc|sh|mo|lock)$|\.egg-info/|(?:^|/)(?:package-lock\.json|go\.sum|VERSION)$"
+    )
+    .is_match(path)
+}
+
+/// Those under `root` that are code, or whose name stands in one of the project's `files`.
+pub fn find(root: &Path, files: &BTreeMap<String, File>) -> Ignored {
+    let paths = |rules| walk(root, rules).take(MAX_ENTRIES).flatten();
+    let not_ignored: HashSet<String> = paths(GitRules::All).map(|(name, _)| name).collect();
+    let mut ignored: Vec<(String, PathBuf)> = paths(GitRules::None)
+        .filter(|(name, path)| !not_ignored.contains(name) && !files.contains_key(name) && path.is_file())
+        .collect();
+    // If the limits are reached, a file in a folder of the project's own matters more than a build's output.
+    let folders: HashSet<&Path> = files.keys().filter_map(|name| Path::new(name).parent()).collect();
+    ignored.sort_by_key(|(name, _)| !Path::new(name).parent().is_some_and(|folder| folders.contains(folder)));
+
+    let mentioned = mentioned_names(ignored.iter().map(|(name, _)| file_name(name)).collect(), files);
+    let (mut found, mut bytes) = (Ignored::default(), 0);
+    for (name, path) in &ignored {
+        let is_wanted = is_code(name) || mentioned.contains(file_name(name));
+        let has_room = found.needed.len() < MAX_FILES && bytes < MAX_BYTES;
+        let file = if is_wanted && has_room { read(path) } else { None };
+        match file.filter(|file| !credentials::may_be_in(name, file.text().unwrap_or_default())) {
+            Some(file) => {
+                bytes += file.bytes.len();
+                found.needed.insert(name.clone(), file);
+            }
+            None => found.left_out.push(name.clone()),
+        }
+    }
+    found
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A name in an ignore file or in the documentation does not show that the code needs the file.
+fn mentioned_names<'f>(names: HashSet<&str>, files: &'f BTreeMap<String, File>) -> HashSet<&'f str> {
+    if names.is_empty() {
+        return HashSet::new();
+    }
+    let code = files.iter().filter(|(path, _)| !re!(r"ignore$|\.(?:md|rst|txt)$").is_match(path));
+    let words = code
+        .filter_map(|(_, file)| file.text())
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)));
+    words.filter(|word| word.contains('.') && names.contains(word)).collect()
+}
