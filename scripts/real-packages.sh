@@ -34,8 +34,8 @@ trap 'rm -rf "$PACKAGES"' EXIT
     rm PKG-INFO src/humanize/_version.py
     git init --quiet && git add . && git -c user.name=a -c user.email=a@localhost commit --quiet -m Release && git tag 4.12.1
     cp -a . ../humanize-by-setup
-    echo "sandbox.setup = 'pip install pytest freezegun --editable .'" >../humanize-by-setup/unstuck.toml
-    python3 -m venv .venv && .venv/bin/pip install --quiet pytest freezegun --editable .
+    echo "sandbox.setup = 'pip install pytest pytest-cov freezegun --editable .'" >../humanize-by-setup/unstuck.toml
+    python3 -m venv .venv && .venv/bin/pip install --quiet pytest pytest-cov freezegun --editable .
   )
   cp -a "$fixtures"/* .
   (cd express && npm install --silent)

@@ -85,10 +85,8 @@ impl Command for Solve {
             .run(&meter, &testbed.copies.sandbox, async |context| {
                 run.baseline = journal.replay_or_run("first run", setup.run_tests_unchanged()).await?;
                 if let Some(failed) = run.baseline.as_ref().filter(|tests| !tests.passed()) {
-                    let output = text::tail(&failed.tail, 600);
-                    tracing::info!(
-                        "the tests fail as they are, and a solution must make them pass:\n{output}"
-                    );
+                    let ending = &failed.ending;
+                    tracing::info!("the tests fail as they are ({ending}), and a solution must make them pass; `--dry-run` shows why");
                 }
                 runner.prepare().instrument(progress::activity("get ready")).await?;
                 solve::run_all(testbed, &mut run, context).await
