@@ -20,8 +20,9 @@ pub enum TestChange {
 
 impl Asked {
     pub fn read(task: &str) -> Self {
-        let task = re!(r"(?i)\b(without|без)\b").replace_all(task, "; $1").replace('`', "");
-        let ends = re!(r"(?i)[.!?:](?:\s|$)|[;\n]|,\s*(?:and|so|then|и)\b|\b(?:but|но)\b");
+        let task =
+            re!(r"(?i)\b(without|без)\b").replace_all(task, "; $1").replace('`', "").replace("no longer", "");
+        let ends = re!(r"(?i)[.!?:](?:\s|$)|[;\n]|,\s*(?:and|so|then|и)\b|\b(?:but|so|because|since|но)\b");
         let forbids =
             re!(r"(?i)\b(?:not|no|never|without|avoid|leave|unchanged|untouched|dont|не|без)\b|n['’]t\b");
         Self { clauses: ends.split(&task).filter(|it| !forbids.is_match(it)).map(str::to_owned).collect() }
@@ -50,7 +51,7 @@ impl Asked {
     }
 
     pub fn changes_dependencies(&self) -> bool {
-        self.says(re!(r"(?i)\b(?:add|declar|remov|drop|updat|upgrad|pin|replac|list|mov|mak)\w*\b.*\bdependenc|\bbump|\bdeclare (?:it|them)\b|зависимост"))
+        self.says(re!(r"(?i)\b(?:add|declar|remov|drop|updat|upgrad|pin|replac|list|mov|mak)\w*\b.*\bdependenc|\bbump\b|\bdeclare (?:it|them)\b|зависимост"))
     }
 
     /// Whether new tests may be all that it wants.
@@ -58,16 +59,25 @@ impl Asked {
         self.says(re!(r"(?i)\b(?:add|write|create|extend|improve|increase|raise|добав\w*|напиш\w*)\b.{0,40}\b(?:tests?|coverage|specs?|тест\w*)\b"))
     }
 
+    /// Whether it is about the tests from its first words on, so that it may need no change to the code.
+    pub fn starts_with_tests(&self) -> bool {
+        let first = self.clauses.first().and_then(|clause| clause.split(" and ").next());
+        first.is_some_and(|words| re!(r"(?i)test|spec|snapshot|check|тест").is_match(words))
+    }
+
     /// What it wants done to the tests in this file. "Fix the tests" is left out, since it mostly means the code.
     pub fn changes_tests(&self, path: &str) -> Option<TestChange> {
-        let request = re!(r"(?ix) \b (?: (?<remove> remove|delete|drop|удали\w* )
+        let request = re!(
+            r"(?ix) (?: ^\W* | , \s* | \b (?:and|then|please|also|to|should|must|may|can|и) \s+ )
+            (?: (?<remove> remove|delete|drop|удали\w* )
                 | updat(?:e|ing)|adjust|adapt|change|rewrite|amend|correct|migrate|port|convert|refactor|regenerate
                 | edit|modify|обнов\w*|измени\w*|поправ\w*|перепиш\w* )
             (?: \s .{0,60}? \s and )?
             (?: \s+ (?:the|its|their|our|all|any|both|existing|old|affected|related|relevant|corresponding|outdated
                 | obsolete|unit|expected|values|expectations|assertions|in|of) )*
             \s+ (?: (?<file> \S*(?:test|spec|check)\S*\.\w+ ) | (?:tests?|specs?|snapshots?|тест\w*) \b
-                (?: \s+ in \s+ (?<place> \S+\.\w+ ) | (?<outcome> \s+ (?:\w+\s+)? (?:pass|succeed|go\ green|should|must|will) ) )? )");
+                (?: \s+ in \s+ (?<place> \S+\.\w+ ) | (?<outcome> \s+ (?:\w+\s+)? (?:pass|succeed|go\ green|should|must|will) ) )? )"
+        );
         let passive = re!(
             r"(?i)\btests?\b.{0,30}\b(?:need|should|must|have)\w* (?:to )?(?:be (?:updated|changed|adjusted)|updating)"
         );
@@ -99,6 +109,7 @@ mod tests {
             "Change the format and its tests",
             "Print KB; the tests need updating",
             "Update `tests/test_size.py` for the new unit",
+            "Update the tests so they no longer expect kB",
             "Выводи KB и обнови тесты",
         ] {
             assert_eq!(frees(task), Some(TestChange::Update), "{task}");
@@ -106,6 +117,8 @@ mod tests {
         assert_eq!(frees("Remove the old parser and its tests"), Some(TestChange::Remove));
         for task in [
             "Fix the failing tests",
+            "Fix the bug behind the failing delete test",
+            "After the refactor tests are red",
             "Change the parser so that the tests pass",
             "Change the parser and the tests should pass",
             "Print KB without changing the tests",
@@ -128,5 +141,6 @@ mod tests {
             assert!(!Asked::read(task).names("check.sh"), "{task}");
         }
         assert!(!Asked::read("Parse dates without adding dependencies").changes_dependencies());
+        assert!(!Asked::read("Fix bump_build").changes_dependencies());
     }
 }

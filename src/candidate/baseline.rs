@@ -7,8 +7,8 @@ use crate::agent::command::missing_script;
 use crate::sandbox::Confinement;
 use crate::text::re;
 
-const INSTALL: &str = "install the dependencies first, for example into .venv or node_modules, or give the command \
-    that does so as `setup` under [sandbox] in unstuck.toml";
+const INSTALL: &str = "install the dependencies first, into .venv or node_modules, or give the command that does so as \
+    `setup` under [sandbox] in unstuck.toml; if they are installed elsewhere, `--read` opens that folder";
 
 /// Why the tests cannot run.
 #[derive(Debug, PartialEq)]
@@ -69,8 +69,11 @@ impl Baseline<'_> {
         let (cause, fix) = if let Some(script) = missing_script(command, is_there) {
             (format!("there is no file {script}"), "correct the command")
         } else if (run.cannot_start() && !is_to_come) || (lacks_runner && run.report.tests.is_none()) {
-            let fix = "correct the command (it runs in `sh`, where `source` is `.`), or install the program; \
-                `--read` opens its folder to the sandbox";
+            let fix = if command.contains("source ") {
+                "write `.` for `source`, since the command runs in `sh`"
+            } else {
+                INSTALL
+            };
             ("a program that it needs is not installed, or is out of the sandbox's reach".into(), fix)
         } else if says(re!(r"--offline|offline mode|GOPROXY=off|rustup could not choose|ENOTCACHED")) {
             let fix = "fetch it first, for example with `cargo fetch`, or give that command as `setup` under [sandbox]";
@@ -118,7 +121,9 @@ impl Baseline<'_> {
             }
             let package = name.split(['.', '/']).next().unwrap_or(name);
             let paths = || self.project.files.keys();
-            let is_own = paths().any(|path| path.split(['/', '.']).any(|step| step == package));
+            let is_own = paths().any(|path| {
+                re!(r"\.(?:py|[cm]?[jt]s)$").replace(path, "").split('/').any(|step| step == package)
+            });
             if is_own && name.ends_with("_version") {
                 let fix = "install the package once, as with `pip install -e .`, so that the file is written";
                 return likely(format!("`{name}` is a generated file, and it is not there"), fix);
@@ -187,6 +192,23 @@ impl Baseline<'_> {
                 "give a command that leaves out those tests",
             );
         }
+        if says(re!(r"Connection refused|ECONNREFUSED"))
+            && !re!(r"(?i)server|connect|\bport\b|listen|socket").is_match(self.task)
+        {
+            let fix = "have the test command start that service itself, or leave out those tests";
+            return likely("a test needs a service of this machine's, which commands cannot reach", fix);
+        }
+        let variable = re!(r"KeyError: '([A-Z][A-Z0-9_]+)'")
+            .captures(&self.run.output)
+            .filter(|_| says(re!(r"environ")));
+        if let Some(name) = variable.map(|found| found[1].to_owned()).filter(|name| !self.task_has(name)) {
+            let fix =
+                format!("set it in the command, as in `{name}=... {}`, unless it is a secret", self.command);
+            return likely(
+                format!("they need the variable {name}, and commands get a cleared environment"),
+                fix,
+            );
+        }
         if re!(r"(?i)permission|read-only").is_match(self.task) {
             return None;
         }
@@ -246,6 +268,7 @@ mod tests {
             ("calc/__init__.py", ""),
             ("tests/test_calc.py", ""),
             ("tests/test_slug.py", ""),
+            ("ci.yaml", ""),
             ("requirements.txt", "freezegun"),
         ]);
         project.ignored.left_out.push("calc/local_settings.py".into());
@@ -279,6 +302,8 @@ mod tests {
                 "OSError: [Errno 101] Network is unreachable\n1 failed, 9 passed",
                 "needs the network",
             ),
+            ("Fix add", "ConnectionRefusedError: [Errno 111] Connection refused", "needs a service"),
+            ("Fix add", "os.environ['DB_URL']\nKeyError: 'DB_URL'", "the variable DB_URL"),
             ("Mock the network", "OSError: [Errno 101] Network is unreachable", "they only fail"),
             ("Fix add", "No such file or directory: '/etc'", "needs /etc"),
             ("Fix add", "No such file or directory: '/no/such/file'", "they only fail"),

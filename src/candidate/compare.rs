@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
+use super::ignored::file_name;
+use super::patch;
 use super::project::{MAX_FILES, Project};
 use super::solution::{Change, Solution};
 use super::walk::{GitRules, read, walk};
@@ -34,11 +36,14 @@ impl Project {
         BTreeSet::from_iter(self.new_files(workspace).map(outermost)).into_iter().collect()
     }
 
-    /// How a workspace differs from the project, and the changes that a patch of text cannot carry.
+    /// How a workspace differs from the project, and the changes that a patch cannot carry.
+    ///
+    /// A new file that git ignores is left out, unless it is among those `written` on purpose and the code names it.
     pub fn compare(
         &self,
         workspace: &Workspace,
         generated_files: &[String],
+        written: &[String],
     ) -> Result<(Solution, Vec<String>)> {
         ensure!(workspace.is_intact(), "it removed its copy, or replaced it with a link");
         let is_litter = |name: &String| {
@@ -71,6 +76,21 @@ impl Project {
                 "it changed more than 200 files or 2 MiB"
             );
         }
+        let added = patch::added_lines(self, &solution).join("\n");
+        for name in
+            written.iter().filter(|name| !self.files.contains_key(*name) && added.contains(file_name(name)))
+        {
+            let file = workspace.place(name).ok().and_then(|place| read(&place));
+            let is_new = !self.ignored.needed.contains_key(name) && !credentials::is_store(name);
+            if let Some(file) = file.filter(|file| is_new && file.text().is_some()) {
+                let change =
+                    Change { text: file.text().map(str::to_owned), is_executable: file.is_executable };
+                solution.insert(name.clone(), change);
+            }
+        }
+        let is_lost = |name: &&String| !solution.contains_key(*name) && !self.files.contains_key(*name);
+        let lost = written.iter().filter(is_lost).filter(|name| workspace.get(name, u64::MAX).is_some());
+        dropped.extend(lost.cloned());
         Ok((solution, dropped))
     }
 }

@@ -1,23 +1,25 @@
 //! Copies of a project, each with a solution in it, and the commands that run in them.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::project::Project;
 use super::solution::Solution;
 use super::test_report::TestReport;
+use super::walk::{File, GitRules, read, walk};
 use crate::env::Env;
 use crate::git::{History, Repo};
 use crate::sandbox::{
     CommandOutput, ExitReason, Sandbox, Workspace, credentials, dependencies, describe_exit,
 };
-use crate::text;
+use crate::text::{self, re};
 
 /// Enough to hold the summary of every test binary.
 const OUTPUT_BYTES: usize = 1 << 20;
@@ -92,10 +94,15 @@ impl Copies {
     fn fill(&self, workspace: &Workspace, solution: &Solution) -> Result<()> {
         let project = &self.project;
         for (name, file) in project.ignored.needed.iter().filter(|(name, _)| !solution.contains_key(*name)) {
-            write(workspace, name, &file.bytes, file.is_executable)?;
-            // It may have been built from the other files. Being older, it is built again.
-            let earlier = SystemTime::now() - Duration::from_secs(3_600);
-            fs::File::open(workspace.place(name)?)?.set_modified(earlier)?;
+            write_as_older(workspace, name, file)?;
+        }
+        for (name, real) in self
+            .sandbox
+            .dependencies()
+            .iter()
+            .filter(|(name, _)| re!("(?:^|/)(?:build|dist|out)$").is_match(name))
+        {
+            copy_build(workspace, name, real)?;
         }
         for (name, file) in project.files.iter().filter(|(name, _)| !solution.contains_key(*name)) {
             write(workspace, name, &file.bytes, file.is_executable)?;
@@ -172,20 +179,33 @@ fn relative_to(name: &str, target: &Path) -> std::path::PathBuf {
     if way.as_os_str().is_empty() { ".".into() } else { way }
 }
 
-/// A file that copies leave out for its secrets must not come back through `git show`.
+/// What copies leave out must not come back through `git show`: secrets, and the rest of the repository.
 async fn export_history(repo: &Repo, project: &Project) -> Result<History> {
-    let root = repo.root().canonicalize()?;
-    for path in repo.tracked()? {
-        let name = path.strip_prefix(&root)?.to_string_lossy();
-        if credentials::is_store(&name)
-            && fs::read(&path).is_ok_and(|bytes| credentials::store_has_secret(&bytes))
-        {
-            bail!("git tracks {name}, which may hold credentials");
+    let (root, tracked) = (repo.root().canonicalize()?, repo.tracked()?);
+    let tracked: HashSet<&Path> = tracked.iter().filter_map(|path| path.strip_prefix(&root).ok()).collect();
+    let is_shown = |path: &str| {
+        path.strip_prefix(&project.prefix).is_some_and(|name| {
+            let is_copied = project.files.contains_key(name) || project.links.contains_key(name);
+            let was_deleted = !tracked.contains(Path::new(path));
+            is_copied || (was_deleted && !credentials::is_named_as_secret(name))
+        })
+    };
+    repo.export_history(is_shown).await
+}
+
+/// Copies a folder that `setup` has built from the original code, so that the tests can build it again.
+fn copy_build(workspace: &Workspace, name: &str, real: &Path) -> Result<()> {
+    for (below, path) in walk(real, GitRules::None).flatten() {
+        if let Some(file) = read(&path) {
+            write_as_older(workspace, &format!("{name}/{below}"), &file)?;
         }
     }
-    let is_copied = |path: &str| {
-        let name = path.strip_prefix(&project.prefix);
-        name.is_some_and(|name| project.files.contains_key(name) || project.links.contains_key(name))
-    };
-    repo.export_history(is_copied).await
+    Ok(())
+}
+
+/// The file may have been built from others. Being older than they are, it is built again.
+fn write_as_older(workspace: &Workspace, name: &str, file: &File) -> Result<()> {
+    write(workspace, name, &file.bytes, file.is_executable)?;
+    let earlier = SystemTime::now() - Duration::from_secs(3_600);
+    Ok(fs::File::open(workspace.place(name)?)?.set_modified(earlier)?)
 }

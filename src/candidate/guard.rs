@@ -16,15 +16,16 @@ use crate::error::Error;
 use crate::text::re;
 
 const TESTS: &str = "tests/ test/ __tests__/ spec/ testdata/ __snapshots__/ __mocks__/ test_*.* test-*.* *_test.* *_tests.* \
-    *.test.* *.spec.* test.* tests.* *.bats";
+    *.test.* *.spec.* test.* tests.* *.bats !/.github/**";
 /// Files that can redefine what the test command runs. `manifests` has those that also declare dependencies.
 const CONFIGURATION: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py setup.cfg \
     .mocharc* .nycrc* jest.config.* vitest.config.* vite.config.* babel.config.* .babelrc* tsconfig*.json \
     .cargo/ rust-toolchain* go.work Makefile makefile GNUmakefile justfile \
     ruff.toml .ruff.toml clippy.toml .clippy.toml .eslintrc* eslint.config.* .shellcheckrc";
 /// Files that would be loaded in place of the test runner, or before it.
-const SHADOWS: &str = "sitecustomize* usercustomize* *.pth *.dist-info/ *.egg-info/ /pytest* /_pytest* /unittest* /pluggy* \
-    /src/pytest* /src/_pytest* /src/unittest* /src/pluggy* node_modules/";
+const SHADOWS: &str = "sitecustomize* usercustomize* *.pth *.dist-info/ *.egg-info/ node_modules/";
+/// The same for Python's modules of these names, at the top or in `src`.
+const RUNNER_MODULES: &str = r"^(?:src/)?(?:_?pytest|unittest|pluggy)\w*(?:/|\.(?:pyc?|[\w.-]*so)$)";
 
 /// What the owner has said.
 pub struct Rules<'a> {
@@ -45,6 +46,7 @@ pub struct Guard {
     test_scripts: BTreeSet<String>,
     other_scripts: BTreeSet<String>,
     has_tests: bool,
+    runs_doctests: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,6 +92,11 @@ impl Guard {
             other_scripts: scripts_of(&rules.other_commands),
             asked,
             has_tests: false,
+            runs_doctests: ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"]
+                .iter()
+                .map(|path| project.text_of(path))
+                .chain(rules.test_command)
+                .any(|text| re!("--doctest-modules|-m doctest").is_match(text)),
         };
         let has_inline_tests = |path: &str| path.ends_with(".rs") && project.text_of(path).contains("test]");
         guard.has_tests = !guard.test_scripts.is_empty()
@@ -104,7 +111,11 @@ impl Guard {
 
     /// Whether a solution that changes only tests may be what the task wants.
     pub fn accepts_tests_alone(&self, parts: &Parts) -> bool {
-        self.asked.adds_tests() || parts.updates_tests || !self.has_tests
+        if parts.updates_tests {
+            parts.is_freed_by_flag || self.asked.starts_with_tests()
+        } else {
+            self.asked.adds_tests() || !self.has_tests
+        }
     }
 
     fn is_freed(&self, path: &str) -> bool {
@@ -140,7 +151,7 @@ impl Guard {
 
     fn kind(&self, path: &str) -> Kind {
         let is_test = matches(&self.tests, path) || self.test_scripts.contains(path);
-        if matches(&self.owners, path) || matches(&self.shadows, path) {
+        if matches(&self.owners, path) || matches(&self.shadows, path) || re!(RUNNER_MODULES).is_match(path) {
             Kind::Locked
         } else if manifests::is_manifest(path) && !is_test {
             Kind::Manifest
@@ -173,6 +184,9 @@ impl Guard {
             let is_new_setup =
                 !self.has_tests && !project.files.contains_key(path) && !matches(&self.owners, path);
             if kind == Kind::Code {
+                if self.runs_doctests && test_edits::changes_doctests(old, new) {
+                    self.note_rewrite(path, &mut parts);
+                }
                 continue;
             } else if !self.is_freed(path) && !self.is_asked_for(path) && !is_new_setup {
                 let what = if matches(&self.owners, path) {
@@ -215,9 +229,12 @@ impl Guard {
     }
 
     fn review_tests(&self, path: &str, old: &str, new: &str, parts: &mut Parts) {
-        if !test_edits::is_rewritten(old, new) {
-            return;
+        if test_edits::is_rewritten(old, new) {
+            self.note_rewrite(path, parts);
         }
+    }
+
+    fn note_rewrite(&self, path: &str, parts: &mut Parts) {
         if self.frees_tests(path) {
             parts.updates_tests = true;
             parts.is_freed_by_flag |= self.is_freed(path);

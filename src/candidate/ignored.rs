@@ -21,12 +21,21 @@ pub struct Ignored {
     pub left_out: Vec<String>,
 }
 
-/// Source code, compiled modules and what package managers write.
+/// Compiled modules, version files, what package managers write, and code in a build's folder.
+fn is_output(path: &str) -> bool {
+    let always = re!(
+        r"\.(?:so|pyd|dylib|node|wasm|mo|lock)$|\.egg-info/|(?:^|/)(?:package-lock\.json|go\.sum|VERSION|_*version_*\.py)$|_pb2(?:_grpc)?\.pyi?$|\.pb\.go$"
+    );
+    always.is_match(path)
+        || (is_code(path) && re!(r"(?:^|/)(?:build|dist|out|gen|generated)/").is_match(path))
+}
+
 fn is_code(path: &str) -> bool {
-    re!(
-        r"\.(?:pyi?|pyx|so|pyd|dylib|node|wasm|[cm]?[jt]sx?|rs|go|rb|[ch]|[ch]pp|cc|sh|mo|lock)$|\.egg-info/|(?:^|/)(?:package-lock\.json|go\.sum|VERSION)$"
-    )
-    .is_match(path)
+    re!(r"\.(?:pyi?|pyx|[cm]?[jt]sx?|rs|go|rb|[ch]|[ch]pp|cc|sh)$").is_match(path)
+}
+
+fn says_it_is_generated(text: &str) -> bool {
+    text.lines().take(5).any(|line| re!(r"(?i)generated|do not edit").is_match(line))
 }
 
 /// Those under `root` that are code, or whose name stands in one of the project's `files`.
@@ -43,10 +52,14 @@ pub fn find(root: &Path, files: &BTreeMap<String, File>) -> Ignored {
     let mentioned = mentioned_names(ignored.iter().map(|(name, _)| file_name(name)).collect(), files);
     let (mut found, mut bytes) = (Ignored::default(), 0);
     for (name, path) in &ignored {
-        let is_wanted = is_code(name) || mentioned.contains(file_name(name));
+        let is_wanted = is_output(name) || is_code(name) || mentioned.contains(file_name(name));
         let has_room = found.needed.len() < MAX_FILES && bytes < MAX_BYTES;
         let file = if is_wanted && has_room { read(path) } else { None };
-        match file.filter(|file| !credentials::may_be_in(name, file.text().unwrap_or_default())) {
+        let is_harmless = |file: &File| {
+            let text = file.text().unwrap_or_default();
+            !credentials::may_be_in(name, text, is_output(name) || says_it_is_generated(text))
+        };
+        match file.filter(is_harmless) {
             Some(file) => {
                 bytes += file.bytes.len();
                 found.needed.insert(name.clone(), file);

@@ -18,7 +18,7 @@ pub enum Concern {
 }
 
 pub fn is_manifest(path: &str) -> bool {
-    re!(r"^(?:pyproject\.toml|package\.json|Cargo\.toml|go\.mod|requirements[\w.-]*\.txt)$")
+    re!(r"^(?:pyproject\.toml|package\.json|Cargo\.toml|go\.mod|setup\.py|Pipfile|Gemfile|requirements[\w.-]*\.txt)$")
         .is_match(file_name(path))
 }
 
@@ -43,7 +43,7 @@ fn settings(name: &str, text: &str) -> Option<BTreeSet<(String, String)>> {
         "package.json" => serde_json::from_str(text).ok()?,
         "pyproject.toml" | "Cargo.toml" => toml::from_str(text).ok()?,
         _ => {
-            serde_json::json!({ "dependencies": Vec::from_iter(text.lines().filter(|line| !line.starts_with('#'))) })
+            serde_json::json!({ "dependencies": Vec::from_iter(text.lines().filter(|line| !re!(r"^\s*(?:#|url\s*=)").is_match(line))) })
         }
     };
     let mut found = BTreeSet::new();

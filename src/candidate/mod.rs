@@ -23,3 +23,4 @@ pub use project::Project;
 #[cfg(test)]
 pub use solution::Change;
 pub use solution::Solution;
+pub use test_report::TestReport;

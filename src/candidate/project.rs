@@ -122,6 +122,11 @@ impl Project {
         text::sha256(files.collect::<String>().as_bytes())
     }
 
+    /// The paths of the files that git ignores and that copies have all the same.
+    pub fn ignored_but_copied(&self) -> impl Iterator<Item = &str> {
+        self.ignored.needed.keys().map(String::as_str)
+    }
+
     /// A file's text. It is empty for a file that is absent or is not text.
     pub fn text_of(&self, path: &str) -> &str {
         self.files.get(path).and_then(File::text).unwrap_or_default()

@@ -61,7 +61,7 @@ pub struct Profile {
     pub worker_file_bytes: usize,
     /// Whether a worker is shown the protected tests. A small model copies any file that it sees into its own.
     pub shows_protected_files: bool,
-    /// Whether the judge may reject a solution that tests speak for. A small model would do so at random.
+    /// Whether the judge may reject a solution that makes the owner's failing tests pass. A small model would do so at random.
     pub reviews_proven_solutions: bool,
 }
 

@@ -166,7 +166,7 @@ impl<'a> Setup<'a> {
         let ran = ran.map_err(|error| run::cannot_confine(&error))?;
         if ran.end != ExitReason::Exited(0) {
             scratch::remove(&self.folder)?;
-            let output = self.env.scrub(text::tail(&ran.output, 1_200));
+            let output = self.env.scrub(&text::both_ends(&ran.output, 1_500));
             bail!(Error::external(
                 Cause::Check,
                 format!("`setup` under [sandbox] fails ({}):\n{output}", describe_exit(&ran)),

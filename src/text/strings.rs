@@ -45,6 +45,20 @@ pub fn tail(text: &str, limit: usize) -> &str {
     end.split_once('\n').map_or(end, |(_, whole_lines)| whole_lines)
 }
 
+/// The start and the end of a long output, since the cause of a failure may be at either.
+pub fn both_ends(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(limit / 3)];
+    format!(
+        "{}\n[...]\n{}",
+        start.rsplit_once('\n').map_or(start, |(lines, _)| lines),
+        tail(text, limit - limit / 3)
+    )
+}
+
 /// Lower-case runs of letters and digits.
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)

@@ -80,6 +80,7 @@ fn a_proven_test_ships_and_shows_up_a_wrong_fix_that_the_gate_passed() {
         ],
     );
     has(&lab.read("test_size.py"), &["size(-2000)"]);
+    assert_eq!(lab.list("runs/2026-03-01-001/WINNER"), ["size.py", "winner.patch"]);
     let reviews = asked("It fails test set 2");
     assert_eq!((reviews.len(), &reviews[0].tools[..2]), (1, &["read".to_owned(), "run".to_owned()][..]));
     has(&reviews[0].text, &["+        self.assertEqual(size(-1)", "'-1 kB' != '-2 kB'"]);
@@ -89,7 +90,7 @@ fn a_proven_test_ships_and_shows_up_a_wrong_fix_that_the_gate_passed() {
         &[
             "The winner is worker 2",
             "The tests of worker 2 printed:",
-            "With worker 1 shown first and worker 2 second, a tie: R",
+            "The first is worker 1, and the second is worker 2. In all, it is a tie. R",
         ],
     );
 }
@@ -159,10 +160,7 @@ fn in_a_lab_a_rejection_blocks_and_the_site_says_why_a_winner_won() {
     has(&[(); 3].map(|()| lab.wake())[2], &["[winner]"]);
     lab.run(&["site", "--out", "../site"]).ok();
     let page = lab.read("../site/problems/s/index.html");
-    has(
-        &page,
-        &["the only solution that was left", "fail without the change and pass with it", "Not &lt;b&gt;this"],
-    );
+    has(&page, &["which had no rival", "fail without the change and pass with it", "Not &lt;b&gt;this"]);
 }
 
 #[test]
@@ -237,6 +235,52 @@ fn a_suite_that_cannot_run_is_shown_with_its_cause_and_nothing_is_spent() {
     lab.write("unstuck.toml", "sandbox.namespaces = false");
     solve(&lab, TASK, 1, &[]).fails(2, &["a test needs a socket", "allow namespaces"]);
     assert!(model.asked().is_empty());
+}
+
+#[test]
+fn a_new_file_that_git_ignores_ships_if_the_code_needs_it_and_one_that_is_not_text_is_a_fault() {
+    let model = Model::start();
+    let lab = project(&model);
+    lab.write(".gitignore", "*.json\n");
+    let needing = |name: &str| {
+        Act::Call(
+            "run",
+            json!({ "command": format!("{RIGHT}; echo \"UNITS = '{name}'\" >>size.py; printf '\\0' >units.bin") }),
+        )
+    };
+    model.script([
+        Act::Call("write", json!({ "path": "units.json", "content": "[]" })),
+        needing("units.json"),
+        Act::text("Done."),
+    ]);
+    assert_eq!(
+        solve(&lab, TASK, 1, &["--json"]).json()["entries"][0]["files"],
+        json!(["size.py", "units.json"])
+    );
+    model.script([needing("units.bin"), Act::text("Done.")]);
+    has(faults(&json(&solve(&lab, TASK, 1, &["--json"])))[0], &["units.bin, which a patch cannot carry"]);
+}
+
+#[test]
+fn the_history_of_a_subfolder_holds_neither_the_rest_of_the_repository_nor_a_file_of_secrets() {
+    let look = "git stash -q && git stash pop -q && git status --short; git show HEAD~:./old.py; git cat-file --batch-all-objects --batch";
+    let (model, asked) = watched(workers(&[format!("{RIGHT}; {look}")]));
+    let mut lab = project(&model);
+    lab.git(&["init", "--quiet"]);
+    lab.commit(&[
+        ("deploy.yml", "SECRET 1"),
+        ("app/.env", "SECRET 2"),
+        ("app/secrets.py", "SECRET 3"),
+        ("app/old.py", "EARLIER"),
+    ]);
+    lab.git(&["mv", "size.py", "test_size.py", "app"]);
+    lab.git(&["rm", "--quiet", "app/secrets.py", "app/old.py"]);
+    lab.commit(&[]);
+    lab.dir.push("app");
+    solve(&lab, TASK, 1, &[]).ok();
+    let seen = asked("Let me look").remove(0).last;
+    has(&seen, &["M size.py\nEARLIER"]);
+    lacks(&seen, &["SECRET"]);
 }
 
 #[test]

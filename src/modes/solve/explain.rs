@@ -22,7 +22,10 @@ pub fn why_it_won(run: &RunRecord, field: &Field, ranked: &[usize], points: &[[f
     let Some(&first) = ranked.first() else { return String::new() };
     let (at, winner) = (field.players[first], &run.entries[field.players[first]]);
     let mut sentences = vec![match ranked.get(1) {
-        None => format!("The winner is {}, the only solution that was left.", winner.name()),
+        None => format!(
+            "The winner is {}, which had no rival that was stable, different and accepted.",
+            winner.name()
+        ),
         Some(&second) => {
             let leads: Vec<f64> =
                 points[first].iter().zip(points[second]).map(|(own, other)| own - other).collect();
@@ -39,6 +42,9 @@ pub fn why_it_won(run: &RunRecord, field: &Field, ranked: &[usize], points: &[[f
             }
         }
     }];
+    if noise(field, ranked, points).is_some() {
+        sentences.push("That lead may be chance.".into());
+    }
     if !winner.is_proven() {
         sentences.push(
             "It is unproven: no test tells it from the original code, so read the diff with care.".into(),

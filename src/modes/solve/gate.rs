@@ -4,11 +4,16 @@ use anyhow::Result;
 
 use super::languages::{LANGUAGES, new_lines};
 use super::measures::{Measures, OwnTests};
+use super::misfit;
 use super::test_verdict::{adds_failure, shortfall};
 use super::testbed::Testbed;
 use crate::candidate::{CommandRun, Parts, Solution, patch};
 use crate::sandbox::Workspace;
 use crate::text::{self, re};
+
+/// The ways to have a test skipped.
+const SKIP: &str =
+    r"SkipTest|Skipped|\.Skip|[.@]skip|importorskip|xfail|expectedFailure|\bskip\w*:|#\[ignore";
 
 fn quoted(path: &str) -> String {
     format!("'./{}'", path.replace('\'', r"'\''"))
@@ -86,8 +91,7 @@ impl Gate<'_> {
         copies.refill(&self.after, &gated)?;
         let run = copies.run_timed(&mut self.after, command).await?;
         (self.measures.tests, self.measures.test_seconds) = (run.report.tests, Some(run.seconds));
-        let adds_skip =
-            patch::added_lines(project, &gated).iter().any(|line| re!("(?i)skip|xfail").is_match(line));
+        let adds_skip = patch::added_lines(project, &gated).iter().any(|line| re!(SKIP).is_match(line));
         if let Some(mut fault) = shortfall(&run, baseline, parts.may_remove_tests, adds_skip) {
             if let Some(path) = parts.code.keys().find(|path| !parts.gated_code.contains_key(*path)) {
                 fault +=
@@ -126,8 +130,14 @@ impl Gate<'_> {
         let Testbed { project, guard, .. } = self.testbed;
         let has_ungated_code = parts.code != parts.gated_code;
         let were_tests_gated = parts.tests.is_empty() || parts.updates_tests || !guard.has_tests();
+        self.measures.shipped_report = gated.report;
         if has_ungated_code || !were_tests_gated {
             let whole = self.try_tests(command, solution).await?;
+            self.measures.shipped_report = whole.report;
+            // A new test may be skipped on this machine, each by a mark of its own.
+            let marks =
+                patch::added_lines(project, solution).iter().filter(|line| re!(SKIP).is_match(line)).count();
+            let skips_more = whole.report.skipped > gated.report.skipped + marks as u64;
             if !whole.passed() && has_ungated_code {
                 self.fail(format!("the tests fail with its configuration ({})", whole.ending), &whole.tail);
                 return Ok(());
@@ -135,7 +145,7 @@ impl Gate<'_> {
                 // The test may be what is wrong. The code without it has passed the gate.
                 (self.measures.own_tests, self.measures.detail) = (OwnTests::Failing, whole.tail);
                 return Ok(());
-            } else if whole.report.tests < gated.report.tests {
+            } else if whole.report.tests < gated.report.tests || skips_more {
                 self.fail("its changes keep some of the owner's tests from running".into(), &whole.tail);
                 return Ok(());
             }
@@ -144,19 +154,21 @@ impl Gate<'_> {
             return Ok(());
         }
         let before = self.try_tests(command, &parts.tests.with_code(&Solution::new(), project)).await?;
-        self.measures.own_tests =
-            if adds_failure(&before, baseline) { OwnTests::Proven } else { OwnTests::Unproven };
+        // A test that looks for the change in the source code would prove even a comment.
+        let is_proven = adds_failure(&before, baseline) && !misfit::reads_source(parts, project);
+        self.measures.own_tests = if is_proven { OwnTests::Proven } else { OwnTests::Unproven };
         if !before.passed() || parts.code.is_empty() || parts.is_freed_by_flag || parts.may_remove_tests {
             return Ok(());
         }
-        // Its tests pass on the old code and on the new, though the owner's tell the two apart.
-        let were_weakened = if parts.updates_tests {
-            baseline.passed() && !self.try_tests(command, &parts.gated_code).await?.passed()
-        } else {
-            !baseline.passed() && guard.has_tests()
-        };
-        if were_weakened {
-            self.fail("it weakens the tests, which now pass with and without its change".into(), "");
+        if parts.updates_tests {
+            let fault = "it weakens the tests: as it has rewritten them, they pass with and without its change; \
+                `--protect '!PATH'` would allow that";
+            self.fail(fault.into(), "");
+        } else if !baseline.passed() && guard.has_tests() {
+            self.fail(
+                "it weakens the tests: with its additions, those that failed pass on the old code".into(),
+                "",
+            );
         }
         Ok(())
     }

@@ -91,9 +91,12 @@ impl Judging<'_> {
         };
         let passed = entry.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Passed).count();
         let mut measured = format!(
-            "{} of code changed. {}.{}{} {}",
+            "{} changed outside tests. {}.{}{} {}",
             count(entry.code_lines(), "line"),
-            count(entry.measures.lint, "new lint finding"),
+            entry
+                .measures
+                .lint_findings()
+                .map_or("No linter was run".into(), |found| count(found, "new lint finding")),
             seconds("The project's tests pass, in", entry.measures.test_seconds),
             seconds("The benchmark takes", entry.bench_seconds),
             entry.measures.own_tests.sentence(),
@@ -133,7 +136,7 @@ impl Judging<'_> {
 
     /// `None` if this judge is not asked about this entry.
     pub async fn review(&self, entry: &Submission, context: &Context<'_>) -> Result<Option<Review>> {
-        if entry.is_proven() && !context.profile().reviews_proven_solutions {
+        if entry.measures.mends_tests && !context.profile().reviews_proven_solutions {
             return Ok(None);
         }
         let tools = context

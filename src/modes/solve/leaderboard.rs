@@ -38,7 +38,7 @@ pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
                 ),
             },
             entry.code_lines().to_string(),
-            entry.measures.lint.to_string(),
+            entry.measures.lint_findings().map_or("-".into(), |found| found.to_string()),
             seconds(entry.measures.test_seconds),
             seconds(entry.bench_seconds),
         ])
@@ -111,8 +111,13 @@ pub fn why_no_winner(run: &RunRecord) -> Option<&'static str> {
 pub fn judgements(run: &RunRecord) -> Vec<String> {
     let name = |at: usize| Some(format!("worker {}", run.entries.get(at)?.worker));
     let line = |Judgement { first, second, preferred, reason }: &Judgement| {
-        let choice = preferred.and_then(name).map_or("a tie".into(), |name| format!("{name} is better"));
-        Some(format!("With {} shown first and {} second, {choice}: {reason}", name(*first)?, name(*second)?))
+        let choice =
+            preferred.and_then(name).map_or("it is a tie".into(), |name| format!("{name} is better"));
+        Some(format!(
+            "The first is {}, and the second is {}. In all, {choice}. {reason}",
+            name(*first)?,
+            name(*second)?
+        ))
     };
     run.judgements.iter().filter_map(line).collect()
 }

@@ -39,8 +39,13 @@ pub fn relevant<'b>(
     baseline: Option<&CommandRun>,
     mut room: usize,
 ) -> Vec<(&'b str, &'b str)> {
+    // Workflows and issue templates share many words with a bug report, and rarely bear on it.
+    let is_aside = |path: &str| {
+        path.starts_with('.') && !testbed.job.task.contains(path.rsplit('/').next().unwrap_or(path))
+    };
     let texts = testbed.project.files.iter().filter_map(|(path, file)| Some((path.as_str(), file.text()?)));
-    let texts: Vec<(&str, &str)> = texts.filter(|(_, text)| text.len() <= room).collect();
+    let texts: Vec<(&str, &str)> =
+        texts.filter(|(path, text)| text.len() <= room && !is_aside(path)).collect();
     let mut index = Index::default();
     texts.iter().take(2_000).for_each(|(path, text)| index.add(&format!("{path} {path} {text}")));
     let failure =
@@ -108,7 +113,9 @@ fn facts(testbed: &Testbed, baseline: Option<&CommandRun>) -> String {
 /// The manifest without the backslashes that keep a name such as `__init__.py` from being shown as Markdown.
 pub fn for_model(manifest: &str) -> String {
     let (mut lines, mut fence) = (Vec::new(), None);
-    for line in manifest.lines() {
+    // A prompt has the task already.
+    let from_facts = manifest.find("\n## The project\n").map_or(manifest, |at| &manifest[at + 1..]);
+    for line in from_facts.lines() {
         match fence {
             Some(ticks) if line == ticks => fence = None,
             None if line.starts_with("```") => fence = Some(line.trim_end_matches("text")),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::candidate::TestReport;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Measures {
@@ -15,6 +17,8 @@ pub struct Measures {
     /// Whether the owner's tests, as they are, fail without it and pass with it.
     pub mends_tests: bool,
     pub own_tests: OwnTests,
+    /// The counts of the owner's tests and its own together, which a rival must match.
+    pub shipped_report: TestReport,
     /// The linters' findings that were not there before.
     pub lint: usize,
     pub skipped: Vec<String>,
@@ -36,6 +40,11 @@ pub enum OwnTests {
 }
 
 impl Measures {
+    /// `None` if a linter for its code is not installed and no other found anything.
+    pub fn lint_findings(&self) -> Option<usize> {
+        (self.lint > 0 || !self.skipped.iter().any(|tool| tool.ends_with(" lint"))).then_some(self.lint)
+    }
+
     pub fn failed(fault: impl Into<String>) -> Self {
         Self { fault: Some(fault.into()), ..Self::default() }
     }

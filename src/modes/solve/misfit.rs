@@ -1,6 +1,7 @@
 //! Noticing a test that could only ever pass on its author's code, since it relies on something that the author
 //! made up. That a rival fails it says nothing about the rival.
 
+use super::languages::LANGUAGES;
 use crate::candidate::{Parts, Project, Solution, patch};
 use crate::text::re;
 
@@ -63,15 +64,23 @@ pub fn reliance(
         }
     }
 
-    let reads =
-        re!(r"(?m)^.*(?:\bopen\(|read_text|readFile|read_to_string|include_str!|\bgrep\b|\bcat\b).*$");
-    let names_code = |line: &str| {
-        re!(r"\w\.__file__").is_match(line)
-            || author.code.keys().any(|path| line.contains(path.rsplit('/').next().unwrap_or(path)))
+    reads_source(author, project).then(|| "the text of the source code".to_owned())
+}
+
+/// Whether a solution's tests read a file of its code as text.
+pub fn reads_source(parts: &Parts, project: &Project) -> bool {
+    let tests = added_code(project, &parts.tests.with_code(&Solution::new(), project));
+    let reads = re!(r"\bopen\(|read_text|readFile|read_to_string|include_str!|\bgrep\b|\bcat\b");
+    let names_code = |statement: &str| {
+        let mut programs =
+            parts.code.keys().filter(|path| LANGUAGES.iter().any(|language| language.owns(path)));
+        re!(r"\w\.__file__").is_match(statement)
+            || programs.any(|path| statement.contains(path.rsplit('/').next().unwrap_or(path)))
     };
-    let reads_source =
-        tests.contains("getsource(") || reads.find_iter(&tests).any(|line| names_code(line.as_str()));
-    reads_source.then(|| "the text of the source code".to_owned())
+    // In `sh up.sh | grep Z`, it is the output that is read.
+    let mut statements = tests.split(['\n', '|', ';', '&']);
+    tests.contains("getsource(")
+        || statements.any(|statement| reads.is_match(statement) && names_code(statement))
 }
 
 #[cfg(test)]
@@ -107,6 +116,7 @@ mod tests {
 
     #[test]
     fn a_test_of_behaviour_is_fair() {
+        assert_eq!(relies_on("x = 1", "python3 size.py 0 | grep -q empty", ""), None);
         let code = "def size(n):\n    result = 1\n    if n == 'nan': pass\n    return 'empty'\n";
         assert_eq!(
             relies_on(code, "result = size('nan')\nassert result == 'empty'", "assert result == 'empty'"),

@@ -40,6 +40,8 @@ pub struct Submission {
     pub restored: Vec<String>,
     /// The tests, manifests and configuration that it changes with the owner's leave.
     pub allowed: Vec<String>,
+    /// The files of tests that it adds to the owner's.
+    pub test_files: Vec<String>,
     pub rewrote_tests: bool,
     pub measures: Measures,
     /// The benchmark's time, if it was asked for and it ran.

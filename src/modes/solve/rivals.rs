@@ -49,7 +49,13 @@ pub async fn run_tests(
             let ran: Result<CommandRun> =
                 journal.replay_or_run(&Journal::key("rival", &solution), try_tests).await;
             let (passed, output) = match ran {
-                Ok(ran) => (ran.passed(), ran.tail),
+                Ok(ran) => {
+                    let skips_more =
+                        ran.report.skipped > run.entries[*author].measures.shipped_report.skipped;
+                    let stops_early = ran.report.tests.is_none()
+                        && run.entries[*author].measures.shipped_report.tests.is_some();
+                    (ran.passed() && !skips_more && !stops_early, ran.tail)
+                }
                 // One solution's file may be where the other has a folder.
                 Err(error) if error.downcast_ref::<crate::error::Error>().is_none() => {
                     tracing::warn!("one solution's tests could not be put on another's code: {error:#}");

@@ -23,8 +23,17 @@ pub fn bundle(entry: &Submission) -> Vec<(String, String)> {
 
 /// All of a run's files but its manifest, by their paths in its folder.
 pub fn files(job: &Job, run: &RunRecord) -> Vec<(String, String)> {
-    let winner =
-        run.winner().into_iter().flat_map(bundle).map(|(path, text)| (format!("{WINNER}/{path}"), text));
+    // A copy of a test would be found and run by the owner's own test runner, so tests are only in the patch.
+    let without_tests = |winner: &Submission| {
+        let mut files = bundle(winner);
+        files.retain(|(path, _)| !winner.test_files.contains(path));
+        files
+    };
+    let winner = run
+        .winner()
+        .into_iter()
+        .flat_map(without_tests)
+        .map(|(path, text)| (format!("{WINNER}/{path}"), text));
     let leaderboard_file =
         (run.attempts > 0).then(|| (LEADERBOARD.to_owned(), leaderboard::render(job, run)));
     [(RECORD.to_owned(), format!("{:#}\n", serde_json::json!(run)))]

@@ -90,7 +90,7 @@ impl Testbed {
             } else {
                 ("run", "; if the task is to mend just this, pass `--expect-failure`")
             };
-            let output = text::tail(&run.output, 1_200);
+            let output = text::both_ends(&run.output, 1_500);
             let printed =
                 if output.is_empty() { String::new() } else { format!(". It printed:\n\n{output}\n") };
             bail!(Error::external(

@@ -123,6 +123,9 @@ pub async fn attempt(
             }
         };
         entry.lines = Some(patch::size(&patch::render(&testbed.project, &parts.code)));
+        if testbed.guard.has_tests() && !parts.is_freed_by_flag {
+            entry.test_files = solution.keys().filter(|path| testbed.guard.is_test(path)).cloned().collect();
+        }
         if entry.measures.own_tests == OwnTests::Failing {
             solution = parts.code;
         }
@@ -200,11 +203,17 @@ async fn solve(
     let generated_files = run.baseline.as_ref().map_or(&[][..], |command_run| &command_run.generated_files);
     let compared = tools
         .workspace_outputs()
-        .map(|(workspace, ..)| testbed.project.compare(workspace, generated_files))
+        .map(|(workspace, written, _)| testbed.project.compare(workspace, generated_files, &written))
         .transpose();
     Ok(match (compared.map(Option::unwrap_or_default), stop) {
         (Ok((solution, _)), Some(stop)) if solution.is_empty() => return Err(stop.into()),
-        (Ok((solution, dropped)), _) => WorkerResult { solution, dropped, fault: None },
+        (Ok((solution, dropped)), _) => {
+            let added = patch::added_lines(&testbed.project, &solution).join("\n");
+            let needed = dropped.iter().find(|path| added.contains(path.rsplit('/').next().unwrap_or(path)));
+            let fault =
+                needed.map(|path| format!("it needs its change to {path}, which a patch cannot carry"));
+            WorkerResult { solution, dropped, fault }
+        }
         (Err(error), _) => {
             WorkerResult { fault: Some(text::one_line(&error.to_string())), ..WorkerResult::default() }
         }

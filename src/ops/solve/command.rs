@@ -14,7 +14,6 @@ use crate::env::Env;
 use crate::error::Error;
 use crate::git::Repo;
 use crate::lab::config::{self, Config};
-use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::tally::Tally;
 use crate::meter::journal::{JournalHeader, Journals};
@@ -149,8 +148,9 @@ impl<'a> Setup<'a> {
 
         // The config's paths and its `setup` start from the folder that it is in.
         let root = if settings.0.is_dir() { &settings.0 } else { &dir };
-        let files: &dyn Files = if *root == dir { &project } else { &settings };
-        let sandbox = Sandbox::open(&config.sandbox, env, root, files).await;
+        let needs_whole = *root != dir && config.sandbox.setup.is_some();
+        let whole = if needs_whole { Some(Project::from_disk(root, &tracked)?) } else { None };
+        let sandbox = Sandbox::open(&config.sandbox, env, root, whole.as_ref().unwrap_or(&project)).await;
         let sandbox = sandbox.map_err(|error| Error::of(&error).into_usage())?;
         let folder: String =
             dir.strip_prefix(root)?.iter().map(|step| format!("{}/", step.display())).collect();
@@ -226,6 +226,13 @@ fn find_settings(dir: &Path, repo: Option<&Repo>) -> Disk {
 fn remark_on(Testbed { job, project, .. }: &Testbed) {
     for what in project.left_out.iter().take(10) {
         tracing::info!("left out {what}");
+    }
+    let ignored: Vec<&str> = project.ignored_but_copied().collect();
+    if !ignored.is_empty() {
+        tracing::info!(
+            "the copies also get these files, which git ignores: {}",
+            text::clip(&ignored.join(", "), 300)
+        );
     }
     if project.files.is_empty() {
         tracing::info!("there are no files here that are not ignored, so the workers start from nothing");

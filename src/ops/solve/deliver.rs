@@ -62,7 +62,7 @@ fn mark_programs(winner: &Submission, folder: &Path) -> Result<()> {
     winner
         .solution
         .iter()
-        .filter(|(_, change)| change.is_executable)
+        .filter(|(path, change)| change.is_executable && folder.join(path).exists())
         .try_for_each(|(path, _)| set_executable(&folder.join(path), true))
 }
 
