@@ -7,12 +7,14 @@ mod agent;
 mod candidate;
 pub mod cause;
 mod chaos;
+mod chart;
 mod check;
 pub mod cli;
 mod document;
 pub mod env;
 pub mod error;
 mod evidence;
+pub mod export;
 #[cfg(test)]
 mod fuzz;
 #[cfg(test)]

@@ -44,7 +44,10 @@ struct Conversation<'a> {
 impl Task<'_> {
     /// Runs the agent to its final message, which is Markdown.
     pub async fn write<T>(&self, accept: impl AsyncFn(String, Tries) -> Result<T, Objection>) -> Result<T> {
-        run(self, None, async |message: &str, tries| accept(reply::document(message), tries).await).await
+        run(self, None, async |message: &str, tries| {
+            accept(reply::document(message, self.ending), tries).await
+        })
+        .await
     }
 
     /// Runs the agent to a reply of the type `R`, whose schema is `schema`.

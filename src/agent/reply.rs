@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::task::Objection;
+use super::task::{Ending, Objection};
 use crate::model::json_objects;
 use crate::text::{self, markdown, re};
 
@@ -10,9 +10,13 @@ use crate::text::{self, markdown, re};
 const MAX_REMARK_CHARS: usize = 300;
 
 /// The Markdown in a message, without whatever the model wrapped it in.
-pub fn document(message: &str) -> String {
+pub fn document(message: &str, ending: Ending) -> String {
     let message = text::printable(message.trim());
-    markdown::escape_html_and_images(without_remarks(without_wrapper(&message)))
+    let document = without_remarks(without_wrapper(&message));
+    match ending {
+        Ending::IllustratedDocument => markdown::escape_html(document),
+        Ending::Document | Ending::Remark | Ending::AsAsked => markdown::escape_html_and_images(document),
+    }
 }
 
 /// This is not [`markdown::unfenced`], since the document may hold fences of its own, and a fence in any other
@@ -80,7 +84,7 @@ mod tests {
             ),
         ];
         for message in wrapped {
-            assert_eq!(document(&message), text, "{message}");
+            assert_eq!(document(&message, Ending::Document), text, "{message}");
         }
         for message in [
             text,
@@ -90,7 +94,7 @@ mod tests {
             "Below is the answer: pressure control, for these reasons:\n\n## Evidence",
             "Use stars for emphasis, and never underscores.\n\n```markdown\n*a*\n```\n\nThat works everywhere.",
         ] {
-            assert_eq!(document(message), message);
+            assert_eq!(document(message, Ending::Document), message);
         }
     }
 }

@@ -36,6 +36,8 @@ impl Tries {
 pub enum Ending {
     /// The work itself, which is saved.
     Document,
+    /// The same, and its images are left for the caller to check.
+    IllustratedDocument,
     /// A word on work that is in the agent's files.
     Remark,
     /// Whatever the template asks for.

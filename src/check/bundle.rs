@@ -67,6 +67,7 @@ pub fn pack(draft: &str, stem: &str, commands: &[String], tools: &Toolbox) -> Bu
 
 /// Puts an earlier draft's files and downloads back in the workspace, and gives their names.
 pub async fn unpack(folder: &str, files: &dyn Files, tools: &Toolbox<'_>) -> Vec<String> {
+    let is_chart = |path: &str| crate::text::re!(r"/chart-\d+\.svg$").is_match(path);
     let mut results = Vec::new();
     let downloads: BTreeMap<String, String> = match files::read_json(files, &format!("{folder}/{DOWNLOADS}"))
     {
@@ -77,7 +78,7 @@ pub async fn unpack(folder: &str, files: &dyn Files, tools: &Toolbox<'_>) -> Vec
             BTreeMap::new()
         }
     };
-    for path in files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS)) {
+    for path in files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS) && !is_chart(path)) {
         let name = path[folder.len() + 1..].to_owned();
         let bytes = files.existing_bytes(&path).map_err(|error| error.to_string());
         results.push((bytes.and_then(|bytes| tools.write_file(&name, &bytes)), name));

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Task, Tries, schema_for};
 use crate::document::sentences;
-use crate::evidence::receipt::{Access, ClaimCheck, Receipt, StatementKind, Status};
+use crate::evidence::receipt::{Access, ClaimCheck, FigureCheck, Receipt, StatementKind, Status};
 use crate::evidence::{position_of, quotation};
 use crate::lab::agent::{Agent, Role};
 use crate::lab::files::Files;
@@ -138,10 +138,13 @@ async fn ask(
 }
 
 fn shown(key: &str, claim: &ClaimCheck) -> Value {
-    let own = claim
-        .figures
-        .iter()
-        .filter(|figure| (figure.kind != StatementKind::Sourced || figure.inherited) && !figure.is_doubted);
+    // A repeated figure is for the fact-checker to read if the passages hold what it repeats.
+    let is_shown = |figure: &FigureCheck| {
+        figure.repeats.as_ref().is_some_and(|repeat| claim.passages.contains(&repeat.statement))
+    };
+    let own = (claim.figures.iter()).filter(|figure| {
+        (figure.kind != StatementKind::Sourced || figure.inherited) && !figure.is_doubted && !is_shown(figure)
+    });
     let cells = claim
         .figures
         .iter()

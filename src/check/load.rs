@@ -40,6 +40,9 @@ fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
         text_sha256: Some(text::sha256_of_parts(document.texts())),
         reader: Some(READER_VERSION),
         why: document.partial.clone(),
+        title: Some(document.title.clone()).filter(|title| !title.is_empty()),
+        author: document.author.clone(),
+        date: document.date.clone(),
         ..SourceCheck::new(link, status)
     };
     Cited { check, source: Some(Rc::new(Source::new(document))) }

@@ -5,6 +5,7 @@ mod context;
 mod fact_checker;
 mod links;
 mod load;
+pub mod pictures;
 pub mod scripts;
 mod verify;
 

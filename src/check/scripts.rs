@@ -12,14 +12,15 @@ use crate::cause::Cause;
 use crate::error::Error;
 use crate::evidence::report::Claims;
 use crate::evidence::typed::{self, Origin, Origins};
-use crate::lab::files::Files;
+use crate::lab::files::{Files, read_json};
 use crate::lab::problem::{ARTIFACTS, SOURCES, interpreter};
 use crate::sandbox::{CommandOutput, ExitReason, Workspace, describe_exit};
-use crate::text;
+use crate::text::{self, images, re};
 use crate::web::FetchError;
 
 pub const DOWNLOADS: &str = "downloads.json";
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
+const MAX_IMAGE_BYTES: u64 = 2 << 20;
 /// How often a script is run with one number changed, to see whether a figure follows it.
 const MAX_TRIALS: usize = 12;
 
@@ -98,12 +99,61 @@ pub fn is_rerun(path: &str, check_context: &CheckContext<'_>) -> bool {
 pub fn files_beside(path: &str, files: &dyn Files) -> Result<Vec<(String, String)>> {
     let Some(folder) = folder_of(path, files) else { return Ok(Vec::new()) };
     let mut texts = Vec::new();
-    for path in files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS)) {
+    for path in
+        files.walk(folder).into_iter().filter(|path| !path.ends_with(DOWNLOADS) && !path.ends_with(".svg"))
+    {
         if let Ok(text) = String::from_utf8(files.existing_bytes(&path)?) {
             texts.push((path, text));
         }
     }
     Ok(texts)
+}
+
+fn command_for(interpreter: &str, name: &str) -> String {
+    format!("{interpreter} './{}'", name.replace('\'', r"'\''"))
+}
+
+/// The data that a script reads: the addresses of its downloads, and the paths of the sources that it names.
+pub fn data_of(path: &str, files: &dyn Files) -> Result<Vec<String>> {
+    let Some(folder) = folder_of(path, files).filter(|_| interpreter(path).is_some()) else {
+        return Ok(Vec::new());
+    };
+    let code = String::from_utf8_lossy(&files.bytes(path)?.unwrap_or_default()).into_owned();
+    // A script may build a name from parts, as in `f"{country}_deaths.csv"`.
+    let endings: Vec<&str> =
+        re!(r"[\w-]{3,}[\w.-]*\.[a-z]{2,5}\b").find_iter(&code).map(|name| name.as_str()).collect();
+    let sources = super::resolve(folder, &format!("../../{SOURCES}")).map(|sources| files.walk(&sources));
+    let downloads: BTreeMap<String, String> =
+        read_json(files, &format!("{folder}/{DOWNLOADS}"))?.unwrap_or_default();
+    let is_named = |name: &str| endings.iter().any(|ending| name.ends_with(ending));
+    let downloads = downloads.into_iter().filter(|(name, _)| is_named(name)).map(|(_, url)| url);
+    Ok(sources.unwrap_or_default().into_iter().filter(|source| is_named(source)).chain(downloads).collect())
+}
+
+/// The image at `path`, as the first of the `cited` scripts that writes it does so now. Or why there is none.
+pub async fn make_image(
+    path: &str,
+    cited: &[String],
+    check_context: &CheckContext<'_>,
+) -> Result<Result<Vec<u8>, String>> {
+    for script in cited {
+        let Some((folder, interpreter)) = folder_of(script, check_context.files).zip(interpreter(script))
+        else {
+            continue;
+        };
+        let Ok(workspace) = prepare(folder, check_context).await? else { continue };
+        let (name, script) = (&path[folder.len() + 1..], &script[folder.len() + 1..]);
+        // The copy that was kept must not pass for a new one.
+        _ = workspace.place(name).map(std::fs::remove_file);
+        if run(&workspace, &command_for(interpreter, script)).await?.end != ExitReason::Exited(0) {
+            continue;
+        } else if workspace.place(name).is_ok_and(|place| place.exists()) {
+            let image =
+                workspace.get(name, MAX_IMAGE_BYTES).filter(|bytes| images::media_type(bytes).is_some());
+            return Ok(image.ok_or(format!("{name} is not a PNG, JPEG or SVG file of at most 2 MiB")));
+        }
+    }
+    Ok(Err("no script that the document cites writes it".into()))
 }
 
 /// What a script prints now, and which of the figures that `claims` take from it were typed in. Or why it fails.
@@ -119,7 +169,7 @@ pub async fn rerun(
         Ok(workspace) => workspace,
         Err(why) => return Ok(Err(why)),
     };
-    let command = format!("{interpreter} './{}'", path[folder.len() + 1..].replace('\'', r"'\''"));
+    let command = command_for(interpreter, &path[folder.len() + 1..]);
     let ran = run(&workspace, &command).await?;
     if ran.end != ExitReason::Exited(0) {
         return Ok(Err(format!(

@@ -9,8 +9,8 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use super::screen::Screen;
 use super::terminal::Terminal;
 use super::{
-    add, audit, calibrate, doctor, hunt, init, log, logging, next, problem, research, run, site, skills,
-    solve, status, verify,
+    add, audit, calibrate, doctor, export, hunt, init, log, logging, next, problem, research, run, site,
+    skills, solve, status, verify,
 };
 use crate::env::Env;
 use crate::error::{Error, ErrorKind};
@@ -78,6 +78,8 @@ enum Command {
     Skills(skills::Args),
     /// Write the lab as a static site, in which each claim opens its source
     Site(site::Args),
+    /// Write a published report as one HTML, Word or PDF file
+    Export(export::Args),
     /// Check the config, problems, models, search, sandbox, push rights, workflow and notices
     Doctor(doctor::Args),
     /// Print a completion script for a shell
@@ -167,6 +169,7 @@ async fn dispatch(command: Command, terminal: &Terminal) -> Result<()> {
         Command::Calibrate(args) => calibrate::run(args, terminal).await,
         Command::Skills(args) => skills::run(args, terminal).await,
         Command::Site(args) => site::run(args, terminal).await,
+        Command::Export(args) => export::run(args, terminal).await,
         Command::Doctor(args) => doctor::run(args, terminal).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

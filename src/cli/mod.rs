@@ -6,6 +6,7 @@ mod app;
 mod audit;
 mod calibrate;
 mod doctor;
+mod export;
 mod hunt;
 mod init;
 mod log;

@@ -9,6 +9,11 @@ use super::table::Table;
 pub struct Document {
     /// Empty if the document does not state one.
     pub title: String,
+    /// Its author or its publisher, and the day or year of its publication, where its metadata gives them.
+    #[serde(default)]
+    pub author: Option<String>,
+    #[serde(default)]
+    pub date: Option<String>,
     pub blocks: Vec<Block>,
     /// Each link's words and target.
     pub links: Vec<(String, String)>,

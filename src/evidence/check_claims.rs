@@ -24,9 +24,9 @@ pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure])
     let mut receipt = Receipt { sums: report.sums.clone(), sources, ..Receipt::default() };
     for result in &results {
         let claim = result.claim;
-        let figures = figure_checks(result);
+        let figures = figure_checks(result, &by_link);
         let repeats_an_open_figure = (result.figures.iter()).any(
-            |answer| matches!(answer, FigureResult::Inherited(_, backing) if *backing != FigureSupport::Checked),
+            |answer| matches!(answer, FigureResult::Inherited(_, backing, _) if *backing != FigureSupport::Checked),
         );
         let is_all_own = figures.iter().all(|figure| figure.kind != StatementKind::Sourced);
         if claim.sources.is_empty() && is_all_own && !repeats_an_open_figure {
@@ -35,6 +35,7 @@ pub fn check_claims(report: &Claims, cited: &[Cited], passed: &[VerifiedFigure])
             receipt.claims.push(claim_check(result, figures, &by_link));
         }
     }
+    receipt.trace_repeats(&Receipt::default());
     receipt.update_ok();
     receipt
 }
@@ -50,7 +51,7 @@ fn status(result: &ClaimResult, links: &[&Cited]) -> Status {
     let repeats_unreadable = result
         .figures
         .iter()
-        .any(|answer| matches!(answer, FigureResult::Inherited(_, FigureSupport::Unreadable)));
+        .any(|answer| matches!(answer, FigureResult::Inherited(_, FigureSupport::Unreadable, _)));
     if !links.is_empty() && links.iter().all(|link| link.check.status == Access::Dead) {
         Status::Dead
     } else if result.claim.sources.is_empty() && has_gap {
@@ -68,13 +69,14 @@ fn status(result: &ClaimResult, links: &[&Cited]) -> Status {
     }
 }
 
-fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
+fn figure_checks(result: &ClaimResult, by_link: &CitedByLink) -> Vec<FigureCheck> {
     let check = |(stated, answer): (&ClaimFigure, &FigureResult)| {
         let mut check = FigureCheck::new(&stated.text, stated.kind);
         check.heads = stated.heads.clone();
         match answer {
             FigureResult::Ignored => return None,
-            FigureResult::Inherited(kind, backing) => {
+            FigureResult::Inherited(kind, backing, repeat) => {
+                check.repeats = repeat.clone();
                 check.kind = *kind;
                 check.inherited = true;
                 if let FigureSupport::Doubtful { printed, .. } = backing {
@@ -87,6 +89,7 @@ fn figure_checks(result: &ClaimResult) -> Vec<FigureCheck> {
                 check.source = Some((*link).to_owned());
                 check.printed = Some(at.text.clone()).filter(|text| !text.is_empty());
                 check.is_doubted = !answer.is_found();
+                check.excerpt = by_link[link].source.as_ref().and_then(|source| source.excerpt(link, at));
             }
             FigureResult::Own | FigureResult::NoSource | FigureResult::LookedUp(..) => {}
         }
@@ -142,7 +145,7 @@ fn passages(result: &ClaimResult, links: &[&Cited]) -> Vec<String> {
     let about = if is_settled { String::new() } else { result.claim.about() };
     let mut passages = Vec::new();
     for answer in &result.figures {
-        if let FigureResult::Inherited(_, FigureSupport::Doubtful { passages: theirs, .. }) = answer {
+        if let FigureResult::Inherited(_, FigureSupport::Doubtful { passages: theirs, .. }, _) = answer {
             passages.extend(theirs.iter().cloned());
         }
     }

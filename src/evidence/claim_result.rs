@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::receipt::{Access, SourceCheck, StatementKind};
+use super::receipt::{Access, Repeat, SourceCheck, StatementKind};
 use super::report::{Claim, ClaimFigure};
 use super::source::{DoubtReason, FigureMatch, QuoteMatch, ReportedPlace, Scope, Source};
 use super::terms::term_set;
@@ -23,7 +23,7 @@ pub enum FigureResult<'a> {
     /// The figure is the author's own: derived, estimated or scored.
     Own,
     /// It repeats a figure from elsewhere.
-    Inherited(StatementKind, FigureSupport),
+    Inherited(StatementKind, FigureSupport, Option<Repeat>),
     /// It was looked for. This is the best match, with the link of the source that gave it.
     LookedUp(&'a str, FigureMatch),
     /// There is no source to look in.
@@ -228,7 +228,7 @@ fn figure_result<'a>(
         return FigureResult::Own;
     }
     if repeats_a_result(claim, stated) {
-        return FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked);
+        return FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked, None);
     }
     match best {
         Some((link, answer)) if stated.is_label => for_label(link, answer),

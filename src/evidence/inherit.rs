@@ -58,7 +58,7 @@ pub fn inherit(results: &mut [ClaimResult], passed: &[VerifiedFigure], by_link: 
 fn backing(result: &ClaimResult, answer: &FigureResult, by_link: &CitedByLink) -> Option<FigureSupport> {
     match answer {
         FigureResult::Own | FigureResult::LookedUp(_, FigureMatch::Found(_)) => Some(FigureSupport::Checked),
-        FigureResult::Inherited(_, backing) => Some(backing.clone()),
+        FigureResult::Inherited(_, backing, _) => Some(backing.clone()),
         FigureResult::LookedUp(link, FigureMatch::Doubtful(at, ..)) => Some(FigureSupport::Doubtful {
             printed: Some(at.text.clone()).filter(|text| !text.is_empty()),
             passages: by_link[link].source.iter().flat_map(|source| source.passages("", &[at], 0)).collect(),
@@ -90,10 +90,10 @@ fn inherit_repeats(pool: &VerifiedFigures, result: &mut ClaimResult) {
         let is_unsettled = answer.is_unchecked()
             || (is_loose && !answer.is_found() && matches!(answer, FigureResult::LookedUp(..)));
         if is_unsettled
-            && let Some((kind, backing)) = pool.origin(result.claim, stated, has_found)
+            && let Some((kind, backing, repeat)) = pool.origin(result.claim, stated, has_found)
             && (backing == FigureSupport::Checked || (answer.is_nowhere() && !result.has_unreadable_source))
         {
-            *answer = FigureResult::Inherited(kind, backing);
+            *answer = FigureResult::Inherited(kind, backing, Some(repeat));
         }
     }
 }
@@ -101,7 +101,7 @@ fn inherit_repeats(pool: &VerifiedFigures, result: &mut ClaimResult) {
 /// In "88,500, down from 91,900, a fall of 3.7%" the sum is not shown, and code can still do it.
 fn derive_unshown_sums(result: &mut ClaimResult) {
     let is_checked = |answer: &FigureResult| {
-        answer.is_found() || matches!(answer, FigureResult::Inherited(_, FigureSupport::Checked))
+        answer.is_found() || matches!(answer, FigureResult::Inherited(_, FigureSupport::Checked, _))
     };
     let given: Vec<&ClaimFigure> = (result.claim.figures.iter().zip(&result.figures))
         .filter(|(stated, answer)| is_measurement(stated) && is_checked(answer))
@@ -117,7 +117,7 @@ fn derive_unshown_sums(result: &mut ClaimResult) {
             && stated.figure.digits() > 1
             && pairs.any(|(first, second)| follows_from(stated, first, second))
         {
-            *answer = FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked);
+            *answer = FigureResult::Inherited(StatementKind::Derived, FigureSupport::Checked, None);
         }
     }
 }

@@ -16,6 +16,7 @@ pub mod findings;
 mod inherit;
 pub mod quotation;
 pub mod receipt;
+mod repeats;
 pub mod report;
 mod source;
 mod sums;

@@ -109,6 +109,39 @@ pub struct FigureCheck {
     /// Whether code was unsure of it. The claim's `doubt` says whether that is still open.
     #[serde(default, rename = "doubted", skip_serializing_if = "std::ops::Not::not")]
     pub is_doubted: bool,
+    /// For a figure that is inherited, what it repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Repeat>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A checked figure, and the statement or the cell that it stands in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Repeat {
+    pub figure: String,
+    pub statement: String,
+}
+
+/// A figure as its source has it, in its sentence or its row.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Excerpt {
+    /// With a pin to the place.
+    pub link: String,
+    pub at: String,
+    /// The sentence or the cell, in three parts.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub before: String,
+    pub figure: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub after: String,
+    /// For a cell: its table's caption, each head and cell of its row, and which of those it is.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub caption: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub row: Vec<[String; 2]>,
+    pub column: usize,
 }
 
 impl FigureCheck {
@@ -122,6 +155,8 @@ impl FigureCheck {
             at: None,
             printed: None,
             is_doubted: false,
+            repeats: None,
+            excerpt: None,
         }
     }
 }
@@ -140,6 +175,13 @@ pub struct SumCheck {
 pub struct SourceCheck {
     pub url: String,
     pub status: Access,
+    /// As far as the source states them. The author may be its publisher.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
     /// Of the bytes, and of the text read from them. Only the second tells a change from a new advertisement.
     pub sha256: Option<String>,
     pub text_sha256: Option<String>,
@@ -161,6 +203,9 @@ impl SourceCheck {
         Self {
             url: link.to_owned(),
             status,
+            title: None,
+            author: None,
+            date: None,
             sha256: None,
             text_sha256: None,
             reader: None,
@@ -273,6 +318,14 @@ impl Receipt {
             .collect();
         found.sort_by_key(|(line, ..)| *line);
         found.into_iter().map(|(_, text, _)| text.as_str()).collect()
+    }
+
+    /// The lines of the statements that hold an estimate.
+    pub fn estimate_lines(&self) -> impl Iterator<Item = usize> {
+        let claims = self.claims.iter().map(|claim| (claim.line, &claim.figures));
+        let all = claims.chain(self.reasoned.iter().map(|own| (own.line, &own.figures)));
+        all.filter(|(_, figures)| figures.iter().any(|figure| figure.kind == StatementKind::Estimate))
+            .map(|(line, _)| line)
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rust_decimal::Decimal;
 
 use super::figure::{self, Figure, NumberStyle, Unit, UnitNote, speaks_of_a_fall};
-use super::receipt::{FigureCheck, Receipt, StatementKind, Status};
+use super::receipt::{FigureCheck, Receipt, Repeat, StatementKind, Status};
 use super::report::{Claim, ClaimFigure, Claims};
 use super::source::{Contrast, Labels, Subject, contrast};
 use super::terms::{Terms, term_set};
@@ -61,7 +61,7 @@ fn head_terms(heads: Option<&String>) -> Option<[Terms; 2]> {
     Some([term_set(row), term_set(column)])
 }
 
-fn passage(statement: &str, heads: Option<&String>, printed: &str) -> Rc<str> {
+pub(super) fn passage(statement: &str, heads: Option<&String>, printed: &str) -> Rc<str> {
     match heads {
         Some(heads) => format!("{heads}: {printed}").into(),
         None => text::clip(statement, LONGEST_PASSAGE).into(),
@@ -233,7 +233,7 @@ impl VerifiedFigures {
         claim: &Claim,
         stated: &ClaimFigure,
         has_found: bool,
-    ) -> Option<(StatementKind, FigureSupport)> {
+    ) -> Option<(StatementKind, FigureSupport, Repeat)> {
         let mut candidates = self.same_as(stated).peekable();
         candidates.peek()?;
         let about = claim.about_figure(stated);
@@ -259,11 +259,18 @@ impl VerifiedFigures {
             }
         };
         let rank = |verified: &&VerifiedFigure| {
-            (has_its_sign(verified), verified.backing.strength(), verified.kind == StatementKind::Sourced)
+            let is_sourced = verified.kind == StatementKind::Sourced;
+            (
+                has_its_sign(verified),
+                verified.backing.strength(),
+                is_sourced,
+                own.intersection(&verified.terms).count(),
+            )
         };
         let origin = candidates.filter(fits).max_by_key(rank)?;
+        let repeat = Repeat { figure: origin.printed.clone(), statement: origin.passage.to_string() };
         if has_its_sign(origin) {
-            return Some((origin.kind, origin.backing.clone()));
+            return Some((origin.kind, origin.backing.clone(), repeat));
         }
         // "A expects 2,184 more than B" may well restate a difference of −2,184. Only a reader can tell.
         let doubt = FigureSupport::Doubtful {
@@ -271,7 +278,10 @@ impl VerifiedFigures {
             passages: vec![origin.passage.to_string()],
             has_other_sign: true,
         };
-        (claim.sources.is_empty() && origin.backing != FigureSupport::Unreadable)
-            .then_some((origin.kind, doubt))
+        (claim.sources.is_empty() && origin.backing != FigureSupport::Unreadable).then_some((
+            origin.kind,
+            doubt,
+            repeat,
+        ))
     }
 }

@@ -103,14 +103,14 @@ pub fn doubt(result: &ClaimResult) -> Option<String> {
             FigureResult::LookedUp(link, FigureMatch::Doubtful(at, why, other)) => {
                 doubts.push(doubt_on(stated, address(link), at, *why, other.as_ref()))
             }
-            FigureResult::Inherited(_, FigureSupport::Doubtful { has_other_sign: true, passages, .. }) => {
+            FigureResult::Inherited(_, FigureSupport::Doubtful { has_other_sign: true, passages, .. }, _) => {
                 doubts.push(format!(
                     "{} has the other sign where it is checked: {}",
                     figure_name(stated),
                     passages.join(" ")
                 ))
             }
-            FigureResult::Inherited(_, FigureSupport::Doubtful { .. }) => {
+            FigureResult::Inherited(_, FigureSupport::Doubtful { .. }, _) => {
                 doubts.push(format!("{} repeats a figure that is in doubt", figure_name(stated)))
             }
             _ => {}

@@ -139,6 +139,8 @@ pub struct Search {
 pub struct Publish {
     #[serde(deserialize_with = "post_limit")]
     pub post_limit: usize,
+    /// Whether the site gets a copy of each cited file in `sources/`.
+    pub copy_sources: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -271,7 +273,7 @@ impl Default for Search {
 
 impl Default for Publish {
     fn default() -> Self {
-        Self { post_limit: 280 }
+        Self { post_limit: 280, copy_sources: false }
     }
 }
 

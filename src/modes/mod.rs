@@ -18,6 +18,6 @@ pub use mode::{
     DEFAULT_MODE, Mode, Next, Question, Registered, Step, Summary, Trigger, all, named, of, of_brief,
 };
 pub use outcome::Outcome;
-pub use page::{Marks, PageWriter};
+pub use page::PageWriter;
 pub use phase::PhaseSpec;
 pub use research::scout;

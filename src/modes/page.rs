@@ -5,16 +5,6 @@ use serde_json::Value;
 
 use crate::evidence::receipt::Receipt;
 
-/// The receipt from which a document's claims get their marks.
-#[derive(Clone, Copy)]
-pub enum Marks<'a> {
-    None,
-    /// The document's own receipt.
-    Checked(&'a Receipt),
-    /// The receipt of the work that the document was written from.
-    Derived(&'a Receipt),
-}
-
 /// Every name is a path in the problem's folder.
 pub trait PageWriter {
     /// A file's text. If it cannot be read, the text says why.
@@ -23,8 +13,18 @@ pub trait PageWriter {
     /// Markdown from `folder` as safe HTML, with its headings moved down by `depth`.
     fn html(&self, markdown: &str, folder: &str, depth: usize) -> String;
 
-    /// Writes a file's own page, and gives the link to it. `None` if the mode says that the file has no page.
-    fn document(&mut self, name: &str, markdown: &str, marks: Marks, vars: Value) -> Result<Option<String>>;
+    /// Adds a file that is not a page, and gives the link to it.
+    fn attach(&mut self, name: &str, text: &str) -> String;
+
+    /// Writes a file's own page, with a mark on each claim that the receipt covers, and gives the link to it.
+    /// `None` if the mode says that the file has no page.
+    fn document(
+        &mut self,
+        name: &str,
+        markdown: &str,
+        receipt: Option<&Receipt>,
+        vars: Value,
+    ) -> Result<Option<String>>;
 
     /// Why the owner rejected this file in an audit, if they did.
     fn audit_objection(&self, name: &str) -> Option<String>;

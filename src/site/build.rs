@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 
 use super::history::History;
-use super::problem::{ProblemPages, page_of};
+use super::problem::ProblemPages;
+use super::targets::{Targets, page_of};
 use super::templates::Site;
 use super::{chart, prose};
 use crate::lab::problem::path;
@@ -29,8 +30,7 @@ pub fn build(overview: &LabOverview, now: OffsetDateTime) -> Result<Site> {
         let mut vars = match loaded {
             Some((problem, mode)) => ProblemPages {
                 site: &mut site,
-                files: &snapshot.files,
-                problem,
+                targets: Targets::new(snapshot, problem, Some(*mode)),
                 mode: *mode,
                 winces: &winces,
             }
@@ -76,6 +76,7 @@ fn describe(item: &ActionItem, problems: &[ProblemOverview]) -> Value {
         let own = name.zip(problem.loaded.as_ref()).and_then(|(name, (_, mode))| page_of(name, *mode));
         link_target(&path(&problem.slug, own.as_deref().unwrap_or("index.html")))
     });
-    let critique = item.critique.as_ref().map(|critique| prose::render(critique, &[], 3, |_| None));
+    let critique =
+        item.critique.as_ref().map(|critique| prose::render(critique, &[], 3, &|_| None, &|_| None));
     json!({ "kind": item.kind, "what": item.what.replace('`', ""), "file": item.file, "page": page, "critique": critique })
 }

@@ -46,9 +46,14 @@ impl Command for WriteSite {
         }
         let files = build(&lab.overview().await?, lab.env.now()?)?.files;
         remove_stale(&out, &earlier.unwrap_or_default(), &files);
-        write(&out.join(MARKER), &files.keys().map(|path| format!("{path}\n")).collect::<String>())?;
-        for (name, text) in files.iter().filter(|(name, _)| is_inside(name)) {
-            write(&out.join(name), &lab.env.scrub_secrets(text))?;
+        write(
+            &out.join(MARKER),
+            files.keys().map(|path| format!("{path}\n")).collect::<String>().as_bytes(),
+        )?;
+        for (name, bytes) in files.iter().filter(|(name, _)| is_inside(name)) {
+            // A PDF is the owner's own file, and is copied as it is.
+            let scrubbed = std::str::from_utf8(bytes).ok().map(|text| lab.env.scrub_secrets(text));
+            write(&out.join(name), scrubbed.as_ref().map_or(bytes, String::as_bytes))?;
         }
         Ok(WrittenSite {
             index: self.out.join("index.html").display().to_string(),
@@ -61,13 +66,13 @@ fn is_inside(path: &str) -> bool {
     Path::new(path).components().all(|step| matches!(step, Component::Normal(_)))
 }
 
-fn write(path: &Path, text: &str) -> Result<()> {
-    let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, bytes));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Removes the earlier site's files that the new one lacks, and the folders that this leaves empty.
-fn remove_stale(out: &Path, earlier: &str, files: &BTreeMap<String, String>) {
+fn remove_stale(out: &Path, earlier: &str, files: &BTreeMap<String, Vec<u8>>) {
     for stale in earlier.lines().filter(|path| is_inside(path) && !files.contains_key(*path)) {
         let path = out.join(stale);
         _ = fs::remove_file(&path);

@@ -4,9 +4,15 @@ mod build;
 mod chart;
 mod claims;
 mod command;
+mod evidence;
 mod history;
 mod problem;
 mod prose;
+mod source_page;
+mod standalone;
+mod targets;
 mod templates;
 
 pub use command::{AddPagesWorkflow, PagesWorkflow, WriteSite, WrittenSite};
+pub(crate) use standalone::standalone_page;
+pub(crate) use targets::Targets;

@@ -16,12 +16,15 @@ macro_rules! asset {
     };
 }
 
+pub const STYLE: &str = asset!("site.css");
+pub const SCRIPT: &str = asset!("site.js");
+
 pub struct Site {
     templates: Environment<'static>,
     shared: Value,
 
     /// By path.
-    pub files: BTreeMap<String, String>,
+    pub files: BTreeMap<String, Vec<u8>>,
 }
 
 impl Site {
@@ -34,26 +37,28 @@ impl Site {
             ("front", asset!("front.html")),
             ("problem", asset!("problem.html")),
             ("document", asset!("document.html")),
+            ("article", asset!("article.html")),
+            ("standalone", asset!("standalone.html")),
             ("parts", asset!("parts.html")),
         ];
         sources.into_iter().try_for_each(|(name, source)| templates.add_template(name, source))?;
         for mode in modes::all() {
             templates.add_template_owned(format!("mode {}", mode.name()), mode.page_template())?;
         }
-        let files = [("site.css", asset!("site.css")), ("site.js", asset!("site.js"))]
-            .map(|(name, text)| (name.to_owned(), text.to_owned()));
+        let files =
+            [("site.css", STYLE), ("site.js", SCRIPT)].map(|(name, text)| (name.to_owned(), text.into()));
         Ok(Self { templates, shared, files: files.into() })
     }
 
     pub fn page(&mut self, path: &str, template: &str, mut vars: Value) -> Result<()> {
         vars["lab"] = self.shared.clone();
         vars["root"] = "../".repeat(path.matches('/').count()).into();
-        let html = self
-            .templates
-            .get_template(template)?
-            .render(Serde(&vars))
-            .with_context(|| format!("cannot make the page {path}"))?;
-        self.files.insert(path.to_owned(), text::printable(&html));
+        let html = self.render(template, &vars).with_context(|| format!("cannot make the page {path}"))?;
+        self.files.insert(path.to_owned(), html.into_bytes());
         Ok(())
+    }
+
+    pub fn render(&self, template: &str, vars: &Value) -> Result<String> {
+        Ok(text::printable(&self.templates.get_template(template)?.render(Serde(vars))?))
     }
 }

@@ -283,11 +283,20 @@ pub fn inline(text: &str) -> String {
 
 /// A document whose HTML and images show as text, and whose last code fence is closed.
 pub fn escape_html_and_images(text: &str) -> String {
+    escape_markup(text, false)
+}
+
+/// The same, for a document whose images the caller will check.
+pub fn escape_html(text: &str) -> String {
+    escape_markup(text, true)
+}
+
+fn escape_markup(text: &str, keeps_images: bool) -> String {
     let mut text = text.to_owned();
     // Escaping one tag can uncover another, so the parser is asked until it finds none.
     loop {
         let live = parser(&text).into_offset_iter().filter_map(|(event, span)| match event {
-            Event::Start(Tag::Image { .. }) => Some(span.start + 1),
+            Event::Start(Tag::Image { .. }) if !keeps_images => Some(span.start + 1),
             Event::InlineHtml(tag) if re!(r"^</?(?:br|sub|sup) ?/?>$").is_match(&tag) => None,
             Event::InlineHtml(_) | Event::Start(Tag::HtmlBlock) => Some(span.start + text[span].find('<')?),
             _ => None,

@@ -1,8 +1,11 @@
 //! Plain text: decoding it, cutting it, and reading Markdown and TOML as people write them.
 
 mod decode;
+pub mod images;
+pub mod language;
 pub mod lenient_toml;
 pub mod markdown;
+pub mod markup;
 mod pattern;
 mod strings;
 

@@ -14,3 +14,19 @@ for (const button of document.querySelectorAll("button.copy")) {
     }
   });
 }
+
+// While a claim's evidence is open, the keyboard stays in it. The browser gives the focus back when it closes.
+for (const popover of document.querySelectorAll(".receipt")) {
+  if (!(popover instanceof HTMLElement)) continue;
+  popover.addEventListener("toggle", () => {
+    if (popover.matches(":popover-open")) popover.focus();
+  });
+  popover.addEventListener("keydown", (event) => {
+    if (event.key !== "Tab") return;
+    const stops = [...popover.querySelectorAll("a, button")];
+    const at = stops.findIndex((stop) => stop === document.activeElement);
+    const next = stops.at(event.shiftKey ? Math.max(at, 0) - 1 : (at + 1) % stops.length);
+    if (next instanceof HTMLElement) next.focus();
+    event.preventDefault();
+  });
+}

@@ -96,15 +96,10 @@ fn a_sound_analysis_passes_and_the_report_ends_with_what_was_checked() {
     lab.wake();
     let report = lab.read("problems/p/report.md");
     has(
-        report.split("## Estimates").nth(1).unwrap(),
-        &[
-            "- Landlords comply with a mandate in 55% of cases.",
-            "## What was checked",
-            "1 unreadable",
-            "supported",
-            "right",
-        ],
+        report.split("## References").nth(1).unwrap(),
+        &["Working paper: ", "Claims checked against their sources"],
     );
+    lab.run(&["verify", "problems/p/report.md", "--no-model"]).ok();
 }
 
 #[test]
@@ -196,9 +191,16 @@ fn publishing_adds_no_figure_or_link() {
         report("See http://127.0.0.1:9/new.\n"),
         report("It saves 40%.\n"),
     ]);
-    lab.run(&["run"]).fails(3, &["40%"]);
+    has(&lab.run(&["run"]).ok().out, &["[blocked]", "40%"]);
+    lab.run(&["unblock", "p"]).ok();
     let posts = |post: &str| Act::Json(json!({ "posts": [post] }));
-    model.script([report("It costs $700.\n"), posts("Only $70!"), posts("Only $700!<br>")]);
+    model.script([
+        report("It costs $700.\n"),
+        Act::Fine,
+        Act::Fine,
+        posts("Only $70!"),
+        posts("Only $700!<br>"),
+    ]);
     lab.wake();
     assert_eq!(lab.read("problems/p/tweet.md"), "Only $700!\n");
 }

@@ -42,7 +42,7 @@ fn paid_work_lands_on_top_of_a_push_that_came_meanwhile() {
     model.script([meanwhile(&lab, "README.md", "# Renamed by the owner\n")]);
     lab.run(&["run"]).ok();
     has(&lab.fresh_clone(&[]).read("README.md"), &["# Renamed by the owner", "problems/p/report.md"]);
-    assert_eq!(model.asked().len(), 4);
+    assert_eq!(model.asked().len(), 6);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn a_kill_between_the_ref_and_the_work_tree_is_repaired_around_a_persons_edit() 
             std::fs::remove_file(lab.dir.join(".git/unstuck/moving")).unwrap();
         }
         has(&lab.run(&["run"]).ok().out, &["[scout]"]);
-        assert_eq!((lab.git(&["status", "--porcelain"]).as_str(), lab.total()), (" M README.md", 0.017));
+        assert_eq!((lab.git(&["status", "--porcelain"]).as_str(), lab.total()), (" M README.md", 0.0238));
         assert_eq!(lab.read("README.md"), "my edit");
     }
 }
@@ -213,7 +213,7 @@ fn an_ignored_file_is_not_overwritten_and_a_failed_thread_keeps_the_report() {
     let model = Model::start();
     let lab = Lab::planned(&model);
     lab.commit(&[(".gitignore", "report.md"), ("problems/p/report.md", "mine")]);
-    model.script([Act::Fine, Act::Fine, Act::Fine, Act::error(401, "revoked")]);
+    model.script([Act::Fine, Act::Fine, Act::Fine, Act::Fine, Act::error(401, "revoked")]);
     has(&lab.run(&["run", "--phases", "3"]).ok().out, &["[published]", "The thread failed"]);
     assert_eq!(
         [lab.read("problems/p/report.md"), lab.read("problems/p/tweet.md")],

@@ -28,6 +28,7 @@ mod packages;
 mod provider_habits;
 mod providers;
 mod replies;
+mod report;
 mod repositories;
 mod requests;
 mod research_loop;

@@ -23,8 +23,8 @@ fn a_partial_clone_respects_the_lease_of_another_runner() {
         has(&rival.ok().out, &["idle"]);
 
         partial.run(&["run", "--phases", "3"]).ok();
-        assert_eq!((lab.tags().as_str(), model.asked().len()), ("[spec][draft][pass][published]", 5));
-        assert_eq!(partial.total(), 0.017);
+        assert_eq!((lab.tags().as_str(), model.asked().len()), ("[spec][draft][pass][published]", 7));
+        assert_eq!(partial.total(), 0.0238);
     }
 }
 

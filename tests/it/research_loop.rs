@@ -60,8 +60,8 @@ fn each_wake_runs_in_a_fresh_clone_and_lands_one_commit() {
         &["## Finding", "(problem.md)", "(artifacts/2026-03-01-m1-cost-v3.md)"],
     );
     has(&end.read("REJECTED.md"), &["**Ship noise**: Solved.", "**Soil loss**"]);
-    assert_eq!(model.asked().len(), 11);
-    assert_eq!(end.run(&["status", "--json"]).json()["spend"]["total_usd"], 0.0374);
+    assert_eq!(model.asked().len(), 13);
+    assert_eq!(end.run(&["status", "--json"]).json()["spend"]["total_usd"], 0.0442);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn research_takes_a_question_from_nothing_to_a_report() {
     assert_eq!(lab.read("problems/cost/tweet.md"), "It costs little.\n\n---\n\nBut we are not sure.\n");
 
     let again = lab.run(&[&args[..], &["--json"]].concat()).json();
-    assert_eq!((&again["status"], lab.commits(), model.asked().len()), (&json!("published"), 6, 5));
+    assert_eq!((&again["status"], lab.commits(), model.asked().len()), (&json!("published"), 6, 7));
 }
 
 #[test]
@@ -169,10 +169,18 @@ fn code_holds_posts_to_the_limit_and_asks_for_the_reports_sections() {
     let lab = Lab::planned(&model);
     lab.commit(&[("unstuck.toml", "[publish]\npost_limit = 40")]);
     let long = || Act::Json(json!({ "posts": ["The first sentence fits. The second one does so too."] }));
-    model.script([Act::Fine, Act::Fine, Act::text("Just words."), Act::text(REPORT), long(), long()]);
+    model.script([
+        Act::Fine,
+        Act::Fine,
+        Act::text("Just words."),
+        Act::text(REPORT),
+        Act::Fine,
+        long(),
+        long(),
+    ]);
     lab.run(&["run", "--phases", "3"]).ok();
     has(&model.asked()[3].last, &["finding, evidence, limit, next step"]);
-    has(&model.last().last, &["post 1 has 52"]);
+    has(&model.asked()[6].last, &["post 1 has 52"]);
     assert_eq!(
         lab.read("problems/p/tweet.md"),
         "The first sentence fits.\n\n---\n\nThe second one does so too.\n"

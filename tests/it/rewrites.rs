@@ -191,13 +191,13 @@ fn a_problem_whose_commit_is_refused_is_blocked_and_the_rest_go_on() {
     done; exit 0"#;
     Lab::hook(&lab.remote(), "pre-receive", picky);
     lab.run(&["run", "--phases", "9"]).ok();
-    assert_eq!((lab.tags().as_str(), lab.total()), ("[blocked][spec][draft][pass][published]", 0.0204));
+    assert_eq!((lab.tags().as_str(), lab.total()), ("[blocked][spec][draft][pass][published]", 0.0272));
     has(&lab.run(&["status"]).ok().out, &["p0 is blocked", "found a secret"]);
 
     Lab::hook(&lab.remote(), "pre-receive", "true");
     lab.run(&["unblock", "p0"]).ok();
     has(&lab.run(&["run"]).ok().out, &["[spec] p0"]);
-    assert_eq!((model.asked().len(), lab.total()), (6, 0.0204));
+    assert_eq!((model.asked().len(), lab.total()), (8, 0.0272));
 }
 
 #[test]

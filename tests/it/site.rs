@@ -89,7 +89,7 @@ fn every_mode_is_shown_each_claim_opens_its_passage_and_text_stays_text() {
     );
     has(
         &page("problems/pumps/report.html"),
-        &["a year. <button class=\"badge traced\"", "<mark>$1,200</mark>"],
+        &["a year. <button class=\"badge supported\"", "<mark>$1,200</mark>"],
     );
     has(
         &page("problems/h/index.html"),

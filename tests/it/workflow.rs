@@ -215,7 +215,7 @@ fn with_one_problem_or_none_a_run_takes_one_job() {
     assert_eq!(actions.run(&[("FAILPOINTS", "landing=return")]), [false]);
     actions.lab = lab.at("13:00");
     (0..5).for_each(|_| assert_eq!(actions.run(&[]), [true]));
-    assert_eq!((actions.jobs, model.asked().len()), (6, 5));
+    assert_eq!((actions.jobs, model.asked().len()), (6, 7));
     assert_eq!(lab.tags(), "[spec][draft][pass][published]");
     has(&actions.summaries, &["### idle"]);
 }

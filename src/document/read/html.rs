@@ -94,6 +94,8 @@ struct HtmlReader {
     link: Option<(String, String)>,
     base: Option<Url>,
     in_title: bool,
+    /// How many authors the metadata has named so far.
+    authors: usize,
     in_heading: bool,
     in_pre: bool,
     in_caption: bool,
@@ -110,7 +112,37 @@ impl HtmlReader {
         }
     }
 
+    /// An author is better than the name of the site, whichever comes first.
+    fn read_metadata(&mut self, tag: &Tag) {
+        let name = attribute(tag, "name").or(attribute(tag, "property")).unwrap_or_default().to_lowercase();
+        let content = text::clip(&text::one_line(&attribute(tag, "content").unwrap_or_default()), 120);
+        match name.as_str() {
+            _ if content.is_empty() || content.contains("://") => {}
+            "author" | "citation_author" | "dc.creator" => {
+                self.authors += 1;
+                match (self.authors, &mut self.page.author) {
+                    (1, author) => *author = Some(content),
+                    (2, Some(first)) if *first != content => first.push_str(" et al."),
+                    _ => {}
+                }
+            }
+            "og:site_name" | "citation_publisher" | "dc.publisher" => {
+                _ = self.page.author.get_or_insert(content)
+            }
+            "article:published_time" | "citation_publication_date" | "citation_date" | "dc.date" | "date" => {
+                let day = text::re!(r"^[12]\d{3}(?:[-/]\d\d){0,2}")
+                    .find(&content)
+                    .map(|day| day.as_str().replace('/', "-"));
+                self.page.date = self.page.date.take().or(day);
+            }
+            _ => {}
+        }
+    }
+
     fn start(&mut self, name: &str, tag: &Tag) {
+        if name == "meta" {
+            self.read_metadata(tag);
+        }
         if let Some(hidden) = &mut self.hidden {
             if tag.self_closing || !hidden.ends_at_start(name) {
                 return;

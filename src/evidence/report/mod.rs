@@ -7,6 +7,7 @@ mod blocks;
 mod citations;
 mod claims;
 mod kinds;
+mod plain_tables;
 mod references;
 mod sentences;
 mod statement;
@@ -14,5 +15,6 @@ mod tables;
 
 pub use citations::{MAX_CITATIONS, UNLISTED};
 pub use claims::Claims;
+pub use plain_tables::{PlainCell, PlainTable, plain_tables};
 pub use references::UNLINKED;
 pub use statement::{Claim, ClaimFigure};

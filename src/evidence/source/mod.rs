@@ -5,6 +5,7 @@
 
 mod compare;
 mod contrast;
+mod excerpts;
 mod figure_match;
 mod figures;
 mod index;

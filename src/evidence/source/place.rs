@@ -44,6 +44,8 @@ impl Place {
 pub struct ReportedPlace {
     pub(super) entry: usize,
     pub(super) column: Option<usize>,
+    /// Where the figure is in that sentence or cell.
+    pub(super) span: Option<std::ops::Range<usize>>,
     pub location: Location,
     /// The figure as the source prints it. Empty for a place that holds none.
     pub text: String,
@@ -209,6 +211,7 @@ impl Source {
         ReportedPlace {
             entry: place.entry,
             column: Some(place.column),
+            span: Some(span.clone()),
             location: self.location(place.entry, place.column, span.start),
             text: format!("{sign}{}", text::one_line(printed)),
             heads: heads.filter(|heads| !heads.is_empty()),
@@ -220,6 +223,7 @@ impl Source {
         ReportedPlace {
             entry,
             column: None,
+            span: None,
             location: self.location(entry, 0, 0),
             text: String::new(),
             heads: None,

@@ -82,6 +82,7 @@ impl<'s> Scope<'s> {
             spots = best.into_iter().map(|(at, _)| spots[at]).collect();
         }
         let reported_place = |(entry, column): (usize, usize)| ReportedPlace {
+            span: None,
             location: self.source.location(entry, column, 0),
             column: Some(column),
             ..self.source.reported_entry(entry)

@@ -8,7 +8,7 @@ use super::render::{REPORT, counts};
 use super::settings::HuntSettings;
 use crate::lab::files::Files;
 use crate::lab::problem::{LEDGER, Problem};
-use crate::modes::{Marks, PageWriter};
+use crate::modes::PageWriter;
 
 pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Result<Value> {
     let (ledger, fault) = match Ledger::load(files, problem) {
@@ -42,7 +42,7 @@ fn write_ideas(rows: &[&Row], site: &mut dyn PageWriter) -> Result<Vec<Value>> {
 
 fn write_file(name: &str, vars: Value, site: &mut dyn PageWriter) -> Result<Option<String>> {
     match site.text(name) {
-        Some(text) => site.document(name, &text, Marks::None, vars),
+        Some(text) => site.document(name, &text, None, vars),
         None => Ok(None),
     }
 }

@@ -3,13 +3,15 @@
 use anyhow::Result;
 
 use super::artifact_store::{Artifact, ArtifactStore};
+use super::phases::{RECEIPT, REPORT};
 use super::spec::{Milestone, Spec};
 use super::verdict::{CheckResult, FaultKind};
+use crate::check::pictures::{self, Pictures};
 use crate::check::{self, CheckContext, Verification, scripts};
 use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::report::Claims;
-use crate::lab::files::Files;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
 use crate::lab::rubric::Caps;
 use crate::modes::Context;
@@ -17,6 +19,7 @@ use crate::modes::Context;
 pub struct CodeCheckResult {
     pub checked: Verification,
     pub commands: Vec<CheckResult>,
+    pub pictures: Pictures,
 }
 
 impl CodeCheckResult {
@@ -27,6 +30,7 @@ impl CodeCheckResult {
             .objections(&caps.allowing_doubts())
             .into_iter()
             .chain(self.commands.iter().filter_map(CheckResult::fault))
+            .chain(self.pictures.faults.iter().cloned())
             .collect()
     }
 }
@@ -40,7 +44,7 @@ pub struct CodeChecker<'a> {
     accepted: Receipt,
 }
 
-fn known(passed: &[Artifact]) -> Vec<VerifiedFigure> {
+pub fn known(passed: &[Artifact]) -> Vec<VerifiedFigure> {
     let figures = |artifact: &Artifact| {
         artifact
             .receipt
@@ -58,6 +62,9 @@ pub fn earlier_results(files: &dyn Files, path: &str) -> (Vec<VerifiedFigure>, O
         let mut passed = ArtifactStore::read(files, &problem)
             .passed(&Spec::find(files, &problem).ok()??, usize::MAX)
             .ok()?;
+        if rest == REPORT {
+            return Some((known(&passed), files::read_json(files, &problem.path(RECEIPT)).ok().flatten()));
+        }
         let at = passed.iter().position(|artifact| rest == format!("{ARTIFACTS}/{}", artifact.name));
         let own = at.and_then(|at| passed.split_off(at).swap_remove(0).receipt);
         Some((known(&passed), own))
@@ -90,6 +97,17 @@ impl<'a> CodeChecker<'a> {
         })
     }
 
+    /// Whether an image's link leads to a picture of an artifact that has passed.
+    pub fn is_passed_picture(&self, link: &str) -> bool {
+        let folder = self.problem.path(ARTIFACTS);
+        let is_in = |path: &str, artifact: &Artifact| {
+            path.starts_with(&format!("{folder}/{}/", artifact.name.trim_end_matches(".md")))
+        };
+        check::resolve(&folder, link).is_some_and(|path| {
+            self.context.files.exists(&path) && self.passed.iter().any(|it| is_in(&path, it))
+        })
+    }
+
     /// `files` holds the artifact's scripts, if it has any.
     pub async fn examine(&self, files: &dyn Files, name: &str, text: &str) -> Result<CodeCheckResult> {
         let folder = self.problem.path(ARTIFACTS);
@@ -118,11 +136,19 @@ impl<'a> CodeChecker<'a> {
         };
         let mut checked = check::verify(Claims::read(text), &check_context).await?;
         checked.receipt.carry_over(&self.accepted);
+        let mut earlier = Receipt::default();
+        self.passed
+            .iter()
+            .filter_map(|artifact| artifact.receipt.clone())
+            .for_each(|receipt| earlier.merge(receipt));
+        checked.receipt.trace_repeats(&earlier);
+        let pictures =
+            pictures::make(text, name.trim_end_matches(".md"), &checked.receipt, &check_context).await?;
         let mut commands = Vec::new();
         for command in &self.milestone.commands {
             let (pass, reason) = scripts::check(command, name, text, &check_context).await?;
             commands.push(CheckResult { kind: FaultKind::Command, name: command.clone(), pass, reason });
         }
-        Ok(CodeCheckResult { checked, commands })
+        Ok(CodeCheckResult { checked, commands, pictures })
     }
 }

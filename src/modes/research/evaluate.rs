@@ -14,7 +14,7 @@ use super::reviewer::paid_rulings;
 use super::spec::{Milestone, Spec};
 use super::verdict::{CheckResult, FaultKind, Verdict};
 use super::{signature, small};
-use crate::agent::{Objection, schema_for};
+use crate::agent::{Objection, Task, schema_for};
 use crate::check::{self, Rulings, scripts};
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
@@ -30,11 +30,11 @@ use crate::text::{self, count, markdown};
 const LAST_ATTEMPT: usize = 2;
 
 #[derive(Serialize)]
-struct Check {
-    key: String,
-    kind: FaultKind,
-    name: String,
-    text: String,
+pub struct Check {
+    pub key: String,
+    pub kind: FaultKind,
+    pub name: String,
+    pub text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,13 +62,15 @@ pub async fn run(
 ) -> Result<Outcome> {
     let artifact_store = ArtifactStore::read(context.files, problem);
     let text = artifact_store.text(ARTIFACTS, artifact)?;
-    let code_result = examine(problem, spec, milestone, (artifact, &text), context).await?;
+    let mut code_result = examine(problem, spec, milestone, (artifact, &text), context).await?;
+    let pictures = std::mem::take(&mut code_result.pictures.files);
     let paid = paid_rulings(context.files, problem);
     let verdict = judge(problem, milestone, (artifact, &text), code_result, paid, context).await?;
     let name = artifact_store.next_verdict(milestone.number, problem.state.attempt, context.today);
     let path = problem.path(&format!("{VERDICTS}/{name}"));
     let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
     verdict.write(&path, &mut outcome.changes)?;
+    pictures.into_iter().for_each(|(path, bytes)| outcome.changes.write(path, bytes));
     Ok(outcome)
 }
 
@@ -89,7 +91,7 @@ pub async fn judge(
     problem: &Problem,
     milestone: &Milestone,
     (artifact, text): (&str, &str),
-    CodeCheckResult { checked, commands }: CodeCheckResult,
+    CodeCheckResult { checked, commands, pictures }: CodeCheckResult,
     mut paid: Rulings,
     context: &Context<'_>,
 ) -> Result<Verdict> {
@@ -107,14 +109,19 @@ pub async fn judge(
     };
     let vars = json!({ "brief": problem.brief.text, "scripts": scripts, "milestone": milestone, "artifact": signature::unsigned(text), "checks": checks, "passages": passages });
     let task = context.task(Some(&tools), embed!("research/evaluate"), vars);
-    let (checks, critique) =
-        task.ask(schema(&checks), async |review: Review, _| answered(&checks, review)).await?;
+    let (checks, critique) = ask_checks(&task, &checks).await?;
+    let unmade = pictures.faults.into_iter().map(|reason| CheckResult {
+        kind: FaultKind::Script,
+        name: "Pictures".into(),
+        pass: false,
+        reason,
+    });
     Ok(Verdict {
         milestone: milestone.number,
         artifact: artifact.to_owned(),
         rubric_version: rubric.version,
         judge: context.models.meter.spend().models.join(", "),
-        checks: commands.into_iter().chain(checks).collect(),
+        checks: commands.into_iter().chain(unmade).chain(checks).collect(),
         critique,
         objections: receipt.objections(&rubric.caps),
         overruled: None,
@@ -166,6 +173,11 @@ fn checks(milestone: &Milestone, rubric: &Rubric, has_scripts: bool) -> Vec<Chec
         text: embed!("research/script-check").trim().into(),
     });
     criteria.chain(general).chain(computed).collect()
+}
+
+/// Each check with its answer, and the critique.
+pub async fn ask_checks(task: &Task<'_>, checks: &[Check]) -> Result<(Vec<CheckResult>, String)> {
+    task.ask(schema(checks), async |review: Review, _| answered(checks, review)).await
 }
 
 fn schema(checks: &[Check]) -> Value {

@@ -8,6 +8,7 @@ use super::phases::{DRAFT, NO_SOURCES, working};
 use super::reviewer::{Draft, DraftReviewer};
 use super::small;
 use super::spec::{Milestone, Spec};
+use crate::agent::{Ending, Task};
 use crate::check::bundle;
 use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
 use crate::lab::readme::link_target;
@@ -73,7 +74,8 @@ pub async fn run(
     let review = async |draft, tries| reviewer.review(draft, tries, &tools).await;
     let written = match context.profile().procedure {
         Procedure::Autonomous => {
-            context.task(Some(&tools), embed!("research/generate"), vars).write(review).await
+            let task = context.task(Some(&tools), embed!("research/generate"), vars);
+            Task { ending: Ending::IllustratedDocument, ..task }.write(review).await
         }
         Procedure::Guided => small::draft(problem, milestone, vars, &tools, context, review).await,
     };

@@ -23,18 +23,18 @@ pub fn with_working_links(draft: &str) -> String {
 
 /// The report is one folder above the artifacts whose links it repeats.
 pub fn rebased(report: &str, passed: &[Artifact]) -> String {
-    let is_beside_them = |link: &str| {
-        let folder = |artifact: &Artifact| link_target(artifact.name.trim_end_matches(".md"));
-        passed.iter().any(|artifact| link.starts_with(&folder(artifact)))
-    };
-    let rebase = |found: &regex::Captures| match found[2].strip_prefix("../") {
-        Some(link) if re!(r"^(?:sources/|artifacts/|problem\.md)").is_match(link) => {
-            format!("{}{link}", &found[1])
-        }
-        _ if is_beside_them(&found[2]) => format!("{}{ARTIFACTS}/{}", &found[1], &found[2]),
-        _ => found[0].to_owned(),
-    };
+    let rebase = |found: &regex::Captures| format!("{}{}", &found[1], rebased_link(&found[2], passed));
     re!(r"(\]\(<?|\]: <?)([^\s)]+)").replace_all(report, rebase).into_owned()
+}
+
+pub fn rebased_link(link: &str, passed: &[Artifact]) -> String {
+    let is_beside_them =
+        passed.iter().any(|artifact| link.starts_with(&link_target(artifact.name.trim_end_matches(".md"))));
+    match link.strip_prefix("../") {
+        Some(link) if re!(r"^(?:sources/|artifacts/|problem\.md)").is_match(link) => link.to_owned(),
+        _ if is_beside_them => format!("{ARTIFACTS}/{link}"),
+        _ => link.to_owned(),
+    }
 }
 
 /// Without the links that stand in brackets after a statement.

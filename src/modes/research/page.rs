@@ -4,52 +4,79 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::artifact_store::{ArtifactStore, RecordedVerdict, VERDICTS};
-use super::phases::REPORT;
-use super::publish::{THREAD, finding};
+use super::form::finding;
+use super::phases::{RECEIPT, REPORT};
+use super::publish::THREAD;
+use super::report_check::merged_receipts;
 use super::spec::Spec;
 use crate::evidence::receipt::Receipt;
-use crate::lab::files::Files;
+use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
-use crate::modes::{Marks, PageWriter};
+use crate::modes::PageWriter;
 use crate::text::markdown;
+
+/// What stands behind a published report.
+pub struct ReportEvidence {
+    pub receipt: Receipt,
+    /// Whether the report has no receipt of its own, so that this is the artifacts'. It then covers only what the
+    /// report has word for word.
+    pub is_older: bool,
+    /// The paths of the artifacts that it rests on, in the problem's folder.
+    pub artifacts: Vec<String>,
+}
+
+pub fn published_report(files: &dyn Files, problem: &Problem) -> ReportEvidence {
+    let spec = Spec::find(files, problem).ok().flatten();
+    let passed = spec
+        .and_then(|spec| ArtifactStore::read(files, problem).passed(&spec, usize::MAX).ok())
+        .unwrap_or_default();
+    let own = files::read_json::<Receipt>(files, &problem.path(RECEIPT))
+        .inspect_err(|error| tracing::warn!("{error}"));
+    let own = own.ok().flatten();
+    ReportEvidence {
+        is_older: own.is_none(),
+        receipt: own.unwrap_or_else(|| merged_receipts(&passed)),
+        artifacts: passed.iter().map(|artifact| format!("{ARTIFACTS}/{}", artifact.name)).collect(),
+    }
+}
 
 pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Result<Value> {
     // A spec that cannot be read blocks the problem, and the page says so above this part.
     let spec = Spec::find(files, problem).ok().flatten();
     let store = ArtifactStore::read(files, problem);
-    let (mut milestones, mut passed_work, mut done) = (Vec::new(), Receipt::default(), 0);
+    let (mut milestones, mut done) = (Vec::new(), 0);
     for milestone in spec.iter().flat_map(|spec| &spec.milestones) {
-        let (mut history, mut drafts) = (store.history(milestone.number), Vec::new());
+        let (history, mut drafts) = (store.history(milestone.number), Vec::new());
         for name in store.drafts(milestone.number) {
             let judged = history.iter().rfind(|judged| judged.artifact.as_ref() == Some(&name));
             drafts.push(write_draft(&name, judged, site)?);
         }
-        if let Some(last) = history.pop().filter(|last| last.is_pass) {
-            done += 1;
-            if let Some(verdict) = last.verdict {
-                passed_work.merge(verdict.receipt);
-            }
-        }
+        done += usize::from(history.last().is_some_and(|last| last.is_pass));
         milestones.push(
             json!({ "label": milestone.label(), "task": markdown::plain(&milestone.task), "drafts": drafts }),
         );
     }
 
     let thread = site.text(THREAD).unwrap_or_default();
-    let posts: Vec<&str> = thread.split("\n---\n").map(str::trim).filter(|post| !post.is_empty()).collect();
-    let report = site.text(REPORT);
-    let report_page = match &report {
-        Some(report) => {
-            site.document(REPORT, report, Marks::Derived(&passed_work), json!({ "posts": posts }))?
+    let mut posts: Vec<&str> =
+        thread.split("\n---\n").map(str::trim).filter(|post| !post.is_empty()).collect();
+    let (report, mut report_page, mut winces) = (site.text(REPORT), None, Vec::new());
+    if let Some(report) = &report {
+        let evidence = published_report(files, problem);
+        winces = evidence.artifacts.iter().filter_map(|path| site.audit_objection(path)).collect();
+        if !winces.is_empty() {
+            posts.clear();
         }
-        None => None,
-    };
+        let vars = json!({ "posts": posts, "winces": winces, "is_older": evidence.is_older });
+        report_page = site.document(REPORT, report, Some(&evidence.receipt), vars)?;
+    }
     Ok(json!({
         "progress": if milestones.is_empty() { "No plan yet".into() } else { format!("{done} of {} milestones", milestones.len()) },
         "share": [done, milestones.len()],
         "report": report_page,
         "finding": report.map(|report| finding(&report)),
         "posts": posts,
+        "winces": winces,
         "milestones": milestones,
         "spec": site.text(SPEC).map(|spec| site.html(&spec, "", 2)),
     }))
@@ -67,7 +94,7 @@ fn write_draft(name: &str, judged: Option<&RecordedVerdict>, site: &mut dyn Page
     });
     let wince = site.audit_objection(&path);
     let vars = json!({ "word": word, "verdict": verdict, "wince": wince });
-    let page = site.document(&path, &text, receipt.map_or(Marks::None, Marks::Checked), vars)?;
+    let page = site.document(&path, &text, receipt, vars)?;
     let word = if wince.is_some() { "wince" } else { word };
     Ok(json!({ "name": name, "page": page, "word": word, "counts": receipt.map(Receipt::counts) }))
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::phases::{PLANNED, working};
+use super::phases::{BEYOND_REACH, PLANNED, working};
 use super::spec::{Milestone, Spec};
 use super::{small, validate};
 use crate::agent::{Toolbox, schema_for};
@@ -16,7 +16,7 @@ use crate::model::Procedure;
 use crate::modes::{Context, Outcome};
 use crate::prompt::embed;
 use crate::sandbox;
-use crate::text::count;
+use crate::text::{self, count, markdown};
 
 const MAX_LISTED_SOURCES: usize = 60;
 
@@ -24,6 +24,8 @@ const MAX_LISTED_SOURCES: usize = 60;
 struct Plan {
     title: String,
     objective: String,
+    #[serde(default)]
+    cannot_do: Vec<String>,
     milestones: Vec<PlanReply>,
 }
 
@@ -40,22 +42,38 @@ struct PlanReply {
 
 pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
     let tools = context.toolbox(Some(problem));
-    let spec = match context.profile().procedure {
+    let (spec, cannot_do) = match context.profile().procedure {
         Procedure::Autonomous => plan(problem, &tools, context).await?,
-        Procedure::Guided => small::plan(problem, &tools, context).await?,
+        Procedure::Guided => (small::plan(problem, &tools, context).await?, Vec::new()),
     };
     let labels: Vec<String> = spec.milestones.iter().map(Milestone::label).collect();
-    Ok(Outcome::new(
-        PLANNED,
-        Some(&problem.slug),
-        count(labels.len(), "milestone"),
-        format!("{}.", labels.join("; ")),
-    )
-    .with_file(problem.path(SPEC), spec.text + "\n")
-    .with_state(working(Status::InProgress, 1, 0), context.today, "Draft M1."))
+    let (summary, why) = (count(labels.len(), "milestone"), format!("{}.", labels.join("; ")));
+    let (mut outcome, mut text) =
+        (Outcome::new(PLANNED, Some(&problem.slug), summary, why), spec.text + "\n");
+    if !cannot_do.is_empty() {
+        let notice = format!(
+            "Not all of the brief can be done: {}",
+            text::clip(&text::one_line(&cannot_do.join(" ")), 600)
+        );
+        tracing::warn!("{notice}");
+        outcome.why = format!("{notice} The work goes on without that: {}", outcome.why);
+        outcome = outcome.with_cause(BEYOND_REACH);
+        let list: String = cannot_do.iter().map(|limit| format!("- {}\n", markdown::escape(limit))).collect();
+        text = text.replacen(
+            "\n## Milestones",
+            &format!("\n## What cannot be done\n\n{list}\n## Milestones"),
+            1,
+        );
+    }
+    Ok(outcome.with_file(problem.path(SPEC), text).with_state(
+        working(Status::InProgress, 1, 0),
+        context.today,
+        "Draft M1.",
+    ))
 }
 
-async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<Spec> {
+/// The spec, and what the brief asks for that cannot be done.
+async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Result<(Spec, Vec<String>)> {
     let load = |(name, _): (String, String)| {
         skill::load(context.files, &name)
             .inspect_err(|file_error| tracing::warn!("a skill is left out: {file_error}"))
@@ -95,6 +113,7 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
             &plan.objective,
             &plan.milestones.into_iter().enumerate().map(milestone).collect::<Vec<_>>(),
         )
+        .map(|spec| (spec, plan.cannot_do.into_iter().filter(|limit| limit.trim().contains(' ')).collect()))
     };
     context.task(Some(tools), embed!("research/plan"), vars).ask(schema_for::<Plan>(), accept).await
 }

@@ -11,7 +11,7 @@ use super::spec::{Milestone, Spec};
 use super::verdict::CheckResult;
 use crate::agent::{DraftChecker, Objection, Toolbox, Tries};
 use crate::check::bundle::{self, Bundle};
-use crate::check::{self, Rulings};
+use crate::check::{self, Rulings, pictures};
 use crate::evidence::findings::Finding;
 use crate::lab::changes::Overlay;
 use crate::lab::files::{self, Files};
@@ -56,7 +56,7 @@ pub fn paid_rulings(files: &dyn Files, problem: &Problem) -> Rulings {
     }
 }
 
-fn listed(findings: &[String]) -> String {
+pub fn listed(findings: &[String]) -> String {
     let more = findings.len().saturating_sub(MAX_FINDINGS);
     let more = if more > 0 { format!("\nThere are {more} more.") } else { String::new() };
     data(&(findings[..findings.len().min(MAX_FINDINGS)].join("\n") + &more), "findings")
@@ -104,8 +104,14 @@ impl<'a> DraftReviewer<'a> {
     /// The draft as it would be committed, and what keeps its files from being kept.
     fn pack(&self, draft: &str, tools: &Toolbox) -> (Draft, Vec<String>) {
         let stem = self.name.trim_end_matches(".md");
-        let Bundle { text, files, faults } =
+        let is_made = |path: &str| {
+            tools.workspace_outputs().is_some_and(|(workspace, ..)| workspace.get(path, u64::MAX).is_some())
+        };
+        let Bundle { text, files, mut faults } =
             bundle::pack(&with_working_links(draft), stem, &self.milestone.commands, tools);
+        let (text, unkept) =
+            pictures::place(&text, stem, |link| self.code_checker.is_passed_picture(link), is_made);
+        faults.extend(unkept);
         let files = files
             .into_iter()
             .map(|(path, bytes)| (self.problem.path(&format!("{ARTIFACTS}/{stem}/{path}")), bytes));
@@ -131,8 +137,8 @@ impl<'a> DraftReviewer<'a> {
         if !draft.contains(char::is_alphanumeric) {
             return Err("the document is empty".into());
         }
-        let (draft, mut faults) = self.pack(&draft, tools);
-        match self.faults(&draft, tries).await {
+        let (mut draft, mut faults) = self.pack(&draft, tools);
+        match self.faults(&mut draft, tries).await {
             Ok(found) => faults.extend(found),
             // What stops the check is not the writer's to mend, and `evaluate` will report it.
             Err(error) => tracing::warn!("the draft could not be checked: {error}"),
@@ -145,8 +151,10 @@ impl<'a> DraftReviewer<'a> {
         Err(format!("checking it found these faults.\n\n{}", listed(&faults)))
     }
 
-    async fn faults(&self, draft: &Draft, tries: Tries) -> Result<Vec<String>> {
+    /// It also adds the pictures to the draft's files.
+    async fn faults(&self, draft: &mut Draft, tries: Tries) -> Result<Vec<String>> {
         let mut code_result = self.examine(draft).await?;
+        draft.files.append(&mut code_result.pictures.files);
         let by_code = code_result.faults(&self.caps);
         // A ruling costs money, so it waits for a draft that it could still improve.
         if !by_code.is_empty() || tries.is_last() || !self.context.profile().fact_checks_drafts {
@@ -161,16 +169,18 @@ impl<'a> DraftReviewer<'a> {
     /// All findings, also those that a draft may have a few of.
     async fn report(&self, draft: String, tools: &Toolbox<'_>) -> Result<String> {
         let (draft, mut errors) = self.pack(&draft, tools);
-        let CodeCheckResult { checked, commands } = self.examine(&draft).await?;
+        let CodeCheckResult { checked, commands, pictures } = self.examine(&draft).await?;
+        errors.extend(pictures.faults);
         let (faults, warnings): (Vec<Finding>, Vec<Finding>) =
             checked.receipt.findings().into_iter().partition(|finding| finding.is_error);
         errors.extend(
             faults.iter().map(Finding::to_string).chain(commands.iter().filter_map(CheckResult::fault)),
         );
         let mut report = format!("Checked {}.", checked.receipt.counts());
-        if errors.is_empty() {
+        let excess = checked.receipt.shares_over(&self.caps.allowing_doubts());
+        if errors.is_empty() && excess.is_empty() {
             report += " No errors.";
-        } else {
+        } else if !errors.is_empty() {
             report +=
                 &format!("\n\n{} that must be mended:\n{}", count(errors.len(), "error"), listed(&errors));
         }
@@ -182,7 +192,6 @@ impl<'a> DraftReviewer<'a> {
                 listed(&warnings)
             );
         }
-        let excess = checked.receipt.shares_over(&self.caps.allowing_doubts());
         report
             .extend(excess.iter().map(|(_, excess)| format!("\n\nAs a whole draft it would fail: {excess}")));
         Ok(report)

@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::artifact_store::Artifact;
 use super::links::uncited;
 use super::signature::{sign, unsigned};
 use super::spec::{Milestone, Spec};
@@ -25,7 +24,7 @@ use crate::text::re;
 /// About 1,500 tokens, which a small model on two cores reads in well under a minute.
 const PASSAGE_BYTES: usize = 5_600;
 const QUOTABLE_CHARS: std::ops::RangeInclusive<usize> = 25..=400;
-const LONGEST_ANSWER: usize = 900;
+pub const LONGEST_ANSWER: usize = 900;
 
 #[derive(Deserialize, JsonSchema)]
 struct Plan {
@@ -57,14 +56,6 @@ struct Draft {
     answer: String,
     #[schemars(length(min = 20, max = 400))]
     limits: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Summary {
-    #[schemars(length(min = 20, max = LONGEST_ANSWER))]
-    finding: String,
-    #[schemars(length(min = 1, max = 2), inner(length(min = 10, max = 300)))]
-    next_steps: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -217,57 +208,15 @@ impl Draft {
 }
 
 /// The schema ends a string at its limit, wherever the model is in a sentence.
-fn is_whole(answer: &str) -> Result<(), Objection> {
+pub fn is_whole(answer: &str) -> Result<(), Objection> {
     match answer.chars().count() {
         LONGEST_ANSWER => Err("the answer was cut off, so keep it to three short sentences".into()),
         _ => Ok(()),
     }
 }
 
-/// The report, and its gist for the thread. Evidence and limits are those of the artifacts, unchanged.
-pub async fn report(
-    problem: &Problem,
-    passed: &[Artifact],
-    work: &str,
-    context: &Context<'_>,
-) -> Result<(String, String)> {
-    let gists: Vec<Value> = (passed.iter())
-        .map(|artifact| json!({ "name": artifact.name, "text": uncited(&format!("{}\n{}", part(&artifact.text, "answer"), part(&artifact.text, "evidence"))) }))
-        .collect();
-    let accept = async |summary: Summary, _| {
-        is_whole(&summary.finding)?;
-        validate::adds_nothing(&format!("{}\n\n{}", summary.finding, summary.next_steps.join("\n\n")), work)
-            .map(|()| summary)
-    };
-    let vars = json!({ "brief": problem.brief.text, "passed": gists });
-    let summary =
-        context.task(None, embed!("research/report"), vars).ask(schema_for::<Summary>(), accept).await?;
-
-    let evidence = passed.iter().map(|artifact| {
-        let (answer, quotes) = (part(&artifact.text, "answer"), part(&artifact.text, "evidence"));
-        format!(
-            "### {}\n\n{answer}\n\n{}\n\n",
-            escape(&artifact.label),
-            if quotes == answer { "" } else { &quotes }
-        )
-    });
-    let limits = passed.iter().filter_map(|artifact| {
-        markdown::section_text(unsigned(&artifact.text), |title| matches!(title, "limits" | "limitations"))
-    });
-    let limits: String = limits.map(|limit| format!("- {}\n", markdown::inline(&limit))).collect();
-    let steps: Vec<String> = summary.next_steps.iter().map(|step| format!("- {}", escape(step))).collect();
-    let report = format!(
-        "# {}\n\n## Finding\n\n{}\n\n## Evidence\n\n{}## Limits\n\n{limits}\n## Next steps\n\n{}",
-        escape(&problem.brief.title),
-        escape(&summary.finding),
-        evidence.collect::<String>(),
-        steps.join("\n"),
-    );
-    Ok((report, format!("Finding: {}\n\nLimits:\n{limits}", summary.finding)))
-}
-
 /// A section of an artifact. One that a person or a large model wrote may lack it, and then counts whole.
-fn part(artifact: &str, name: &str) -> String {
+pub fn part(artifact: &str, name: &str) -> String {
     let text = unsigned(artifact);
     markdown::section_text(text, |title| title == name)
         .unwrap_or_else(|| re!(r"(?m)^#+ ").replace_all(text.trim(), "#### ").into_owned())

@@ -53,7 +53,7 @@ pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
         "Rivals' tests",
         "Lines",
         "Lint",
-        "Tests",
+        "Test time",
         "Bench",
     ]
     .map(String::from)

@@ -35,7 +35,7 @@ impl Mode for Solve {
         include_str!("page.html")
     }
 
-    fn write_pages(&self, files: &dyn Files, problem: &Problem, _: &mut dyn PageWriter) -> Result<Value> {
-        Ok(page::variables(files, problem))
+    fn write_pages(&self, files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Result<Value> {
+        Ok(page::variables(files, problem, site))
     }
 }

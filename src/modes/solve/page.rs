@@ -7,17 +7,18 @@ use super::record::{RunRecord, Submission};
 use super::{leaderboard, run_files};
 use crate::lab::files::{self, Files};
 use crate::lab::problem::Problem;
+use crate::modes::PageWriter;
 
 const MAX_PATCH_LINES: usize = 3_000;
 
-pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
+pub fn variables(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Value {
     let mut runs = Vec::new();
     for id in files.list(&problem.path(RUNS)).into_iter().rev() {
         match files::read_json::<RunRecord>(
             files,
             &problem.path(&format!("{RUNS}/{id}/{}", run_files::RECORD)),
         ) {
-            Ok(Some(run)) => runs.push(describe(&id, &run)),
+            Ok(Some(run)) => runs.push(describe(&id, &run, site)),
             Ok(None) => {}
             Err(error) => runs.push(json!({ "id": id, "remarks": [error.to_string()] })),
         }
@@ -29,8 +30,13 @@ pub fn variables(files: &dyn Files, problem: &Problem) -> Value {
     json!({ "progress": winner.unwrap_or("No winner yet".into()), "runs": runs })
 }
 
-fn describe(id: &str, run: &RunRecord) -> Value {
+fn describe(id: &str, run: &RunRecord, site: &mut dyn PageWriter) -> Value {
     let entry = |entry: &Submission| {
+        let length = entry.patch.lines().count();
+        let name = format!("{RUNS}/{id}/worker-{}-try-{}.txt", entry.worker, entry.attempt);
+        let cut = (length > MAX_PATCH_LINES).then(
+            || json!({ "shown": MAX_PATCH_LINES, "all": length, "link": site.attach(&name, &entry.patch) }),
+        );
         let lines: Vec<_> =
             entry.patch.lines().take(MAX_PATCH_LINES).map(|line| (css_class(line), line)).collect();
         let is_winner = run.winner().is_some_and(|winner| std::ptr::eq(winner, entry));
@@ -41,6 +47,7 @@ fn describe(id: &str, run: &RunRecord) -> Value {
             "review": entry.review.as_ref().map(|review| &review.reason),
             "outputs": leaderboard::outputs(run, entry),
             "lines": lines,
+            "cut": cut,
             "is_winner": is_winner,
             "is_rejected": entry.is_rejected(),
         })

@@ -104,7 +104,7 @@ impl Provider {
             (Some("brief"), ..75) => Act::Json(scouting(&title(&mut self.rng), "Ship noise")),
             (Some("brief"), _) => Act::Json(json!({ "rejected": [], "brief": null })),
             (Some("milestones"), n) => Act::Json(plan(1 + usize::from(n % 4 == 0))),
-            (Some("critique"), 70..) => {
+            (Some("critique"), 70..) if !asked.text.contains("written from that work") => {
                 self.failed_reviews += 1;
                 Act::Fail
             }

@@ -1,0 +1,197 @@
+//! Checking a report: against the sources as an artifact is, and by a judge against the work that passed.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::artifact_store::Artifact;
+use super::code_checks::known;
+use super::evaluate::{Check, ask_checks};
+use super::verdict::{CheckResult, FaultKind};
+use super::{links, validate};
+use crate::agent::Task;
+use crate::check::pictures::{self, Pictures};
+use crate::check::{self, CheckContext, Rulings};
+use crate::evidence::receipt::{Access, Receipt, Status};
+use crate::evidence::report::Claims;
+use crate::lab::agent::{Agent, Role};
+use crate::lab::problem::{ARTIFACTS, BRIEF, Problem, SOURCES};
+use crate::lab::readme::link_target;
+use crate::lab::rubric::{Caps, Rubric};
+use crate::model::Procedure;
+use crate::modes::Context;
+use crate::prompt::{self, embed};
+use crate::text::images;
+
+/// The folder of a report's own charts.
+pub const CHARTS: &str = "charts";
+
+/// A report as it would be published, without its references.
+#[derive(Default)]
+pub struct Checked {
+    pub text: String,
+    pub receipt: Receipt,
+    pub charts: Vec<(String, Vec<u8>)>,
+    pub faults: Vec<String>,
+}
+
+pub struct ReportChecker<'a> {
+    pub problem: &'a Problem,
+    pub passed: &'a [Artifact],
+    /// The receipts of the passed work as one, with links from the report's folder.
+    pub earlier: Receipt,
+    pub context: &'a Context<'a>,
+    /// All the passed work's text, which the report may add nothing to.
+    work: String,
+    caps: Caps,
+    rulings: RefCell<Rulings>,
+}
+
+/// The receipts of passed artifacts as one, with links from the problem's folder.
+pub fn merged_receipts(passed: &[Artifact]) -> Receipt {
+    let mut merged = Receipt::default();
+    passed.iter().filter_map(|artifact| artifact.receipt.clone()).for_each(|receipt| merged.merge(receipt));
+    merged.map_links(|link| links::rebased_link(link, passed));
+    merged
+}
+
+impl<'a> ReportChecker<'a> {
+    pub fn new(problem: &'a Problem, passed: &'a [Artifact], context: &'a Context<'a>) -> Result<Self> {
+        let linked = |artifact: &Artifact| {
+            format!(
+                "[.]({ARTIFACTS}/{})\n\n{}\n\n",
+                link_target(&artifact.name),
+                links::rebased(&artifact.text, passed)
+            )
+        };
+        let brief = format!("{}\n\n{}", problem.brief.title, context.began);
+        Ok(Self {
+            problem,
+            passed,
+            earlier: merged_receipts(passed),
+            context,
+            work: passed.iter().map(linked).chain([brief]).collect(),
+            caps: Rubric::load(context.files)?.caps,
+            rulings: RefCell::default(),
+        })
+    }
+
+    /// What the publisher and the judge are both told first, so that a provider can cache it.
+    pub fn background(&self) -> Result<String> {
+        let room = self.context.profile().background_chars;
+        prompt::render(
+            embed!("research/passed"),
+            &json!({ "brief": self.problem.brief.text, "passed": self.passed, "room": room }),
+        )
+    }
+
+    /// The figures, quotations and links of a text that the passed work does not have.
+    pub fn additions(&self, text: &str) -> Option<String> {
+        validate::adds_nothing(&images::rewrite(text, |image| image.alt.clone()), &self.work).err()
+    }
+
+    fn is_passed_work(&self, path: &str) -> bool {
+        let Some(name) = path.strip_prefix(&self.problem.path(&format!("{ARTIFACTS}/"))) else {
+            return false;
+        };
+        self.passed
+            .iter()
+            .any(|it| name == it.name || name.starts_with(&format!("{}/", it.name.trim_end_matches(".md"))))
+    }
+
+    /// Code's checks, and then the fact-checker's if those hold. A small model's claims were ruled on in its artifacts.
+    pub async fn check(&self, draft: &str) -> Result<Checked> {
+        let Context { files, web, config, sandbox, models, .. } = *self.context;
+        let folder = self.problem.path("");
+        let is_passed_picture = |link: &str| {
+            check::resolve(&folder, link)
+                .is_some_and(|path| self.is_passed_work(&path) && files.exists(&path))
+        };
+        let draft = links::rebased(&links::with_working_links(draft), self.passed);
+        let (text, mut faults) = pictures::place(&draft, CHARTS, is_passed_picture, |_| false);
+        // This comes first, so that no address that the publisher made up is fetched.
+        if let Some(added) = self.additions(&text) {
+            faults.push(added);
+            return Ok(Checked { text, faults, ..Checked::default() });
+        }
+        let barred = |path: &str| {
+            let is_source = path.starts_with(&self.problem.path(&format!("{SOURCES}/")))
+                || path == self.problem.path(BRIEF);
+            (!is_source && !self.is_passed_work(path) && files.exists(path))
+                .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
+        };
+        let passed = known(self.passed);
+        let check_context =
+            CheckContext { files, folder: &folder, barred: &barred, sandbox, web, config, passed: &passed };
+        let check::Verification { mut receipt, outage } =
+            check::verify(Claims::read(&text), &check_context).await?;
+        if let Some(outage) = outage {
+            bail!(outage);
+        }
+        receipt.carry_over(&self.earlier);
+        receipt.keep_rulings(&self.earlier);
+        receipt.trace_repeats(&self.earlier);
+        let Pictures { files: charts, faults: undrawn } =
+            pictures::make(&text, CHARTS, &receipt, &check_context).await?;
+        faults.extend(undrawn);
+        faults.extend(self.objections(&receipt, &self.caps.allowing_doubts()));
+
+        if faults.is_empty() && self.context.profile().procedure == Procedure::Autonomous {
+            receipt.show_originals();
+            let mut rulings = self.rulings.take();
+            let ruled = check::rule(&mut receipt, &mut rulings, files, models).await;
+            self.rulings.replace(rulings);
+            ruled?;
+            faults = self.objections(&receipt, &self.caps);
+        }
+        receipt.abridge();
+        Ok(Checked { text, receipt, charts, faults })
+    }
+
+    /// The caps on unreadable sources and on estimates have been met by the work, and a summary of it may lean on
+    /// any part. But it may have no figure without a source, unless the work has that very statement.
+    fn objections(&self, receipt: &Receipt, caps: &Caps) -> Vec<String> {
+        let is_as_passed = |text: &str| {
+            self.earlier.claims.iter().any(|old| old.text == text && old.status == Status::Uncited)
+        };
+        let has_too_many_doubts =
+            receipt.shares_over(caps).iter().any(|(label, _)| *label == crate::evidence::receipt::DOUBTFUL);
+        let findings = receipt.findings().into_iter().filter(|finding| {
+            let is_uncited = finding.label == Status::Uncited.to_string() && !is_as_passed(&finding.text);
+            finding.is_error || is_uncited || (finding.is_doubt && has_too_many_doubts)
+        });
+        findings.map(|finding| finding.to_string()).collect()
+    }
+
+    /// The judge's objections to a report, a section or the posts, which is `what` the text is.
+    pub async fn judge(
+        &self,
+        what: &str,
+        text: &str,
+        questions: &[(&str, &str)],
+    ) -> Result<Vec<CheckResult>> {
+        let check = |(key, question): &(&str, &str)| Check {
+            key: (*key).to_owned(),
+            kind: FaultKind::Rubric,
+            name: (*key).to_owned(),
+            text: (*question).to_owned(),
+        };
+        let checks: Vec<Check> = questions.iter().map(check).collect();
+        let judge = Agent::load(self.context.files, Role::Evaluator)?;
+        let ask = async |context: &Context<'_>| {
+            let task = context.task(
+                None,
+                embed!("research/judge-report"),
+                json!({ "what": what, "text": text, "checks": checks }),
+            );
+            ask_checks(&Task { shared: Some(self.background()?), ..task }, &checks).await
+        };
+        let (mut results, critique) = self.context.with_agent(&judge, ask).await?;
+        results.retain(|result| !result.pass);
+        if let Some(last) = results.last_mut() {
+            last.reason = format!("{} {critique}", last.reason).trim_end().to_owned();
+        }
+        Ok(results)
+    }
+}
