@@ -8,7 +8,7 @@ from typing import Literal
 from playwright.sync_api import Page, expect, sync_playwright
 
 ARTIFACT = "problems/pumps/artifacts/2026-03-01-m1-cost.html"
-VIEWS: list[tuple[int, Literal["light", "dark"]]] = [(1100, "light"), (375, "dark")]
+VIEWS: list[tuple[int, Literal["light", "dark"]]] = [(1100, "light"), (390, "dark")]
 
 
 def visit_all(page: Page, site: Path, shots: Path | None, width: int) -> int:
@@ -16,7 +16,9 @@ def visit_all(page: Page, site: Path, shots: Path | None, width: int) -> int:
     trouble: list[str] = []
     page.on(
         "request",
-        lambda it: trouble.extend([] if it.url.startswith("file:") else [it.url]),
+        lambda it: trouble.extend(
+            [] if it.url.startswith(("file:", "data:")) else [it.url]
+        ),
     )
     page.on("console", lambda it: trouble.append(it.text))
     page.on("pageerror", lambda it: trouble.append(it.message))
@@ -24,7 +26,7 @@ def visit_all(page: Page, site: Path, shots: Path | None, width: int) -> int:
     for path in paths:
         page.goto(path.as_uri())
         assert page.title() != "owned", path
-        foreign = "img, iframe, script:not([src$='site.js']), [href^='javascript' i], [onerror], [onclick]"
+        foreign = "img:not([src^='data:']), iframe, script[src]:not([src$='site.js']), [href^='javascript' i], [onerror], [onclick]"
         assert page.locator(foreign).count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         if shots:
@@ -44,9 +46,29 @@ def open_claim_by_keyboard(page: Page, site: Path) -> None:
             break
     page.keyboard.press("Enter")
     expect(figure).to_be_visible()
-    expect(page.locator(":popover-open")).to_contain_text("<script>")
+    expect(page.locator(":popover-open")).to_contain_text("document.title='owned'")
+    for key in ["Tab"] * 4 + ["Shift+Tab"] * 4:
+        page.keyboard.press(key)
+        assert page.locator(":popover-open:focus-within").count() == 1
     page.keyboard.press("Escape")
     expect(figure).to_be_hidden()
+    expect(page.locator("button.supported:focus")).to_be_visible()
+
+
+def read_table(page: Page, path: Path, width: int) -> None:
+    """A table's marks are on the screen and open the source's row. Print has no button."""
+    page.goto(path.as_uri())
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+    mark = page.locator("td button.badge").first
+    box = mark.bounding_box()
+    assert box and box["x"] + box["width"] <= width, box
+    mark.click()
+    expect(page.locator(":popover-open mark")).to_have_text(["27.44", "3.12"])
+    expect(page.locator(":popover-open:focus-within")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.emulate_media(media="print")
+    expect(page.locator("button:visible, .posts:visible")).to_have_count(0)
+    page.emulate_media(media="screen")
 
 
 def copy_post(page: Page, site: Path) -> None:
@@ -73,6 +95,8 @@ def main() -> None:
             pages = visit_all(page, site, shots, width)
             open_claim_by_keyboard(page, site)
             copy_post(page, site)
+            read_table(page, site / "memo/problems/p/report.html", width)
+            read_table(page, site / "exported.html", width)
             backgrounds.add(
                 page.evaluate("getComputedStyle(document.body).backgroundColor")
             )

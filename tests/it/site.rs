@@ -137,9 +137,9 @@ fn an_empty_lab_and_a_broken_problem_give_a_sensible_site_status_and_audit() {
 #[test]
 #[ignore = "writes a site for the browser's checks"]
 fn for_the_browser() {
-    full()
-        .lab
-        .at("2026-03-03T10:00")
-        .run(&["site", "--out", &std::env::var("SITE").expect("SITE names the folder")])
-        .ok();
+    let site = std::env::var("SITE").expect("SITE names the folder");
+    full().lab.at("2026-03-03T10:00").run(&["site", "--out", &site]).ok();
+    let lab = crate::report::published(&Model::start());
+    lab.run(&["site", "--out", &format!("{site}/memo")]).ok();
+    lab.run(&["export", "p", "--out", &format!("{site}/exported.html")]).ok();
 }

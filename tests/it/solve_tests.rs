@@ -144,7 +144,7 @@ fn the_judge_runs_a_lone_entry_and_may_reject_it_and_one_that_it_accepts_is_call
 #[test]
 fn in_a_lab_a_rejection_blocks_and_the_site_says_why_a_winner_won() {
     let model = Model::start();
-    let crew = workers(&[format!("{RIGHT}; {}", add_test(-1500, "-1 kB"))]);
+    let crew = workers(&[format!("{RIGHT}; seq 3200 >table.txt; {}", add_test(-1500, "-1 kB"))]);
     model.steer(move |asked| {
         match asked.text.contains("# The solution to review") && !asked.text.contains("Again") {
             true => Act::Json(json!({ "reason": "Not <b>this</b>.", "verdict": "reject" })),
@@ -160,6 +160,8 @@ fn in_a_lab_a_rejection_blocks_and_the_site_says_why_a_winner_won() {
     has(&[(); 3].map(|()| lab.wake())[2], &["[winner]"]);
     lab.run(&["site", "--out", "../site"]).ok();
     let page = lab.read("../site/problems/s/index.html");
+    has(&page, &["Only the first 3000 of its 32", "Open the whole patch"]);
+    has(&lab.read("../site/problems/s/runs/2026-03-01-002/worker-1-try-1.txt"), &["\n+3200\n"]);
     has(&page, &["which had no rival", "fail without the change and pass with it", "Not &lt;b&gt;this"]);
 }
 
