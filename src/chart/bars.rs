@@ -27,9 +27,9 @@ pub fn draw(chart: &Chart) -> String {
         [label_end + 10.0 + room(true), WIDTH - MARGIN - room(false)],
     );
 
-    let thickness = if names.len() == 1 { 20.0 } else { 15.0 };
+    let thickness = if names.len() == 1 { 20.0 } else { 13.0 };
     let group = thickness * names.len() as f64;
-    let row_height = group.max(labels.iter().map(Vec::len).max().unwrap_or(1) as f64 * LINE_HEIGHT) + 12.0;
+    let row_height = group.max(labels.iter().map(Vec::len).max().unwrap_or(1) as f64 * LINE_HEIGHT) + 10.0;
     let (top, bottom) = (canvas.y, canvas.y + row_height * labels.len() as f64);
     for (value, label) in scale.ticks() {
         let x = scale.place(value);

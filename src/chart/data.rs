@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::request::{Kind, Request};
 use crate::evidence::report::{PlainCell, PlainTable};
+use crate::evidence::{NumberStyle, UnitNote};
 use crate::text::{self, re};
 
 /// There are this many colours that can be told apart.
@@ -55,7 +56,7 @@ impl Chart {
                     .find(|cell| cell.figure.is_none() && !is_gap(cell))
                     .map_or("", |cell| &cell.text);
                 return Err(format!(
-                    "the column `{head}` must have one figure in each cell, and has `{odd}`"
+                    "the column `{head}` must have one plain figure in each cell, with a minus for a fall, and has `{odd}`"
                 ));
             }
         }
@@ -64,6 +65,9 @@ impl Chart {
             .flat_map(|column| cells(*column))
             .filter_map(|cell| Some(cell.figure.as_ref()?.unit.as_str()))
             .collect();
+        let read = |words: &str| UnitNote::read(words, NumberStyle::of(words));
+        let head_units: Vec<UnitNote> = columns.iter().map(|column| read(&table.heads[*column])).collect();
+        let axis_unit = read(&request.unit);
         let fault = match request.kind {
             _ if title.trim().is_empty() => {
                 Some("it has no title; write one between the square brackets".to_owned())
@@ -78,8 +82,11 @@ impl Chart {
             _ if !(1..=MAX_SERIES).contains(&columns.len()) => {
                 Some(format!("it needs 1 to {MAX_SERIES} columns of figures"))
             }
-            _ if units.len() > 1 => {
+            _ if units.len() > 1 || head_units.iter().any(|unit| *unit != head_units[0]) => {
                 Some("its figures have different units; choose `columns` that share one".to_owned())
+            }
+            _ if head_units[0].or(axis_unit) != axis_unit => {
+                Some(format!("its `unit` does not say what the head `{}` says", table.heads[columns[0]]))
             }
             Kind::Bar if columns.len() * table.rows.len() > MAX_BARS => {
                 Some(format!("it would have over {MAX_BARS} bars"))

@@ -13,8 +13,11 @@ impl Scale {
         let (low, high) =
             values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), it| (low.min(it), high.max(it)));
         let (low, high) = match high - low {
-            span if span > 0.0 => (low, high),
-            0.0 => (low - 1.0, high + 1.0),
+            span if span > high.abs() * 1e-9 => (low, high),
+            span if span >= 0.0 => {
+                let margin = (high.abs() / 10.0).max(1.0);
+                (low - margin, high + margin)
+            }
             _ => (0.0, 1.0),
         };
         let rough = (high - low) / 6.0;

@@ -42,10 +42,11 @@ pub fn place(
             resolve("", &image.target).filter(|path| re!(r"(?i)^[^:]*\.(?:png|jpe?g|svg)$").is_match(path));
         let why = if number > MAX_PICTURES {
             format!("a document may have {MAX_PICTURES} pictures")
-        } else if is_passed(&image.target) {
-            return image.pointing_to(&image.target, "");
         } else if Request::parse(&image.title).is_some() {
             return image.pointing_to(&link_target(&format!("{stem}/chart-{number}.svg")), &image.title);
+        } else if is_passed(&image.target) && !re!(r"/chart-\d+\.svg$").is_match(&image.target) {
+            // An earlier chart is not taken over, since its figures would not be checked again.
+            return image.pointing_to(&image.target, "");
         } else if let Some(path) = path.filter(|path| is_made(path)) {
             return image.pointing_to(&link_target(&format!("{stem}/{path}")), "");
         } else {
@@ -116,6 +117,10 @@ fn draw(
 ) -> Result<Vec<u8>, String> {
     let table =
         tables.iter().rfind(|table| *table.lines.end() < image.line).ok_or("there is no table above it")?;
+    let mut between = document.lines().take(image.line - 1).skip(*table.lines.end());
+    if between.any(|line| line.trim_start().starts_with('|')) {
+        return Err("the table above it is a list of sources".into());
+    }
     let mut rows = receipt.claims.iter().filter(|claim| table.lines.contains(&claim.line) && !claim.entry);
     // A doubt is settled by the fact-checker, or else counts against the document.
     if let Some(row) = rows.find(|row| !row.is_checked() && row.doubt.is_none()) {

@@ -125,7 +125,10 @@ pub fn data_of(path: &str, files: &dyn Files) -> Result<Vec<String>> {
     let sources = super::resolve(folder, &format!("../../{SOURCES}")).map(|sources| files.walk(&sources));
     let downloads: BTreeMap<String, String> =
         read_json(files, &format!("{folder}/{DOWNLOADS}"))?.unwrap_or_default();
-    let is_named = |name: &str| endings.iter().any(|ending| name.ends_with(ending));
+    let is_named = |name: &str| {
+        let file = name.rsplit('/').next().unwrap_or(name);
+        code.contains(&format!("/{file}")) || endings.iter().any(|ending| name.ends_with(ending))
+    };
     let downloads = downloads.into_iter().filter(|(name, _)| is_named(name)).map(|(_, url)| url);
     Ok(sources.unwrap_or_default().into_iter().filter(|source| is_named(source)).chain(downloads).collect())
 }

@@ -31,5 +31,6 @@ pub use additions::additions;
 pub use check_claims::check_claims;
 pub use claim_result::Cited;
 pub use excerpt::position_of;
+pub use figure::{NumberStyle, UnitNote};
 pub use source::Source;
 pub use verified::VerifiedFigure;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::address;
 use crate::lab::vocabulary;
-use crate::text::count;
+use crate::text::{self, count};
 
 /// What a reader is told in place of `located`, where there is a doubt.
 pub const DOUBTFUL: &str = "doubtful";
@@ -50,6 +50,14 @@ pub struct Receipt {
     pub reasoned: Vec<OwnReasoning>,
     pub sums: Vec<SumCheck>,
     pub sources: Vec<SourceCheck>,
+    /// For a published report, the hash of its words, by which a later edit is noticed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report_sha256: Option<String>,
+}
+
+/// Spaces and line breaks do not count.
+pub fn hash_of_report(report: &str) -> String {
+    text::sha256(text::one_line(report).as_bytes())
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -216,7 +224,7 @@ impl SourceCheck {
     }
 
     /// Texts from two versions of the readers cannot be compared, so then the bytes decide.
-    fn differs_from(&self, earlier: &Self) -> bool {
+    pub(super) fn differs_from(&self, earlier: &Self) -> bool {
         if self.reader == earlier.reader {
             self.text_sha256 != earlier.text_sha256
         } else {

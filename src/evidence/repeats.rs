@@ -1,7 +1,8 @@
 //! Following a figure that is only repeated back to the statement in which it was checked.
 
-use super::receipt::{ClaimCheck, FigureCheck, Receipt, Status};
+use super::receipt::{Access, ClaimCheck, FigureCheck, OwnReasoning, Receipt, SourceCheck, Status};
 use super::verified::passage;
+use crate::document::address;
 
 impl Receipt {
     /// Gives each repeated figure the excerpt of its original, from this receipt or from `earlier` work.
@@ -23,6 +24,10 @@ impl Receipt {
     /// Has the fact-checker read each repeated figure against the statement that it repeats. Code sees only that the
     /// work has such a figure, and not whether two have changed places.
     pub fn show_originals(&mut self) {
+        // That goes for the results of sums and for estimates too.
+        let repeats_a_figure = |own: &mut OwnReasoning| own.figures.iter().any(|it| it.repeats.is_some());
+        self.claims.extend(self.reasoned.extract_if(.., repeats_a_figure).map(as_claim));
+        self.claims.sort_by_key(|claim| claim.line);
         for claim in self.claims.iter_mut().filter(|claim| claim.status == Status::Located) {
             for repeat in claim.figures.iter().filter_map(|figure| figure.repeats.as_ref()) {
                 if !claim.passages.contains(&repeat.statement) {
@@ -61,6 +66,37 @@ impl Receipt {
         }
     }
 
+    /// The claims that give all of `figures`, and cite one of the sources of `claim`.
+    pub fn claims_like<'r>(
+        &'r self,
+        claim: &'r ClaimCheck,
+        figures: &'r [String],
+    ) -> impl Iterator<Item = &'r ClaimCheck> {
+        self.claims.iter().filter(|old| {
+            old.sources.iter().any(|link| claim.sources.iter().any(|own| address(own) == address(link)))
+                && figures.iter().all(|figure| old.figures.iter().any(|it| it.text == *figure))
+        })
+    }
+
+    /// Takes over what a person accepted in `earlier` work, where other words give the same figures from the same source.
+    pub fn keep_acceptances(&mut self, earlier: &Self) {
+        for claim in self.claims.iter_mut().filter(|claim| claim.status == Status::Missing) {
+            let accepted =
+                earlier.claims_like(claim, &claim.missing).find(|old| old.status == Status::Accepted);
+            if let Some(reason) = accepted.map(|old| old.reason.clone()) {
+                claim.accept(reason);
+            }
+        }
+        self.carry_over(earlier);
+    }
+
+    /// Whether a source that was read for this receipt is gone now, or has another text.
+    pub fn is_outdated_by(&self, now: &SourceCheck) -> bool {
+        let mut earlier = self.sources.iter().filter(|old| address(&old.url) == address(&now.url));
+        now.status != Access::Unreadable
+            && earlier.any(|old| old.text_sha256.is_some() && now.differs_from(old))
+    }
+
     /// Rewrites every link, for work that is now looked at from another folder.
     pub fn map_links(&mut self, moved: impl Fn(&str) -> String) {
         for claim in &mut self.claims {
@@ -70,5 +106,23 @@ impl Receipt {
             claim.sources.iter_mut().chain(of_figures).for_each(|link| *link = moved(link));
         }
         self.sources.iter_mut().for_each(|source| source.url = moved(&source.url));
+    }
+}
+
+fn as_claim(OwnReasoning { line, text, figures }: OwnReasoning) -> ClaimCheck {
+    ClaimCheck {
+        line,
+        text,
+        figures,
+        status: Status::Located,
+        sources: Vec::new(),
+        missing: Vec::new(),
+        passages: Vec::new(),
+        doubt: None,
+        cause: None,
+        reason: None,
+        quote: None,
+        entry: false,
+        is_bare: false,
     }
 }

@@ -16,6 +16,8 @@ use crate::ops::{Command, Session};
 use crate::site::{Targets, standalone_page};
 use crate::text::markdown;
 
+const EDITED: &str = "This report was edited after it was checked. Its charts and its count of checked claims are from before that.";
+
 pub struct Export {
     pub problem: String,
     /// Its ending gives the format.
@@ -60,19 +62,21 @@ impl Command for Export {
                 "`unstuck status` shows how far it is"
             ));
         };
+        let evidence = research::published_report(&snapshot.files, &problem, &report);
         let (report, targets) = (lab.env.scrub_secrets(&report), Targets::new(&snapshot, &problem, None));
-        let evidence = research::published_report(&snapshot.files, &problem);
         let audits = snapshot.audits().winces();
         let winces: Vec<&String> =
             evidence.artifacts.iter().filter_map(|path| audits.get(&problem.path(path))).collect();
         let warnings: Vec<String> = winces
             .iter()
             .map(|why| format!("The owner's audit found fault with work that this report rests on: {why}"))
+            .chain(evidence.is_edited.then(|| EDITED.to_owned()))
             .collect();
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let html = || {
-            let vars = json!({ "winces": winces, "is_older": evidence.is_older });
+            let vars =
+                json!({ "winces": winces, "is_older": evidence.is_older, "is_edited": evidence.is_edited });
             standalone_page(REPORT, &report, &evidence.receipt, &targets, vars)
                 .map(|page| lab.env.scrub_secrets(&page))
         };

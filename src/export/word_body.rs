@@ -4,13 +4,13 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 
 use crate::site::Targets;
 use crate::text::markup::escape;
-use crate::text::{images, markdown, re};
+use crate::text::{ReferenceNumbers, images, markdown, re};
 
 /// The width of the text, in twentieths of a point.
 const TEXT_WIDTH: usize = 9_638;
 /// Word measures pictures in English Metric Units.
 const UNITS_A_PIXEL: f64 = 9_525.0;
-const LARGEST_PICTURE: [f64; 2] = [540.0, 700.0];
+const LARGEST_PICTURE: [f64; 2] = [540.0, 450.0];
 
 pub enum Relation {
     Link(String),
@@ -58,7 +58,19 @@ impl<'a> Body<'a> {
             links: Vec::new(),
             image: None,
         };
-        markdown::parser(document).for_each(|event| body.take(event));
+        let (numbers, mut number) = (ReferenceNumbers::of(document), None);
+        for (event, span) in markdown::parser(document).into_offset_iter() {
+            if let Event::Start(Tag::Link { dest_url, .. }) = &event {
+                number = numbers.get(dest_url, span.start);
+            }
+            let ends_link = event == Event::End(TagEnd::Link);
+            body.take(event);
+            if let Some(number) = number.take_if(|_| ends_link) {
+                let outer = body.raised.replace("superscript");
+                body.text(&format!("[{number}]"), false);
+                body.raised = outer;
+            }
+        }
         body.end_paragraph();
         body
     }

@@ -108,6 +108,10 @@ impl Command for Verify {
             error = ask_fact_checker(&mut receipt, &disk, model_config, &meter, &sandbox).await.err();
         }
         if let Some(earlier) = &earlier {
+            // With no model to ask, a published report's doubts stay as they were settled.
+            if self.no_model && earlier.report_sha256.is_some() {
+                receipt.keep_rulings(earlier);
+            }
             receipt.compare(earlier);
         }
         if self.is_strict && receipt.claims.iter().any(|claim| claim.doubt.is_some()) {

@@ -45,6 +45,8 @@ fn own_work(number: usize, place: (usize, &str), own: &OwnReasoning, receipt: &R
         ("score", "This is the writer's own rating.")
     } else if sums.iter().any(|sum| sum.ok.is_none()) {
         ("unchecked", "Code could not read this sum.")
+    } else if sums.is_empty() && own.figures.iter().any(|figure| figure.repeats.is_some()) {
+        ("derived", "This repeats the result of a sum elsewhere in the work. No model has compared the two.")
     } else {
         ("derived", "This follows from a sum that is shown, which code worked out again.")
     };

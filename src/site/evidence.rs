@@ -48,7 +48,7 @@ fn source_link(link: &str, linker: Linker) -> String {
 }
 
 /// Figures of one sentence or one row. A mark stands inside a paragraph, where a table can only be made of spans.
-fn place(group: &[&Excerpt], linker: Linker) -> String {
+fn place(group: &[&Excerpt], claim: &ClaimCheck, linker: Linker) -> String {
     let first = group[0];
     let shown = if first.row.is_empty() {
         format!(
@@ -66,10 +66,19 @@ fn place(group: &[&Excerpt], linker: Linker) -> String {
                 escape(head)
             )
         };
+        // The owner's own table may be private, so of its other cells only those that the claim speaks of are shown.
+        let heads = claim.figures.iter().filter_map(|figure| figure.heads.as_ref());
+        let named: Vec<String> = heads.chain([&claim.text]).flat_map(|words| text::words(words)).collect();
+        let is_shown = |(column, [_, cell]): &(usize, &[String; 2])| {
+            re!("^https?://").is_match(&first.link)
+                || *column == 0
+                || group.iter().any(|excerpt| excerpt.column == *column)
+                || text::words(cell).all(|word| named.contains(&word))
+        };
         let caption = if first.caption.is_empty() { String::new() } else { aside(&escape(&first.caption)) };
         format!(
             "<span class=\"passage\">{caption}<span class=\"row\">{}</span></span>",
-            first.row.iter().enumerate().map(cell).collect::<String>()
+            first.row.iter().enumerate().filter(is_shown).map(cell).collect::<String>()
         )
     };
     let mut places: Vec<&str> = group.iter().map(|excerpt| excerpt.at.as_str()).collect();
@@ -128,7 +137,7 @@ pub fn of_claim(claim: &ClaimCheck, linker: Linker) -> String {
             None => groups.push(vec![excerpt]),
         }
     }
-    let mut html: String = groups.iter().map(|group| place(group, linker)).collect();
+    let mut html: String = groups.iter().map(|group| place(group, claim, linker)).collect();
 
     let untraced = claim
         .figures

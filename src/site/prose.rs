@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pulldown_cmark::{CowStr, Event, HeadingLevel, Tag, TagEnd, TextMergeWithOffset, html};
 
-use crate::text::{self, images, markdown, re};
+use crate::text::{self, ReferenceNumbers, images, markdown, re};
 
 pub struct Mark {
     pub line: usize,
@@ -102,6 +102,7 @@ pub fn render(
     let mut marker = Marker { waiting: marks.iter().map(|mark| (mark, 0)).collect() };
     let (mut events, mut closers, mut is_in_row) = (Vec::new(), Vec::new(), false);
     let (mut heads, mut column, mut is_in_head) = (Vec::<String>::new(), 0, false);
+    let numbers = ReferenceNumbers::of(&document);
     let mut parsed = TextMergeWithOffset::new(markdown::parser(&document).into_offset_iter());
     while let Some((event, span)) = parsed.next() {
         let last = line(span.end.saturating_sub(1));
@@ -134,7 +135,12 @@ pub fn render(
                     None => ("<span class=\"unlinked\">".to_owned(), "</span>"),
                 };
                 events.push(raw(open));
-                closers.push(close);
+                // On paper a link leads nowhere, so there it shows the number of its reference.
+                let number = numbers.get(&dest_url, span.start);
+                closers.push(match number {
+                    Some(number) => format!("{close}<sup class=\"reference\">[{number}]</sup>"),
+                    None => close.to_owned(),
+                });
             }
             Event::End(TagEnd::Link | TagEnd::Image) => events.extend(closers.pop().map(raw)),
             Event::Start(Tag::Heading { level, .. }) => {
@@ -154,7 +160,7 @@ pub fn render(
             }
             Event::Start(Tag::CodeBlock(_)) => {
                 events.push(raw("<pre tabindex=\"0\"><code>"));
-                closers.push("</code></pre>");
+                closers.push("</code></pre>".to_owned());
             }
             Event::End(TagEnd::CodeBlock) => events.extend(closers.pop().map(raw)),
             // Alignment would be written as inline style, which the page's policy forbids.

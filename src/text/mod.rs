@@ -7,8 +7,10 @@ pub mod lenient_toml;
 pub mod markdown;
 pub mod markup;
 mod pattern;
+mod reference_numbers;
 mod strings;
 
 pub use decode::{decode, encode_like, has_crlf};
 pub(crate) use pattern::re;
+pub use reference_numbers::ReferenceNumbers;
 pub use strings::*;

@@ -1,6 +1,8 @@
 //! The published report: its checks, its references, its pictures, and its exports.
 
 use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
@@ -95,6 +97,80 @@ fn swapped_figures_and_a_reversed_finding_go_back_and_block_if_they_stay() {
     assert!(!lab.list("problems/p").contains(&"report-rejected.md".to_owned()));
 }
 
+/// Has the publisher send `wrong` and then `right`, and gives what it was told in between.
+fn sent_back(lab: &Lab, model: &Model, wrong: &str, right: &str) -> String {
+    let before = model.asked().len();
+    model.script([Act::Text(memo(wrong)), Act::Text(memo(right))]);
+    has(&lab.wake(), &["[published]"]);
+    lab.run(&["verify", "problems/p/report.md", "--no-model"]).ok();
+    model.asked()[before + 1].last.clone()
+}
+
+#[test]
+fn a_table_under_the_heading_of_the_sources_is_checked() {
+    let model = Model::start();
+    let lab = ready(&model, &format!("# Losses\n\n{TABLE}"));
+    let swapped = TABLE.replace("27.4", "X").replace("12.8", "27.4").replace('X', "12.8");
+    has(&sent_back(&lab, &model, &format!("## Sources\n\n{swapped}"), TABLE), &["Harbour"]);
+}
+
+#[test]
+fn a_figure_whose_page_has_changed_gone_or_closed_is_published_only_as_it_is_known() {
+    let cases = [
+        (200, "A pump costs $950 a year.", "changed or gone", TABLE),
+        (404, "A pump costs $950 a year.", "changed or gone", TABLE),
+        (403, "A pump costs $27.4 a year ([prices](URL)).", "cannot read", "A pump is $950 ([prices](URL))."),
+    ];
+    for (status, wrong, fault, right) in cases {
+        let has_passed = Arc::new(AtomicBool::new(false));
+        let is_later = has_passed.clone();
+        let site = Server::start(move |_| match is_later.load(Ordering::SeqCst) {
+            true => Response::new(status, "text/html", "<p>A pump costs $1,950 a year."),
+            false => Response::new(200, "text/html", "<title>Prices</title><p>A pump costs $950 a year."),
+        });
+        let (model, url) = (Model::start(), site.url("/p"));
+        let lab = ready(&model, &format!("A pump costs $950 a year ([prices]({url})).\n\n{TABLE}"));
+        has_passed.store(true, Ordering::SeqCst);
+        has(&sent_back(&lab, &model, &wrong.replace("URL", &url), &right.replace("URL", &url)), &[fault]);
+        assert_eq!(lab.read("problems/p/report.md").contains("[Prices]"), status == 403);
+    }
+}
+
+#[test]
+fn the_fact_checker_reads_a_repeated_result_against_its_sum() {
+    let model = Model::start();
+    let lab =
+        ready(&model, &format!("# Losses\n\n{TABLE}\nHarbour leaks more by 27.4 − 12.8 = 14.6 points."));
+    let before = model.asked().len();
+    model.script([Act::Text(memo("Upland leaks 14.6 points more than Harbour."))]);
+    lab.wake();
+    has(&model.asked()[before + 1].text, &["Upland leaks 14.6", "Harbour leaks more by"]);
+    has(&lab.read("problems/p/report.md"), &["1 of 1."]);
+}
+
+#[test]
+fn an_edit_brings_a_warning_and_a_cell_that_is_not_cited_is_not_shown() {
+    let model = Model::start();
+    let lab = ready(&model, &format!("# Losses\n\n{TABLE}"));
+    lab.commit(&[(
+        "problems/p/sources/audit.csv",
+        "Town,Contact,Leaks (%),Theft (%)\nHarbour,Secret One,27.44,3.12\nUpland,Secret Two,12.81,6.53\n",
+    )]);
+    publisher(&model, vec![memo(TABLE)]);
+    lab.wake();
+    let pages = || {
+        lab.run(&["site", "--out", "../site"]).ok();
+        lab.run(&["export", "p", "--out", "../report.html"]).ok();
+        ["../site/problems/p/report.html", "../report.html"].map(|path| lab.read(path))
+    };
+    for page in pages() {
+        has(&page, &["<mark>27.44</mark>", "<sup class=\"reference\">[1]</sup>"]);
+        lacks(&page, &["Secret", "was edited"]);
+    }
+    lab.commit(&[("problems/p/report.md", &lab.read("problems/p/report.md").replace("27.4", "72.4"))]);
+    pages().iter().for_each(|page| has(page, &["was edited after it was checked"]));
+}
+
 #[test]
 fn posts_that_overstate_are_never_kept_and_an_artifact_can_be_the_report() {
     let model = Model::start();
@@ -108,10 +184,7 @@ fn posts_that_overstate_are_never_kept_and_an_artifact_can_be_the_report() {
     });
     lab.wake();
     assert_eq!(lab.read("problems/p/tweet.md"), "Both towns lose more to leaks than to theft.\n");
-    has(
-        &lab.read("problems/p/report.md"),
-        &["# Leaks matter most", "](artifacts/2026-03-01-m1-cost/chart-1.svg)"],
-    );
+    has(&lab.read("problems/p/report.md"), &["# Leaks matter most", "](charts/chart-1.svg"]);
 }
 
 #[test]
@@ -189,7 +262,8 @@ fn the_owner_is_told_what_the_brief_asks_for_in_vain() {
     let mut plan = crate::support::model::plan(1);
     plan["cannot_do"] = json!(["Nobody can be interviewed."]);
     model.script([Act::Json(plan)]);
-    has(&lab.run(&["run"]).ok().err, &["Nobody can be interviewed."]);
+    let ran = lab.run(&["run"]).ok();
+    assert_eq!((ran.out.clone() + &ran.err).matches("Nobody can be interviewed.").count(), 1);
     has(
         &(lab.message() + &lab.read("problems/p/spec.md")),
         &["Not all of the brief can be done", "## What cannot be done"],

@@ -33,7 +33,7 @@ fn full() -> Hunt {
         ("problems/pumps/spec.md", SPEC),
         ("problems/pumps/sources/prices.md", prices),
     ]);
-    hunt.model.script([Act::text(DRAFT), Act::Fine, Act::Fine, Act::Fine, Act::text(REPORT)]);
+    hunt.model.script([Act::text(DRAFT), Act::Fine, Act::Fine, Act::text(REPORT)]);
     lab.run(&["run", "--phases", "3"]).ok();
     lab.commit(&[
         ("problems/a b#c/problem.md", &format!("# {HOSTILE}\n\n{HOSTILE}")),

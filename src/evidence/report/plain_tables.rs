@@ -5,7 +5,7 @@ use rust_decimal::prelude::ToPrimitive;
 use super::blocks::{self, Block, TextSpan};
 use super::statement::SOURCE_NOTE;
 use super::{citations, kinds};
-use crate::evidence::figure::Unit;
+use crate::evidence::figure::{Figure, Unit};
 use crate::text::{self, re};
 
 pub struct PlainTable {
@@ -20,7 +20,7 @@ pub struct PlainTable {
 pub struct PlainCell {
     /// Without its links.
     pub text: String,
-    /// Its first figure, unless that starts a range.
+    /// Its figure, if it has just one that is neither a bound nor turned round by a word or by brackets.
     pub figure: Option<CellFigure>,
 }
 
@@ -71,31 +71,31 @@ fn words(cell: &TextSpan) -> String {
 }
 
 fn cell(cell: &TextSpan) -> PlainCell {
-    let figures = cell.figures();
-    let starts_range = figures.get(1).is_some_and(|next| next.ends_range);
+    PlainCell {
+        text: words(cell),
+        figure: cell.figures().last().and_then(|figure| only_figure(cell, figure)),
+    }
+}
+
+fn only_figure(cell: &TextSpan, figure: &Figure) -> Option<CellFigure> {
+    let (before, after) = (&cell.masked_text[..figure.span.start], &cell.masked_text[figure.span.end..]);
     // In a sum, the result is what counts.
-    let figure = if cell.masked_text.contains('=') {
-        figures.last()
-    } else {
-        figures.first().filter(|_| !starts_range)
-    };
-    let figure = figure.and_then(|figure| {
-        let size = figure.value.to_f64()?;
-        Some(CellFigure {
-            value: if figure.is_negative { -size } else { size },
-            printed: format!(
-                "{}{}",
-                kinds::sign_of(&cell.masked_text, figure),
-                &cell.text[figure.span.clone()]
-            ),
-            unit: if matches!(figure.unit, Unit::Plain | Unit::Year) {
-                String::new()
-            } else {
-                format!("{:?}", figure.unit)
-            },
-        })
-    });
-    PlainCell { text: words(cell), figure }
+    let before = before.rsplit('=').next()?;
+    let hedge = re!(r"(?i)\b(?:about|around|roughly|approx|est|estimated?|assumed)\b\.?");
+    if !re!(r"^[\s~≈+−–-]*$").is_match(&hedge.replace_all(before, "")) {
+        return None;
+    }
+    let after = hedge.replace_all(after, "");
+    let unit_words: Vec<String> = text::words(&after).collect();
+    // "1 day" and "2 days" have one unit, but "s" and "ms" do not.
+    let unit_words = re!(r"(\w{3})s\b").replace_all(&unit_words.join(" "), "$1").into_owned();
+    let unit = if figure.unit == Unit::Year { Unit::Plain } else { figure.unit };
+    let size = figure.value.to_f64()?;
+    Some(CellFigure {
+        value: if figure.is_negative { -size } else { size },
+        printed: format!("{}{}", kinds::sign_of(&cell.masked_text, figure), &cell.text[figure.span.clone()]),
+        unit: format!("{unit:?} {unit_words}"),
+    })
 }
 
 fn source_line<'t>(spans: impl Iterator<Item = &'t TextSpan>) -> String {

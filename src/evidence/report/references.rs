@@ -80,7 +80,7 @@ impl References {
                         text_span,
                     );
                 }
-                Block::Table(rows) if in_list => {
+                Block::Table(rows) if in_list && !is_of_figures(&rows) => {
                     for row in rows.iter().skip(1) {
                         let number = row.first().and_then(|cell| re!(r"\d+").find(&cell.text));
                         references
@@ -185,6 +185,16 @@ fn states_a_figure(item: &TextSpan) -> bool {
             || item.masked_text[figure.span.clone()].contains(',')
     };
     !looks_like_an_entry(item) && item.figures().iter().any(is_a_quantity)
+}
+
+/// Whether a table under the heading of the sources holds data, and so does not list them.
+fn is_of_figures(rows: &[Vec<TextSpan>]) -> bool {
+    let is_a_quantity = |cell: &TextSpan| {
+        !cell.text.contains(char::is_alphabetic) && cell.figures().iter().any(|figure| !figure.is_date())
+    };
+    let body = || rows.iter().skip(1);
+    body().flatten().all(|cell| cell.citations.is_empty())
+        && body().any(|row| row.iter().skip(1).any(is_a_quantity))
 }
 
 /// Joins a numbered entry that has no link to the address below it, in a paragraph or a bullet of its own.

@@ -9,7 +9,7 @@ use super::phases::{RECEIPT, REPORT};
 use super::publish::THREAD;
 use super::report_check::merged_receipts;
 use super::spec::Spec;
-use crate::evidence::receipt::Receipt;
+use crate::evidence::receipt::{Receipt, hash_of_report};
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
 use crate::modes::PageWriter;
@@ -21,11 +21,13 @@ pub struct ReportEvidence {
     /// Whether the report has no receipt of its own, so that this is the artifacts'. It then covers only what the
     /// report has word for word.
     pub is_older: bool,
+    /// Whether someone has changed the report since it was checked.
+    pub is_edited: bool,
     /// The paths of the artifacts that it rests on, in the problem's folder.
     pub artifacts: Vec<String>,
 }
 
-pub fn published_report(files: &dyn Files, problem: &Problem) -> ReportEvidence {
+pub fn published_report(files: &dyn Files, problem: &Problem, report: &str) -> ReportEvidence {
     let spec = Spec::find(files, problem).ok().flatten();
     let passed = spec
         .and_then(|spec| ArtifactStore::read(files, problem).passed(&spec, usize::MAX).ok())
@@ -35,6 +37,7 @@ pub fn published_report(files: &dyn Files, problem: &Problem) -> ReportEvidence 
     let own = own.ok().flatten();
     ReportEvidence {
         is_older: own.is_none(),
+        is_edited: own.iter().flat_map(|own| &own.report_sha256).any(|hash| *hash != hash_of_report(report)),
         receipt: own.unwrap_or_else(|| merged_receipts(&passed)),
         artifacts: passed.iter().map(|artifact| format!("{ARTIFACTS}/{}", artifact.name)).collect(),
     }
@@ -62,12 +65,12 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
         thread.split("\n---\n").map(str::trim).filter(|post| !post.is_empty()).collect();
     let (report, mut report_page, mut winces) = (site.text(REPORT), None, Vec::new());
     if let Some(report) = &report {
-        let evidence = published_report(files, problem);
+        let evidence = published_report(files, problem, report);
         winces = evidence.artifacts.iter().filter_map(|path| site.audit_objection(path)).collect();
         if !winces.is_empty() {
             posts.clear();
         }
-        let vars = json!({ "posts": posts, "winces": winces, "is_older": evidence.is_older });
+        let vars = json!({ "posts": posts, "winces": winces, "is_older": evidence.is_older, "is_edited": evidence.is_edited });
         report_page = site.document(REPORT, report, Some(&evidence.receipt), vars)?;
     }
     Ok(json!({

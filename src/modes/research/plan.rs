@@ -55,8 +55,7 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
             "Not all of the brief can be done: {}",
             text::clip(&text::one_line(&cannot_do.join(" ")), 600)
         );
-        tracing::warn!("{notice}");
-        outcome.why = format!("{notice} The work goes on without that: {}", outcome.why);
+        outcome.why = format!("{notice} The rest is planned as: {}", outcome.why);
         outcome = outcome.with_cause(BEYOND_REACH);
         let list: String = cannot_do.iter().map(|limit| format!("- {}\n", markdown::escape(limit))).collect();
         text = text.replacen(

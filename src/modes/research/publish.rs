@@ -15,6 +15,7 @@ use super::write_report::{self, Rejected};
 use super::{posts, signature, small_report};
 use crate::agent::{Tries, schema_for};
 use crate::check::{self, scripts};
+use crate::evidence::receipt::hash_of_report;
 use crate::lab::problem::Problem;
 use crate::lab::readme::{self, Row, link_target};
 use crate::lab::state::Status;
@@ -39,7 +40,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let passed = ArtifactStore::read(context.files, problem).passed(spec, usize::MAX)?;
     let checker = ReportChecker::new(problem, &passed, context)?;
     let rejected = context.files.text(&problem.path(REJECTED))?.map(Rejected);
-    let (report, shortfall) = match context.profile().procedure {
+    let (mut report, shortfall) = match context.profile().procedure {
         Procedure::Autonomous => write_report::write(&checker, rejected).await?,
         Procedure::Guided => (small_report::report(&checker).await?, None),
     };
@@ -68,6 +69,7 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
     let by_small = signature::author(&passed, context);
     let signature = by_small.as_deref().map(signature::signature).unwrap_or_default();
     let text = format!("{}{signature}{}", report.text, appendix(&report, &checker)?);
+    report.receipt.report_sha256 = Some(hash_of_report(&text));
     let next = format!("Read {REPORT}, and post {THREAD} if you stand by it.");
     let mut outcome = Outcome::new(PUBLISHED, Some(&problem.slug), &problem.brief.title, why.join(" "))
         .with_file(problem.path(REPORT), text)

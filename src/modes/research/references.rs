@@ -15,7 +15,7 @@ use crate::text::markdown::escape;
 use crate::text::{self, re};
 
 /// The most places that are given for one source.
-const MAX_PLACES: usize = 6;
+const MAX_PLACES: usize = 8;
 
 pub struct Appendix<'a> {
     pub receipt: &'a Receipt,
@@ -58,7 +58,8 @@ impl Appendix<'_> {
         let known = self.receipt.sources.iter().find(|source| address(&source.url) == link);
         let is_read_today =
             known.is_some_and(|source| matches!(source.status, Access::Read | Access::Partial));
-        let known = known.or(self.earlier.sources.iter().find(|source| address(&source.url) == link));
+        let earlier = self.earlier.sources.iter().find(|source| address(&source.url) == link);
+        let known = known.filter(|_| is_read_today).or(earlier);
         let blank = SourceCheck::new(link, Access::Read);
         let SourceCheck { title, author, date, .. } = known.unwrap_or(&blank);
         let host = url::Url::parse(link)
@@ -98,9 +99,14 @@ impl Appendix<'_> {
                     .filter(|it| address(&it.link) == link && !it.at.starts_with("paragraph"))
                     .map(|it| it.at.clone()),
             );
-            let pinned =
-                claim.sources.iter().filter_map(|source| source.strip_prefix(link)?.strip_prefix("#page="));
-            places.extend(pinned.map(|page| format!("page {page}")));
+            for pin in claim.sources.iter().filter_map(|source| source.strip_prefix(link)) {
+                places.extend(pin.strip_prefix("#page=").map(|page| format!("page {page}")));
+                // A claim without figures has only its pin to say where it stands.
+                let line = re!(r"^#L(\d+)$")
+                    .captures(pin)
+                    .filter(|_| link.ends_with(".md") || link.ends_with(".txt"));
+                places.extend(line.map(|line| format!("line {}", &line[1])));
+            }
         }
         places.sort_by_key(|place| (place.len(), place.clone()));
         places.dedup();

@@ -8,12 +8,14 @@ use serde_json::json;
 use super::artifact_store::Artifact;
 use super::code_checks::known;
 use super::evaluate::{Check, ask_checks};
+use super::references::cited_addresses;
 use super::verdict::{CheckResult, FaultKind};
 use super::{links, validate};
 use crate::agent::Task;
 use crate::check::pictures::{self, Pictures};
 use crate::check::{self, CheckContext, Rulings};
-use crate::evidence::receipt::{Access, Receipt, Status};
+use crate::document::address;
+use crate::evidence::receipt::{Access, DOUBTFUL, Receipt, Status};
 use crate::evidence::report::Claims;
 use crate::lab::agent::{Agent, Role};
 use crate::lab::problem::{ARTIFACTS, BRIEF, Problem, SOURCES};
@@ -65,7 +67,7 @@ impl<'a> ReportChecker<'a> {
                 links::rebased(&artifact.text, passed)
             )
         };
-        let brief = format!("{}\n\n{}", problem.brief.title, context.began);
+        let brief = format!("[.]({BRIEF})\n\n{}\n\n{}", problem.brief.text, context.began);
         Ok(Self {
             problem,
             passed,
@@ -129,9 +131,10 @@ impl<'a> ReportChecker<'a> {
         if let Some(outage) = outage {
             bail!(outage);
         }
-        receipt.carry_over(&self.earlier);
+        receipt.keep_acceptances(&self.earlier);
         receipt.keep_rulings(&self.earlier);
         receipt.trace_repeats(&self.earlier);
+        faults.extend(self.read_sources_of_repeats(&mut receipt, &check_context).await?);
         let Pictures { files: charts, faults: undrawn } =
             pictures::make(&text, CHARTS, &receipt, &check_context).await?;
         faults.extend(undrawn);
@@ -149,17 +152,51 @@ impl<'a> ReportChecker<'a> {
         Ok(Checked { text, receipt, charts, faults })
     }
 
+    /// A figure without a link still rests on its source, which the references will list. So that is read again too.
+    async fn read_sources_of_repeats(
+        &self,
+        receipt: &mut Receipt,
+        check_context: &CheckContext<'_>,
+    ) -> Result<Vec<String>> {
+        let mut unread = cited_addresses(receipt);
+        unread.retain(|link| receipt.sources.iter().all(|source| address(&source.url) != link));
+        let list: String = unread.iter().map(|link| format!("1. [source](<{link}>)\n")).collect();
+        let read = check::verify(Claims::read(&format!("## References\n\n{list}")), check_context).await?;
+        if let Some(outage) = read.outage {
+            bail!(outage);
+        }
+        let outdated = read.receipt.sources.iter().filter(|source| self.earlier.is_outdated_by(source));
+        let faults = outdated.map(|source| {
+            format!(
+                "A figure without a link comes from {}, which has changed or gone since the work passed. \
+                 Give its link, so that it is checked again, or leave it out.",
+                source.url
+            )
+        });
+        let faults = faults.collect();
+        receipt.sources.extend(read.receipt.sources);
+        Ok(faults)
+    }
+
     /// The caps on unreadable sources and on estimates have been met by the work, and a summary of it may lean on
-    /// any part. But it may have no figure without a source, unless the work has that very statement.
+    /// any part. But a figure that cannot be checked now must be as the work has it.
     fn objections(&self, receipt: &Receipt, caps: &Caps) -> Vec<String> {
-        let is_as_passed = |text: &str| {
-            self.earlier.claims.iter().any(|old| old.text == text && old.status == Status::Uncited)
-        };
-        let has_too_many_doubts =
-            receipt.shares_over(caps).iter().any(|(label, _)| *label == crate::evidence::receipt::DOUBTFUL);
+        let is_over = |label: &str| receipt.shares_over(caps).iter().any(|(other, _)| *other == label);
         let findings = receipt.findings().into_iter().filter(|finding| {
-            let is_uncited = finding.label == Status::Uncited.to_string() && !is_as_passed(&finding.text);
-            finding.is_error || is_uncited || (finding.is_doubt && has_too_many_doubts)
+            let Some(claim) = finding.claim.map(|number| &receipt.claims[number - 1]) else {
+                return finding.is_error;
+            };
+            let is_unbacked = match claim.status {
+                Status::Uncited => {
+                    is_over(&finding.label) || self.earlier.claims.iter().all(|old| old.text != claim.text)
+                }
+                Status::Unreadable if !claim.missing.is_empty() => {
+                    let is_passed = |figure| self.earlier.claims_like(claim, figure).next().is_some();
+                    !claim.missing.chunks(1).filter(|words| !words[0].starts_with('“')).all(is_passed)
+                }
+                _ => false,
+            };
+            finding.is_error || is_unbacked || (finding.is_doubt && is_over(DOUBTFUL))
         });
         findings.map(|finding| finding.to_string()).collect()
     }

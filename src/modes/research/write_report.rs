@@ -57,9 +57,15 @@ pub async fn write(
 ) -> Result<(Checked, Option<String>)> {
     let form = Form::of(&checker.problem.brief.text);
     if form.is_long() {
-        return Ok((write_in_sections(checker, &form, rejected).await?, None));
+        let report = write_in_sections(checker, &form, rejected).await?;
+        let mut shortfall = form.shortfall(&report.text);
+        if report.faults.is_empty() && shortfall.is_none() {
+            let objections = checker.judge("the report", &report.text, &[FOLLOWS_BRIEF]).await?;
+            shortfall = objections.into_iter().next().map(|objection| objection.reason);
+        }
+        return Ok((report, shortfall));
     }
-    let vars = json!({ "words": form.words, "is_open": form.is_open, "rejected": rejected, "section": null });
+    let vars = json!({ "words": form.words.filter(|_| !form.is_minimum), "is_open": form.is_open, "rejected": rejected, "section": null });
     write_part(checker, "", vars, Some(&form)).await
 }
 
