@@ -133,8 +133,10 @@ impl<'a> Body<'a> {
             }
             Tag::Table(columns) => {
                 self.open("TableText");
-                let grid = format!("<w:gridCol w:w=\"{}\"/>", TEXT_WIDTH / columns.len().max(1))
-                    .repeat(columns.len());
+                // The first column names the rows, and gets the room of two.
+                let width = TEXT_WIDTH / (columns.len() + 1);
+                let column = |width: usize| format!("<w:gridCol w:w=\"{width}\"/>");
+                let grid = column(2 * width) + &column(width).repeat(columns.len().saturating_sub(1));
                 self.xml += &format!(
                     "<w:tbl><w:tblPr><w:tblStyle w:val=\"Report\"/><w:tblW w:w=\"5000\" w:type=\"pct\"/></w:tblPr><w:tblGrid>{grid}</w:tblGrid>"
                 );
@@ -237,6 +239,14 @@ impl<'a> Body<'a> {
             .image("", target)
             .and_then(|bytes| Some((images::media_type(&bytes)?, images::size(&bytes)?, bytes)));
         let Some((media_type, size, bytes)) = found else { return self.text(alt, false) };
+        // LibreOffice applies a chart's colours for dark mode whatever the mode is.
+        let bytes = match std::str::from_utf8(&bytes) {
+            Ok(svg) => re!(r"<style>@media \(prefers-color-scheme: dark\)[^<]*</style>")
+                .replace(svg, "")
+                .as_bytes()
+                .to_vec(),
+            Err(_) => bytes,
+        };
         let shrink = (LARGEST_PICTURE[0] / size[0]).min(LARGEST_PICTURE[1] / size[1]).min(1.0);
         let [width, height] = size.map(|side| (side * shrink * UNITS_A_PIXEL) as u64);
         let (number, description) =

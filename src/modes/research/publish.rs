@@ -132,7 +132,11 @@ fn appendix(report: &Checked, checker: &ReportChecker) -> Result<String> {
 async fn thread(report: &str, checker: &ReportChecker<'_>) -> Result<Vec<String>> {
     let (context, limit) = (checker.context, checker.context.config.publish.post_limit);
     let procedure = context.profile().procedure;
-    let accept = async |thread: PostsReply, tries: Tries| {
+    let accept = async |mut thread: PostsReply, tries: Tries| {
+        // A small model puts a whole post in quotation marks, and does not mean it as a quotation.
+        for post in &mut thread.posts {
+            *post = re!(r#"^\s*["“]([^"“”]*)["”]\s*$"#).replace(post, "$1").into_owned();
+        }
         checker.additions(&thread.posts.join("\n\n")).map_or(Ok(()), Err)?;
         let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
         let long: Vec<String> = weights
