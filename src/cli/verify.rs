@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::terminal::Terminal;
 use crate::error::Error;
+use crate::evidence::receipt::Status;
 use crate::ops::verify::{Finding, Verified, Verify};
 use crate::text::clip;
 
@@ -66,7 +67,10 @@ fn report(name: &str, Verified { receipt, cost_usd, models, .. }: &Verified, is_
             text += &format!("changed: {} is not as it was when this passed\n", source.url);
         }
     }
-    let ruled = if models.is_empty() {
+    let has_rulings = receipt.claims.iter().any(|claim| claim.status == Status::Supported);
+    let ruled = if models.is_empty() && has_rulings {
+        "The rulings are from when it was published".into()
+    } else if models.is_empty() {
         "No model has ruled".into()
     } else {
         format!("Ruled by {} for {cost_usd}", models.join(", "))

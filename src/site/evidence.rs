@@ -118,7 +118,9 @@ fn passage(passage: &str, claim: &ClaimCheck, marks_figures: bool) -> String {
 pub fn of_claim(claim: &ClaimCheck, linker: Linker) -> String {
     // A year mostly says which figure is meant, and is shown only if the claim has no other.
     let is_year = |excerpt: &&Excerpt| {
-        re!(r"^(?:19|20)\d\d$").is_match(&excerpt.figure) && (excerpt.row.is_empty() || excerpt.column == 0)
+        let ends_span = excerpt.figure.len() == 2 && re!(r"\b(?:19|20)\d\d[-–/]$").is_match(&excerpt.before);
+        (ends_span || re!(r"^(?:19|20)\d\d$").is_match(&excerpt.figure))
+            && (excerpt.row.is_empty() || excerpt.column == 0)
     };
     let mut excerpts: Vec<&Excerpt> =
         claim.figures.iter().filter_map(|figure| figure.excerpt.as_ref()).collect();

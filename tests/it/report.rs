@@ -76,7 +76,9 @@ fn a_report_has_a_chart_references_and_a_receipt_and_passes_verify() {
         (&repeat["status"], &repeat["figures"][0]["excerpt"]["figure"]),
         (&json!("supported"), &json!("27.44"))
     );
-    lacks(&lab.run(&["verify", "problems/p/report.md", "--no-model", "--strict"]).ok().out, &["warning"]);
+    let verified = lab.run(&["verify", "problems/p/report.md", "--no-model", "--strict"]).ok().out;
+    has(&verified, &["The rulings are from when it was published."]);
+    lacks(&verified, &["warning"]);
 }
 
 #[test]
