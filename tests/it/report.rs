@@ -190,19 +190,6 @@ fn posts_that_overstate_are_never_kept_and_an_artifact_can_be_the_report() {
 }
 
 #[test]
-fn a_post_in_quotation_marks_is_no_quotation() {
-    let model = Model::start();
-    let lab = ready(&model, &memo(TABLE));
-    let posts = json!({ "posts": ["\"New figures show that leaks cost both of our towns the most.\""] });
-    model.script([Act::Text(memo("")), Act::Fine, Act::Json(posts)]);
-    lab.wake();
-    assert_eq!(
-        lab.read("problems/p/tweet.md"),
-        "New figures show that leaks cost both of our towns the most.\n"
-    );
-}
-
-#[test]
 fn a_long_report_is_written_and_checked_section_by_section() {
     let model = Model::start();
     let lab = ready(&model, &format!("# Losses\n\n{TABLE}"));

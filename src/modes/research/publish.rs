@@ -32,7 +32,6 @@ const REJECTED: &str = "report-rejected.md";
 
 #[derive(Deserialize, JsonSchema)]
 struct PostsReply {
-    #[schemars(length(min = 1, max = 2), inner(pattern(r"^[^ :,.;\n][^\n]{19,400}$")))]
     posts: Vec<String>,
 }
 
@@ -131,12 +130,11 @@ fn appendix(report: &Checked, checker: &ReportChecker) -> Result<String> {
 
 async fn thread(report: &str, checker: &ReportChecker<'_>) -> Result<Vec<String>> {
     let (context, limit) = (checker.context, checker.context.config.publish.post_limit);
-    let procedure = context.profile().procedure;
-    let accept = async |mut thread: PostsReply, tries: Tries| {
-        // A small model puts a whole post in quotation marks, and does not mean it as a quotation.
-        for post in &mut thread.posts {
-            *post = re!(r#"^\s*["“]([^"“”]*)["”]\s*$"#).replace(post, "$1").into_owned();
-        }
+    // A small model's posts rarely pass the checks, and no judge would read those that do.
+    if context.profile().procedure == Procedure::Guided {
+        return Ok(posts::fit(&finding(report), limit));
+    }
+    let accept = async |thread: PostsReply, tries: Tries| {
         checker.additions(&thread.posts.join("\n\n")).map_or(Ok(()), Err)?;
         let weights = thread.posts.iter().map(|post| posts::weight(&text::one_line(post))).zip(1..);
         let long: Vec<String> = weights
@@ -153,18 +151,12 @@ async fn thread(report: &str, checker: &ReportChecker<'_>) -> Result<Vec<String>
             thread.posts.iter().flat_map(|post| posts::fit(&as_text(post), limit)).collect();
         if fitted.is_empty() {
             return Err("there are no posts".to_owned());
-        } else if procedure == Procedure::Guided {
-            return Ok(Ok(fitted));
         }
         match write_report::judge_posts(checker, &fitted).await {
             Ok(faults) if !faults.is_empty() => Err(faults.join(" ")),
             judged => Ok(judged.map(|_| fitted)),
         }
     };
-    let shown = match procedure {
-        Procedure::Autonomous => report.to_owned(),
-        Procedure::Guided => small_report::gist(report),
-    };
-    let task = context.task(None, embed!("research/posts"), json!({ "report": shown, "limit": limit }));
+    let task = context.task(None, embed!("research/posts"), json!({ "report": report, "limit": limit }));
     task.ask(schema_for::<PostsReply>(), accept).await?
 }

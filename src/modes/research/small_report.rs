@@ -8,7 +8,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::form::finding;
 use super::links::uncited;
 use super::report_check::{Checked, ReportChecker};
 use super::signature::unsigned;
@@ -112,10 +111,4 @@ fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let ends = re!(r"[a-z0-9)%][.!?] +\p{Lu}|\n").find_iter(text).map(|end| end.start() + end.len().min(2));
     ends.chain([text.len()]).map(move |end| text[std::mem::replace(&mut start, end)..end].trim())
-}
-
-/// As much of a report as a small model needs for the posts.
-pub fn gist(report: &str) -> String {
-    let limits = markdown::section_text(report, |title| title == "limits").unwrap_or_default();
-    format!("Finding: {}\n\nLimits:\n{limits}", finding(report))
 }
