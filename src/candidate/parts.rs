@@ -39,6 +39,11 @@ impl Tests {
         self.files.is_empty() && self.inline.is_empty()
     }
 
+    /// The solution that has only these tests.
+    pub fn on_original_code(&self, project: &Project) -> Solution {
+        self.with_code(&Solution::new(), project)
+    }
+
     /// The solution that has this `code` and these tests.
     pub fn with_code(&self, code: &Solution, project: &Project) -> Solution {
         let mut solution = code.clone();

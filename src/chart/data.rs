@@ -85,6 +85,7 @@ impl Chart {
             _ if units.len() > 1 || head_units.iter().any(|unit| *unit != head_units[0]) => {
                 Some("its figures have different units; choose `columns` that share one".to_owned())
             }
+            // The axis may say more than the heads do, but must have their currency, scale and percent sign.
             _ if head_units[0].or(axis_unit) != axis_unit => {
                 Some(format!("its `unit` does not say what the head `{}` says", table.heads[columns[0]]))
             }

@@ -11,6 +11,7 @@ mod svg;
 
 pub use data::Chart;
 pub use request::{Kind, Request};
+pub use svg::without_dark_mode;
 
 pub fn draw(chart: &Chart) -> String {
     match chart.kind {

@@ -182,3 +182,9 @@ impl<'c> Canvas<'c> {
         )
     }
 }
+
+/// Takes out the style that [`Canvas::finish`] writes. Any other picture stays as it is.
+pub fn without_dark_mode(picture: Vec<u8>) -> Vec<u8> {
+    let Ok(svg) = std::str::from_utf8(&picture) else { return picture };
+    re!(r"<style>@media \(prefers-color-scheme: dark\)[^<]*</style>").replace(svg, "").as_bytes().to_vec()
+}

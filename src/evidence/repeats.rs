@@ -24,7 +24,7 @@ impl Receipt {
     /// Has the fact-checker read each repeated figure against the statement that it repeats. Code sees only that the
     /// work has such a figure, and not whether two have changed places.
     pub fn show_originals(&mut self) {
-        // That goes for the results of sums and for estimates too.
+        // Only claims are ruled on, so a statement that repeats a sum's result or an estimate becomes one.
         let repeats_a_figure = |own: &mut OwnReasoning| own.figures.iter().any(|it| it.repeats.is_some());
         self.claims.extend(self.reasoned.extract_if(.., repeats_a_figure).map(as_claim));
         self.claims.sort_by_key(|claim| claim.line);

@@ -16,8 +16,6 @@ use crate::ops::{Command, Session};
 use crate::site::{Targets, standalone_page};
 use crate::text::markdown;
 
-const EDITED: &str = "This report was edited after it was checked. Its charts and its count of checked claims are from before that.";
-
 pub struct Export {
     pub problem: String,
     /// Its ending gives the format.
@@ -70,13 +68,12 @@ impl Command for Export {
         let warnings: Vec<String> = winces
             .iter()
             .map(|why| format!("The owner's audit found fault with work that this report rests on: {why}"))
-            .chain(evidence.is_edited.then(|| EDITED.to_owned()))
+            .chain(evidence.edit_warning.map(str::to_owned))
             .collect();
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let html = || {
-            let vars =
-                json!({ "winces": winces, "is_older": evidence.is_older, "is_edited": evidence.is_edited });
+            let vars = json!({ "winces": winces, "is_older": evidence.is_older, "edit_warning": evidence.edit_warning });
             standalone_page(REPORT, &report, &evidence.receipt, &targets, vars)
                 .map(|page| lab.env.scrub_secrets(&page))
         };

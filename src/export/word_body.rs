@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
+use crate::chart;
 use crate::site::Targets;
 use crate::text::markup::escape;
 use crate::text::{ReferenceNumbers, images, markdown, re};
@@ -240,13 +241,7 @@ impl<'a> Body<'a> {
             .and_then(|bytes| Some((images::media_type(&bytes)?, images::size(&bytes)?, bytes)));
         let Some((media_type, size, bytes)) = found else { return self.text(alt, false) };
         // LibreOffice applies a chart's colours for dark mode whatever the mode is.
-        let bytes = match std::str::from_utf8(&bytes) {
-            Ok(svg) => re!(r"<style>@media \(prefers-color-scheme: dark\)[^<]*</style>")
-                .replace(svg, "")
-                .as_bytes()
-                .to_vec(),
-            Err(_) => bytes,
-        };
+        let bytes = chart::without_dark_mode(bytes);
         let shrink = (LARGEST_PICTURE[0] / size[0]).min(LARGEST_PICTURE[1] / size[1]).min(1.0);
         let [width, height] = size.map(|side| (side * shrink * UNITS_A_PIXEL) as u64);
         let (number, description) =

@@ -20,7 +20,7 @@ pub struct PlainTable {
 pub struct PlainCell {
     /// Without its links.
     pub text: String,
-    /// Its figure, if it has just one that is neither a bound nor turned round by a word or by brackets.
+    /// Its figure, if it holds one plain figure. `<0.5`, `(310)` and `down 31%` are not plain.
     pub figure: Option<CellFigure>,
 }
 

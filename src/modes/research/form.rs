@@ -106,15 +106,22 @@ fn lacking(report: &str) -> Option<String> {
     (!names.is_empty()).then(|| names.join(", "))
 }
 
+/// Whether a paragraph is something other than the report's own prose.
+fn is_aside(paragraph: &str) -> bool {
+    let is_table_picture_or_rule = re!(r"^(?:[|!]|-{3})").is_match(paragraph);
+    let is_of_the_references = re!(r"(?i)^(?:1\. .*\]\(|\[.*\]\(report\.json\))").is_match(paragraph);
+    // Such as a memo's "To:" and "Date:", or the "Source:" below a table.
+    let has_label = re!(r"(?i)^\W*(?:to|from|date|subject|re|sources?|an|von|datum|betreff|quellen?)\W*:")
+        .is_match(paragraph);
+    let is_greeting = re!(r"^[^.\n]*,$").is_match(paragraph);
+    is_table_picture_or_rule || is_of_the_references || has_label || is_greeting
+}
+
 /// The report's answer in one paragraph, without its citations.
 pub fn finding(report: &str) -> String {
     let title = re!(r"^# (.*)").captures(report).map(|title| title[1].to_owned()).unwrap_or_default();
     let body = re!(r"^# .*").replace(report, "");
     let section = markdown::section_text(&body, |title| re!("finding|bottom line").is_match(title));
-    let is_aside = |paragraph: &&str| {
-        // A memo opens with lines such as "To:" and "Date:", and a letter with "Dear Minister,".
-        re!(r"(?i)^(?:[|!]|-{3}|1\. .*\]\(|\[.*\]\(report\.json\)|\W*(?:to|from|date|subject|re|sources?|an|von|datum|betreff|quellen?)\W*:|[^.\n]*,$)").is_match(paragraph)
-    };
     let text = re!(r"(?m)^#{1,6} .*$").replace_all(section.as_deref().unwrap_or(&body), "\n");
     let mut paragraphs =
         re!(r"\n\s*\n").split(&text).map(str::trim).filter(|it| !it.is_empty() && !is_aside(it));

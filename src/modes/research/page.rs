@@ -15,14 +15,16 @@ use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
 use crate::modes::PageWriter;
 use crate::text::markdown;
 
+const EDITED: &str = "This report was edited after it was checked. Its charts and its count of checked claims are from before that.";
+
 /// What stands behind a published report.
 pub struct ReportEvidence {
     pub receipt: Receipt,
     /// Whether the report has no receipt of its own, so that this is the artifacts'. It then covers only what the
     /// report has word for word.
     pub is_older: bool,
-    /// Whether someone has changed the report since it was checked.
-    pub is_edited: bool,
+    /// For the reader, if someone has changed the report since it was checked.
+    pub edit_warning: Option<&'static str>,
     /// The paths of the artifacts that it rests on, in the problem's folder.
     pub artifacts: Vec<String>,
 }
@@ -35,9 +37,10 @@ pub fn published_report(files: &dyn Files, problem: &Problem, report: &str) -> R
     let own = files::read_json::<Receipt>(files, &problem.path(RECEIPT))
         .inspect_err(|error| tracing::warn!("{error}"));
     let own = own.ok().flatten();
+    let is_edited = own.iter().flat_map(|own| &own.report_sha256).any(|hash| *hash != hash_of_report(report));
     ReportEvidence {
         is_older: own.is_none(),
-        is_edited: own.iter().flat_map(|own| &own.report_sha256).any(|hash| *hash != hash_of_report(report)),
+        edit_warning: is_edited.then_some(EDITED),
         receipt: own.unwrap_or_else(|| merged_receipts(&passed)),
         artifacts: passed.iter().map(|artifact| format!("{ARTIFACTS}/{}", artifact.name)).collect(),
     }
@@ -70,7 +73,7 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
         if !winces.is_empty() {
             posts.clear();
         }
-        let vars = json!({ "posts": posts, "winces": winces, "is_older": evidence.is_older, "is_edited": evidence.is_edited });
+        let vars = json!({ "posts": posts, "winces": winces, "is_older": evidence.is_older, "edit_warning": evidence.edit_warning });
         report_page = site.document(REPORT, report, Some(&evidence.receipt), vars)?;
     }
     Ok(json!({

@@ -181,7 +181,8 @@ impl<'a> ReportChecker<'a> {
     /// The caps on unreadable sources and on estimates have been met by the work, and a summary of it may lean on
     /// any part. But a figure that cannot be checked now must be as the work has it.
     fn objections(&self, receipt: &Receipt, caps: &Caps) -> Vec<String> {
-        let is_over = |label: &str| receipt.shares_over(caps).iter().any(|(other, _)| *other == label);
+        let over_caps = receipt.shares_over(caps);
+        let is_over = |label: &str| over_caps.iter().any(|(other, _)| *other == label);
         let findings = receipt.findings().into_iter().filter(|finding| {
             let Some(claim) = finding.claim.map(|number| &receipt.claims[number - 1]) else {
                 return finding.is_error;
@@ -190,9 +191,11 @@ impl<'a> ReportChecker<'a> {
                 Status::Uncited => {
                     is_over(&finding.label) || self.earlier.claims.iter().all(|old| old.text != claim.text)
                 }
-                Status::Unreadable if !claim.missing.is_empty() => {
-                    let is_passed = |figure| self.earlier.claims_like(claim, figure).next().is_some();
-                    !claim.missing.chunks(1).filter(|words| !words[0].starts_with('“')).all(is_passed)
+                Status::Unreadable => {
+                    let mut figures = claim.missing.iter().filter(|missing| !missing.starts_with('“'));
+                    figures.any(|figure| {
+                        self.earlier.claims_like(claim, std::slice::from_ref(figure)).next().is_none()
+                    })
                 }
                 _ => false,
             };

@@ -1,7 +1,7 @@
 //! Why the winner won, in words.
 
 use super::record::{RunRecord, Submission, TestOutcome};
-use super::score::{Field, PARTS};
+use super::score::{Field, PARTS, Points};
 
 /// A smaller lead in score is noise.
 const CLEAR_LEAD: f64 = 3.0;
@@ -18,7 +18,7 @@ fn list(names: Vec<String>) -> String {
 }
 
 /// `ranked` are the players, best first, and `points` are by player.
-pub fn why_it_won(run: &RunRecord, field: &Field, ranked: &[usize], points: &[[f64; 7]]) -> String {
+pub fn why_it_won(run: &RunRecord, field: &Field, ranked: &[usize], points: &[Points]) -> String {
     let Some(&first) = ranked.first() else { return String::new() };
     let (at, winner) = (field.players[first], &run.entries[field.players[first]]);
     let mut sentences = vec![match ranked.get(1) {
@@ -54,7 +54,7 @@ pub fn why_it_won(run: &RunRecord, field: &Field, ranked: &[usize], points: &[[f
         sentences.push("It makes the failing tests pass.".into());
     }
     sentences.push(winner.measures.own_tests.sentence().into());
-    let passed = winner.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Passed);
+    let passed = winner.passed_rival_tests();
     let passed: Vec<String> = passed.map(|tests| worker(&run.entries[tests.author])).collect();
     if !passed.is_empty() {
         sentences.push(format!("It passes the tests of {}.", list(passed)));
@@ -112,7 +112,7 @@ pub fn failures(run: &RunRecord, field: &Field) -> Vec<String> {
 }
 
 /// A remark if the lead may be chance.
-pub fn noise(field: &Field, ranked: &[usize], points: &[[f64; 7]]) -> Option<String> {
+pub fn noise(field: &Field, ranked: &[usize], points: &[Points]) -> Option<String> {
     let [first, second, ..] = *ranked else { return None };
     let has_won = field.results(first).contains(&(second, 1.0));
     let failures = |player: usize| field.counted_failures(&field.entries[field.players[player]]).len();

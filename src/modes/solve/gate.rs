@@ -153,7 +153,7 @@ impl Gate<'_> {
         if parts.tests.is_empty() {
             return Ok(());
         }
-        let before = self.try_tests(command, &parts.tests.with_code(&Solution::new(), project)).await?;
+        let before = self.try_tests(command, &parts.tests.on_original_code(project)).await?;
         // A test that looks for the change in the source code would prove even a comment.
         let is_proven = adds_failure(&before, baseline) && !misfit::reads_source(parts, project);
         self.measures.own_tests = if is_proven { OwnTests::Proven } else { OwnTests::Unproven };

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::manifest;
-use super::record::{Review, RunRecord, Submission, TestOutcome};
+use super::record::{Review, RunRecord, Submission};
 use super::testbed::Testbed;
 use crate::agent::{Task, schema_for};
-use crate::candidate::{Solution, patch};
+use crate::candidate::patch;
 use crate::modes::Context;
 use crate::prompt::{self, embed};
 use crate::text::{self, count};
@@ -89,7 +89,7 @@ impl Judging<'_> {
         let seconds = |what: &str, seconds: Option<f64>| {
             seconds.map(|seconds| format!(" {what} {seconds:.2} s.")).unwrap_or_default()
         };
-        let passed = entry.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Passed).count();
+        let passed = entry.passed_rival_tests().count();
         let mut measured = format!(
             "{} changed outside tests. {}.{}{} {}",
             count(entry.code_lines(), "line"),
@@ -108,21 +108,15 @@ impl Judging<'_> {
             );
         }
         let project = &self.testbed.project;
-        let failures = entry
-            .rival_tests
-            .iter()
-            .filter(|tests| tests.outcome == TestOutcome::Failed)
-            .take(FAILURES_SHOWN);
+        let failures = entry.failed_rival_tests().take(FAILURES_SHOWN);
         let failures: Vec<Value> = failures
             .map(|failed| {
                 let tests = self.testbed.split(&self.run.entries[failed.author].solution).tests;
-                let diff = patch::render(project, &tests.with_code(&Solution::new(), project));
+                let diff = patch::render(project, &tests.on_original_code(project));
                 json!({ "number": failed.author + 1, "diff": text::clip(&diff, 6_000), "output": failed.output })
             })
             .collect();
-        let misfits = entry.rival_tests.len()
-            - passed
-            - entry.rival_tests.iter().filter(|it| it.outcome == TestOutcome::Failed).count();
+        let misfits = entry.rival_tests.len() - passed - entry.failed_rival_tests().count();
         json!({
             "diff": entry.patch,
             "measured": measured,
@@ -146,7 +140,7 @@ impl Judging<'_> {
         let task = context.task(Some(&tools), embed!("solve/review"), vars);
         let task = Task { shared: Some(self.brief(context)?), max_tokens: Some(JUDGE_TOKENS), ..task };
         let accept = async |reply: ReviewReply, _| {
-            let failed = entry.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Failed);
+            let failed = entry.failed_rival_tests();
             Ok(Some(Review {
                 is_rejected: matches!(reply.verdict, Verdict::Reject),
                 reason: kept(&reply.reason),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::job::Job;
 use super::measures::OwnTests;
-use super::record::{Judgement, RunRecord, Submission, TestOutcome};
+use super::record::{Judgement, RunRecord, Submission};
 use crate::text::markdown::{escape, fenced};
 
 /// With its head first.
@@ -32,10 +32,7 @@ pub fn table(run: &RunRecord) -> Vec<Vec<String>> {
             .to_owned(),
             match entry.rival_tests.len() {
                 0 => "-".to_owned(),
-                all => format!(
-                    "{} of {all}",
-                    entry.rival_tests.iter().filter(|it| it.outcome == TestOutcome::Passed).count()
-                ),
+                all => format!("{} of {all}", entry.passed_rival_tests().count()),
             },
             entry.code_lines().to_string(),
             entry.measures.lint_findings().map_or("-".into(), |found| found.to_string()),
@@ -142,9 +139,16 @@ pub fn render(job: &Job, run: &RunRecord) -> String {
     let row = |cells: &Vec<String>| {
         format!("| {} |\n", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
     };
-    let rows: Vec<String> = table(run).iter().map(row).collect();
+    let table = table(run);
+    let rows: Vec<String> = table.iter().map(row).collect();
     let result = match why_no_winner(run) {
-        None => format!("{}\n\n{}{}|\n{}", escape(&run.why), rows[0], "|---".repeat(11), rows[1..].concat()),
+        None => format!(
+            "{}\n\n{}{}|\n{}",
+            escape(&run.why),
+            rows[0],
+            "|---".repeat(table[0].len()),
+            rows[1..].concat()
+        ),
         Some(why) => format!("{why}\n"),
     };
     let list =

@@ -25,7 +25,7 @@ pub fn reliance(
     task: &str,
     project: &Project,
 ) -> Option<String> {
-    let tests = added_code(project, &author.tests.with_code(&Solution::new(), project));
+    let tests = added_code(project, &author.tests.on_original_code(project));
     let (code, rivals_code) = (added_code(project, &author.code), added_code(project, &rival.code));
     let task = task.to_lowercase();
 
@@ -69,7 +69,7 @@ pub fn reliance(
 
 /// Whether a solution's tests read a file of its code as text.
 pub fn reads_source(parts: &Parts, project: &Project) -> bool {
-    let tests = added_code(project, &parts.tests.with_code(&Solution::new(), project));
+    let tests = added_code(project, &parts.tests.on_original_code(project));
     let reads = re!(r"\bopen\(|read_text|readFile|read_to_string|include_str!|\bgrep\b|\bcat\b");
     let names_code = |statement: &str| {
         let mut programs =

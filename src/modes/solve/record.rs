@@ -112,6 +112,15 @@ impl Submission {
         self.measures.fault.is_none()
     }
 
+    pub fn passed_rival_tests(&self) -> impl Iterator<Item = &RivalTests> {
+        self.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Passed)
+    }
+
+    /// Without those that fit only their author's code.
+    pub fn failed_rival_tests(&self) -> impl Iterator<Item = &RivalTests> {
+        self.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Failed)
+    }
+
     pub fn is_rejected(&self) -> bool {
         self.review.as_ref().is_some_and(|review| review.is_rejected)
     }
@@ -120,7 +129,7 @@ impl Submission {
     pub fn is_proven(&self) -> bool {
         self.measures.mends_tests
             || self.measures.own_tests == OwnTests::Proven
-            || self.rival_tests.iter().any(|tests| tests.outcome == TestOutcome::Passed)
+            || self.passed_rival_tests().next().is_some()
     }
 
     /// An entry from an earlier release has no tests in its patch, and no count of its own.

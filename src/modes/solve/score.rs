@@ -17,6 +17,9 @@ pub const PARTS: [(&str, f64); 7] = [
     ("the benchmark", 30.0),
 ];
 
+/// One entry's points for each of [`PARTS`].
+pub type Points = [f64; PARTS.len()];
+
 /// The entries that the judge has not rejected, and the matches between them.
 pub struct Field<'a> {
     /// All entries of the run.
@@ -67,7 +70,7 @@ impl Field<'_> {
 
     /// The authors of the tests that count against an entry.
     pub fn counted_failures(&self, entry: &Submission) -> Vec<usize> {
-        let failed = entry.rival_tests.iter().filter(|tests| tests.outcome == TestOutcome::Failed);
+        let failed = entry.failed_rival_tests();
         let is_wrong =
             |author: &usize| entry.review.as_ref().is_some_and(|review| review.wrong_tests.contains(author));
         failed
@@ -92,7 +95,7 @@ impl Field<'_> {
     /// Each player's points for each of [`PARTS`]. They add up to at most 100.
     ///
     /// A measure is the field's best as a share of the entry's own, damped so that trifles count little.
-    pub fn points(&self, ratings: &[f64], has_bench: bool) -> Vec<[f64; 7]> {
+    pub fn points(&self, ratings: &[f64], has_bench: bool) -> Vec<Points> {
         let all = || self.players.iter().map(|at| &self.entries[*at]);
         let penalties: Vec<i32> = all().map(|entry| self.penalty(entry)).collect();
         let least_penalty = penalties.iter().copied().min().unwrap_or(0);
