@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 
 use super::call_log::{SavedEvidence, SavedResult, ToolCall};
 use super::output::{ToolError, ToolOutput};
+use super::record;
 use super::reply;
+use super::task::Remarks;
 use super::task::{Objection, Task, Tries};
 use super::toolbox::{Toolbox, needs_earlier_calls};
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Tool;
 use crate::meter::Journal;
+use crate::meter::StepRecorder;
 use crate::model::{Call, Procedure, Profile, Reply, Request, SUBMIT, Stop, ToolResult, ToolSpec, Turn};
 use crate::prompt::{self, embed};
 use crate::{progress, text};
@@ -39,6 +42,11 @@ struct Conversation<'a> {
     finishing: bool,
     cuts: u32,
     shrinks: u32,
+    step: StepRecorder<'a>,
+    /// How many of the request's turns the transcript has.
+    transcribed: usize,
+    /// How many of the owner's remarks the agent has been told.
+    remarks_told: usize,
 }
 
 impl Task<'_> {
@@ -70,7 +78,13 @@ async fn run<T>(
     let limits = &models.model_config.config.limits;
     let mut conversation = Conversation::new(task, schema)?;
     let mut tries = Tries::default();
-    for turn in 1..=limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS) {
+    // A remark earns the turn that it costs.
+    let (mut turn, most_turns) = (0, limits.turns.get().saturating_add(GRACE_TURNS + MAX_CUTS + MAX_SHRINKS));
+    while turn < most_turns.saturating_add(conversation.remarks_told as u32) {
+        turn += 1;
+        if let Some(remarks) = conversation.untold_remarks(false)? {
+            conversation.request.turns.push(Turn::User(remarks));
+        }
         let is_short =
             models.meter.is_near_cap() || task.until.is_some_and(|until| std::time::Instant::now() > until);
         if !conversation.granted.is_empty()
@@ -88,16 +102,31 @@ async fn run<T>(
             }
             None => reply.calls.is_empty().then(|| reply.text.clone()),
         };
+        conversation.look_for_remarks().await;
         let mut objection = None;
         if let Some(answer) = answer {
-            match accept(&answer, tries).await {
+            // Checking a reply costs money and takes time, so a remark may come before it or during it.
+            let mut accepted = None;
+            if !conversation.has_untold_remarks() {
+                accepted = Some(accept(&answer, tries).await);
+                conversation.look_for_remarks().await;
+            }
+            let Some(accepted) = accepted.filter(|it| it.is_err() || !conversation.has_untold_remarks())
+            else {
+                let remarks = conversation.untold_remarks(true)?;
+                conversation.respond(reply, remarks).await?;
+                continue;
+            };
+            match accepted {
                 Ok(accepted) => return Ok(accepted),
                 Err(why) if tries.is_last() => {
+                    record::sent_back(conversation.step, &why);
                     bail!(unusable(task, &format!("gave no usable reply in three tries: {why}")))
                 }
                 Err(why) => {
                     let shown = text::one_line(&prompt::without_marks(&why));
                     progress::step(format!("sent back: {}", text::clip(&shown, 160)));
+                    record::sent_back(conversation.step, &why);
                     objection = Some(why);
                     tries = tries.next();
                 }
@@ -179,8 +208,23 @@ impl<'a> Conversation<'a> {
             shares_opening: task.shared.is_some(),
             ..Request::default()
         };
-        let mut conversation =
-            Self { task, toolbox, granted, request, profile, typed, finishing: false, cuts: 0, shrinks: 0 };
+        let step =
+            task.models.meter.recorder.start_step(&task.agent.role.to_string(), task.models.model_config.env);
+        step.transcribe("System", &request.system);
+        let mut conversation = Self {
+            task,
+            toolbox,
+            granted,
+            request,
+            profile,
+            typed,
+            finishing: false,
+            cuts: 0,
+            shrinks: 0,
+            step,
+            transcribed: 0,
+            remarks_told: 0,
+        };
         conversation.start("")?;
         Ok(conversation)
     }
@@ -199,6 +243,8 @@ impl<'a> Conversation<'a> {
             .iter()
             .map(|text| text::clip(&self.task.models.model_config.env.scrub_secrets(text), room));
         self.request.turns = shared.map(Turn::User).collect();
+        self.transcribed = 0;
+        self.remarks_told = 0;
         self.say(self.task.template, vars)?;
         if !notes.is_empty() {
             self.say(embed!("engine/resume"), json!({ "notes": notes }))?;
@@ -226,8 +272,32 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
+    async fn look_for_remarks(&self) {
+        if let Some(remarks) = self.task.remarks {
+            remarks.look().await;
+        }
+    }
+
+    fn has_untold_remarks(&self) -> bool {
+        self.task.remarks.is_some_and(|remarks| remarks.found().len() > self.remarks_told)
+    }
+
+    /// The message with the remarks that the agent has not been told yet, if there are any.
+    fn untold_remarks(&mut self, has_replied: bool) -> Result<Option<String>> {
+        let found = self.task.remarks.map(Remarks::found).unwrap_or_default();
+        let Some(untold @ [_, ..]) = found.get(self.remarks_told..) else { return Ok(None) };
+        self.remarks_told = found.len();
+        untold.iter().for_each(|remark| record::remark(self.step, remark));
+        let submit = self.typed && !self.request.tools.is_empty();
+        let vars = json!({ "remarks": untold, "has_replied": has_replied, "submit": submit });
+        let message = prompt::render(embed!("engine/remarks"), &vars)?;
+        Ok(Some(self.task.models.model_config.env.scrub_secrets(&message)))
+    }
+
     /// The next whole reply, or `None` if the request had to change and must be made again.
     async fn next(&mut self) -> Result<Option<Reply>> {
+        record::request(self.step, &self.request.turns[self.transcribed..]);
+        self.transcribed = self.request.turns.len();
         let reply = match self.task.models.complete(&self.task.agent.model, &self.request).await {
             Err(error) if error.cause == Cause::TooLarge && self.shrinks < MAX_SHRINKS => {
                 progress::step("the request was too large; making it smaller");
@@ -238,6 +308,7 @@ impl<'a> Conversation<'a> {
             }
             reply => reply?,
         };
+        record::reply(self.step, &reply, self.task.models.model_config.config);
         match reply.stop {
             Stop::Length if self.cuts == MAX_CUTS => {
                 bail!(unusable(self.task, "was cut off at the limit on output three times"))
@@ -320,6 +391,9 @@ impl<'a> Conversation<'a> {
         objection: Option<&str>,
     ) -> SavedResult {
         let output = self.run_if_allowed(index, call, objection).await;
+        if call.name != SUBMIT {
+            record::tool_call(self.step, &call.name, &call.arguments, &output);
+        }
         let env = self.task.models.model_config.env;
         let evidence = if self.toolbox.is_some_and(Toolbox::keeps_call_log) {
             match output.as_ref().ok().and_then(ToolOutput::evidence) {

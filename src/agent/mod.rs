@@ -9,6 +9,8 @@ mod problem_files;
 mod workspace_files;
 
 mod library;
+mod published;
+mod record;
 mod reply;
 mod schema;
 mod search;
@@ -18,7 +20,8 @@ mod view;
 
 pub use call_log::ToolCall;
 pub use library::Excerpt;
+pub use published::{Fact, PublishedWork};
 pub use schema::schema_for;
 pub use search::Search;
-pub use task::{Ending, Objection, Task, Tries};
+pub use task::{Ending, Objection, Remarks, Task, Tries};
 pub use toolbox::{DraftChecker, Toolbox};

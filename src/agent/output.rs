@@ -3,6 +3,7 @@
 
 use super::command::is_broken;
 use super::library::Excerpt;
+use super::published::{self, Fact};
 use super::search::ServiceHits;
 use crate::prompt::{data, data_text, embed};
 use crate::sandbox::{CommandOutput, ExitReason, describe_exit};
@@ -15,6 +16,7 @@ pub type ToolError = String;
 pub enum ToolOutput {
     Search {
         own_sources: Vec<Excerpt>,
+        published: Vec<Fact>,
         web: Vec<ServiceHits>,
     },
     /// A part of a web page, or of a file under `sources/`.
@@ -73,7 +75,7 @@ impl ToolOutput {
     /// The result as the model is shown it.
     pub fn render(&self) -> String {
         match self {
-            Self::Search { own_sources, web } => render_search(own_sources, web),
+            Self::Search { own_sources, published, web } => render_search(own_sources, published, web),
             Self::Source(view) | Self::WorkingFile(view) => view.render(),
             Self::Downloaded { path, bytes } => format!("Saved {} as {path}.", count(*bytes, "byte")),
             Self::Wrote { path } => format!("Wrote {path}."),
@@ -86,7 +88,8 @@ impl ToolOutput {
     /// The text that came from outside the model, which a critic may quote as evidence. `None` if there is none.
     pub fn evidence(&self) -> Option<String> {
         match self {
-            Self::Search { own_sources, web } => {
+            // The lab's own retelling of a source is no evidence.
+            Self::Search { own_sources, published: _, web } => {
                 let found = web.iter().filter_map(|service| service.hits.as_ref().ok());
                 let lists = found.filter(|hits| !hits.is_empty()).map(|hits| hit_list(hits));
                 join_as_shown(own_sources.iter().map(excerpt_text).chain(lists).collect())
@@ -173,10 +176,13 @@ fn hit_list(hits: &[Hit]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn render_search(own_sources: &[Excerpt], web: &[ServiceHits]) -> String {
+fn render_search(own_sources: &[Excerpt], facts: &[Fact], web: &[ServiceHits]) -> String {
     let mut parts: Vec<String> = own_sources.iter().map(render_excerpt).collect();
     if own_sources.is_empty() {
         parts.push("Nothing in this problem's own sources matches.".into());
+    }
+    if !facts.is_empty() {
+        parts.push(published::render(facts));
     }
     for ServiceHits { service, hits } in web {
         parts.push(match hits {

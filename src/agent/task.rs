@@ -1,5 +1,6 @@
 //! One job for one agent. `conversation.rs` runs it, through [`Task::write`] and [`Task::ask`].
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::toolbox::Toolbox;
@@ -44,6 +45,15 @@ pub enum Ending {
     AsAsked,
 }
 
+/// What the owner has said about a problem since its phase began.
+pub trait Remarks {
+    /// Looks for new ones.
+    fn look(&self) -> LocalBoxFuture<'_, ()>;
+
+    /// All that have been found, oldest first.
+    fn found(&self) -> Vec<String>;
+}
+
 /// One job for one agent, which starts blank.
 pub struct Task<'a> {
     pub agent: &'a Agent,
@@ -60,6 +70,8 @@ pub struct Task<'a> {
     /// A lower limit on output than the config's.
     pub max_tokens: Option<u64>,
     pub ending: Ending,
+    /// `None` for an agent that is not shown the brief, such as the fact-checker.
+    pub remarks: Option<&'a dyn Remarks>,
 }
 
 impl<'a> Task<'a> {
@@ -75,6 +87,7 @@ impl<'a> Task<'a> {
             temperature: None,
             max_tokens: None,
             ending: Ending::Document,
+            remarks: None,
         }
     }
 }

@@ -11,13 +11,17 @@ use super::arguments::{self, parse};
 use super::call_log::ToolCall;
 use super::library::Excerpt;
 use super::output::{ToolError, ToolOutput};
+use super::problem_files::ProblemFiles;
+use super::published::PublishedWork;
+use super::record;
 use super::schema::arguments_for;
 use super::search::Search;
 use super::view::{FOUND_BYTES, view_document};
-use super::{problem_files, workspace_files};
+use super::workspace_files;
 use crate::env::Env;
 use crate::lab::agent::Tool;
 use crate::lab::problem::SOURCES;
+use crate::meter::StepRecorder;
 use crate::model::ToolSpec;
 use crate::prompt::embed;
 use crate::sandbox::{Sandbox, Workspace};
@@ -36,6 +40,9 @@ pub trait DraftChecker {
 /// The tools of one agent, with the workspace that they share.
 pub struct Toolbox<'a> {
     checker: Option<&'a dyn DraftChecker>,
+    published: &'a dyn PublishedWork,
+    /// The files and folders of the problem that the agent may not read, by their paths in the lab.
+    hidden: Vec<String>,
     search: Search<'a>,
     sandbox: &'a Sandbox,
     /// Each distinct call that worked, with its query, command, path or link.
@@ -57,9 +64,11 @@ pub(super) fn needs_earlier_calls(tool: Tool) -> bool {
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(search: Search<'a>, sandbox: &'a Sandbox) -> Self {
+    pub fn new(search: Search<'a>, published: &'a dyn PublishedWork, sandbox: &'a Sandbox) -> Self {
         Self {
             checker: None,
+            published,
+            hidden: Vec::new(),
             search,
             sandbox,
             activity: RefCell::default(),
@@ -77,6 +86,11 @@ impl<'a> Toolbox<'a> {
     /// Offers the `check` tool.
     pub fn with_checker(self, checker: &'a dyn DraftChecker) -> Self {
         Self { checker: Some(checker), ..self }
+    }
+
+    /// Keeps these files and folders from the `read` tool.
+    pub fn without_files(self, hidden: Vec<String>) -> Self {
+        Self { hidden, ..self }
     }
 
     /// Numbers each call for the model, and keeps it for [`Toolbox::logged_calls`].
@@ -106,9 +120,12 @@ impl<'a> Toolbox<'a> {
         Some(ToolSpec { name: tool.to_string(), description: text::one_line(description), schema })
     }
 
+    fn slug(&self) -> Option<&str> {
+        self.search.problem.map(|problem| problem.slug.as_str())
+    }
+
     pub(super) async fn run(&self, tool: Tool, arguments: &Value) -> Result<ToolOutput, ToolError> {
-        let subject = ["query", "url", "path", "command"].iter().find_map(|name| arguments[name].as_str());
-        progress::step(format!("{tool} {}", text::clip(&text::one_line(subject.unwrap_or_default()), 100)));
+        progress::step(format!("{tool} {}", text::clip(&text::one_line(record::subject_of(arguments)), 100)));
         // The span has no arguments, since they are a part of the model's reply.
         self.dispatch(tool, arguments).instrument(tracing::debug_span!("tool", name = %tool)).await
     }
@@ -141,7 +158,7 @@ impl<'a> Toolbox<'a> {
         self.record_activity(Tool::Search, &query);
         let (own_sources, web) =
             tokio::join!(self.search.search_sources(&query, FOUND_BYTES), self.search.search_web(&query));
-        Ok(ToolOutput::Search { own_sources, web })
+        Ok(ToolOutput::Search { own_sources, published: self.published.search(&query, self.slug()), web })
     }
 
     async fn fetch(
@@ -179,9 +196,13 @@ impl<'a> Toolbox<'a> {
             return workspace_files::read(workspace, &path, &part).map(ToolOutput::WorkingFile);
         }
         let problem = self.search.problem.ok_or("there are no files")?;
-        problem_files::read(self.search.files, problem, &path, &part, |link| {
-            self.record_activity(Tool::Read, link)
-        })
+        let readable = ProblemFiles {
+            files: self.search.files,
+            problem,
+            published: self.published,
+            hidden: &self.hidden,
+        };
+        readable.read(&path, &part, |link| self.record_activity(Tool::Read, link))
     }
 
     /// Writes a text file for the agent. One that is there already keeps its line endings.
@@ -248,17 +269,24 @@ impl<'a> Toolbox<'a> {
     /// Searches and reads on behalf of a model that has no tools. See [`Search::search_and_read`].
     pub async fn search_and_read(&self, topic: &str, query: &str, bytes: usize) -> Vec<Excerpt> {
         let excerpts = self.search.search_and_read(topic, query, bytes).await;
-        for excerpt in &excerpts {
-            self.record_activity(Tool::Read, &excerpt.link);
-        }
+        let mut links: Vec<&str> = excerpts.iter().map(|excerpt| excerpt.link.as_str()).collect();
+        links.dedup();
+        links.iter().for_each(|link| self.record_activity(Tool::Read, link));
+        record::read_for_model(self.engine_step(), query, &links);
         excerpts
     }
 
     /// Makes a call on behalf of a model that has no tools. Gives its number in the call log, and its evidence.
     pub async fn run_and_log(&self, tool: Tool, arguments: &Value) -> (Option<usize>, Option<String>) {
-        let evidence = self.run(tool, arguments).await.ok().and_then(|output| output.evidence());
+        let output = self.run(tool, arguments).await;
+        record::tool_call(self.engine_step(), &tool.to_string(), arguments, &output);
+        let evidence = output.ok().and_then(|output| output.evidence());
         let evidence = evidence.map(|text| self.env().scrub_secrets(&text));
         (self.log_call(ToolCall::new(tool, arguments, evidence.clone())), evidence)
+    }
+
+    fn engine_step(&self) -> StepRecorder<'_> {
+        self.search.models.meter.recorder.engine_step(self.env())
     }
 
     pub(super) fn keeps_call_log(&self) -> bool {

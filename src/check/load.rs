@@ -1,5 +1,6 @@
 //! Getting one cited source: a web page, a file of the lab, or what a script prints.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -12,18 +13,21 @@ use crate::document::{self, Document};
 use crate::evidence::receipt::{Access, SourceCheck};
 use crate::evidence::report::{Claims, UNLINKED, UNLISTED};
 use crate::evidence::{Cited, Source};
+use crate::lab::problem;
 use crate::text::{self, re};
 use crate::web::FetchError;
 
 /// Raise this when a reader gives other text for the same bytes, so that no source seems to have changed.
 const READER_VERSION: u32 = 2;
+/// How many of a script's data files a receipt has the hash of.
+const MAX_HASHED_DATA: usize = 50;
 /// What a browser or GitHub shows for a folder.
 const FOLDER_PAGES: [&str; 6] =
     ["README.md", "readme.md", "README.rst", "README.txt", "README", "index.html"];
 
 pub enum LoadedSource {
     /// With, for a page on the web, whether a server answered.
-    Ready(Cited, Option<bool>),
+    Ready(Box<Cited>, Option<bool>),
     /// A script that is still to be run, by its path.
     Script(String),
 }
@@ -50,7 +54,7 @@ fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
 
 /// `link` has no fragment.
 pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSource {
-    let without = |status, why| LoadedSource::Ready(absent(link, status, why), None);
+    let without = |status, why| LoadedSource::Ready(absent(link, status, why).into(), None);
     if link.starts_with(UNLINKED) {
         without(Access::Unreadable, "the reference has no link")
     } else if link.starts_with(UNLISTED) {
@@ -61,7 +65,7 @@ pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSourc
         without(Access::Unreadable, "only http, https and relative links are followed")
     } else {
         file(link, check_context)
-            .unwrap_or_else(|(status, why)| LoadedSource::Ready(absent(link, status, why), None))
+            .unwrap_or_else(|(status, why)| LoadedSource::Ready(absent(link, status, why).into(), None))
     }
 }
 
@@ -78,7 +82,7 @@ async fn page(url: &str, check_context: &CheckContext<'_>) -> LoadedSource {
         Err(FetchError::Unreachable(why)) => (absent(url, Access::Unreadable, why), Some(false)),
         Err(FetchError::Refused(why)) => (absent(url, Access::Unreadable, why), None),
     };
-    LoadedSource::Ready(cited, was_reached)
+    LoadedSource::Ready(cited.into(), was_reached)
 }
 
 fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, (Access, String)> {
@@ -109,7 +113,7 @@ fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, (A
         return Err(unreadable("the writer made this file, so it proves nothing; cite a script or a source"));
     }
     let document = document::read(&path, None, &bytes).map_err(|why| unreadable(&why))?;
-    Ok(LoadedSource::Ready(present(link, &bytes, document), None))
+    Ok(LoadedSource::Ready(present(link, &bytes, document).into(), None))
 }
 
 /// What the script at `path` prints when it is run again.
@@ -123,7 +127,14 @@ pub async fn script(
         Ok(rerun) => rerun,
         Err(why) => return Ok(absent(link, Access::Dead, why)),
     };
+    let mut data = BTreeMap::new();
+    for input in scripts::data_of(path, check_context.files)?.iter().take(MAX_HASHED_DATA) {
+        if let Some((_, name)) = problem::split(input) {
+            data.insert(name.to_owned(), text::sha256(&check_context.files.existing_bytes(input)?));
+        }
+    }
     let check = SourceCheck {
+        data,
         sha256: check_context.files.bytes(path)?.map(|bytes| text::sha256(&bytes)),
         text_sha256: Some(text::sha256(output.as_bytes())),
         ..SourceCheck::new(link, Access::Read)

@@ -12,4 +12,4 @@ mod verify;
 pub use context::CheckContext;
 pub use fact_checker::{Rulings, needs_ruling, rule};
 pub use links::resolve;
-pub use verify::{Verification, verify};
+pub use verify::{Verification, read_sources, verify};

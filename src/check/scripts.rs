@@ -109,8 +109,15 @@ pub fn files_beside(path: &str, files: &dyn Files) -> Result<Vec<(String, String
     Ok(texts)
 }
 
-fn command_for(interpreter: &str, name: &str) -> String {
-    format!("{interpreter} './{}'", name.replace('\'', r"'\''"))
+/// The command that runs a script in its workspace. `None` for any other file.
+pub fn command_for(name: &str) -> Option<String> {
+    Some(format!("{} './{}'", interpreter(name)?, name.replace('\'', r"'\''")))
+}
+
+/// A script's folder, and the command that runs it there.
+fn folder_and_command<'p>(path: &'p str, files: &dyn Files) -> Option<(&'p str, String)> {
+    let folder = folder_of(path, files)?;
+    Some((folder, command_for(&path[folder.len() + 1..])?))
 }
 
 /// The data that a script reads: the addresses of its downloads, and the paths of the sources that it names.
@@ -140,15 +147,14 @@ pub async fn make_image(
     check_context: &CheckContext<'_>,
 ) -> Result<Result<Vec<u8>, String>> {
     for script in cited {
-        let Some((folder, interpreter)) = folder_of(script, check_context.files).zip(interpreter(script))
-        else {
+        let Some((folder, command)) = folder_and_command(script, check_context.files) else {
             continue;
         };
         let Ok(workspace) = prepare(folder, check_context).await? else { continue };
-        let (name, script) = (&path[folder.len() + 1..], &script[folder.len() + 1..]);
+        let name = &path[folder.len() + 1..];
         // The copy that was kept must not pass for a new one.
         _ = workspace.place(name).map(std::fs::remove_file);
-        if run(&workspace, &command_for(interpreter, script)).await?.end != ExitReason::Exited(0) {
+        if run(&workspace, &command).await?.end != ExitReason::Exited(0) {
             continue;
         } else if workspace.place(name).is_ok_and(|place| place.exists()) {
             let image =
@@ -165,14 +171,14 @@ pub async fn rerun(
     claims: &Claims,
     check_context: &CheckContext<'_>,
 ) -> Result<Result<(String, Origins), String>> {
-    let Some((folder, interpreter)) = folder_of(path, check_context.files).zip(interpreter(path)) else {
+    let Some((folder, command)) = folder_and_command(path, check_context.files) else {
         return Ok(Err("it is not a script of an artifact".into()));
     };
     let workspace = match prepare(folder, check_context).await? {
         Ok(workspace) => workspace,
         Err(why) => return Ok(Err(why)),
     };
-    let command = command_for(interpreter, &path[folder.len() + 1..]);
+
     let ran = run(&workspace, &command).await?;
     if ran.end != ExitReason::Exited(0) {
         return Ok(Err(format!(

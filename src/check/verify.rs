@@ -32,7 +32,21 @@ pub async fn verify(claims: Claims, check_context: &CheckContext<'_>) -> Result<
             "split it, or put each link in the sentence that it supports",
         ));
     }
-    let links = claims.sources();
+    let (cited, outage) = load_all(&claims.sources(), &claims, check_context).await?;
+    Ok(Verification { receipt: check_claims(&claims, &cited, check_context.passed), outage })
+}
+
+/// What each link leads to now. A page that cannot be reached is unreadable, whoever is at fault.
+pub async fn read_sources(links: &[String], check_context: &CheckContext<'_>) -> Result<Vec<Cited>> {
+    Ok(load_all(links, &Claims::default(), check_context).await?.0)
+}
+
+/// Scripts are tested for the figures that `claims` take from them. The error is that of an outage.
+async fn load_all(
+    links: &[String],
+    claims: &Claims,
+    check_context: &CheckContext<'_>,
+) -> Result<(Vec<Cited>, Option<Error>)> {
     let mut seen = HashSet::new();
     let addresses: Vec<&str> =
         links.iter().map(|link| address(link)).filter(|address| seen.insert(*address)).collect();
@@ -44,10 +58,10 @@ pub async fn verify(claims: Claims, check_context: &CheckContext<'_>) -> Result<
         let cited = match loaded {
             LoadedSource::Ready(cited, was_reached) => {
                 reached.extend(was_reached);
-                cited
+                *cited
             }
             // One at a time, since each has a time limit.
-            LoadedSource::Script(path) => load::script(address, &path, &claims, check_context).await?,
+            LoadedSource::Script(path) => load::script(address, &path, claims, check_context).await?,
         };
         by_address.insert(address, cited);
     }
@@ -67,6 +81,5 @@ pub async fn verify(claims: Claims, check_context: &CheckContext<'_>) -> Result<
         }
         None => load::absent(link, Access::Unreadable, "the document has too many sources"),
     };
-    let cited: Vec<Cited> = links.iter().map(cited).collect();
-    Ok(Verification { receipt: check_claims(&claims, &cited, check_context.passed), outage })
+    Ok((links.iter().map(cited).collect(), outage))
 }

@@ -12,6 +12,7 @@ use super::{
     add, audit, calibrate, doctor, export, hunt, init, log, logging, next, problem, research, run, site,
     skills, solve, status, verify,
 };
+use super::{published, trail};
 use crate::env::Env;
 use crate::error::{Error, ErrorKind};
 use crate::ops::problem::Transition;
@@ -56,7 +57,15 @@ enum Command {
     Status(status::Args),
     /// Show the log, with costs
     Log(log::Args),
-    /// Add a remark to a problem's brief, which also unblocks it
+    /// Show what the agents searched for, read and ran, and what each step cost
+    Trail(trail::Args),
+    /// Get a checked answer to a question about a published report
+    Ask(published::WishArgs),
+    /// Have a published report changed as you say, with new research if that needs it
+    Revise(published::WishArgs),
+    /// Check published reports against their sources now, and redo what no longer holds
+    Refresh(published::RefreshArgs),
+    /// Add a remark to a problem's brief, which reaches a running phase and also unblocks it
     Say(problem::SayArgs),
     /// Overrule one finding, or the whole of the last verdict
     Accept(problem::AcceptArgs),
@@ -158,6 +167,10 @@ async fn dispatch(command: Command, terminal: &Terminal) -> Result<()> {
         Command::Next(args) => next::run(args, terminal).await,
         Command::Status(args) => status::run(args, terminal).await,
         Command::Log(args) => log::run(args, terminal).await,
+        Command::Trail(args) => trail::run(args, terminal).await,
+        Command::Ask(args) => published::ask(args, terminal).await,
+        Command::Revise(args) => published::revise(args, terminal).await,
+        Command::Refresh(args) => published::refresh(args, terminal).await,
         Command::Say(args) => problem::say(args, terminal).await,
         Command::Accept(args) => problem::accept(args, terminal).await,
         Command::Unblock(args) => problem::change(Transition::Unblock, args, terminal).await,

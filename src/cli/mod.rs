@@ -16,6 +16,7 @@ mod manual;
 mod next;
 mod problem;
 mod progress;
+mod published;
 mod research;
 mod run;
 mod screen;
@@ -25,6 +26,7 @@ mod solve;
 mod status;
 mod summary;
 mod terminal;
+mod trail;
 mod verify;
 
 pub use app::main;

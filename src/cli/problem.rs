@@ -41,7 +41,15 @@ pub async fn change(transition: Transition, args: Args, terminal: &Terminal) -> 
 }
 
 pub async fn say(args: SayArgs, terminal: &Terminal) -> Result<()> {
-    print(&terminal.call(Say { problem: args.problem, text: args.text.join(" ") }).await?, terminal);
+    let update = terminal.call(Say { problem: args.problem, text: args.text.join(" ") }).await?;
+    print(&update, terminal);
+    if update.takes_requests {
+        let slug = &update.slug;
+        terminal.screen.print(&format!(
+            "The remark is in its brief, but no work follows from it. For an answer, use `unstuck ask {slug} \"…\"`. \
+             To change the report, use `unstuck revise {slug} \"…\"`."
+        ));
+    }
     Ok(())
 }
 

@@ -16,12 +16,15 @@ pub struct Args {
     brief: BriefArgs,
     #[command(flatten)]
     place: LabArgs,
+    /// Pause after the plan, until `unstuck resume`
+    #[arg(long)]
+    review_plan: bool,
 }
 
-pub async fn run(Args { brief, place }: Args, terminal: &Terminal) -> Result<()> {
+pub async fn run(Args { brief, place, review_plan }: Args, terminal: &Terminal) -> Result<()> {
     let started = Instant::now();
     let result = terminal
-        .call(Research { brief: brief.into_input()?, lab: place.lab, no_push: place.no_push })
+        .call(Research { brief: brief.into_input()?, lab: place.lab, no_push: place.no_push, review_plan })
         .await?;
     let text = result.report.as_ref().map(|(_, report)| format!("\n{report}")).unwrap_or_default();
     terminal.screen.result(&text, &result);

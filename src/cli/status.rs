@@ -48,8 +48,11 @@ fn action_items(items: &[ActionItem]) -> String {
             item.critique.as_deref().unwrap_or_default().lines().filter(|line| !line.trim().is_empty());
         text.extend(critique.take(CRITIQUE_LINES).map(|line| format!("    {}\n", clip(line, 400))));
         if let Some(file) = &item.file {
-            let verb =
-                if matches!(item.kind, ActionKind::Result | ActionKind::Question) { "See" } else { "Edit" };
+            let verb = if matches!(item.kind, ActionKind::Result | ActionKind::Question | ActionKind::Stale) {
+                "See"
+            } else {
+                "Edit"
+            };
             text += &format!("  {verb}: {file}\n");
         }
     }

@@ -48,7 +48,7 @@ impl Frontend for Terminal {
             if !wake.has_failed {
                 self.screen.print(&format!("        {}", text::one_line(&record.why)));
             }
-        } else if is_first && !wake.has_failed {
+        } else if is_first && !wake.has_failed && wake.is_idle {
             self.screen.print(&format!("idle: {}", wake.reason));
         }
     }

@@ -200,5 +200,6 @@ fn claim_check(result: &ClaimResult, figures: Vec<FigureCheck>, by_link: &CitedB
         quote: None,
         entry: claim.is_entry,
         is_bare: claim.is_bare,
+        outdated: None,
     }
 }

@@ -5,8 +5,11 @@
 //! 2. `claim_result` asks each [`Source`] of a claim where it has each figure and quotation.
 //! 3. `inherit` accounts for figures that repeat one which was verified elsewhere in the work.
 //! 4. `check_claims` gives each claim its status in the `receipt`, and `wording` and `findings` explain it.
+//!
+//! Later, [`changes()`] compares a receipt with its sources as they are then.
 
 mod additions;
+mod changes;
 mod check_claims;
 mod claim_result;
 mod clauses;
@@ -28,6 +31,7 @@ mod verified;
 mod wording;
 
 pub use additions::additions;
+pub use changes::{Change, changes};
 pub use check_claims::check_claims;
 pub use claim_result::Cited;
 pub use excerpt::position_of;

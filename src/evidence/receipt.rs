@@ -1,5 +1,6 @@
 //! What was checked and what came of it, as `verify --json` prints it and a verdict keeps it.
 
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
@@ -88,6 +89,9 @@ pub struct ClaimCheck {
     /// Whether it is only a quotation, so that a model has nothing to rule on.
     #[serde(skip)]
     pub is_bare: bool,
+    /// What its sources no longer bear out, for a page that shows it.
+    #[serde(skip)]
+    pub outdated: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -198,6 +202,9 @@ pub struct SourceCheck {
     pub reader: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// For a script, the hash of each file in `sources/` that it names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub data: BTreeMap<String, String>,
     /// The archived or open-access copy that stood in for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
@@ -218,6 +225,7 @@ impl SourceCheck {
             text_sha256: None,
             reader: None,
             why: None,
+            data: BTreeMap::new(),
             via: None,
             changed: None,
         }
@@ -240,7 +248,13 @@ impl ClaimCheck {
 
     /// Its status as a reader is told it, which for a claim in doubt is not `located`.
     pub fn label(&self) -> String {
-        if self.doubt.is_some() { DOUBTFUL.to_owned() } else { self.status.to_string() }
+        if self.outdated.is_some() {
+            "stale".to_owned()
+        } else if self.doubt.is_some() {
+            DOUBTFUL.to_owned()
+        } else {
+            self.status.to_string()
+        }
     }
 
     /// Lower is weaker.

@@ -124,5 +124,6 @@ fn as_claim(OwnReasoning { line, text, figures }: OwnReasoning) -> ClaimCheck {
         quote: None,
         entry: false,
         is_bare: false,
+        outdated: None,
     }
 }

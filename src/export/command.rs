@@ -11,7 +11,7 @@ use super::{pdf, word};
 use crate::error::Error;
 use crate::lab::files::Files;
 use crate::lab::problem::Problem;
-use crate::modes::research::{self, REPORT};
+use crate::modes::research::{PublishedReport, REPORT};
 use crate::ops::{Command, Session};
 use crate::site::{Targets, standalone_page};
 use crate::text::markdown;
@@ -60,21 +60,16 @@ impl Command for Export {
                 "`unstuck status` shows how far it is"
             ));
         };
-        let evidence = research::published_report(&snapshot.files, &problem, &report);
-        let (report, targets) = (lab.env.scrub_secrets(&report), Targets::new(&snapshot, &problem, None));
-        let audits = snapshot.audits().winces();
-        let winces: Vec<&String> =
-            evidence.artifacts.iter().filter_map(|path| audits.get(&problem.path(path))).collect();
-        let warnings: Vec<String> = winces
-            .iter()
-            .map(|why| format!("The owner's audit found fault with work that this report rests on: {why}"))
-            .chain(evidence.edit_warning.map(str::to_owned))
-            .collect();
+        let published = PublishedReport::beside(report, &snapshot.files, &problem);
+        let (report, targets) =
+            (lab.env.scrub_secrets(&published.text), Targets::new(&snapshot, &problem, None));
+        let winces = snapshot.audits().winces();
+        let warnings = published.warnings(|path| winces.get(&problem.path(path)).cloned());
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         let html = || {
-            let vars = json!({ "winces": winces, "is_older": evidence.is_older, "edit_warning": evidence.edit_warning });
-            standalone_page(REPORT, &report, &evidence.receipt, &targets, vars)
+            let vars = json!({ "warnings": warnings, "is_older": published.receipt.is_none() });
+            standalone_page(REPORT, &report, &published.shown_receipt(), &targets, vars)
                 .map(|page| lab.env.scrub_secrets(&page))
         };
         let docx = || {

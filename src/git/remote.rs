@@ -16,6 +16,7 @@ const CONTROL: &str = "refs/unstuck/control";
 const FETCH: [&str; 3] = ["fetch", "--quiet", "--no-tags"];
 const PUSH: [&str; 4] = ["push", "--quiet", "--atomic", "--no-follow-tags"];
 
+const QUICK: Duration = Duration::from_secs(10);
 /// How many missing objects are asked for in one command line.
 const OBJECTS_PER_FETCH: usize = 2_000;
 
@@ -27,7 +28,18 @@ impl Repo {
 
     /// A fetch for a person who is waiting at a terminal.
     pub async fn quick_fetch(&self, upstream: &Upstream) -> Result<Option<Oid>> {
-        self.fetch_with(upstream, &[], Duration::from_secs(10)).await
+        self.fetch_with(upstream, &[], QUICK).await
+    }
+
+    /// A quick fetch if the branch has moved. It takes the checkout's lock only then.
+    pub async fn fetch_if_moved(&self, upstream: &Upstream) -> Result<()> {
+        let listed = self.run(&["ls-remote", "--", &upstream.remote, &upstream.branch], QUICK).await?;
+        let listed = listed.map_err(|output| cannot_fetch(upstream, &output))?;
+        if !self.remote_tip(upstream).is_some_and(|tip| listed.starts_with(tip.to_string().as_bytes())) {
+            let _lock = self.lock_checkout().await?;
+            self.quick_fetch(upstream).await?;
+        }
+        Ok(())
     }
 
     /// This repository with all its history. It is opened anew, since git2 reads where a shallow one ends only once.

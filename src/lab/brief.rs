@@ -4,6 +4,7 @@ use time::Date;
 
 use super::fields::{self, FrontMatter};
 
+use super::watch_days::WatchDays;
 use crate::error::FileError;
 use crate::text::{self, markdown, re};
 
@@ -22,6 +23,42 @@ pub struct Brief {
     pub title: String,
     /// The brief without its front matter.
     pub text: String,
+    /// A mistake in these stops only the work that needs them.
+    pub settings: Result<BriefSettings, FileError>,
+}
+
+/// The keys of the front matter that the engine reads. `None` leaves it to the config.
+#[derive(Debug, Clone, Copy)]
+pub struct BriefSettings {
+    pub watch: Option<WatchDays>,
+    pub auto_refresh: Option<bool>,
+    pub review_plan: bool,
+}
+
+impl BriefSettings {
+    fn read(front: &FrontMatter) -> Result<Self, FileError> {
+        fn value<T>(
+            front: &FrontMatter,
+            key: &str,
+            parse: fn(&str) -> Result<T, String>,
+        ) -> Result<Option<T>, FileError> {
+            let Some((line, word)) = front.get(key).filter(|(_, word)| !word.is_empty()) else {
+                return Ok(None);
+            };
+            let error = |fix| FileError::at(line, format!("`{word}` cannot be `{key}`"), fix);
+            parse(fields::bare(word)).map(Some).map_err(error)
+        }
+        let switch = |word: &str| match word.to_lowercase().as_str() {
+            "true" | "yes" | "on" => Ok(true),
+            "false" | "no" | "off" => Ok(false),
+            _ => Err("write `true` or `false`".to_owned()),
+        };
+        Ok(Self {
+            watch: value(front, "watch", str::parse)?,
+            auto_refresh: value(front, "auto_refresh", switch)?,
+            review_plan: value(front, "review_plan", switch)?.unwrap_or(false),
+        })
+    }
 }
 
 impl Brief {
@@ -43,15 +80,20 @@ impl Brief {
                 "write the question or problem to work on",
             ));
         };
-        Ok(Self { mode, title: text::clip(&title, 160), text: front.body.trim().to_owned() })
+        Ok(Self {
+            mode,
+            title: text::clip(&title, 160),
+            text: front.body.trim().to_owned(),
+            settings: BriefSettings::read(&front),
+        })
     }
 }
 
-/// A brief with this mode in its front matter.
-pub fn with_mode(file: &str, mode: &str) -> String {
+/// A brief with this key in its front matter. Of two equal keys the first counts, so it overrules one that is there.
+pub fn with_setting(file: &str, key: &str, value: &str) -> String {
     match FrontMatter::parse(file) {
-        Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\nmode: {mode}\n"), 1),
-        _ => format!("---\nmode: {mode}\n---\n\n{file}"),
+        Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\n{key}: {value}\n"), 1),
+        _ => format!("---\n{key}: {value}\n---\n\n{file}"),
     }
 }
 
@@ -69,6 +111,24 @@ pub fn without_corrections(text: &str) -> String {
     };
     let kept = text.lines().enumerate().filter(|(at, _)| !(lines.start - 1..lines.end).contains(at));
     kept.map(|(_, line)| format!("{line}\n")).collect()
+}
+
+/// The remarks that `new` has and `old` lacks, if the two files differ in nothing else.
+pub fn added_remarks(old: &str, new: &str) -> Option<Vec<String>> {
+    let remarks = |file: &str| -> Vec<String> {
+        let section = markdown::section_text(file, |title| title.eq_ignore_ascii_case(CORRECTIONS));
+        section.unwrap_or_default().lines().map(text::one_line).filter(|line| !line.is_empty()).collect()
+    };
+    let [old_rest, new_rest] = [old, new].map(|file| text::one_line(&without_corrections(file)));
+    let added = remarks(new).strip_prefix(&remarks(old)[..])?.to_vec();
+    let words = |line: &String| markdown::item(line).map_or(line.as_str(), |(_, words)| words).to_owned();
+    (old_rest == new_rest && !added.is_empty()).then(|| added.iter().map(words).collect())
+}
+
+pub fn remove_remark(file: &str, remark: &str) -> String {
+    markdown::edit_section(file, CORRECTIONS, |lines| {
+        lines.retain(|line| !line.ends_with(&format!(": {remark}")))
+    })
 }
 
 #[cfg(test)]

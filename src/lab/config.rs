@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::files::{self, Files};
 use super::money::Usd;
 use super::vocabulary;
+use super::watch_days::WatchDays;
 use crate::env::Env;
 use crate::error::FileError;
 use crate::text::lenient_toml::{TomlFile, mend_booleans};
@@ -32,6 +33,10 @@ pub struct Config {
     pub scout: bool,
     pub max_active: NonZeroUsize,
     pub max_blocked: Option<usize>,
+    #[serde(deserialize_with = "watch_days")]
+    pub watch: WatchDays,
+    /// Whether a report that is found to be stale is refreshed without being asked.
+    pub auto_refresh: bool,
     pub models: Models,
     pub providers: BTreeMap<String, Provider>,
     pub prices: BTreeMap<String, Price>,
@@ -213,6 +218,8 @@ impl Default for Config {
             scout: true,
             max_active: NonZeroUsize::MIN,
             max_blocked: None,
+            watch: WatchDays::DEFAULT,
+            auto_refresh: false,
             models: Models::default(),
             providers: BTreeMap::new(),
             prices: BTreeMap::new(),
@@ -340,6 +347,15 @@ fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = String>>(
 ) -> Result<Option<T>, D::Error> {
     let text = String::deserialize(from)?;
     text.parse().map(Some).map_err(|fix| serde::de::Error::custom(format!("`{text}` is unknown; {fix}")))
+}
+
+/// A number of days, a time in a string, or `false`.
+fn watch_days<'de, D: Deserializer<'de>>(from: D) -> Result<WatchDays, D::Error> {
+    let text = match toml::Value::deserialize(from)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    text.parse().map_err(|fix| serde::de::Error::custom(format!("`{text}` cannot be `watch`; {fix}")))
 }
 
 fn phase_minutes<'de, D: Deserializer<'de>>(from: D) -> Result<NonZeroU32, D::Error> {

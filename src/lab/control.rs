@@ -9,7 +9,9 @@ use time::serde::rfc3339;
 use super::money::Usd;
 use super::notice::{Outbox, UnknownFields};
 use super::record::Spend;
+use super::record::WATCH_PHASE;
 use super::tally::Spent;
+use super::watch::Watches;
 
 pub const FILE: &str = "control.json";
 /// The subject of a lease on the right to scout. No problem's name starts with `_`.
@@ -38,6 +40,8 @@ pub struct Control {
     pub landed: Option<String>,
     /// What the lab had spent when that wake landed.
     pub spent: Spent,
+    #[serde(skip_serializing_if = "Watches::is_empty")]
+    pub watches: Watches,
     pub serial: u64,
     /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
     recent: Vec<String>,
@@ -81,6 +85,11 @@ pub fn subject(problem: Option<&str>) -> &str {
 }
 
 impl Lease {
+    /// A check of a published problem calls no model, and does not count toward `max_active`.
+    pub fn is_watch(&self) -> bool {
+        self.phase == WATCH_PHASE
+    }
+
     pub fn problem(&self) -> Option<&str> {
         (!self.subject.starts_with('_')).then_some(&self.subject)
     }
@@ -121,6 +130,7 @@ impl Control {
         let leases: Vec<Lease> = other.leases.into_iter().filter(|lease| !self.holds(&lease.id)).collect();
         self.leases.extend(leases);
         self.outbox.merge(other.outbox);
+        self.watches.merge(other.watches);
         self.spent.keep_larger(other.spent);
         self.last_wake = self.last_wake.max(other.last_wake);
     }

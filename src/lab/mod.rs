@@ -17,6 +17,7 @@ pub mod pool;
 pub mod problem;
 pub mod readme;
 pub mod record;
+pub mod request;
 pub mod rubric;
 pub mod skill;
 pub mod slug;
@@ -24,6 +25,9 @@ pub mod state;
 pub mod tag;
 pub mod takeover;
 pub mod tally;
+pub mod trail;
+pub mod watch;
+pub mod watch_days;
 mod words;
 pub mod workflow;
 

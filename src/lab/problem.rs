@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::brief::Brief;
+use super::brief::BriefSettings;
 use super::files::{self, Files};
 use super::state::State;
 use super::{config, rubric};
@@ -32,6 +33,16 @@ pub fn folder(slug: &str) -> String {
 
 pub fn path(slug: &str, name: &str) -> String {
     format!("{FOLDER}/{slug}/{name}")
+}
+
+/// The problem that a path in the lab belongs to, and the rest of the path.
+pub fn split(path: &str) -> Option<(&str, &str)> {
+    path.strip_prefix(FOLDER)?.strip_prefix('/')?.split_once('/')
+}
+
+/// Whether a path in the lab is below a problem's `sources/`.
+pub fn is_source(path: &str) -> bool {
+    split(path).and_then(|(_, name)| name.split_once('/')).is_some_and(|(top, _)| top == SOURCES)
 }
 
 /// A folder whose name starts with `_` or `.` is a person's template or scratch space.
@@ -69,6 +80,10 @@ impl Problem {
     /// Fails if a source is not on this machine, so that no model is paid to work without it.
     pub fn check_sources(&self, files: &dyn Files) -> Result<(), FileError> {
         Ok(files.walk(&self.path(SOURCES)).iter().try_for_each(|path| files.check_available(path))?)
+    }
+
+    pub fn settings(&self) -> Result<BriefSettings, FileError> {
+        self.brief.settings.clone().map_err(|error| error.in_file(&self.path(BRIEF)))
     }
 
     pub fn path(&self, name: &str) -> String {

@@ -11,6 +11,7 @@ use crate::text::{self, re};
 pub const SCOUT_PHASE: &str = "scout";
 pub const PAUSE_PHASE: &str = "pause";
 pub const SETTLE_PHASE: &str = "settle";
+pub const WATCH_PHASE: &str = "watch";
 
 /// What a phase used.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,7 +97,7 @@ impl Record {
         let trailers: String = (trailers.into_iter().chain(models).chain(counts))
             .filter_map(|(key, value)| Some(format!("{key}: {}\n", text::one_line(&value?))))
             .collect();
-        let why = text::clip(&sanitize_commit_text(&self.why), 700);
+        let why = text::clip(&sanitize_commit_text(&self.why), 1500);
         let parts = [self.subject(), why, trailers];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }

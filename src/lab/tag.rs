@@ -53,6 +53,14 @@ impl Tag {
         Self::new("error").with_notice(|cause| cause?.needs_person().then_some(NoticeKind::Error));
     pub const AUDIT: Self =
         Self::new("audit").with_notice(|cause| cause.is_none().then_some(NoticeKind::Audit));
+    /// A published report no longer agrees with its sources.
+    pub const STALE: Self = Self::new("stale").with_notice(|_| Some(NoticeKind::Result));
+    /// A published report has a new version. One with a cause was only mended by code, which is no news.
+    pub const REVISED: Self = Self::new("revised")
+        .with_notice(|cause| cause.is_none().then_some(NoticeKind::Result))
+        .with_result("is revised. Read what changed.", "CHANGES.md");
+    /// A request about a published problem was given up.
+    pub const DECLINED: Self = Self::new("declined").with_notice(|_| Some(NoticeKind::Result));
     pub const DOCTOR: Self = Self::new("doctor");
 
     /// A tag of which the owner is not told.

@@ -9,6 +9,7 @@ use super::files::{self, Files};
 use super::money::Usd;
 use super::problem::{self, Inputs};
 use super::record::{PAUSE_PHASE, Record, SCOUT_PHASE, SETTLE_PHASE};
+use super::request;
 use super::state::Status;
 use super::tag::Tag;
 use crate::cause::Cause;
@@ -64,7 +65,7 @@ pub struct ProblemTally {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "fault")]
     pub error: Option<LastError>,
-    /// The hash of its folder, if its last wake left it published. While that holds, the folder need not be read.
+    /// The hash of its folder, if its last wake left it published with no request waiting. While that holds, the folder need not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     published: Option<String>,
     /// Otherwise the hashes of its brief, spec and state. By these or the one above, a renamed folder is recognised.
@@ -257,7 +258,8 @@ impl Tally {
         account.usd += cost;
         account.last_wake = self.wakes;
         account.error = error;
-        let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published);
+        let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published)
+            && !request::has_pending(files, slug);
         account.published = files.id(&problem::folder(slug)).filter(|_| is_published);
         account.known_by = if is_published { Vec::new() } else { identifying_hashes(files, slug) };
         if stopped {
@@ -277,7 +279,8 @@ impl Tally {
     ) -> impl Iterator<Item = (Option<&'t str>, &'t LastError)> {
         let is_wanted = |slug: &str| {
             files.exists(&problem::folder(slug))
-                && problem::state(files, slug).is_ok_and(|state| !state.status.is_inactive())
+                && problem::state(files, slug)
+                    .is_ok_and(|state| !state.status.is_inactive() || request::has_pending(files, slug))
         };
         let own =
             self.problems.iter().filter_map(|(slug, account)| Some((slug.as_str(), account.error.as_ref()?)));
@@ -285,15 +288,25 @@ impl Tally {
         own.chain(self.scout.error.iter().map(|error| (None, error)))
     }
 
+    /// Whether a problem's folder is as a wake left it published. `None` if no wake did.
+    pub fn is_as_published(&self, files: &dyn Files, slug: &str) -> Option<bool> {
+        let hash = self.problems.get(slug)?.published.as_ref()?;
+        Some(files.id(&problem::folder(slug)).as_ref() == Some(hash))
+    }
+
+    /// The names that a problem has had, the present one last.
+    pub fn names_of(&self, slug: &str) -> Vec<String> {
+        [self.account(slug).former_names, vec![slug.to_owned()]].concat()
+    }
+
     pub fn statuses(&self, files: &dyn Files) -> Statuses {
-        let read =
-            |slug: String| match self.problems.get(&slug).and_then(|account| account.published.as_ref()) {
-                Some(hash) if files.id(&problem::folder(&slug)).as_ref() == Some(hash) => {
-                    Some((slug, Some(Status::Published)))
-                }
-                _ if !problem::exists(files, &slug) => None,
-                _ => Some((slug.clone(), problem::state(files, &slug).ok().map(|state| state.status))),
-            };
+        let read = |slug: String| {
+            if self.is_as_published(files, &slug) == Some(true) {
+                return Some((slug, Some(Status::Published)));
+            }
+            let status = problem::state(files, &slug).ok().map(|state| state.status);
+            problem::exists(files, &slug).then_some((slug, status))
+        };
         files.list(problem::FOLDER).into_iter().filter_map(read).collect()
     }
 

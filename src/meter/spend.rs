@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 
 use super::journal::Journal;
 use super::prices::{Rates, Usage};
+use super::recorder::Recorder;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::config::ModelName;
@@ -25,6 +26,7 @@ pub struct Meter {
     freed: Notify,
     calls: Cell<u64>,
     pub journal: Rc<Journal>,
+    pub recorder: Recorder,
 }
 
 /// The right to make one call.
@@ -54,12 +56,18 @@ impl Meter {
             freed: Notify::new(),
             calls: Cell::default(),
             journal,
+            recorder: Recorder::default(),
         }
     }
 
     /// What this wake has spent. A replayed call adds its model and nothing else.
     pub fn spend(&self) -> Spend {
         self.spend.borrow().clone()
+    }
+
+    /// How many calls this wake has begun.
+    pub fn calls(&self) -> u64 {
+        self.calls.get()
     }
 
     pub fn replayed(&self, model: &str) {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 use time::{Date, OffsetDateTime};
 
+use crate::agent::{PublishedWork, Remarks};
 use crate::agent::{Search, Task, Toolbox};
 use crate::lab::agent::Agent;
 use crate::lab::config::Config;
@@ -32,6 +33,9 @@ pub struct Context<'a> {
     pub sandbox: &'a Sandbox,
     pub web: &'a Web,
     pub services: &'a [SearchService],
+    pub published: &'a dyn PublishedWork,
+    /// `None` for work that nobody can add a remark to.
+    pub remarks: Option<&'a dyn Remarks>,
 }
 
 impl<'a> Context<'a> {
@@ -42,7 +46,11 @@ impl<'a> Context<'a> {
     /// Keep the toolbox after the task to learn what the agent did: see [`Toolbox::summary`] and
     /// [`Toolbox::workspace_outputs`].
     pub(super) fn toolbox(&self, problem: Option<&'a Problem>) -> Toolbox<'a> {
-        Toolbox::new(Search::new(self.files, problem, self.web, self.services, self.models), self.sandbox)
+        Toolbox::new(
+            Search::new(self.files, problem, self.web, self.services, self.models),
+            self.published,
+            self.sandbox,
+        )
     }
 
     /// A job for this context's agent. Nothing is sent until you await [`Task::write`] for a Markdown document, or
@@ -67,7 +75,7 @@ impl<'a> Context<'a> {
     ) -> Task<'a> {
         vars["today"] = self.began.to_string().into();
         vars["small"] = self.profile().short_prompts.into();
-        Task { tools, ..Task::new(self.agent, self.models, template, vars) }
+        Task { tools, remarks: self.remarks, ..Task::new(self.agent, self.models, template, vars) }
     }
 
     /// The sizes and switches that suit the model which this context's agent would call now.

@@ -3,6 +3,7 @@
 use super::{PhaseSpec, mode};
 use crate::lab::agent::Role;
 use crate::lab::defaults::PREFERENCES;
+use crate::lab::record::WATCH_PHASE;
 use crate::lab::record::{PAUSE_PHASE, SCOUT_PHASE, SETTLE_PHASE};
 use crate::lab::rubric;
 use crate::lab::tag::Tag;
@@ -16,6 +17,10 @@ pub const IDLE: PhaseSpec = PhaseSpec::new("idle", &[], &[]);
 pub const SETTLE: PhaseSpec = PhaseSpec::new(SETTLE_PHASE, &[], &[Tag::ERROR]);
 pub const BLOCK: PhaseSpec = PhaseSpec::new("block", &[], &[Tag::BLOCKED]);
 pub const PAUSE: PhaseSpec = PhaseSpec::new(PAUSE_PHASE, &[], &[Tag::PAUSED]);
+/// Checks a published problem against its sources. It calls no model, and commits only if it finds something.
+pub const WATCH: PhaseSpec = PhaseSpec::new(WATCH_PHASE, &[], &[Tag::STALE, Tag::REVISED]);
+/// Takes the place of a block for a published problem, which stays published.
+pub const DECLINE: PhaseSpec = PhaseSpec::new("decline", &[], &[Tag::DECLINED]);
 pub const SCOUT: PhaseSpec = PhaseSpec::new(SCOUT_PHASE, &[Role::Scout], &[SCOUTED]).reading(&[PREFERENCES]);
 pub const AUDIT: PhaseSpec = PhaseSpec::new("audit", &[], &[Tag::AUDIT]);
 pub const CALIBRATE: PhaseSpec =
@@ -24,7 +29,8 @@ pub const CALIBRATE: PhaseSpec =
 pub const EXTRACT: PhaseSpec = PhaseSpec::new("extract", &[Role::Planner], &[SKILL]);
 pub const DOCTOR: PhaseSpec = PhaseSpec::new("doctor", &[Role::Planner], &[Tag::DOCTOR]);
 
-const ALL: &[PhaseSpec] = &[IDLE, SETTLE, BLOCK, PAUSE, SCOUT, AUDIT, CALIBRATE, EXTRACT, DOCTOR];
+const ALL: &[PhaseSpec] =
+    &[IDLE, SETTLE, BLOCK, PAUSE, SCOUT, AUDIT, CALIBRATE, EXTRACT, DOCTOR, WATCH, DECLINE];
 
 /// The lab's phases, then those of every mode.
 fn all_phases() -> impl Iterator<Item = &'static PhaseSpec> {

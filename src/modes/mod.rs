@@ -9,15 +9,18 @@ mod mode;
 mod outcome;
 mod page;
 mod phase;
+mod published;
 pub mod research;
 pub mod review;
 pub mod solve;
 
 pub use context::Context;
 pub use mode::{
-    DEFAULT_MODE, Mode, Next, Question, Registered, Step, Summary, Trigger, all, named, of, of_brief,
+    DEFAULT_MODE, Mode, Next, Question, Registered, Step, Summary, Trigger, WatchJob, Watched, all, named,
+    new_watch, of, of_brief,
 };
 pub use outcome::Outcome;
 pub use page::PageWriter;
 pub use phase::PhaseSpec;
+pub use published::PublishedProblems;
 pub use research::scout;

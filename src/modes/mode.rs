@@ -6,12 +6,15 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 
 use super::{Context, Outcome, PageWriter, PhaseSpec};
+use crate::agent::Fact;
 use crate::cause::Cause;
 use crate::error::{FileError, suggest};
 use crate::lab::brief::Brief;
 use crate::lab::fields;
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
+use crate::lab::request::PendingRequest;
+use crate::lab::watch::{Missed, Watch, WatchReason};
 
 /// The mode of a brief that has no `mode:` line.
 pub const DEFAULT_MODE: &str = "research";
@@ -37,6 +40,41 @@ pub trait Mode: Sync {
 
     /// Whether `next` is to be asked about a problem that is paused or stopped, as when a last report is owed.
     fn has_work_while_stopped(&self, _files: &dyn Files, _problem: &Problem, _now: OffsetDateTime) -> bool {
+        false
+    }
+
+    /// What to do about a request for a published problem.
+    fn next_for_request(&self, problem: Problem, _request: &PendingRequest) -> Next {
+        Next::Wait(format!("{} takes no requests, since its mode is {}", problem.slug, self.name()))
+    }
+
+    /// Checks a published problem against its sources, without a model. `None` if the mode has nothing to check.
+    fn watch<'a>(
+        &self,
+        _job: &'a WatchJob,
+        _problem: &'a Problem,
+        _context: &'a Context<'a>,
+    ) -> Option<LocalBoxFuture<'a, Result<Watched>>> {
+        None
+    }
+
+    /// Whether a published problem rests on something that can change without a push to its `sources/`.
+    fn needs_routine_checks(&self, _files: &dyn Files, _problem: &Problem) -> bool {
+        false
+    }
+
+    /// The words by which a search of the lab finds a published problem.
+    fn published_text(&self, _files: &dyn Files, _problem: &Problem) -> String {
+        String::new()
+    }
+
+    /// What such a search may show of it: the claims that were checked and still hold.
+    fn published_facts(&self, _files: &dyn Files, _problem: &Problem) -> Vec<Fact> {
+        Vec::new()
+    }
+
+    /// Whether another problem may read and cite this file of the problem, which is given by its path in the lab.
+    fn is_citable(&self, _files: &dyn Files, _problem: &Problem, _path: &str) -> bool {
         false
     }
 
@@ -125,6 +163,22 @@ impl Step {
     }
 }
 
+/// One check of a published problem.
+#[derive(Debug, Clone)]
+pub struct WatchJob {
+    pub slug: String,
+    pub reason: WatchReason,
+    /// The sources that the last check could not read.
+    pub missed: Missed,
+}
+
+#[derive(Default)]
+pub struct Watched {
+    /// `None` if there is no news.
+    pub outcome: Option<Outcome>,
+    pub missed: Missed,
+}
+
 #[derive(Default)]
 pub struct Summary {
     /// How far the work has got, such as `M2` or `round 7`.
@@ -133,6 +187,8 @@ pub struct Summary {
     pub question: Option<Question>,
     /// Why the last piece of work failed, to show if the problem is blocked.
     pub critique: Option<String>,
+    /// What no longer holds in its published result.
+    pub stale: Option<Question>,
 }
 
 pub struct Question {
@@ -162,6 +218,15 @@ pub fn named(word: &str) -> Result<&'static dyn Mode, String> {
 
 pub fn of(problem: &Problem) -> Result<&'static dyn Mode, FileError> {
     of_brief(&problem.brief).map_err(|error| error.in_file(&problem.path(BRIEF)))
+}
+
+/// The record that a published problem agreed with its sources at this time.
+pub fn new_watch(files: &dyn Files, slug: &str, now: OffsetDateTime) -> Watch {
+    let mut watch = Watch::new(files, slug, now);
+    if let Ok(problem) = Problem::load(files, slug) {
+        watch.is_self_contained = of(&problem).is_ok_and(|mode| !mode.needs_routine_checks(files, &problem));
+    }
+    watch
 }
 
 pub fn of_brief(brief: &Brief) -> Result<&'static dyn Mode, FileError> {

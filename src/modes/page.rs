@@ -26,6 +26,9 @@ pub trait PageWriter {
         vars: Value,
     ) -> Result<Option<String>>;
 
+    /// Writes a page that shows the words by which two Markdown texts differ, and gives the link to it.
+    fn comparison(&mut self, page: &str, title: &str, old: &str, new: &str) -> Result<String>;
+
     /// Why the owner rejected this file in an audit, if they did.
     fn audit_objection(&self, name: &str) -> Option<String>;
 }

@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use crate::lab::agent::Role;
 use crate::lab::files::Files;
 use crate::lab::problem;
+use crate::lab::request;
 use crate::lab::tag::Tag;
 
 /// Two phases are equal if their names are.
@@ -35,7 +36,9 @@ impl PhaseSpec {
     pub fn inputs(&self, slug: Option<&str>, files: &dyn Files) -> Vec<String> {
         let mut paths = Vec::new();
         if let Some(slug) = slug {
-            paths.extend(files.list(&problem::folder(slug)).iter().map(|name| problem::path(slug, name)));
+            // A second question must not void the answer to the first.
+            let names = files.list(&problem::folder(slug)).into_iter().filter(|name| name != request::FOLDER);
+            paths.extend(names.map(|name| problem::path(slug, &name)));
         }
         paths.extend(self.roles.iter().map(|role| role.path()));
         paths.extend(self.shared_inputs.iter().map(|path| path.to_string()));

@@ -92,7 +92,10 @@ pub(super) struct NewProblem {
 impl NewProblem {
     pub fn read(input: BriefInput, wanted_mode: Option<&'static dyn Mode>, dir: &Path) -> Result<Self> {
         let GivenBrief { origin, mut file, folder } = GivenBrief::read(input.text, dir)?;
-        let parsed = Brief::parse(&file).and_then(|brief| Ok((modes::of_brief(&brief)?, brief)));
+        let parsed = Brief::parse(&file).and_then(|brief| {
+            brief.settings.clone()?;
+            Ok((modes::of_brief(&brief)?, brief))
+        });
         let (own_mode, brief) = match (parsed, origin) {
             (Ok(parsed), _) => parsed,
             (Err(error), Some(origin)) => bail!(error.in_file(&origin)),
@@ -110,7 +113,7 @@ impl NewProblem {
                     "change that line, or use `unstuck add`",
                 ));
             }
-            file = brief::with_mode(&file, mode.name());
+            file = brief::with_setting(&file, "mode", mode.name());
         }
 
         // A problem's folder brings its sources and its name along.
@@ -159,7 +162,10 @@ impl NewProblem {
     fn is_in(&self, files: &Snapshot) -> Result<bool> {
         // A lab may hold the brief from before such files were named in it.
         let given = self.file.split("\n## Files left out\n").next().unwrap_or_default();
-        if !files.text(&problem::path(&self.slug, BRIEF))?.is_some_and(|brief| brief.starts_with(given)) {
+        // After the review of its plan, the command may be given again without the flag.
+        let starts = [given.to_owned(), brief::with_setting(given, "review_plan", "true")];
+        let stored = files.text(&problem::path(&self.slug, BRIEF))?;
+        if !stored.is_some_and(|brief| starts.iter().any(|start| brief.starts_with(start))) {
             return Ok(false);
         }
         // Git may store a source with other line endings than it has on disk.

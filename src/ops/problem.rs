@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use time::Date;
 
 use super::request::Command;
 use super::session::Session;
@@ -9,7 +10,9 @@ use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::brief;
 use crate::lab::changes::Changes;
+use crate::lab::files::Files;
 use crate::lab::problem::{self, BRIEF, Problem, STATE};
+use crate::lab::request::{self, PendingRequest};
 use crate::lab::state::{State, Status};
 use crate::modes::{self, Trigger, hunt, research};
 use crate::text;
@@ -25,6 +28,9 @@ pub struct ProblemUpdate {
     /// Whether the next wake writes a final report on it.
     #[serde(skip)]
     pub owes_report: bool,
+    /// Whether it has a report that can be asked about and revised.
+    #[serde(skip)]
+    pub takes_requests: bool,
     /// Whether scheduled wakes see the change only after a push.
     #[serde(skip)]
     pub needs_push: bool,
@@ -37,7 +43,9 @@ impl ProblemUpdate {
     fn read(lab: &Lab, slug: String) -> Result<Self> {
         let snapshot = lab.snapshot()?;
         let readiness = snapshot.readiness(&slug);
+        let has_report = snapshot.files.exists(&problem::path(&slug, research::REPORT));
         Ok(Self {
+            takes_requests: has_report && readiness.status() == Status::Published,
             slug,
             status: readiness.status(),
             commit: snapshot.head.to_string(),
@@ -78,7 +86,7 @@ impl Transition {
         };
         match (self, state.status) {
             (_, Status::Published) => {
-                Err("to reopen it, set `status` and `current_milestone` in its state.md")
+                Err("for more work on a report, use `unstuck ask`, `unstuck revise` or `unstuck refresh`")
             }
             (Self::Unblock | Self::Resume, Status::Blocked) => Ok(resumed(0)),
             (Self::Unblock, status) if status.is_inactive() => Err("use `unstuck resume`"),
@@ -94,6 +102,11 @@ impl Transition {
     /// It commits nothing if the state stays the same.
     pub(super) async fn commit(self, lab: &Lab, slug: &str) -> Result<()> {
         let (snapshot, now) = (lab.snapshot()?, lab.env.now()?);
+        if matches!(self, Self::Stop | Self::Drop)
+            && let Some(changes) = withdrawal(&snapshot.files, slug, now.date())?
+        {
+            return lab.commit(&changes, &format!("Give up what was asked of {slug}")).await;
+        }
         let mut before = problem::state(&snapshot.files, slug)?;
         // The remote refused this problem's files, so only the tally could record its block.
         let is_refused =
@@ -123,6 +136,21 @@ impl Transition {
         });
         lab.commit(&changes, &format!("{} {slug}", self.verb())).await
     }
+}
+
+/// For a problem that has been published, the changes that give up its open revision and the requests that wait.
+fn withdrawal(files: &dyn Files, slug: &str, today: Date) -> Result<Option<Changes>> {
+    let revision =
+        Problem::load(files, slug).ok().and_then(|problem| research::abandon(files, &problem, today));
+    let mut changes = revision.unwrap_or_default();
+    for PendingRequest { path, text, .. } in request::pending(files, slug)? {
+        changes.delete(path);
+        let remark = research::request_as_remark(&text);
+        if problem::brief(files, slug).is_ok_and(|brief| brief.text.contains(&remark)) {
+            changes.edit(problem::path(slug, BRIEF), move |file| brief::remove_remark(file, &remark));
+        }
+    }
+    Ok(Some(changes).filter(|changes| !changes.is_empty()))
 }
 
 pub struct ChangeStatus {

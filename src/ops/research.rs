@@ -9,9 +9,10 @@ use serde_json::json;
 use super::add::{BriefInput, NewProblem};
 use super::init;
 use super::request::Command;
-use super::run::wake_until_idle;
+use super::run::{MAX_WAKES, wake_until_idle};
 use super::session::Session;
 use super::wake_report::WakeBatch;
+use crate::lab::brief;
 use crate::lab::files::Files;
 use crate::lab::money::Usd;
 use crate::lab::problem;
@@ -19,14 +20,13 @@ use crate::lab::state::Status;
 use crate::modes::research::{self, REPORT};
 use crate::wake::WakeOptions;
 
-/// Far more than any spec needs; it ends a loop that a stream of pushes could keep going.
-const MAX_WAKES: usize = 200;
-
 pub struct Research {
     pub brief: BriefInput,
     /// The lab to use or to make. By default it is the one that the session is in.
     pub lab: Option<PathBuf>,
     pub no_push: bool,
+    /// Whether the work pauses after the plan.
+    pub review_plan: bool,
 }
 
 pub struct Researched {
@@ -55,6 +55,9 @@ impl Command for Research {
 
     async fn run(self, session: &Session<'_>) -> Result<Researched> {
         let mut new = NewProblem::read(self.brief, Some(&research::Research), session.dir)?;
+        if self.review_plan {
+            new.file = brief::with_setting(&new.file, "review_plan", "true");
+        }
         let lab = init::open_or_make(self.lab.as_deref(), session).await?;
         new.avoid_slug_of_another(&lab)?;
         new.commit_if_new(&lab).await?;

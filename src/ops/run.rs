@@ -11,6 +11,9 @@ use crate::modes::job::{AdHocJob, JobResult};
 use crate::modes::lab_phases::SETTLE;
 use crate::wake::{Lab, Landed, WakeOptions, WakeResult};
 
+/// Far more than any spec needs; it ends a loop that a stream of pushes could keep going.
+pub(super) const MAX_WAKES: usize = 200;
+
 pub struct Run {
     /// The one problem to work on.
     pub problem: Option<String>,
@@ -33,13 +36,23 @@ impl Command for Run {
 /// Wakes until a wake is idle or fails, at most `max_wakes` times.
 pub(super) async fn wake_until_idle(
     lab: &Lab,
-    mut options: WakeOptions,
+    options: WakeOptions,
     max_wakes: usize,
     session: &Session<'_>,
 ) -> Result<WakeBatch> {
+    wake_while(lab, options, session, |done| done.len() < max_wakes).await
+}
+
+/// Wakes until a wake is idle or fails, or `goes_on` says no. That is given the wakes so far.
+pub(super) async fn wake_while(
+    lab: &Lab,
+    mut options: WakeOptions,
+    session: &Session<'_>,
+    goes_on: impl Fn(&[WakeReport]) -> bool,
+) -> Result<WakeBatch> {
     let interrupt = session.frontend.interrupt()?;
     let (mut wakes, mut error) = (Vec::new(), None);
-    while wakes.len() < max_wakes && error.is_none() {
+    while error.is_none() && goes_on(&wakes) {
         let result = match lab.wake(&options, &interrupt).await {
             Ok(result) => result,
             Err(failure) => {

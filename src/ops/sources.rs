@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::disk::Disk;
 use crate::document;
 use crate::error::Error;
+use crate::lab::problem::{BRIEF, SPEC, STATE};
+use crate::modes::research;
 
 const MAX_FILE_BYTES: u64 = 20 << 20;
 /// How many of the files that are left out are named.
@@ -23,7 +26,11 @@ pub struct Sources {
     /// The files of a folder that were not taken, by their path in it, each with the reason.
     pub left_out: BTreeMap<String, String>,
     bytes: usize,
+    /// The folders of other problems that files were asked for from.
+    problems: BTreeMap<PathBuf, Option<EvidenceRule>>,
 }
+
+type EvidenceRule = Box<dyn Fn(&str) -> bool>;
 
 fn unusable(path: &Path, why: impl std::fmt::Display) -> Error {
     let hint = "give a PDF, a workbook, a Word or PowerPoint file, or a text, Markdown, HTML, CSV or JSON file, a folder of them, or an http(s) address";
@@ -46,6 +53,14 @@ impl Sources {
             return Ok(());
         }
         if !self.dir.join(path).is_dir() {
+            if self.is_unproven(path)? {
+                bail!(Error::usage(
+                    format!(
+                        "the source {given} cannot be used: it is a file of a problem that has passed no review"
+                    ),
+                    "give the problem's folder, from which its sources and its passed work are taken",
+                ));
+            }
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let bytes = self.read(path)?;
             document::read(&name, None, &bytes).map_err(|why| unusable(path, why))?;
@@ -72,6 +87,9 @@ impl Sources {
                 self.add_folder(&path, &format!("{prefix}{name}/"))?;
                 continue;
             }
+            if self.is_unproven(&path)? {
+                continue;
+            }
             let why = if !kind.is_file() {
                 "it is a symbolic link, or no regular file".to_owned()
             } else if entry.metadata()?.len() > MAX_FILE_BYTES {
@@ -94,6 +112,26 @@ impl Sources {
             self.left_out.insert(format!("{prefix}{name}"), why);
         }
         Ok(())
+    }
+
+    /// Whether a file is in the folder of a research problem, and is neither one of its sources nor work that passed.
+    fn is_unproven(&mut self, file: &Path) -> Result<bool> {
+        let Ok(file) = self.dir.join(file).canonicalize() else { return Ok(false) };
+        let is_problem = |folder: &&Path| [BRIEF, SPEC, STATE].iter().all(|name| folder.join(name).is_file());
+        let Some(folder) = file.ancestors().skip(1).filter(is_problem).last() else { return Ok(false) };
+        if !self.problems.contains_key(folder) {
+            let is_evidence =
+                research::evidence_in(&Disk(folder.to_owned())).map_err(|error| unusable(folder, error))?;
+            if is_evidence.is_some() {
+                tracing::info!(
+                    "of {}, only the sources and the work that passed can be used",
+                    folder.display()
+                );
+            }
+            self.problems.insert(folder.to_owned(), is_evidence.map(|rule| Box::new(rule) as EvidenceRule));
+        }
+        let name = file.strip_prefix(folder)?.to_string_lossy();
+        Ok(self.problems[folder].as_ref().is_some_and(|is_evidence| !is_evidence(&name)))
     }
 
     fn keep(&mut self, name: &str, bytes: Vec<u8>, origin: &Path) -> Result<()> {

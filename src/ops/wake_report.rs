@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::lab::money::Usd;
 use crate::lab::record::Record;
+use crate::wake::Lab;
 use crate::wake::WakeResult;
 
 #[derive(Debug, Clone, Serialize)]
@@ -23,6 +24,8 @@ pub struct WakeReport {
     /// Whether an error stopped the phase. The batch has that error.
     #[serde(skip)]
     pub has_failed: bool,
+    #[serde(skip)]
+    pub is_idle: bool,
 }
 
 impl WakeReport {
@@ -36,6 +39,7 @@ impl WakeReport {
             commit: result.landed.as_ref().map(|landed| landed.commit.to_string()),
             cost_usd: record.map(|record| record.spend.cost_usd).unwrap_or_default(),
             record: record.cloned(),
+            is_idle: decision.is_idle(),
             has_failed: result.error.is_some(),
         }
     }
@@ -52,4 +56,17 @@ pub struct WakeBatch {
     pub error: Option<Error>,
     #[serde(skip)]
     pub lab: PathBuf,
+}
+
+impl WakeBatch {
+    pub(super) fn empty(lab: &Lab) -> Self {
+        Self { last: None, wakes: Vec::new(), error: None, lab: lab.repo.root().to_owned() }
+    }
+
+    /// The first error stands.
+    pub(super) fn append(&mut self, later: Self) {
+        self.wakes.extend(later.wakes);
+        self.last = self.wakes.last().cloned();
+        self.error = self.error.take().or(later.error);
+    }
 }

@@ -13,6 +13,7 @@ use super::templates::Site;
 use super::{chart, prose};
 use crate::lab::problem::path;
 use crate::lab::readme::link_target;
+use crate::lab::trail;
 use crate::text;
 use crate::wake::{ActionItem, ActionKind, LabOverview, ProblemOverview, WakeOptions};
 
@@ -45,11 +46,19 @@ pub fn build(overview: &LabOverview, now: OffsetDateTime) -> Result<Site> {
             .map(|key| (key, vars[key].clone()));
         rows.push((status.is_inactive(), Reverse(account.last_wake), Value::from_iter(row)));
 
-        let own = items
-            .iter()
-            .filter(|item| item.problem.as_ref() == Some(slug) && item.kind != ActionKind::Result);
+        let own = items.iter().filter(|item| {
+            item.problem.as_ref() == Some(slug)
+                && ![ActionKind::Result, ActionKind::Stale].contains(&item.kind)
+        });
         vars["needs"] = own.map(|item| describe(item, &problems)).collect();
         vars["steps"] = history.steps.remove(slug).unwrap_or_default().into();
+        let trails = trail::read(&snapshot.files, &snapshot.tally.names_of(slug));
+        let trails = trails.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+        vars["traced"] = trails.iter().map(|trail| trail.wake.as_str()).collect();
+        if !trails.is_empty() {
+            let vars = json!({ "title": "How it was made", "problem": vars["title"], "trails": trails });
+            site.page(&path(slug, "trail.html"), "trail", vars)?;
+        }
         site.page(&path(slug, "index.html"), "problem", vars)?;
     }
     rows.sort_by_key(|(is_inactive, recency, _)| (*is_inactive, *recency));

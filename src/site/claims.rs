@@ -7,8 +7,11 @@ use crate::evidence::receipt::{ClaimCheck, FigureCheck, OwnReasoning, Receipt, S
 use crate::evidence::report::{Claim, Claims};
 use crate::text;
 
-fn meaning(claim: &ClaimCheck) -> &'static str {
-    match claim.status {
+fn meaning(claim: &ClaimCheck) -> String {
+    if let Some(change) = &claim.outdated {
+        return format!("This is out of date. {} Below is the evidence as it was.", escape(change));
+    }
+    let meaning = match claim.status {
         Status::Located if claim.doubt.is_some() => {
             "Code was unsure of this, and nobody has settled it. It is unchecked."
         }
@@ -20,7 +23,8 @@ fn meaning(claim: &ClaimCheck) -> &'static str {
         Status::Unreadable => "The source could not be read in full, so this is unchecked.",
         Status::Uncited => "A figure here has no source.",
         Status::Accepted => "A person overruled the finding on this.",
-    }
+    };
+    meaning.to_owned()
 }
 
 /// A button and what it opens. The browser's own popover needs no script, and works by keyboard.
@@ -113,7 +117,7 @@ pub fn marks(document: &str, receipt: &Receipt, is_borrowed: bool, linker: Linke
                 number,
                 place,
                 &checked.label(),
-                meaning(checked),
+                &meaning(checked),
                 &evidence::of_claim(checked, linker),
             ));
         } else if let Some(own) =

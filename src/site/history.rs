@@ -42,8 +42,9 @@ impl History {
             let slug = record.as_ref().and_then(|record| record.problem.as_deref()).unwrap_or(slug);
             let steps = history.steps.entry(slug.to_owned()).or_default();
             if steps.len() < MAX_STEPS {
+                let wake = record.as_ref().map(|record| record.wake.clone());
                 let (why, cost) = record.map(|record| (record.why, record.spend.cost_usd)).unzip();
-                steps.push(json!({ "time": text::minute(commit.time), "tag": tag, "summary": summary, "why": why, "cost": cost }));
+                steps.push(json!({ "time": text::minute(commit.time), "tag": tag, "summary": summary, "why": why, "cost": cost, "wake": wake }));
             }
         }
         Ok(history)

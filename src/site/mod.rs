@@ -4,6 +4,7 @@ mod build;
 mod chart;
 mod claims;
 mod command;
+mod comparison;
 mod evidence;
 mod history;
 mod problem;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::comparison;
 use super::targets::{Targets, page_of, up_from};
 use super::templates::Site;
 use super::{claims, prose, source_page};
@@ -110,6 +111,14 @@ impl PageWriter for ProblemPages<'_> {
         let vars = document_vars(name, text, receipt, &self.targets, vars);
         self.site.page(&self.targets.problem.path(&page), "document", vars)?;
         Ok(Some(link_target(&page)))
+    }
+
+    fn comparison(&mut self, page: &str, title: &str, old: &str, new: &str) -> Result<String> {
+        let problem = self.targets.problem;
+        let up = up_from(page.rsplit_once('/').map_or("", |(folder, _)| folder));
+        let vars = json!({ "title": title, "body": comparison::render(old, new), "problem": problem.brief.title, "up": up });
+        self.site.page(&problem.path(page), "document", vars)?;
+        Ok(link_target(page))
     }
 
     fn audit_objection(&self, name: &str) -> Option<String> {

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{prose, source_page};
 use crate::check::resolve;
+use crate::check::scripts;
 use crate::document::Pin;
 use crate::lab::files::Files;
-use crate::lab::problem::{ARTIFACTS, BRIEF, Problem, SOURCES, interpreter};
+use crate::lab::problem::{BRIEF, Problem, SOURCES, interpreter};
 use crate::lab::readme::link_target;
 use crate::modes::Mode;
 use crate::text::re;
@@ -54,14 +55,19 @@ impl<'a> Targets<'a> {
         if re!(r"(?i)^https?://").is_match(link) {
             return Some(link.to_owned());
         }
-        let name = resolve(folder, link)
-            .filter(|name| !name.is_empty() && self.files.exists(&self.problem.path(name)))?;
+        let path = resolve(&self.problem.path(folder), link).filter(|path| self.files.exists(path))?;
+        // A source of another problem has no page here.
+        let Some(name) = path.strip_prefix(&self.problem.path("")).map(str::to_owned) else {
+            return Some(format!("{}/{}", self.repository.as_ref()?, link_target(&path)));
+        };
         let fragment = link.find('#').map_or("", |at| &link[at..]);
         let on_site =
             |page: &str, fragment: &str| format!("{}{}{fragment}", up_from(folder), link_target(page));
         if let Some(mode) = self.mode {
             // A script is a model's work, like the artifact that cites it. A source is the owner's.
-            let is_script = name.starts_with(&format!("{ARTIFACTS}/")) && interpreter(&name).is_some();
+            let is_script = !name.starts_with(&format!("{SOURCES}/"))
+                && interpreter(&name).is_some()
+                && scripts::is_written(&path, self.files);
             if let Some(page) = page_of(&name, mode) {
                 let heading = fragment.strip_prefix('#').filter(|_| Pin::of(link).is_none());
                 return Some(on_site(&page, &heading.map_or(fragment.to_owned(), prose::heading_link)));

@@ -36,6 +36,7 @@ impl Site {
             ("base", asset!("base.html")),
             ("front", asset!("front.html")),
             ("problem", asset!("problem.html")),
+            ("trail", asset!("trail.html")),
             ("document", asset!("document.html")),
             ("article", asset!("article.html")),
             ("standalone", asset!("standalone.html")),

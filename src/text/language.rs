@@ -12,6 +12,8 @@ pub struct Language {
     pub read_on: &'static str,
     /// With `{checked}` and `{all}`.
     pub account: &'static str,
+    /// With `{number}`.
+    pub version: &'static str,
 }
 
 const LANGUAGES: [Language; 5] = [
@@ -23,6 +25,7 @@ const LANGUAGES: [Language; 5] = [
         working_paper: "Working paper",
         read_on: "Read on",
         account: "Claims checked against their sources: {checked} of {all}.",
+        version: "What changed in version {number}.",
     },
     Language {
         code: "de",
@@ -32,6 +35,7 @@ const LANGUAGES: [Language; 5] = [
         working_paper: "Arbeitspapier",
         read_on: "Gelesen am",
         account: "Anhand der Quellen geprüfte Aussagen: {checked} von {all}.",
+        version: "Änderungen in Fassung {number}.",
     },
     Language {
         code: "fr",
@@ -41,6 +45,7 @@ const LANGUAGES: [Language; 5] = [
         working_paper: "Document de travail",
         read_on: "Consulté le",
         account: "Affirmations vérifiées dans leurs sources : {checked} sur {all}.",
+        version: "Changements de la version {number}.",
     },
     Language {
         code: "es",
@@ -50,6 +55,7 @@ const LANGUAGES: [Language; 5] = [
         working_paper: "Documento de trabajo",
         read_on: "Consultado el",
         account: "Afirmaciones comprobadas en sus fuentes: {checked} de {all}.",
+        version: "Cambios en la versión {number}.",
     },
     Language {
         code: "ru",
@@ -59,6 +65,7 @@ const LANGUAGES: [Language; 5] = [
         working_paper: "Рабочий документ",
         read_on: "Дата обращения:",
         account: "Утверждений, проверенных по источникам: {checked} из {all}.",
+        version: "Изменения в версии {number}.",
     },
 ];
 

@@ -10,6 +10,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{self, BRIEF, SPEC};
 use crate::lab::state::Status;
 use crate::lab::tag::NoticeKind;
+use crate::lab::tag::Tag;
 use crate::lab::{config, workflow};
 use crate::modes::lab_phases::tag_named;
 use crate::text;
@@ -27,6 +28,7 @@ pub enum ActionKind {
     Paused,
     Blocked,
     Question,
+    Stale,
     Audit,
     Result,
     Unsent,
@@ -61,7 +63,7 @@ impl LabOverview<'_> {
         let cadence = workflow::cadence(&self.snapshot.files).filter(|cadence| cadence.minutes > 60);
         let slow_schedule = cadence.map_or(0, |cadence| 2 * cadence.minutes / 60 + 1);
         hours >= self.snapshot.config.notify.overdue_hours.get().max(slow_schedule).into()
-            && (self.has_remote || !next.is_idle())
+            && (self.has_remote || !(next.is_idle() || next.is_watch()))
     }
 
     pub fn action_items(
@@ -92,6 +94,7 @@ impl LabOverview<'_> {
             items.push(ActionItem::new(ActionKind::Paused, None, what).in_file(config::PATH));
         }
         items.extend(problems.iter().filter_map(|problem| self.problem_item(problem)));
+        items.extend(self.watch_items(problems));
         items.extend(self.audit_items());
         items.extend(self.recent_results(now));
         let unsent = self.control.outbox.entries.iter().filter(|entry| entry.is_unsent()).count();
@@ -131,6 +134,31 @@ impl LabOverview<'_> {
         }
     }
 
+    /// The reports that are stale, and in one item those that could not be checked.
+    fn watch_items(&self, problems: &[ProblemOverview]) -> Vec<ActionItem> {
+        let (mut items, mut unchecked) = (Vec::new(), Vec::new());
+        for ProblemOverview { slug, summary, .. } in problems {
+            if self.snapshot.status(slug) != Some(Status::Published) {
+                continue;
+            }
+            if let Some(stale) = &summary.stale {
+                items.push(ActionItem::new(ActionKind::Stale, Some(slug), &stale.text).in_file(&stale.file));
+            }
+            unchecked.extend(
+                self.control.watches.problems.get(slug).and_then(|watch| Some((slug, watch.error.as_ref()?))),
+            );
+        }
+        if let Some((slug, why)) = unchecked.first() {
+            let others = match unchecked.len() - 1 {
+                0 => String::new(),
+                more => format!(" The check of {} failed too.", text::count(more, "other report")),
+            };
+            let what = format!("{slug} could not be checked against its sources: {why}.{others}");
+            items.push(ActionItem::new(ActionKind::Error, Some(slug), what));
+        }
+        items
+    }
+
     fn audit_items(&self) -> Vec<ActionItem> {
         let (audits, mut items) = (self.snapshot.audits(), Vec::new());
         for error in &audits.unreadable {
@@ -160,7 +188,9 @@ impl LabOverview<'_> {
             let (Some(slug), Some(tag)) = (record.problem.as_deref(), tag_named(&record.tag)) else {
                 continue;
             };
-            let Some(result) = tag.to_read else { continue };
+            // A commit with a cause has nothing new to read.
+            let has_news = tag != Tag::REVISED || record.cause.is_none();
+            let Some(result) = tag.to_read.filter(|_| has_news) else { continue };
             let was_reopened = (tag.notice)(record.cause.as_ref()) == Some(NoticeKind::Result)
                 && snapshot.status(slug) != Some(Status::Published);
             let is_listed = items.iter().any(|item| item.problem.as_deref() == Some(slug));

@@ -1,5 +1,7 @@
 //! One wake, from start to end.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use time::Duration;
 use tracing::Instrument;
@@ -13,11 +15,15 @@ use super::probe::BranchProbe;
 use super::replay::Overlap;
 use super::result::WakeResult;
 use super::scheduler::Action;
+use super::scheduler::{Task, Watching};
 use super::snapshot::LabSnapshot;
+use super::watch;
 use super::{delivery, free, lease, paid, sync};
 
 /// An idle wake notes on the control ref that it came, if no other wake has for this long.
 const QUIET_TIME: Duration = Duration::minutes(30);
+/// After this, a wake starts no further check of a published problem, and goes on to its phase.
+const TIME_FOR_CHECKS: Duration = Duration::minutes(1);
 
 impl Lab {
     /// However the wake ends, the notices that are waiting go out and the heartbeat is pinged.
@@ -40,10 +46,16 @@ async fn sync_and_work(lab: &Lab, options: &WakeOptions, interrupt: &Interrupt) 
     let lab = with_history.as_ref().unwrap_or(lab);
     delivery::validate_addresses(lab)?;
     let control_ref = ControlRef::new(lab, upstream.as_ref().filter(|_| !options.no_push));
+    let (mut options, started) = (options.clone(), Instant::now());
     // A wake that loses a race has spent nothing, so it simply decides again.
     loop {
-        if let Some(result) = decide_and_act(&control_ref, options, interrupt).await? {
+        let Some(result) = decide_and_act(&control_ref, &options, interrupt).await? else { continue };
+        let was_quiet_check = result.decision.is_watch() && result.landed.is_none() && result.error.is_none();
+        if !was_quiet_check || options.watching == Watching::Asked {
             return Ok(result);
+        }
+        if started.elapsed() > TIME_FOR_CHECKS {
+            options.watching = Watching::Done;
         }
     }
 }
@@ -94,7 +106,10 @@ async fn decide_and_act(
                 options,
                 interrupt,
             };
-            run.lease_and_run(&version, probe).await
+            match &work.task {
+                Task::Watch(job) => watch::check(&run, job, &version, probe).await,
+                Task::Step(_) | Task::Scout | Task::Job(_) => run.lease_and_run(&version, probe).await,
+            }
         }
     }
 }

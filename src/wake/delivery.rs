@@ -212,7 +212,7 @@ impl<'a> DeliveryPass<'a> {
             (NoticeKind::Blocked, Some(slug)) => {
                 !problem::exists(files, slug) || snapshot.readiness(slug).why_blocked().is_none()
             }
-            (NoticeKind::Result, Some(slug)) => !is_in(slug, &[Status::Published]),
+            (NoticeKind::Result, Some(slug)) => snapshot.status(slug) != Some(Status::Published),
             (NoticeKind::News | NoticeKind::Digest, Some(slug)) => {
                 is_in(slug, &[Status::Stopped, Status::Dropped])
             }

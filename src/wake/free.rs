@@ -5,11 +5,13 @@ use anyhow::Result;
 use super::scheduler::{BlockCause, FreeWork};
 use super::snapshot::LabSnapshot;
 use crate::cause::Cause;
+use crate::lab::files::Files;
 use crate::lab::record::Spend;
 use crate::lab::state::Status;
 use crate::lab::tag::Tag;
 use crate::modes::review::audit;
 use crate::modes::{self, Outcome};
+use crate::text;
 
 pub fn outcome(snapshot: &LabSnapshot, work: &FreeWork, reason: &str) -> Result<Outcome> {
     let (files, now) = (&snapshot.files, snapshot.lab.env.now()?);
@@ -25,19 +27,31 @@ pub fn outcome(snapshot: &LabSnapshot, work: &FreeWork, reason: &str) -> Result<
             let summary = format!("{budget} leaves no room for a phase");
             Ok(Outcome::new(Tag::PAUSED, None, summary, reason).with_cause(budget.clone()))
         }
+        FreeWork::Decline { slug, cause, request } => {
+            let ((cause, summary), asked) = (describe(*cause), files.text(request)?.unwrap_or_default());
+            let why =
+                format!("This was given up: “{}” {reason} Then ask again.", text::clip(asked.trim(), 200));
+            let mut outcome = Outcome::new(Tag::DECLINED, Some(slug), summary, why).with_cause(cause);
+            outcome.changes.delete(request);
+            Ok(outcome)
+        }
         FreeWork::Block { slug, cause, state } => {
-            let (cause, summary) = match cause {
-                BlockCause::BudgetSpent => (Cause::ProblemBudget, "its budget is spent"),
-                BlockCause::Stalled => (Cause::Stalled, "no progress"),
-                BlockCause::PhaseCap => (Cause::PhaseCap, "a phase needs more than its cap"),
-                BlockCause::Unreadable => (Cause::Unreadable, "its files cannot be read"),
-            };
+            let (cause, summary) = describe(*cause);
             let outcome = Outcome::new(Tag::BLOCKED, Some(slug), summary, reason).with_cause(cause);
             Ok(match state {
                 Some(state) => outcome.with_state(state.suspended(Status::Blocked), now.date(), reason),
                 None => outcome,
             })
         }
+    }
+}
+
+fn describe(cause: BlockCause) -> (Cause, &'static str) {
+    match cause {
+        BlockCause::BudgetSpent => (Cause::ProblemBudget, "its budget is spent"),
+        BlockCause::Stalled => (Cause::Stalled, "no progress"),
+        BlockCause::PhaseCap => (Cause::PhaseCap, "a phase needs more than its cap"),
+        BlockCause::Unreadable => (Cause::Unreadable, "its files cannot be read"),
     }
 }
 

@@ -83,6 +83,11 @@ impl Lab {
         Ok(config)
     }
 
+    /// Where the full transcript of a wake is kept, outside what git tracks. Its name sorts by time, as the id does.
+    pub fn transcript(&self, wake: &str, phase: &str) -> std::path::PathBuf {
+        self.repo.private_path("transcripts").join(format!("{wake}-{phase}.md"))
+    }
+
     pub(super) fn journals(&self) -> Journals {
         Journals(self.repo.private_path("journal"))
     }

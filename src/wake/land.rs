@@ -1,6 +1,7 @@
 //! The one place where an outcome becomes a commit.
 
 use anyhow::{Result, bail};
+use time::OffsetDateTime;
 use tracing::Instrument;
 
 use super::control_ref::{BranchMove, ControlRef, ControlVersion, Refusal};
@@ -8,6 +9,7 @@ use super::delivery;
 use super::replay::Overlap;
 use super::result::Landed;
 use super::snapshot::LabSnapshot;
+use super::steering;
 use super::tally_store::{tally_at, with_tally};
 use crate::cause::Cause;
 use crate::chaos;
@@ -15,11 +17,18 @@ use crate::error::{Error, ErrorKind};
 use crate::git::{Author, Oid, Snapshot};
 use crate::lab::changes::Changes;
 use crate::lab::control;
+use crate::lab::control::Control;
 use crate::lab::files::Files;
 use crate::lab::notice::Notice;
+use crate::lab::problem::{self, BRIEF};
 use crate::lab::record::{Record, Spend};
+use crate::lab::state::Status;
 use crate::lab::tag::{NoticeKind, Tag};
+use crate::lab::trail::{Trail, TrailStep};
+use crate::lab::watch::{Watch, WatchReason};
 use crate::modes::lab_phases::SCOUT;
+use crate::modes::lab_phases::SETTLE;
+use crate::modes::new_watch;
 use crate::modes::{Outcome, PhaseSpec};
 use crate::text;
 
@@ -71,6 +80,12 @@ pub struct PendingCommit<'a> {
     pub record: Record,
     /// The notice that the owner gets when it lands.
     pub notice: Option<NoticeKind>,
+    /// For the trail. Work that called no model has none.
+    pub steps: Vec<TrailStep>,
+    /// The remarks that came while the phase ran, and that its agents were told.
+    pub heard: Vec<String>,
+    /// The check of a published problem that this commit comes of.
+    pub watch: Option<(Watch, WatchReason)>,
 }
 
 impl<'a> PendingCommit<'a> {
@@ -94,7 +109,7 @@ impl<'a> PendingCommit<'a> {
             resumed: false,
             spend,
         };
-        Self { base, phase, changes, record, notice }
+        Self { base, phase, changes, record, notice, steps: Vec::new(), heard: Vec::new(), watch: None }
     }
 
     /// Lands on the branch as it stands now, provided that the wake still holds its lease.
@@ -129,6 +144,7 @@ impl<'a> PendingCommit<'a> {
             Ok(files) => (self.record.clone(), self.notice, files),
             Err(set_aside) => (*set_aside, None, tip_files.clone()),
         };
+        let files = self.with_trail(files, &record)?;
         let mut message = record.render();
         // A request whose work failed has not been applied, and may be sent again.
         if !record.is(Tag::ERROR) {
@@ -148,6 +164,61 @@ impl<'a> PendingCommit<'a> {
             }
         }
         Err(error)
+    }
+
+    fn with_trail<'r>(&self, files: Snapshot<'r>, record: &Record) -> Result<Snapshot<'r>> {
+        if self.steps.is_empty() {
+            return Ok(files);
+        }
+        let trail = Trail {
+            wake: record.wake.clone(),
+            time: text::minute(self.base.lab.env.now()?),
+            phase: record.phase.clone(),
+            tag: record.tag.clone(),
+            summary: text::clip(&text::one_line(&record.summary), 160),
+            cost_usd: record.spend.cost_usd,
+            steps: self.steps.clone(),
+        };
+        let subject = record.problem.clone().unwrap_or_else(|| format!("_{}", record.phase));
+        files.with(&trail.write(&subject, &files)?)
+    }
+
+    /// Keeps the record of a published problem's last check in step with this commit, whose tree is `files`.
+    fn update_watch(&self, control: &mut Control, record: &Record, files: &Snapshot, now: OffsetDateTime) {
+        let Some(slug) = &record.problem else { return };
+        let is_published = problem::state(files, slug).is_ok_and(|state| state.status == Status::Published);
+        let ends_dead_check = self.phase == SETTLE
+            && control.leases.iter().any(|lease| lease.id == record.wake && lease.is_watch());
+        match &self.watch {
+            // A finding that was set aside is looked for again.
+            Some(_) if record.cause == Some(Cause::Superseded) => return,
+            Some((watch, reason)) => control.watches.note(slug, watch.clone(), *reason, true),
+            None if ends_dead_check => {
+                let mut watch = Watch::new(files, slug, now);
+                watch.error = Some("the wake that checked it died".into());
+                control.watches.note(slug, watch, WatchReason::Routine, true);
+            }
+            None if is_published && self.base.status(slug) != Some(Status::Published) => {
+                control.watches.problems.insert(slug.clone(), new_watch(files, slug, now));
+                let slugs = files.list(problem::FOLDER);
+                control.watches.problems.retain(|slug, _| slugs.binary_search(slug).is_ok());
+            }
+            None => {}
+        }
+        if let Some(watch) = control.watches.problems.get_mut(slug) {
+            watch.follow(files, slug);
+        }
+    }
+
+    /// Whether the brief has only gained remarks, and the work may land beside them. It may if its agents were told
+    /// of them, or if a later phase will read them.
+    fn allows_for_remarks(&self, tip: &Snapshot, brief: &str) -> bool {
+        let added = steering::added_remarks(&self.base.files, tip, brief);
+        let is_heard = |added: Vec<String>| added.iter().all(|remark| self.heard.contains(remark));
+        let ends_the_work = matches!(self.notice, Some(NoticeKind::Result | NoticeKind::Blocked))
+            && self.base.status(self.record.problem.as_deref().unwrap_or_default())
+                != Some(Status::Published);
+        added.is_some_and(|added| !ends_the_work || is_heard(added))
     }
 
     /// Commits that record the cost and block the problem, so that one refusal does not hold up the whole lab. The
@@ -196,6 +267,7 @@ impl<'a> PendingCommit<'a> {
         let commit = repo.signed(commit, Author::Engine).await?;
 
         let mut control = version.control.clone();
+        self.update_watch(&mut control, &record, &files, now);
         control.release(&record.wake);
         control.landed = Some(record.wake.clone());
         control.spent = tally.spent();
@@ -227,8 +299,12 @@ impl<'a> PendingCommit<'a> {
         };
         let (base, problem) = (&self.base.files, self.record.problem.as_deref());
         let mut inputs = self.phase.inputs(problem, base).into_iter().chain(self.phase.inputs(problem, tip));
+        let steered = problem
+            .map(|slug| problem::path(slug, BRIEF))
+            .filter(|brief| self.allows_for_remarks(tip, brief));
         if !self.changes.is_empty()
-            && let Some(path) = inputs.find(|path| base.id(path) != tip.id(path))
+            && let Some(path) =
+                inputs.find(|path| base.id(path) != tip.id(path) && Some(path) != steered.as_ref())
         {
             let why = format!("{path} changed while the phase ran, and that version stands.");
             return Err(set_aside(Cause::Superseded, why));

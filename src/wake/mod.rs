@@ -21,8 +21,10 @@ mod result;
 mod runner;
 pub mod scheduler;
 mod snapshot;
+mod steering;
 mod sync;
 mod tally_store;
+mod watch;
 
 pub use action_items::{ActionItem, ActionKind};
 pub use interrupt::Interrupt;

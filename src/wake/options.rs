@@ -1,5 +1,6 @@
 //! What a wake is asked to do.
 
+use super::scheduler::Watching;
 use crate::env::Env;
 use crate::modes::job::AdHocJob;
 
@@ -16,6 +17,7 @@ pub struct WakeOptions {
     pub discard_journal: bool,
     /// What to do in place of the scheduler's choice.
     pub job: Option<AdHocJob>,
+    pub watching: Watching,
 }
 
 impl WakeOptions {

@@ -59,7 +59,8 @@ impl Lab {
 
 impl LabOverview<'_> {
     pub fn decide(&self, options: &WakeOptions) -> Result<Decision> {
-        self.snapshot.ask_scheduler(options, &self.control, &self.uncommitted, scheduler::decide)
+        let options = WakeOptions { watching: scheduler::Watching::Last, ..options.clone() };
+        self.snapshot.ask_scheduler(&options, &self.control, &self.uncommitted, scheduler::decide)
     }
 
     pub fn decide_in_parallel(&self, options: &WakeOptions) -> Result<Vec<Decision>> {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
+use anyhow::bail;
 use tracing::Instrument;
 
 use super::control_ref::{ControlRef, ControlVersion};
@@ -14,14 +15,18 @@ use super::result::WakeResult;
 use super::runner::PhaseRunner;
 use super::scheduler::{BlockCause, Decision, FreeWork, PaidWork, Task};
 use super::snapshot::LabSnapshot;
+use super::steering::RemarkFinder;
 use super::{delivery, free, lease};
+use crate::agent::Remarks;
 use crate::cause::Cause;
 use crate::error::{Error, ErrorKind};
 use crate::lab::control::Lease;
 use crate::lab::money::Usd;
 use crate::lab::notice::Notice;
+use crate::lab::problem::{self, BRIEF};
 use crate::lab::record::Spend;
 use crate::lab::tag::{NoticeKind, Tag};
+use crate::lab::trail::TrailStep;
 use crate::meter::{Journal, Meter};
 use crate::modes::job::JobResult;
 use crate::modes::{self, Context, Outcome};
@@ -40,6 +45,17 @@ pub struct PaidRun<'a> {
     pub interrupt: &'a Interrupt,
 }
 
+/// Work that has ended, under a lease that still stands.
+pub struct LeasedRun<T> {
+    pub lease: Lease,
+    pub journal: Rc<Journal>,
+    pub result: Result<T, Error>,
+    pub spend: Spend,
+    steps: Vec<TrailStep>,
+    /// The owner's remarks that its agents were told.
+    remarks: Vec<String>,
+}
+
 impl PaidRun<'_> {
     /// `None` if another runner took the lease first.
     pub async fn lease_and_run(
@@ -47,6 +63,21 @@ impl PaidRun<'_> {
         version: &ControlVersion,
         probe: BranchProbe<'_>,
     ) -> Result<Option<WakeResult>> {
+        let work = async |context: &Context<'_>| run_task(&self.work.task, context).await;
+        match self.under_lease(version, probe, u32::MAX, work).await? {
+            Some(run) => self.end_lease(run).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Takes the lease and does `work`, for `most_minutes` if the config allows that long.
+    pub async fn under_lease<T>(
+        &self,
+        version: &ControlVersion,
+        probe: BranchProbe<'_>,
+        most_minutes: u32,
+        work: impl AsyncFnOnce(&Context) -> Result<T>,
+    ) -> Result<Option<LeasedRun<T>>> {
         let LabSnapshot { lab, config, .. } = self.snapshot;
         let phase = self.work.task.phase();
         let services = SearchService::configured(&lab.env, config);
@@ -58,7 +89,7 @@ impl PaidRun<'_> {
             tally: &self.snapshot.tally,
             services: services.as_deref().unwrap_or_default(),
             phases: &[phase],
-            time_limit_minutes: Some(config.limits.phase_minutes.get()),
+            time_limit_minutes: Some(config.limits.phase_minutes.get().min(most_minutes)),
             interrupt: self.interrupt,
         };
         // This comes before the lease, so that a download does not use up the lease's time. Its error is reported
@@ -85,24 +116,26 @@ impl PaidRun<'_> {
         let Some((lease, journal)) = taken else { return Ok(None) };
         let meter = Meter::resumed(config.budget.phase_cap(), self.work.reserved, Rc::clone(&journal));
         let label = format!("{phase} {}", self.decision.problem().unwrap_or_default());
-        let run = async {
-            runner.run(&meter, &prepared?, async |context| run_task(&self.work.task, context).await).await
-        };
+        let brief = self.decision.problem().map(|slug| problem::path(slug, BRIEF));
+        let finder =
+            brief.map(|brief| RemarkFinder::new(self.control_ref, &self.snapshot.files, brief, &meter));
+        let remarks = finder.as_ref().map(|finder| finder as &dyn Remarks);
+        let steered = async |context: &Context<'_>| work(&Context { remarks, ..*context }).await;
+        let run = async { runner.run(&meter, &prepared?, steered).await };
         let result = run.instrument(progress::activity(&label)).await;
 
+        if let Err(error) = meter.recorder.save_transcript(&lab.transcript(&lease.id, phase.name)) {
+            tracing::warn!("the transcript of this phase could not be saved: {error}");
+        }
         let mut spend = lease.carried.clone();
         spend.add(&meter.spend());
-        self.end_lease(&lease, &journal, result, spend).await.map(Some)
+        let (steps, remarks) = (meter.recorder.steps(), remarks.map(Remarks::found).unwrap_or_default());
+        Ok(Some(LeasedRun { lease, journal, result, spend, steps, remarks }))
     }
 
     /// Ends the lease with a commit, unless there is neither a cost nor news to record.
-    async fn end_lease(
-        &self,
-        lease: &Lease,
-        journal: &Journal,
-        result: Result<(Outcome, Option<JobResult>), Error>,
-        spend: Spend,
-    ) -> Result<WakeResult> {
+    async fn end_lease(&self, run: LeasedRun<(Outcome, Option<JobResult>)>) -> Result<WakeResult> {
+        let LeasedRun { ref lease, journal, result, spend, steps, remarks } = run;
         let mut wake = WakeResult::new(self.decision.clone(), None);
         let (cost_nothing, was_resumed) = (spend.cost_usd == Usd::ZERO, journal.spent > Usd::ZERO);
         let outcome = match (result, &self.work.task) {
@@ -138,6 +171,7 @@ impl PaidRun<'_> {
         let mut pending =
             PendingCommit::new(self.snapshot, self.work.task.phase(), &lease.id, outcome, spend);
         pending.record.resumed = was_resumed && !has_unusable_replies;
+        (pending.steps, pending.heard) = (steps, remarks);
         if self.is_job() {
             // Whoever asked for the job is looking at its result.
             pending.notice = None;
@@ -217,6 +251,7 @@ async fn run_task(task: &Task, context: &Context<'_>) -> Result<(Outcome, Option
     match task {
         Task::Step(step) => Ok((modes::of(&step.problem)?.run(step, context).await?, None)),
         Task::Scout => Ok((modes::scout(context).await?, None)),
+        Task::Watch(_) => bail!("a check of a published problem is no phase with an outcome"),
         Task::Job(job) => job.run(context).await.map(|(outcome, result)| (outcome, Some(result))),
     }
 }

@@ -4,17 +4,19 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tracing::Instrument;
 
 use super::interrupt::Interrupt;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::agent::Agent;
+use crate::lab::agent::Role;
 use crate::lab::files::Files;
 use crate::lab::tally::Tally;
 use crate::meter::Meter;
 use crate::model::{ModelConfig, Models};
+use crate::modes::PublishedProblems;
 use crate::modes::{Context, PhaseSpec};
 use crate::sandbox::Sandbox;
 use crate::text::count;
@@ -75,14 +77,13 @@ impl PhaseRunner<'_> {
         work: impl AsyncFnOnce(&Context) -> Result<T>,
     ) -> Result<T> {
         let ModelConfig { config, env, .. } = self.model_config;
-        let Some(leading_role) = self.phases.iter().flat_map(|phase| phase.roles).next() else {
-            bail!("a phase that calls models must name at least one role in its `PhaseSpec`");
-        };
-        let agent = Agent::load(self.files, *leading_role)?;
+        // A phase that calls no model has no role. It is given an agent all the same, and never asks it.
+        let leading_role = self.phases.iter().flat_map(|phase| phase.roles).next();
+        let agent = Agent::load(self.files, leading_role.copied().unwrap_or(Role::FactChecker))?;
         let mut web = Web::new(env, config, Rc::clone(&meter.journal))?;
         web.lab_address = self.lab_address.clone();
         let models = Models::new(self.model_config, meter);
-        if let Some(name) = models.small(&agent.model) {
+        if let Some(name) = leading_role.and_then(|_| models.small(&agent.model)) {
             tracing::info!(
                 "{name} is a small model: expect short, shallow work. For a strong one, set ANTHROPIC_API_KEY or OPENAI_API_KEY."
             );
@@ -101,6 +102,8 @@ impl PhaseRunner<'_> {
             sandbox,
             web: &web,
             services: self.services,
+            published: &PublishedProblems::new(self.files, self.tally),
+            remarks: None,
         };
         work(&context).await
     }

@@ -189,6 +189,8 @@ impl LabSnapshot<'_> {
             only: only.as_deref(),
             job: options.job.as_ref(),
             audits,
+            watches: &control.watches,
+            watching: options.watching,
             uncommitted,
             price: &|phase| self.price(phase, options),
         }))

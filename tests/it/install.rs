@@ -155,15 +155,19 @@ fn a_lab_of_a_newer_format_is_refused_untouched() {
 }
 
 /// The fixture stands for labs that exist. It is never written again: a new format gets a new one.
-#[test]
-fn a_lab_of_format_1_opens_whole_and_goes_on() {
-    let model = Model::start();
-    let lab = Lab::empty().using(&model).at("2026-03-03T10:00");
+pub fn format_1_lab(model: &Model) -> Lab {
+    let lab = Lab::empty().using(model).at("2026-03-03T10:00");
     lab.git(&["init", "--quiet", "--initial-branch=main"]);
     let stream = std::fs::File::open(Path::new(ROOT).join("tests/fixtures/format-1.fast-export")).unwrap();
     assert!(lab.program("git").args(["fast-import", "--quiet"]).stdin(stream).status().unwrap().success());
     lab.git(&["reset", "--quiet", "--hard"]);
+    lab
+}
 
+#[test]
+fn a_lab_of_format_1_opens_whole_and_goes_on() {
+    let model = Model::start();
+    let lab = format_1_lab(&model);
     let ran = lab.run(&["status", "--json"]);
     assert_eq!(ran.err, "");
     let status = ran.json();

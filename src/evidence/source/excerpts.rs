@@ -2,6 +2,7 @@
 
 use super::index::{IndexEntry, Source};
 use super::place::ReportedPlace;
+use crate::document::{Heads, Table};
 use crate::document::{Location, address, fragment};
 use crate::evidence::figure::{after, before};
 use crate::evidence::receipt::Excerpt;
@@ -12,6 +13,11 @@ const AROUND: usize = 240;
 /// A wider row is cut down to the cells that name it and the figure's own.
 const MAX_CELLS: usize = 7;
 const LONGEST_CELL: usize = 80;
+
+/// A cell's column head, and its content.
+pub(super) fn cell_as_shown(table: &Table, heads: &Heads, row: usize, column: usize) -> [String; 2] {
+    [&heads.column(table, row, column), table.cell(row, column)].map(|words| text::clip(words, LONGEST_CELL))
+}
 
 impl Source {
     /// `None` for a place that holds no figure.
@@ -51,13 +57,9 @@ impl Source {
             let section = heads.section(row).map_or("", |section| table.cell(section, 0));
             let above: Vec<&str> =
                 [table.caption.as_str(), section].into_iter().filter(|it| !it.is_empty()).collect();
-            let short = |words: &str| text::clip(words, LONGEST_CELL);
             excerpt.caption = text::clip(&above.join(" / "), 2 * LONGEST_CELL);
             excerpt.column = columns.iter().position(|other| *other == column)?;
-            excerpt.row = columns
-                .iter()
-                .map(|at| [short(&heads.column(table, row, *at)), short(table.cell(row, *at))])
-                .collect();
+            excerpt.row = columns.iter().map(|at| cell_as_shown(table, heads, row, *at)).collect();
         }
         Some(excerpt)
     }

@@ -15,6 +15,7 @@ mod passages;
 mod place;
 mod quotes;
 mod relative;
+mod same_place;
 mod scope;
 mod subject;
 

@@ -127,7 +127,7 @@ impl Mode for Hunt {
         Summary {
             position: (round > 0).then(|| format!("round {round}")),
             question: question(files, problem),
-            critique: None,
+            ..Summary::default()
         }
     }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use time::Date;
 
 use super::artifact_store::{ArtifactStore, VERDICTS};
-use super::evaluate::advanced;
+use super::revision::{Revision, advanced};
 use super::spec::Spec;
 use crate::error::Error;
 use crate::lab::changes::Changes;
@@ -66,7 +66,7 @@ pub fn accept(
     if !verdict.is_pass() {
         return Ok((changes, verdict.faults()));
     }
-    let (state, next) = advanced(&spec, verdict.milestone);
+    let (state, next) = advanced(&spec, Revision::find(files, problem)?.as_ref(), verdict.milestone);
     let state =
         if problem.state.status.is_inactive() { state.suspended(problem.state.status) } else { state };
     let entry = format!("M{} accepted by a person: {reason}", verdict.milestone);

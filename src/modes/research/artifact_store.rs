@@ -3,6 +3,7 @@
 use serde::Serialize;
 use time::Date;
 
+use super::phases::REPORT;
 use super::spec::{Milestone, Spec};
 use super::verdict::{self, Verdict};
 use crate::error::FileError;
@@ -19,13 +20,32 @@ pub struct ArtifactStore<'a> {
     folder: String,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Artifact {
     pub name: String,
     pub label: String,
+    #[serde(skip)]
+    pub milestone: usize,
     pub text: String,
     #[serde(skip)]
     pub receipt: Option<Receipt>,
+}
+
+impl Artifact {
+    /// The name of the folder that holds its scripts and pictures.
+    pub fn stem(&self) -> &str {
+        self.name.trim_end_matches(".md")
+    }
+
+    /// Its path in the problem's folder.
+    pub fn path(&self) -> String {
+        format!("{ARTIFACTS}/{}", self.name)
+    }
+
+    /// Whether a path in the problem's folder is this artifact, or one of its files.
+    pub fn holds(&self, path: &str) -> bool {
+        path == self.path() || path.starts_with(&format!("{ARTIFACTS}/{}/", self.stem()))
+    }
 }
 
 /// A draft that was judged, with the verdict on it.
@@ -68,6 +88,11 @@ fn about<'d>(verdict: &str, drafts: &'d [String]) -> Option<&'d String> {
 impl<'a> ArtifactStore<'a> {
     pub fn read(files: &'a dyn Files, problem: &Problem) -> Self {
         Self { files, folder: problem.path("") }
+    }
+
+    /// For files whose top is a problem's folder.
+    pub fn at_top(files: &'a dyn Files) -> Self {
+        Self { files, folder: String::new() }
     }
 
     /// The names of a milestone's Markdown files in a folder, oldest first.
@@ -136,21 +161,33 @@ impl<'a> ArtifactStore<'a> {
     pub fn passed(&self, spec: &Spec, until: usize) -> Result<Vec<Artifact>, FileError> {
         let mut passed = Vec::new();
         for milestone in spec.milestones.iter().filter(|milestone| milestone.number < until) {
-            if let Some((name, _)) =
-                self.judged(milestone.number)?.filter(|(_, text)| verdict::passed(text) != Some(false))
-            {
-                let verdict =
-                    self.verdicts(milestone.number).pop().filter(|(_, verdict)| verdict.artifact == name);
-                let receipt = verdict.map(|(_, verdict)| verdict.receipt);
-                passed.push(Artifact {
-                    text: self.text(ARTIFACTS, &name)?,
-                    label: milestone.label(),
-                    name,
-                    receipt,
-                });
-            }
+            let Some(name) = self.standing(milestone.number)? else { continue };
+            let verdict =
+                self.verdicts(milestone.number).into_iter().rfind(|(_, verdict)| verdict.artifact == name);
+            passed.push(Artifact {
+                text: self.text(ARTIFACTS, &name)?,
+                label: milestone.label(),
+                milestone: milestone.number,
+                name,
+                receipt: verdict.map(|(_, verdict)| verdict.receipt),
+            });
         }
         Ok(passed)
+    }
+
+    /// The draft that counts for a milestone. If a new one has failed, that is still the one which was published.
+    fn standing(&self, milestone: usize) -> Result<Option<String>, FileError> {
+        let Some((name, verdict)) = self.judged(milestone)? else { return Ok(None) };
+        if verdict::passed(&verdict) != Some(false) {
+            return Ok(Some(name));
+        }
+        let history = self.history(milestone);
+        let has_failed =
+            |name: &String| history.iter().any(|it| !it.is_pass && it.artifact.as_ref() == Some(name));
+        let last_pass =
+            history.iter().rfind(|judged| judged.is_pass).and_then(|judged| judged.artifact.clone());
+        let was_published = self.files.exists(&format!("{}{REPORT}", self.folder));
+        Ok(last_pass.filter(|name| was_published && !has_failed(name)))
     }
 
     pub fn failed(&self, milestone: usize) -> Result<Option<Failed>, FileError> {

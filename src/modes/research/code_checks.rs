@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::artifact_store::{Artifact, ArtifactStore};
+use super::phases::ANSWERS;
 use super::phases::{RECEIPT, REPORT};
 use super::spec::{Milestone, Spec};
 use super::verdict::{CheckResult, FaultKind};
@@ -12,7 +13,7 @@ use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::report::Claims;
 use crate::lab::files::{self, Files};
-use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem, SOURCES};
+use crate::lab::problem::{self, ARTIFACTS, BRIEF, Problem};
 use crate::lab::rubric::Caps;
 use crate::modes::Context;
 
@@ -36,12 +37,30 @@ impl CodeCheckResult {
 }
 
 pub struct CodeChecker<'a> {
-    problem: &'a Problem,
-    milestone: &'a Milestone,
+    pub problem: &'a Problem,
+    /// The folder of the text, in the problem's.
+    pub folder: &'static str,
+    /// The spec's `check:` commands.
+    pub commands: &'a [String],
+    pub passed: Vec<Artifact>,
     context: &'a Context<'a>,
-    passed: Vec<Artifact>,
     /// The claims of earlier drafts that a person has accepted.
     accepted: Receipt,
+}
+
+/// Why a file of the lab may not be cited for a problem, if it may not. `is_work` takes a path in its folder.
+pub fn why_barred(
+    path: &str,
+    problem: &Problem,
+    is_work: impl Fn(&str) -> bool,
+    context: &Context,
+) -> Option<(Access, &'static str)> {
+    let may_be_cited = match path.strip_prefix(&problem.path("")) {
+        Some(name) => problem::is_source(path) || name == BRIEF || is_work(name),
+        None => context.published.is_citable(path),
+    };
+    (!may_be_cited && context.files.exists(path))
+        .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
 }
 
 pub fn known(passed: &[Artifact]) -> Vec<VerifiedFigure> {
@@ -57,7 +76,7 @@ pub fn known(passed: &[Artifact]) -> Vec<VerifiedFigure> {
 /// For a file of a problem: the figures that it may inherit, and its own receipt if it has passed.
 pub fn earlier_results(files: &dyn Files, path: &str) -> (Vec<VerifiedFigure>, Option<Receipt>) {
     let standing = || {
-        let (slug, rest) = path.strip_prefix(problem::FOLDER)?.strip_prefix('/')?.split_once('/')?;
+        let (slug, rest) = problem::split(path)?;
         let problem = Problem::load(files, slug).ok()?;
         let mut passed = ArtifactStore::read(files, &problem)
             .passed(&Spec::find(files, &problem).ok()??, usize::MAX)
@@ -88,43 +107,39 @@ impl<'a> CodeChecker<'a> {
             claims: earlier.filter(|claim| claim.status == Status::Accepted).collect(),
             ..Receipt::default()
         };
-        Ok(Self {
-            problem,
-            milestone,
-            context,
-            passed: artifact_store.passed(spec, milestone.number)?,
-            accepted,
-        })
+        let passed = artifact_store.passed(spec, milestone.number)?;
+        Ok(Self { problem, folder: ARTIFACTS, commands: &milestone.commands, passed, context, accepted })
+    }
+
+    /// The work may be years old, so an answer inherits no figure from it. Each is checked in its source as that is now.
+    pub fn for_answer(problem: &'a Problem, passed: Vec<Artifact>, context: &'a Context<'a>) -> Self {
+        Self { problem, folder: ANSWERS, commands: &[], passed, context, accepted: Receipt::default() }
     }
 
     /// Whether an image's link leads to a picture of an artifact that has passed.
     pub fn is_passed_picture(&self, link: &str) -> bool {
-        let folder = self.problem.path(ARTIFACTS);
-        let is_in = |path: &str, artifact: &Artifact| {
-            path.starts_with(&format!("{folder}/{}/", artifact.name.trim_end_matches(".md")))
-        };
-        check::resolve(&folder, link).is_some_and(|path| {
-            self.context.files.exists(&path) && self.passed.iter().any(|it| is_in(&path, it))
+        check::resolve(self.folder, link).is_some_and(|name| {
+            self.context.files.exists(&self.problem.path(&name))
+                && self.passed.iter().any(|it| it.holds(&name))
         })
     }
 
     /// `files` holds the artifact's scripts, if it has any.
     pub async fn examine(&self, files: &dyn Files, name: &str, text: &str) -> Result<CodeCheckResult> {
-        let folder = self.problem.path(ARTIFACTS);
-        let is_inside = |path: &str, name: &str| {
-            path.strip_prefix(&format!("{folder}/{}", name.trim_end_matches(".md"))).map(str::to_owned)
-        };
+        let (folder, is_answer) = (self.problem.path(self.folder), self.folder == ANSWERS);
+        let inherited = if is_answer { &[][..] } else { &self.passed };
+        let own = format!("{}/{}/", self.folder, name.trim_end_matches(".md"));
+        let is_work = |path: &str| path.starts_with(&own) || self.passed.iter().any(|it| it.holds(path));
         let barred = |path: &str| {
-            let is_source = path.starts_with(&self.problem.path(&format!("{SOURCES}/")))
-                || path == self.problem.path(BRIEF)
-                || is_inside(path, name).is_some_and(|rest| rest.starts_with('/'))
-                || self.passed.iter().any(|artifact| {
-                    is_inside(path, &artifact.name).is_some_and(|rest| rest == ".md" || rest.starts_with('/'))
-                });
-            (!is_source && files.exists(path))
-                .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
+            if is_answer && self.passed.iter().any(|it| path == self.problem.path(&it.path())) {
+                return Some((
+                    Access::Dead,
+                    "an answer cites the original source, and not the lab's own text",
+                ));
+            }
+            why_barred(path, self.problem, is_work, self.context)
         };
-        let passed = [known(&self.passed), VerifiedFigure::from_receipt(&self.accepted)].concat();
+        let passed = [known(inherited), VerifiedFigure::from_receipt(&self.accepted)].concat();
         let check_context = CheckContext {
             files,
             folder: &folder,
@@ -137,7 +152,7 @@ impl<'a> CodeChecker<'a> {
         let mut checked = check::verify(Claims::read(text), &check_context).await?;
         checked.receipt.carry_over(&self.accepted);
         let mut earlier = Receipt::default();
-        self.passed
+        inherited
             .iter()
             .filter_map(|artifact| artifact.receipt.clone())
             .for_each(|receipt| earlier.merge(receipt));
@@ -145,7 +160,7 @@ impl<'a> CodeChecker<'a> {
         let pictures =
             pictures::make(text, name.trim_end_matches(".md"), &checked.receipt, &check_context).await?;
         let mut commands = Vec::new();
-        for command in &self.milestone.commands {
+        for command in self.commands {
             let (pass, reason) = scripts::check(command, name, text, &check_context).await?;
             commands.push(CheckResult { kind: FaultKind::Command, name: command.clone(), pass, reason });
         }

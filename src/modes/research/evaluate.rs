@@ -11,6 +11,7 @@ use super::artifact_store::{ArtifactStore, VERDICTS};
 use super::code_checks::{CodeCheckResult, CodeChecker};
 use super::phases::{FAIL, FAILED_TOO_OFTEN, PASS, working};
 use super::reviewer::paid_rulings;
+use super::revision::{Revision, advanced};
 use super::spec::{Milestone, Spec};
 use super::verdict::{CheckResult, FaultKind, Verdict};
 use super::{signature, small};
@@ -19,7 +20,7 @@ use crate::check::{self, Rulings, scripts};
 use crate::evidence::receipt::Receipt;
 use crate::lab::problem::{ARTIFACTS, Problem};
 use crate::lab::rubric::Rubric;
-use crate::lab::state::{State, Status};
+use crate::lab::state::Status;
 use crate::lab::tag::Tag;
 use crate::model::{Procedure, object_of};
 use crate::modes::{Context, Outcome};
@@ -68,7 +69,7 @@ pub async fn run(
     let verdict = judge(problem, milestone, (artifact, &text), code_result, paid, context).await?;
     let name = artifact_store.next_verdict(milestone.number, problem.state.attempt, context.today);
     let path = problem.path(&format!("{VERDICTS}/{name}"));
-    let mut outcome = decide(problem, spec, milestone, &verdict, &path, context);
+    let mut outcome = decide(problem, spec, milestone, &verdict, &path, context)?;
     verdict.write(&path, &mut outcome.changes)?;
     pictures.into_iter().for_each(|(path, bytes)| outcome.changes.write(path, bytes));
     Ok(outcome)
@@ -127,14 +128,6 @@ pub async fn judge(
         overruled: None,
         receipt,
     })
-}
-
-/// The state and the next action once a milestone has passed.
-pub fn advanced(spec: &Spec, number: usize) -> (State, String) {
-    match spec.from(number + 1) {
-        Some(next) => (working(Status::InProgress, next.number, 0), format!("Draft M{}.", next.number)),
-        None => (working(Status::Complete, number, 0), "Publish.".to_owned()),
-    }
 }
 
 /// The text of each script that the artifact cites, and of the files written for it, by their names.
@@ -214,35 +207,32 @@ fn decide(
     verdict: &Verdict,
     path: &str,
     context: &Context,
-) -> Outcome {
+) -> Result<Outcome> {
     let (number, attempt) = (milestone.number, problem.state.attempt + 1);
     let outcome = |tag, why| Outcome::new(tag, Some(&problem.slug), milestone.label(), why);
     if verdict.is_pass() {
-        let (state, next) = advanced(spec, number);
+        let (state, next) = advanced(spec, Revision::find(context.files, problem)?.as_ref(), number);
         let why = format!(
             "All {} hold. Checked {}.",
             count(verdict.checks.len(), "check"),
             verdict.receipt.counts()
         );
-        return outcome(PASS, why).with_state(state, context.today, next);
+        return Ok(outcome(PASS, why).with_state(state, context.today, next));
     }
     let faults = verdict.faults();
     let faults =
         format!("The review found {}. {}", count(faults.len(), "fault"), text::clip(&faults.join(" "), 320));
     if attempt < LAST_ATTEMPT {
         let next = format!("Draft M{number} again, with the critique.");
-        return outcome(FAIL, faults).with_state(
+        return Ok(outcome(FAIL, faults).with_state(
             working(Status::InProgress, number, attempt),
             context.today,
             next,
-        );
+        ));
     }
     let fix = format!(
         "Read {path}.md, then commit a change to the spec, the brief or the artifact. `unstuck unblock` tries again, and `unstuck accept` overrules the review."
     );
-    outcome(Tag::BLOCKED, format!("{faults} {fix}")).with_cause(FAILED_TOO_OFTEN).with_state(
-        working(Status::Blocked, number, attempt),
-        context.today,
-        fix,
-    )
+    let blocked = outcome(Tag::BLOCKED, format!("{faults} {fix}")).with_cause(FAILED_TOO_OFTEN);
+    Ok(blocked.with_state(working(Status::Blocked, number, attempt), context.today, fix))
 }

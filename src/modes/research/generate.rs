@@ -3,13 +3,20 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::artifact_store::Artifact;
 use super::artifact_store::ArtifactStore;
+use super::code_checks::CodeChecker;
 use super::phases::{DRAFT, NO_SOURCES, working};
+use super::reviewer::paid_rulings;
 use super::reviewer::{Draft, DraftReviewer};
+use super::revision::Revision;
 use super::small;
 use super::spec::{Milestone, Spec};
+use crate::agent::Toolbox;
 use crate::agent::{Ending, Task};
 use crate::check::bundle;
+use crate::check::{Rulings, scripts};
+use crate::lab::agent::Tool;
 use crate::lab::problem::{ARTIFACTS, Problem, SPEC};
 use crate::lab::readme::link_target;
 use crate::lab::rubric::Rubric;
@@ -51,15 +58,37 @@ pub async fn run(
         .chain(rubric.checks.iter().map(|check| check.text.clone()))
         .collect();
     let name = artifact_store.next_draft(milestone, context.today);
-    let reviewer = DraftReviewer::new(problem, spec, milestone, &name, rubric.caps, context)?;
+    let revision = Revision::find(context.files, problem)?;
+    let mut previous = match &revision {
+        Some(_) => {
+            artifact_store.passed(spec, milestone.number + 1)?.pop_if(|it| it.milestone == milestone.number)
+        }
+        None => None,
+    };
+    // Only a retry or a revision is likely to repeat the claims of an earlier draft, and this keeps the file small.
+    let repeats_claims = problem.state.attempt > 0 || previous.is_some();
+    let rulings = if repeats_claims { paid_rulings(context.files, problem) } else { Rulings::default() };
+    let code_checker = CodeChecker::new(problem, spec, milestone, context)?;
+    let reviewer = DraftReviewer::new(code_checker, &name, rubric.caps, rulings, context);
     let tools = context.toolbox(Some(problem)).with_checker(&reviewer);
+    let revision = revision.map(|revision| revision.for_writer(milestone.number, previous.as_ref()));
+    let start = match (&mut failed, &mut previous) {
+        (Some(failed), _) => Some((&failed.name, &mut failed.draft)),
+        (None, Some(previous)) => Some((&previous.name, &mut previous.text)),
+        (None, None) => None,
+    };
     let mut kept = Vec::new();
-    if let Some(failed) = &mut failed {
-        let stem = failed.name.trim_end_matches(".md");
+    if let Some((name, text)) = start {
+        let stem = name.trim_end_matches(".md");
         kept = bundle::unpack(&problem.path(&format!("{ARTIFACTS}/{stem}")), context.files, &tools).await;
         // The writer cites a script by its name in the workspace.
-        failed.draft = failed.draft.replace(&format!("{}/", link_target(stem)), "");
+        *text = text.replace(&format!("{}/", link_target(stem)), "");
     }
+    let outputs = if revision.is_some() {
+        run_cited_scripts(&kept, previous.as_ref(), &tools).await
+    } else {
+        Vec::new()
+    };
     let vars = json!({
         "brief": problem.brief.text,
         "spec": spec.text,
@@ -69,6 +98,9 @@ pub async fn run(
         "passed": passed,
         "failed": failed,
         "kept": kept,
+        "revision": revision,
+        "previous": previous.as_ref().filter(|_| failed.is_none()).map(|previous| &previous.text),
+        "outputs": outputs,
     });
 
     let review = async |draft, tries| reviewer.review(draft, tries, &tools).await;
@@ -105,6 +137,23 @@ pub async fn run(
         .into_iter()
         .chain(reviewer.rulings_file()?)
         .fold(outcome, |outcome, (path, bytes)| outcome.with_file(path, bytes)))
+}
+
+/// Each script that the passed artifact cites, with what it prints now. That saves the writer a call.
+async fn run_cited_scripts(
+    kept: &[String],
+    previous: Option<&Artifact>,
+    tools: &Toolbox<'_>,
+) -> Vec<(String, String)> {
+    let mut outputs = Vec::new();
+    for name in kept.iter().filter(|name| previous.is_some_and(|it| it.text.contains(&link_target(name)))) {
+        if let Some(command) = scripts::command_for(name)
+            && let (_, Some(output)) = tools.run_and_log(Tool::Run, &json!({ "command": command })).await
+        {
+            outputs.push((name.clone(), output));
+        }
+    }
+    outputs
 }
 
 /// A small model with no passages could only make things up.

@@ -21,20 +21,34 @@ pub fn with_working_links(draft: &str) -> String {
     encoded.into_owned() + "\n"
 }
 
+/// A text with the target of each link and image changed.
+pub fn rewritten(text: &str, moved: impl Fn(&str) -> String) -> String {
+    let rewrite = |found: &regex::Captures| format!("{}{}", &found[1], moved(&found[2]));
+    re!(r"(\]\(<?|\]: <?)([^\s)>]+)").replace_all(text, rewrite).into_owned()
+}
+
 /// The report is one folder above the artifacts whose links it repeats.
 pub fn rebased(report: &str, passed: &[Artifact]) -> String {
-    let rebase = |found: &regex::Captures| format!("{}{}", &found[1], rebased_link(&found[2], passed));
-    re!(r"(\]\(<?|\]: <?)([^\s)]+)").replace_all(report, rebase).into_owned()
+    rewritten(report, |link| rebased_link(link, passed))
 }
 
 pub fn rebased_link(link: &str, passed: &[Artifact]) -> String {
-    let is_beside_them =
-        passed.iter().any(|artifact| link.starts_with(&link_target(artifact.name.trim_end_matches(".md"))));
+    // The second test is for a draft that passed once, and that a revision has replaced.
+    let is_beside_them = passed.iter().any(|artifact| link.starts_with(&link_target(artifact.stem())))
+        || re!(r"^\d{4}-\d\d-\d\d-m\d+-").is_match(link);
     match link.strip_prefix("../") {
-        Some(link) if re!(r"^(?:sources/|artifacts/|problem\.md)").is_match(link) => link.to_owned(),
+        Some(link) if re!(OF_THE_LAB).is_match(link) => link.to_owned(),
         _ if is_beside_them => format!("{ARTIFACTS}/{link}"),
         _ => link.to_owned(),
     }
+}
+
+/// A link from the report's folder to the problem's sources, work or brief, or into another problem.
+const OF_THE_LAB: &str = r"^(?:sources/|artifacts/|problem\.md|\.\./)";
+
+/// Such a link as it is written from so many folders further down.
+pub fn from_below(link: &str, depth: usize) -> String {
+    if re!(OF_THE_LAB).is_match(link) { "../".repeat(depth) + link } else { link.to_owned() }
 }
 
 /// Without the links that stand in brackets after a statement.
@@ -48,8 +62,13 @@ mod tests {
 
     #[test]
     fn links_copied_from_an_artifact_still_lead_to_their_files() {
-        let passed =
-            [Artifact { name: "m1.md".into(), label: String::new(), text: String::new(), receipt: None }];
+        let passed = [Artifact {
+            milestone: 1,
+            name: "m1.md".into(),
+            label: String::new(),
+            text: String::new(),
+            receipt: None,
+        }];
         assert_eq!(
             rebased(
                 "[a](../sources/a.csv#cell=2,3) [b](m1/sum.py#L4) [c](m1.md) [d](https://m1.example)",

@@ -9,8 +9,16 @@ use crate::modes::PhaseSpec;
 
 pub const REPORT: &str = "report.md";
 pub const RECEIPT: &str = "report.json";
+pub const THREAD: &str = "tweet.md";
+/// The folder of a report's own charts.
+pub const CHARTS: &str = "charts";
+pub const ANSWERS: &str = "answers";
+/// What changed from each version of the report to the next.
+pub const CHANGES: &str = "CHANGES.md";
 
-pub const PLANNED: Tag = Tag::new("spec").with_notice(|cause| cause.map(|_| NoticeKind::News));
+pub const PLANNED: Tag = Tag::new("spec").with_notice(|cause| {
+    cause.map(|cause| if *cause == AWAITS_OWNER { NoticeKind::Paused } else { NoticeKind::News })
+});
 pub const DRAFT: Tag = Tag::new("draft");
 pub const PASS: Tag = Tag::new("pass");
 pub const FAIL: Tag = Tag::new("fail");
@@ -18,6 +26,12 @@ pub const PUBLISHED: Tag = Tag::new("published")
     .with_notice(|_| Some(NoticeKind::Result))
     .with_result("is published. Read it, and post the thread in tweet.md if you stand by it.", REPORT);
 
+pub const ANSWERED: Tag = Tag::new("answer").with_notice(|_| Some(NoticeKind::Result));
+
+/// The owner wants to read the plan before the work starts.
+pub const AWAITS_OWNER: Cause = Cause::named("review-plan");
+/// No answer passed the checks.
+pub const UNANSWERED: Cause = Cause::named("unanswered");
 /// A milestone has failed too often.
 pub const FAILED_TOO_OFTEN: Cause = Cause::named("failed");
 pub const REPORT_FAILED: Cause = Cause::named("report");
@@ -34,8 +48,11 @@ pub const EVALUATE: PhaseSpec =
 pub const PUBLISH: PhaseSpec = PhaseSpec::new(
     "publish",
     &[Role::Publisher, Role::FactChecker, Role::Evaluator],
-    &[PUBLISHED, Tag::BLOCKED],
+    &[PUBLISHED, Tag::REVISED, Tag::BLOCKED],
 );
+pub const ANSWER: PhaseSpec =
+    PhaseSpec::new("answer", &[Role::Generator, Role::FactChecker, Role::Evaluator], &[ANSWERED]);
+pub const REVISE: PhaseSpec = PhaseSpec::new("revise", &[Role::Planner], &[PLANNED]);
 
 /// The state in which a milestone is to be worked on or reviewed.
 pub fn working(status: Status, milestone: usize, attempt: usize) -> State {

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::json;
 
+use super::phases::AWAITS_OWNER;
 use super::phases::{BEYOND_REACH, PLANNED, working};
 use super::spec::{Milestone, Spec};
 use super::{small, validate};
@@ -31,7 +33,7 @@ struct Plan {
 
 // A short field stands last, since some models end a list early after a long one.
 #[derive(Deserialize, JsonSchema)]
-struct PlanReply {
+pub struct PlanReply {
     title: String,
     task: String,
     artifact_format: String,
@@ -40,8 +42,39 @@ struct PlanReply {
     skill: String,
 }
 
+impl PlanReply {
+    pub fn for_question(question: &str) -> Self {
+        Self {
+            title: text::clip(question, 60),
+            task: question.to_owned(),
+            artifact_format: "A short answer, quotations with links, and limits.".into(),
+            criteria: vec!["Says what the sources have on this.".into()],
+            skill: String::new(),
+        }
+    }
+
+    pub fn milestone(&self, number: usize, skills: &[Skill]) -> Milestone {
+        Milestone {
+            number,
+            title: self.title.clone(),
+            task: self.task.clone(),
+            skill: skills.iter().map(|skill| skill.name.clone()).find(|name| skill::same(name, &self.skill)),
+            format: self.artifact_format.clone(),
+            criteria: self.criteria.clone(),
+            commands: Vec::new(),
+        }
+    }
+}
+
+/// What the planner says cannot be done, for a notice. A single word, such as "none", says nothing.
+pub fn beyond_reach(cannot_do: &[String]) -> Option<String> {
+    let limits: Vec<&str> =
+        cannot_do.iter().map(|limit| limit.trim()).filter(|limit| limit.contains(' ')).collect();
+    (!limits.is_empty()).then(|| text::clip(&text::one_line(&limits.join(" ")), 600))
+}
+
 pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
-    let tools = context.toolbox(Some(problem));
+    let (tools, settings) = (context.toolbox(Some(problem)), problem.settings()?);
     let (spec, cannot_do) = match context.profile().procedure {
         Procedure::Autonomous => plan(problem, &tools, context).await?,
         Procedure::Guided => (small::plan(problem, &tools, context).await?, Vec::new()),
@@ -50,12 +83,9 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
     let (summary, why) = (count(labels.len(), "milestone"), format!("{}.", labels.join("; ")));
     let (mut outcome, mut text) =
         (Outcome::new(PLANNED, Some(&problem.slug), summary, why), spec.text + "\n");
-    if !cannot_do.is_empty() {
-        let notice = format!(
-            "Not all of the brief can be done: {}",
-            text::clip(&text::one_line(&cannot_do.join(" ")), 600)
-        );
-        outcome.why = format!("{notice} The rest is planned as: {}", outcome.why);
+    if let Some(notice) = beyond_reach(&cannot_do) {
+        outcome.why =
+            format!("Not all of the brief can be done: {notice} The rest is planned as: {}", outcome.why);
         outcome = outcome.with_cause(BEYOND_REACH);
         let list: String = cannot_do.iter().map(|limit| format!("- {}\n", markdown::escape(limit))).collect();
         text = text.replacen(
@@ -64,11 +94,22 @@ pub async fn run(problem: &Problem, context: &Context<'_>) -> Result<Outcome> {
             1,
         );
     }
-    Ok(outcome.with_file(problem.path(SPEC), text).with_state(
-        working(Status::InProgress, 1, 0),
-        context.today,
-        "Draft M1.",
-    ))
+    let (mut state, mut next) = (working(Status::InProgress, 1, 0), "Draft M1.".to_owned());
+    if settings.review_plan {
+        (state, next) = (state.suspended(Status::Paused), how_to_go_on(problem));
+        outcome.why = format!("{} {next}", outcome.why);
+        outcome = outcome.with_cause(AWAITS_OWNER);
+    }
+    Ok(outcome.with_file(problem.path(SPEC), text).with_state(state, context.today, next))
+}
+
+/// For the owner of a plan that waits for their review.
+pub fn how_to_go_on(problem: &Problem) -> String {
+    format!(
+        "Read {}, commit any change to it, and run `unstuck resume {}`.",
+        problem.path(SPEC),
+        problem.slug
+    )
 }
 
 /// The spec, and what the brief asks for that cannot be done.
@@ -79,6 +120,20 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
             .ok()?
     };
     let skills: Vec<Skill> = skill::index(context.files).into_iter().filter_map(load).collect();
+    let mut vars = abilities(problem, tools, context).await;
+    vars["skills"] = json!(skills);
+    let accept = async |plan: Plan, _| {
+        let milestones =
+            plan.milestones.iter().zip(1..).map(|(planned, number)| planned.milestone(number, &skills));
+        validate::plan(&plan.title, &plan.objective, &milestones.collect::<Vec<_>>()).map(|spec| {
+            (spec, plan.cannot_do.into_iter().filter(|limit| limit.trim().contains(' ')).collect())
+        })
+    };
+    context.task(Some(tools), embed!("research/plan"), vars).ask(schema_for::<Plan>(), accept).await
+}
+
+/// The variables that tell a planner of the brief, and of what the writer has to work with.
+pub async fn abilities(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> Value {
     let paths = context.files.walk(&problem.path(SOURCES));
     let (name, unreadable) =
         (|path: &String| path[problem.path("").len()..].to_owned(), tools.unreadable_sources());
@@ -93,26 +148,5 @@ async fn plan(problem: &Problem, tools: &Toolbox<'_>, context: &Context<'_>) -> 
         tracing::warn!("{error:#}");
         "No command can run on this machine.".into()
     });
-    let vars = json!({ "brief": problem.brief.text, "installed": installed, "skills": skills, "sources": sources.join("\n"), "online": tools.reaches_web() });
-    let accept = async |plan: Plan, _| {
-        let milestone = |(index, planned): (usize, PlanReply)| Milestone {
-            number: index + 1,
-            title: planned.title,
-            task: planned.task,
-            skill: skills
-                .iter()
-                .map(|skill| skill.name.clone())
-                .find(|name| skill::same(name, &planned.skill)),
-            format: planned.artifact_format,
-            criteria: planned.criteria,
-            commands: Vec::new(),
-        };
-        validate::plan(
-            &plan.title,
-            &plan.objective,
-            &plan.milestones.into_iter().enumerate().map(milestone).collect::<Vec<_>>(),
-        )
-        .map(|spec| (spec, plan.cannot_do.into_iter().filter(|limit| limit.trim().contains(' ')).collect()))
-    };
-    context.task(Some(tools), embed!("research/plan"), vars).ask(schema_for::<Plan>(), accept).await
+    json!({ "brief": problem.brief.text, "installed": installed, "sources": sources.join("\n"), "online": tools.reaches_web() })
 }

@@ -5,7 +5,9 @@
 use time::Date;
 
 use super::artifact_store::Artifact;
+use super::phases::CHANGES;
 use super::phases::RECEIPT;
+use super::signature;
 use crate::document::address;
 use crate::evidence::receipt::{Access, Receipt, SourceCheck};
 use crate::lab::problem::{ARTIFACTS, interpreter};
@@ -26,6 +28,8 @@ pub struct Appendix<'a> {
     pub data: &'a [(String, Vec<String>)],
     pub language: &'a Language,
     pub today: Date,
+    /// From 1.
+    pub version: usize,
 }
 
 impl Appendix<'_> {
@@ -51,7 +55,12 @@ impl Appendix<'_> {
             .replace("{all}", &claims.count().to_string());
         let list: String =
             entries.iter().zip(1..).map(|(entry, number)| format!("{number}. {entry}\n")).collect();
-        format!("\n## {}\n\n{list}\n[{account}]({RECEIPT})\n", self.language.references)
+        let mut appendix = format!("\n## {}\n\n{list}\n[{account}]({RECEIPT})\n", self.language.references);
+        if self.version > 1 {
+            let words = self.language.version.replace("{number}", &self.version.to_string());
+            appendix += &format!("\n[{words}]({CHANGES})\n");
+        }
+        appendix
     }
 
     fn entry(&self, link: &str) -> String {
@@ -123,6 +132,14 @@ impl Appendix<'_> {
             first.make_ascii_uppercase();
         }
         Some(listed).filter(|listed| !listed.is_empty())
+    }
+}
+
+/// A published report as its publisher wrote it.
+pub fn without_appendix(report: &str) -> &str {
+    match report.rsplit_once("\n## ") {
+        Some((body, appendix)) if appendix.contains(&format!("]({RECEIPT})")) => signature::unsigned(body),
+        _ => report,
     }
 }
 

@@ -7,7 +7,10 @@ use serde_json::json;
 
 use super::artifact_store::Artifact;
 use super::code_checks::known;
+use super::code_checks::why_barred;
 use super::evaluate::{Check, ask_checks};
+use super::phases::CHARTS;
+use super::published::merged_receipts;
 use super::references::cited_addresses;
 use super::verdict::{CheckResult, FaultKind};
 use super::{links, validate};
@@ -15,19 +18,16 @@ use crate::agent::Task;
 use crate::check::pictures::{self, Pictures};
 use crate::check::{self, CheckContext, Rulings};
 use crate::document::address;
-use crate::evidence::receipt::{Access, DOUBTFUL, Receipt, Status};
+use crate::evidence::receipt::{DOUBTFUL, Receipt, Status};
 use crate::evidence::report::Claims;
 use crate::lab::agent::{Agent, Role};
-use crate::lab::problem::{ARTIFACTS, BRIEF, Problem, SOURCES};
+use crate::lab::problem::{ARTIFACTS, BRIEF, Problem};
 use crate::lab::readme::link_target;
 use crate::lab::rubric::{Caps, Rubric};
 use crate::model::Procedure;
 use crate::modes::Context;
 use crate::prompt::{self, embed};
 use crate::text::images;
-
-/// The folder of a report's own charts.
-pub const CHARTS: &str = "charts";
 
 /// A report as it would be published, without its references.
 #[derive(Default)]
@@ -48,14 +48,6 @@ pub struct ReportChecker<'a> {
     work: String,
     caps: Caps,
     rulings: RefCell<Rulings>,
-}
-
-/// The receipts of passed artifacts as one, with links from the problem's folder.
-pub fn merged_receipts(passed: &[Artifact]) -> Receipt {
-    let mut merged = Receipt::default();
-    passed.iter().filter_map(|artifact| artifact.receipt.clone()).for_each(|receipt| merged.merge(receipt));
-    merged.map_links(|link| links::rebased_link(link, passed));
-    merged
 }
 
 impl<'a> ReportChecker<'a> {
@@ -93,13 +85,15 @@ impl<'a> ReportChecker<'a> {
         validate::adds_nothing(&images::rewrite(text, |image| image.alt.clone()), &self.work).err()
     }
 
-    fn is_passed_work(&self, path: &str) -> bool {
-        let Some(name) = path.strip_prefix(&self.problem.path(&format!("{ARTIFACTS}/"))) else {
-            return false;
-        };
-        self.passed
-            .iter()
-            .any(|it| name == it.name || name.starts_with(&format!("{}/", it.name.trim_end_matches(".md"))))
+    /// Lets a revision keep the web links of the report before it, some of which may lead to archived copies.
+    pub fn allow_links_of(&mut self, report: &Receipt) {
+        let copies = cited_addresses(report).into_iter().filter(|link| link.starts_with("http"));
+        self.work.extend(copies.map(|link| format!("\n\n[.](<{link}>)")));
+    }
+
+    /// `name` is a path in the problem's folder.
+    fn is_passed_work(&self, name: &str) -> bool {
+        self.passed.iter().any(|artifact| artifact.holds(name))
     }
 
     /// Code's checks, and then the fact-checker's if those hold. A small model's claims were ruled on in its artifacts.
@@ -107,8 +101,8 @@ impl<'a> ReportChecker<'a> {
         let Context { files, web, config, sandbox, models, .. } = *self.context;
         let folder = self.problem.path("");
         let is_passed_picture = |link: &str| {
-            check::resolve(&folder, link)
-                .is_some_and(|path| self.is_passed_work(&path) && files.exists(&path))
+            check::resolve("", link)
+                .is_some_and(|name| self.is_passed_work(&name) && files.exists(&self.problem.path(&name)))
         };
         let draft = links::rebased(&links::with_working_links(draft), self.passed);
         let (text, mut faults) = pictures::place(&draft, CHARTS, is_passed_picture, |_| false);
@@ -117,12 +111,8 @@ impl<'a> ReportChecker<'a> {
             faults.push(added);
             return Ok(Checked { text, faults, ..Checked::default() });
         }
-        let barred = |path: &str| {
-            let is_source = path.starts_with(&self.problem.path(&format!("{SOURCES}/")))
-                || path == self.problem.path(BRIEF);
-            (!is_source && !self.is_passed_work(path) && files.exists(path))
-                .then_some((Access::Dead, "only the sources, the brief and passed artifacts can be cited"))
-        };
+        let barred =
+            |path: &str| why_barred(path, self.problem, |name| self.is_passed_work(name), self.context);
         let passed = known(self.passed);
         let check_context =
             CheckContext { files, folder: &folder, barred: &barred, sandbox, web, config, passed: &passed };

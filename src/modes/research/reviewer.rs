@@ -6,13 +6,13 @@ use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
 use super::code_checks::{CodeCheckResult, CodeChecker};
-use super::links::with_working_links;
-use super::spec::{Milestone, Spec};
+use super::links;
 use super::verdict::CheckResult;
 use crate::agent::{DraftChecker, Objection, Toolbox, Tries};
 use crate::check::bundle::{self, Bundle};
 use crate::check::{self, Rulings, pictures};
 use crate::evidence::findings::Finding;
+use crate::evidence::receipt::Receipt;
 use crate::lab::changes::Overlay;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{ARTIFACTS, Problem};
@@ -35,11 +35,9 @@ pub struct Draft {
 }
 
 pub struct DraftReviewer<'a> {
-    problem: &'a Problem,
-    milestone: &'a Milestone,
     name: &'a str,
     code_checker: CodeChecker<'a>,
-    caps: Caps,
+    pub caps: Caps,
     context: &'a Context<'a>,
     latest: RefCell<Option<Draft>>,
     rulings: RefCell<Rulings>,
@@ -63,29 +61,15 @@ pub fn listed(findings: &[String]) -> String {
 }
 
 impl<'a> DraftReviewer<'a> {
-    /// `name` is the one that the artifact will have.
+    /// `name` is the one that the text will have, and `rulings` are those that were paid for before.
     pub fn new(
-        problem: &'a Problem,
-        spec: &Spec,
-        milestone: &'a Milestone,
+        code_checker: CodeChecker<'a>,
         name: &'a str,
         caps: Caps,
+        rulings: Rulings,
         context: &'a Context<'a>,
-    ) -> Result<Self> {
-        let code_checker = CodeChecker::new(problem, spec, milestone, context)?;
-        // Only a retry is likely to repeat the claims of an earlier draft, and this keeps the file small.
-        let rulings =
-            if problem.state.attempt > 0 { paid_rulings(context.files, problem) } else { Rulings::default() };
-        Ok(Self {
-            problem,
-            milestone,
-            name,
-            code_checker,
-            caps,
-            context,
-            latest: RefCell::default(),
-            rulings: rulings.into(),
-        })
+    ) -> Self {
+        Self { name, code_checker, caps, context, latest: RefCell::default(), rulings: rulings.into() }
     }
 
     /// The last whole draft that the writer handed in.
@@ -98,27 +82,33 @@ impl<'a> DraftReviewer<'a> {
         if rulings.is_empty() {
             return Ok(None);
         }
-        Ok(Some((self.problem.path(RULINGS), (serde_json::to_string_pretty(&*rulings)? + "\n").into_bytes())))
+        Ok(Some((
+            self.code_checker.problem.path(RULINGS),
+            (serde_json::to_string_pretty(&*rulings)? + "\n").into_bytes(),
+        )))
     }
 
     /// The draft as it would be committed, and what keeps its files from being kept.
-    fn pack(&self, draft: &str, tools: &Toolbox) -> (Draft, Vec<String>) {
+    pub fn pack(&self, draft: &str, tools: &Toolbox) -> (Draft, Vec<String>) {
         let stem = self.name.trim_end_matches(".md");
         let is_made = |path: &str| {
             tools.workspace_outputs().is_some_and(|(workspace, ..)| workspace.get(path, u64::MAX).is_some())
         };
-        let Bundle { text, files, mut faults } =
-            bundle::pack(&with_working_links(draft), stem, &self.milestone.commands, tools);
+        let CodeChecker { problem, folder, commands, passed, .. } = &self.code_checker;
+        let mut draft = links::with_working_links(draft);
+        if *folder != ARTIFACTS {
+            draft = links::rewritten(&draft, |link| links::from_below(&links::rebased_link(link, passed), 1));
+        }
+        let Bundle { text, files, mut faults } = bundle::pack(&draft, stem, commands, tools);
         let (text, unkept) =
             pictures::place(&text, stem, |link| self.code_checker.is_passed_picture(link), is_made);
         faults.extend(unkept);
-        let files = files
-            .into_iter()
-            .map(|(path, bytes)| (self.problem.path(&format!("{ARTIFACTS}/{stem}/{path}")), bytes));
+        let files =
+            files.into_iter().map(|(path, bytes)| (problem.path(&format!("{folder}/{stem}/{path}")), bytes));
         (Draft { text, files: files.collect(), open: 0, mends: 0 }, faults)
     }
 
-    async fn examine(&self, draft: &Draft) -> Result<CodeCheckResult> {
+    pub async fn examine(&self, draft: &Draft) -> Result<CodeCheckResult> {
         let mut code_result = self
             .code_checker
             .examine(
@@ -160,7 +150,12 @@ impl<'a> DraftReviewer<'a> {
         if !by_code.is_empty() || tries.is_last() || !self.context.profile().fact_checks_drafts {
             return Ok(by_code);
         }
-        let (receipt, mut rulings) = (&mut code_result.checked.receipt, self.rulings.take());
+        self.rule(&mut code_result.checked.receipt).await
+    }
+
+    /// Has the fact-checker rule, and gives all that then stands against the text.
+    pub async fn rule(&self, receipt: &mut Receipt) -> Result<Vec<String>> {
+        let mut rulings = self.rulings.take();
         let ruled = check::rule(receipt, &mut rulings, self.context.files, self.context.models).await;
         self.rulings.replace(rulings);
         ruled.map(|()| receipt.objections(&self.caps))

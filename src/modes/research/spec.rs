@@ -91,6 +91,13 @@ impl Spec {
         files::parse(files, &problem.path(SPEC), Self::parse)
     }
 
+    /// For a problem that has been published.
+    pub fn required(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
+        let missing =
+            || FileError::at(1, "the spec is missing", "restore it from git").in_file(&problem.path(SPEC));
+        Self::find(files, problem)?.ok_or_else(missing)
+    }
+
     pub fn parse(file: &str) -> Result<Self, FileError> {
         let (all, lines): (Vec<&str>, _) = (file.lines().collect(), markdown::prose(file));
         let mut milestones: Vec<Milestone> = Vec::new();

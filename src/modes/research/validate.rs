@@ -11,13 +11,18 @@ pub fn plan(title: &str, objective: &str, milestones: &[Milestone]) -> Result<Sp
     if milestones.len() > MAX_MILESTONES {
         return Err(format!("there are more than {MAX_MILESTONES} milestones"));
     }
-    if let Some(empty) = milestones
+    self::milestones(milestones)?;
+    Spec::parse(&spec::render(title, objective, milestones)).map_err(|file_error| file_error.what)
+}
+
+pub fn milestones(milestones: &[Milestone]) -> Result<(), Objection> {
+    match milestones
         .iter()
         .find(|milestone| milestone.title.trim().is_empty() || milestone.task.trim().is_empty())
     {
-        return Err(format!("M{} needs a title and a task", empty.number));
+        Some(empty) => Err(format!("M{} needs a title and a task", empty.number)),
+        None => Ok(()),
     }
-    Spec::parse(&spec::render(title, objective, milestones)).map_err(|file_error| file_error.what)
 }
 
 /// A write-up may hold no figure, quotation or link that the passed `work` lacks.

@@ -45,19 +45,25 @@ struct Section {
     words: usize,
 }
 
-/// An earlier report that was not published, with its faults.
-#[derive(Serialize)]
-pub struct Rejected(pub String);
+/// What the publisher starts from, besides the passed work.
+#[derive(Default, Clone, Serialize)]
+pub struct Start {
+    /// An earlier report that was not published, with its faults.
+    pub rejected: Option<String>,
+    /// The report that this one replaces, with what a person asked for and what no longer holds in it.
+    pub previous: Option<String>,
+    pub request: Option<String>,
+    pub changes: String,
+}
 
 /// The last version of the report, which has faults if the publisher could not mend them. With it comes what it
 /// misses of the brief's form, which is asked for once and does not keep it from being published.
-pub async fn write(
-    checker: &ReportChecker<'_>,
-    rejected: Option<Rejected>,
-) -> Result<(Checked, Option<String>)> {
-    let form = Form::of(&checker.problem.brief.text);
+pub async fn write(checker: &ReportChecker<'_>, start: &Start) -> Result<(Checked, Option<String>)> {
+    let mut form = Form::of(&checker.problem.brief.text);
+    // A revision keeps the form that the report has, and the judge reads it against what was asked.
+    form.is_open &= start.previous.is_none();
     if form.is_long() {
-        let report = write_in_sections(checker, &form, rejected).await?;
+        let report = write_in_sections(checker, &form, start).await?;
         let mut shortfall = form.shortfall(&report.text);
         if report.faults.is_empty() && shortfall.is_none() {
             let objections = checker.judge("the report", &report.text, &[FOLLOWS_BRIEF]).await?;
@@ -65,18 +71,17 @@ pub async fn write(
         }
         return Ok((report, shortfall));
     }
-    let vars = json!({ "words": form.words.filter(|_| !form.is_minimum), "is_open": form.is_open, "rejected": rejected, "section": null });
+    let vars = json!({ "words": form.words.filter(|_| !form.is_minimum), "is_open": form.is_open, "start": start, "section": null });
     write_part(checker, "", vars, Some(&form)).await
 }
 
-async fn write_in_sections(
-    checker: &ReportChecker<'_>,
-    form: &Form,
-    rejected: Option<Rejected>,
-) -> Result<Checked> {
+async fn write_in_sections(checker: &ReportChecker<'_>, form: &Form, start: &Start) -> Result<Checked> {
     let context = checker.context;
-    let task =
-        context.task(None, embed!("research/outline"), json!({ "words": form.words, "most": MAX_SECTIONS }));
+    let task = context.task(
+        None,
+        embed!("research/outline"),
+        json!({ "start": start, "words": form.words, "most": MAX_SECTIONS }),
+    );
     let accept = async |outline: Outline, _| {
         let headings: Vec<&str> = outline.sections.iter().map(|section| section.heading.as_str()).collect();
         match checker.additions(&format!("# {}\n\n## {}", outline.title, headings.join("\n\n## "))) {
@@ -90,8 +95,8 @@ async fn write_in_sections(
 
     let mut report =
         Checked { text: format!("# {}\n", markdown::inline(&outline.title)), ..Checked::default() };
-    let earlier_faults =
-        rejected.map(|Rejected(text)| text.split("\n---\n").next().unwrap_or_default().to_owned());
+    let earlier_faults = start.rejected.as_ref().and_then(|text| text.split("\n---\n").next());
+    let start = Start { rejected: earlier_faults.map(str::to_owned), ..start.clone() };
     for section in &outline.sections {
         // Near the cap, the rest is kept short, so that the report is still finished.
         let words = if context.models.meter.is_near_cap() { section.words.min(200) } else { section.words };
@@ -99,7 +104,7 @@ async fn write_in_sections(
         let vars = json!({
             "words": words,
             "is_open": false,
-            "rejected": earlier_faults,
+            "start": start,
             "section": section,
             "outline": outline,
             "so_far": report.text,

@@ -7,6 +7,8 @@ use crate::cause::Cause;
 use crate::lab::control::{self, Lease};
 use crate::lab::money::Usd;
 use crate::lab::state::State;
+use crate::lab::state::Status;
+use crate::modes::WatchJob;
 use crate::modes::job::AdHocJob;
 use crate::modes::{PhaseSpec, Step, lab_phases};
 
@@ -42,6 +44,12 @@ pub enum FreeWork {
         cause: BlockCause,
         state: Option<State>,
     },
+    /// Give up a request for a published problem, by the path of its file.
+    Decline {
+        slug: String,
+        cause: BlockCause,
+        request: String,
+    },
     /// Pause the lab, because of this budget.
     Pause(Cause),
     DrawAudit,
@@ -73,6 +81,8 @@ pub enum Task {
     Step(Box<Step>),
     Scout,
     Job(AdHocJob),
+    /// It calls no model, but it takes time, and so is leased like the others.
+    Watch(WatchJob),
 }
 
 impl Decision {
@@ -96,12 +106,17 @@ impl Decision {
         matches!(self.action, Action::Paid(_))
     }
 
+    pub fn is_watch(&self) -> bool {
+        self.phase() == lab_phases::WATCH
+    }
+
     pub fn phase(&self) -> PhaseSpec {
         match &self.action {
             Action::Idle | Action::StayPaused { .. } => lab_phases::IDLE,
             Action::Free(FreeWork::Step(step)) => step.phase,
             Action::Free(FreeWork::CloseDeadLease(_)) => lab_phases::SETTLE,
             Action::Free(FreeWork::Block { .. }) => lab_phases::BLOCK,
+            Action::Free(FreeWork::Decline { .. }) => lab_phases::DECLINE,
             Action::Free(FreeWork::Pause(_)) => lab_phases::PAUSE,
             Action::Free(FreeWork::DrawAudit | FreeWork::ApplyAuditAnswers) => lab_phases::AUDIT,
             Action::Paid(work) => work.task.phase(),
@@ -112,7 +127,7 @@ impl Decision {
         match &self.action {
             Action::Free(FreeWork::Step(step)) => Some(&step.problem.slug),
             Action::Free(FreeWork::CloseDeadLease(dead)) => dead.lease.problem(),
-            Action::Free(FreeWork::Block { slug, .. }) => Some(slug),
+            Action::Free(FreeWork::Block { slug, .. } | FreeWork::Decline { slug, .. }) => Some(slug),
             Action::Paid(work) => work.task.problem(),
             Action::Free(FreeWork::Pause(_) | FreeWork::DrawAudit | FreeWork::ApplyAuditAnswers) => None,
             Action::Idle | Action::StayPaused { .. } => None,
@@ -136,6 +151,9 @@ impl Decision {
 impl FreeWork {
     /// A block in place of a step.
     pub fn block(step: &Step, cause: BlockCause) -> Self {
+        if let (Status::Published, Some(request)) = (step.problem.state.status, step.artifact.clone()) {
+            return Self::Decline { slug: step.problem.slug.clone(), cause, request };
+        }
         Self::Block { slug: step.problem.slug.clone(), cause, state: Some(step.problem.state.clone()) }
     }
 }
@@ -162,12 +180,14 @@ impl Task {
             Self::Step(step) => step.phase,
             Self::Scout => lab_phases::SCOUT,
             Self::Job(job) => job.phase(),
+            Self::Watch(_) => lab_phases::WATCH,
         }
     }
 
     pub fn problem(&self) -> Option<&str> {
         match self {
             Self::Step(step) => Some(&step.problem.slug),
+            Self::Watch(job) => Some(&job.slug),
             Self::Scout | Self::Job(_) => None,
         }
     }
@@ -176,6 +196,7 @@ impl Task {
     pub fn subject(&self) -> String {
         match self {
             Self::Step(step) => step.problem.slug.clone(),
+            Self::Watch(job) => job.slug.clone(),
             Self::Scout => control::SCOUT.to_owned(),
             Self::Job(job) => format!("_{}", job.phase()),
         }

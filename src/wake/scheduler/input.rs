@@ -7,6 +7,7 @@ use crate::lab::control::{Deferral, Lease};
 use crate::lab::files::Files;
 use crate::lab::record::Spend;
 use crate::lab::tally::{Statuses, Tally};
+use crate::lab::watch::Watches;
 use crate::modes::job::AdHocJob;
 use crate::modes::review::audit::AuditItem;
 use crate::modes::{PhaseSpec, Trigger};
@@ -26,8 +27,24 @@ pub struct SchedulerInput<'a> {
     pub job: Option<&'a AdHocJob>,
     /// `None` if this wake may not work on audits.
     pub audits: Option<&'a [AuditItem]>,
+    pub watches: &'a Watches,
+    pub watching: Watching,
     pub uncommitted: &'a [String],
     pub price: &'a dyn Fn(PhaseSpec) -> Price,
+}
+
+/// Which checks of published problems a decision may choose.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Watching {
+    /// All that are due, before other work. A check that finds nothing does not use up the wake.
+    #[default]
+    First,
+    /// For telling a person what comes next. A routine check seldom commits, so it is named only if nothing else is.
+    Last,
+    /// A person asks for a check of the one problem, and for nothing else.
+    Asked,
+    /// The wake has spent enough time on checks.
+    Done,
 }
 
 /// What a phase's models cost.

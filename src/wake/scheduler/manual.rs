@@ -32,8 +32,15 @@ fn the_table_is_up_to_date() {
         NOW - time::Duration::WEEK,
         &passed,
     );
+    let requested =
+        |kind: &str| lab("status: published").with(&format!("problems/a/requests/{kind}.md"), "Why?");
+    let due_watch =
+        asked(&passed, &fresh, &[], |now| decide(&SchedulerInput { watching: Watching::First, ..*now }));
+    let stalled = super::tests::after(&requested("ask"), &[(Tag::ERROR, Some("a"), 0.1, "reply"); 3]);
+    let declined = asked(&requested("ask"), &stalled, &[], decide);
     let rows = [
         ("A wake never came back, and its phase cannot be resumed", held(LeaseState::Expired)),
+        ("A published problem is due for a [check against its sources](published.md#the-watch)", due_watch),
         ("A problem's files cannot be read", plain(&lab("status: nonsense"))),
         (
             "A [hunt](hunt.md) was told to stop",
@@ -43,6 +50,7 @@ fn the_table_is_up_to_date() {
             "Three paid wakes in a row made no progress, or `problem_usd` is spent",
             after(&[(Tag::ERROR, Some("a"), 0.1, "reply"); 3]),
         ),
+        ("The same, for a request about a published report", declined),
         ("An [audit](owner.md#audit) is due, or has new answers", asked(&passed, &week_old, &[], decide)),
         ("Other wakes hold leases on all the work that could run", held(LeaseState::Running)),
         (
@@ -53,6 +61,8 @@ fn the_table_is_up_to_date() {
         ("`in_progress`", plain(&working)),
         ("`awaiting_review`", plain(&lab("status: awaiting_review\nmilestone: 1"))),
         ("`complete`", plain(&lab("status: complete"))),
+        ("A [question](published.md#ask) about a published report waits", plain(&requested("ask"))),
+        ("A [revision](published.md#revise) has been asked for", plain(&requested("revise"))),
         (
             "A hunt is autonomous, or a round is asked for",
             asked(&hunt, &fresh, &[], |now| {

@@ -11,8 +11,9 @@ mod readiness;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod watching;
 
 pub use decision::{Action, BlockCause, Decision, FreeWork, PaidWork, Task};
-pub use input::{LeaseState, ObservedLease, Price, SchedulerInput};
+pub use input::{LeaseState, ObservedLease, Price, SchedulerInput, Watching};
 pub use readiness::{Readiness, readiness};
 pub use rules::{decide, decide_in_parallel};

@@ -4,6 +4,7 @@ use crate::cause::Cause;
 use crate::error::FileError;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem};
+use crate::lab::request;
 use crate::lab::state::Status;
 use crate::lab::tally::Tally;
 use crate::modes::{self, Next, Step, Trigger};
@@ -60,6 +61,11 @@ pub fn readiness(
     status: Option<Status>,
     trigger: &Trigger,
 ) -> Readiness {
+    if status == Some(Status::Published) && tally.is_as_published(files, slug) != Some(true) {
+        let is_recorded = tally.account(slug).block.is_some_and(|block| block.cause == Cause::Unreadable);
+        return for_requests(files, slug)
+            .unwrap_or_else(|error| Readiness::Unreadable { error, is_recorded });
+    }
     let inactive = status.filter(|status| status.is_inactive());
     if let Some(status) = inactive
         && !has_work_while_stopped(files, slug, status, trigger)
@@ -82,13 +88,31 @@ pub fn readiness(
     }
 
     match ask_mode(files, slug, lifted.is_some(), &edited, trigger) {
-        Ok(Next::Wait(reason)) => Readiness::Waiting(reason),
-        Ok(Next::Free(step)) => Readiness::Free(step),
-        Ok(Next::Paid(step)) => Readiness::Paid(step),
+        Ok(next) => next.into(),
         Err(error) => {
             // After an edit that did not help, the owner is told again.
             let was_edited = edited.iter().any(|path| path.starts_with(problem::FOLDER));
             Readiness::Unreadable { error, is_recorded: was_unreadable && !was_edited }
+        }
+    }
+}
+
+/// A published problem has work only if a person has asked for some.
+fn for_requests(files: &dyn Files, slug: &str) -> Result<Readiness, FileError> {
+    let Some(request) = request::pending(files, slug)?.into_iter().next() else {
+        return Ok(Readiness::Inactive(Status::Published));
+    };
+    let problem = Problem::load(files, slug)?;
+    problem.check_sources(files)?;
+    Ok(modes::of(&problem)?.next_for_request(problem, &request).into())
+}
+
+impl From<Next> for Readiness {
+    fn from(next: Next) -> Self {
+        match next {
+            Next::Wait(reason) => Self::Waiting(reason),
+            Next::Free(step) => Self::Free(step),
+            Next::Paid(step) => Self::Paid(step),
         }
     }
 }

@@ -4,11 +4,14 @@ use time::OffsetDateTime;
 
 use super::budget::{Funds, Shortfall};
 use super::decision::{Action, BlockCause, Decision, FreeWork, PaidWork, Task};
+use super::input::Watching;
 use super::input::{LeaseState, ObservedLease, Price, SchedulerInput};
 use super::readiness::{Readiness, readiness};
+use super::watching;
 use crate::chaos;
 use crate::lab::control::Lease;
 use crate::lab::money::Usd;
+use crate::lab::state::Status;
 use crate::lab::{config, problem};
 use crate::modes::job::AdHocJob;
 use crate::modes::review::audit;
@@ -45,6 +48,9 @@ pub fn decide(input: &SchedulerInput) -> Decision {
 pub fn decide_in_parallel(input: &SchedulerInput) -> Vec<Decision> {
     let (mut input, mut leases) = (*input, input.leases.to_vec());
     let (mut decisions, mut slots) = (Vec::new(), input.config.max_active.get());
+    let watch =
+        Some(decide(&SchedulerInput { watching: Watching::First, ..input })).filter(Decision::is_watch);
+    input.watching = Watching::Done;
     while slots > 0 {
         let decision = decide(&SchedulerInput { leases: &leases, ..input });
         if decision.is_idle() {
@@ -61,6 +67,13 @@ pub fn decide_in_parallel(input: &SchedulerInput) -> Vec<Decision> {
             leases.push(ObservedLease { lease: imagined_lease(&decision), state: LeaseState::Running });
         }
         decisions.push(decision);
+    }
+    // A runner that is alone does the checks before its phase. Several runners have one problem each.
+    if let Some(watch) =
+        watch.filter(|watch| decisions.iter().all(|other| other.subject() != watch.subject()))
+        && decisions.len() != 1
+    {
+        decisions.push(watch);
     }
     decisions
 }
@@ -139,8 +152,7 @@ impl SchedulerInput<'_> {
     fn slugs_with_uncommitted_edits(&self, queue: &Queue) -> Vec<String> {
         let mut slugs = Vec::new();
         for path in self.uncommitted {
-            let in_problems = path.strip_prefix(problem::FOLDER).and_then(|rest| rest.strip_prefix('/'));
-            let Some((slug, file)) = in_problems.and_then(|rest| rest.split_once('/')) else { continue };
+            let Some((slug, file)) = problem::split(path) else { continue };
             let matters = match queue.iter().find(|(known, _)| known == slug) {
                 Some((_, Readiness::Inactive(_))) => false,
                 Some((_, Readiness::Waiting(_))) => self.only.is_some(),
@@ -180,12 +192,32 @@ impl SchedulerInput<'_> {
         }
         let own = queue.iter().position(|(slug, _)| *slug == dead.lease.subject);
         let queue = own.map_or(queue, |at| &queue[at..=at]);
-        let decision = SchedulerInput { audits: None, ..*self }.choose(queue, skipped);
-        (decision.is_paid() && decision.subject() == dead.lease.subject).then_some(decision)
+        // A check may end without a commit, so it cannot carry a cost.
+        let watching = if dead.lease.is_watch() { self.watching } else { Watching::Done };
+        let decision = SchedulerInput { audits: None, watching, ..*self }.choose(queue, skipped);
+        let is_alike = decision.is_watch() == dead.lease.is_watch();
+        (decision.is_paid() && is_alike && decision.subject() == dead.lease.subject).then_some(decision)
+    }
+
+    fn choose(&self, queue: &Queue, skipped: &[String]) -> Decision {
+        let Some(job) = self.due_watch(queue.iter().map(|(slug, _)| slug)) else {
+            return match self.watching {
+                Watching::Asked => Decision::idle("it is not published, or another wake is at work on it"),
+                Watching::First | Watching::Last | Watching::Done => self.choose_work(queue, skipped),
+            };
+        };
+        let reason = job.reason;
+        if self.watching == Watching::Last && reason.is_routine() {
+            let work = self.choose_work(queue, skipped);
+            if !matches!(work.action, Action::Idle) {
+                return work;
+            }
+        }
+        self.if_affordable(Task::Watch(job), watching::describe(reason))
     }
 
     /// Free work comes first, then the first step that can be paid for, then the scout.
-    fn choose(&self, queue: &Queue, skipped: &[String]) -> Decision {
+    fn choose_work(&self, queue: &Queue, skipped: &[String]) -> Decision {
         let mut steps: Vec<&Step> = Vec::new();
         for (slug, readiness) in queue {
             match readiness {
@@ -214,8 +246,11 @@ impl SchedulerInput<'_> {
         let describe = |lease: &Lease| {
             format!("{} {}", lease.phase, lease.problem().unwrap_or_default()).trim_end().to_owned()
         };
-        let busy: Vec<String> =
-            self.running_leases().filter(|lease| self.is_considered(&lease.subject)).map(describe).collect();
+        let busy: Vec<String> = self
+            .running_leases()
+            .filter(|lease| self.is_considered(&lease.subject) && !lease.is_watch())
+            .map(describe)
+            .collect();
         if !busy.is_empty() && steps.is_empty() {
             return Decision::idle(format!("another wake is at work ({})", busy.join(", ")));
         }
@@ -355,6 +390,13 @@ impl SchedulerInput<'_> {
         let ids: Vec<_> = paths.map(|path| (self.files.id(&path), path)).collect();
         // A search that finds nothing changes no file, and the next must not be a replay of it.
         let searches = slug.is_none().then(|| self.tally.searches());
-        text::sha256(serde_json::json!([phase, ids, searches, self.job]).to_string().as_bytes())
+        let mut inputs = serde_json::json!([phase, ids, searches, self.job]).to_string();
+        if let Task::Step(step) = task
+            && step.problem.state.status == Status::Published
+        {
+            // Requests are no inputs, but each is work of its own.
+            inputs.extend(step.artifact.clone());
+        }
+        text::sha256(inputs.as_bytes())
     }
 }

@@ -54,6 +54,8 @@ pub fn asked<T>(
         only: None,
         job: None,
         audits: Some(&audit::items(files)),
+        watches: &Default::default(),
+        watching: Watching::Last,
         uncommitted: &[],
         price: &|_| Price::Paid,
     })

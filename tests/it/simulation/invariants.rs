@@ -109,7 +109,8 @@ impl Books {
         self.epoch += usize::from(tag != "[error]" || trailer("Cause") == "reply");
         if wake.is_empty() {
             // A person's edit unblocks a problem, which may then be blocked again at once.
-            self.last_tags.retain(|_, tag| tag != "[blocked]");
+            // Each push to a published problem may likewise get its own answer.
+            self.last_tags.retain(|_, tag| !["[blocked]", "[stale]", "[answer]"].contains(&tag.as_str()));
             return Ok(());
         }
         let diff = git
@@ -120,14 +121,17 @@ impl Books {
             )
             .unwrap();
         for delta in diff.deltas() {
-            let (path, blob) =
-                (delta.new_file().path().unwrap(), git.find_blob(delta.new_file().id()).unwrap());
+            let path = delta.new_file().path().unwrap();
+            let content =
+                git.find_blob(delta.new_file().id()).map(|blob| blob.content().to_vec()).unwrap_or_default();
+            let is_new_version = ["[published]", "[revised]"].contains(&tag);
+            ensure!(!path.ends_with("report.md") || is_new_version, "{message} changed a report");
             ensure!(
-                !format!("{message}{}", String::from_utf8_lossy(blob.content())).contains(KEY),
+                !format!("{message}{}", String::from_utf8_lossy(&content)).contains(KEY),
                 "the key is in {message}"
             );
             ensure!(!path.ends_with("problem.md") || tag == "[scout]", "{message} overwrote a brief");
-            ensure!(tag != "[error]" || path.ends_with("tally.json"), "{message} changed {}", path.display());
+            ensure!(tag != "[error]" || path.starts_with(".unstuck"), "{message} changed {}", path.display());
         }
         ensure!(self.wakes.insert(wake.to_owned()), "two wakes' commits have the id of {message}");
         let cost = millionths(&trailer("Cost-USD").parse::<f64>().unwrap().into());
@@ -136,8 +140,12 @@ impl Books {
         ensure!(*day <= DAY_BUDGET, "{day} is over the day's budget");
         self.leeway += if message.contains("vanished") { cost } else { 0 };
         self.failed_reviews += usize::from(tag == "[fail]" || trailer("Cause") == "failed");
+        ensure!(
+            trailer("Phase") != "watch" || trailer("Model").is_empty(),
+            "a check called a model: {message}"
+        );
         *self.tags.entry(tag.to_owned()).or_default() += 1;
-        if ["[blocked]", "[published]", "[paused]"].contains(&tag) {
+        if ["[blocked]", "[published]", "[paused]", "[stale]", "[answer]"].contains(&tag) {
             self.to_announce.push(wake.to_owned());
         }
         if tag != "[error]" && (tag == "[paused]" || !trailer("Problem").is_empty()) {
@@ -148,7 +156,7 @@ impl Books {
             };
             let before = self.last_tags.insert(trailer("Problem").to_owned(), tag.clone());
             ensure!(
-                before != Some(tag) || trailer("Phase") == "block",
+                before != Some(tag) || ["block", "answer"].contains(&trailer("Phase")),
                 "two wakes in a row landed {message}"
             );
         }

@@ -48,7 +48,8 @@ fn survives(hours: u64) {
     println!("{}", world.report());
     let kills = POINTS.map(|point| format!("killed at {point}"));
     let events = kills.iter().map(String::as_str).chain(history::EVENTS).chain(["remote picky"]);
-    let missed: Vec<_> = events.filter(|event| !world.has_seen(event)).collect();
+    let mut missed: Vec<_> = events.filter(|event| !world.has_seen(event)).collect();
+    missed.extend(["[stale]", "[answer]", "[revised]"].into_iter().filter(|tag| !world.has_landed(tag)));
     assert!(missed.is_empty() || std::env::var_os("SEED").is_some(), "never seen: {missed:?}");
 }
 

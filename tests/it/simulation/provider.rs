@@ -1,5 +1,6 @@
 //! A provider with moods, which keeps the true bill.
 
+use std::collections::HashMap;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -30,6 +31,8 @@ pub struct Provider {
     /// The subject of a wake that is waiting while a rival runs.
     pub taken: Option<String>,
     pub violation: Option<String>,
+    /// What the source of a problem says, by its subject, for those that have one.
+    pub prices: HashMap<String, u32>,
 }
 
 /// The problem that a request is about. Every title here is "Why" and three made-up words.
@@ -43,6 +46,10 @@ pub fn subject(asked: &Asked) -> String {
 pub fn title(rng: &mut Rng) -> String {
     let mut word = || format!("zq{}", String::from_iter([(); 6].map(|()| rng.lowercase())));
     format!("Why {} {} {}", word(), word(), word())
+}
+
+pub fn price_list(price: u32) -> String {
+    format!("A new pump for the town costs {price} euros")
 }
 
 impl Provider {
@@ -59,6 +66,7 @@ impl Provider {
             saved: HashSet::new(),
             taken: None,
             violation: None,
+            prices: HashMap::new(),
         }
     }
 
@@ -101,6 +109,11 @@ impl Provider {
             (_, ..45) if is_first_turn && asked.tools.contains(&"read".into()) => {
                 Act::Call("read", json!({ "path": "problem.md" }))
             }
+            (Some("add"), n) => {
+                let redo =
+                    Vec::from_iter((n < 50).then(|| json!({ "milestone": 1, "instruction": "Look again." })));
+                Act::Json(json!({ "redo": redo, "add": [], "cannot_do": [] }))
+            }
             (Some("brief"), ..75) => Act::Json(scouting(&title(&mut self.rng), "Ship noise")),
             (Some("brief"), _) => Act::Json(json!({ "rejected": [], "brief": null })),
             (Some("milestones"), n) => Act::Json(plan(1 + usize::from(n % 4 == 0))),
@@ -114,7 +127,11 @@ impl Provider {
             }
             (None, _) => {
                 let word = String::from_iter([(); 8].map(|()| self.rng.lowercase()));
-                Act::Text(sound(asked, &format!("A draft, {word}, with the key {KEY}.")))
+                let mut draft = sound(asked, &format!("A draft, {word}, with the key {KEY}."));
+                if let Some(price) = self.prices.get(&subject(asked)) {
+                    draft += &format!("\n\n“{}” ([list](../sources/list.md))", price_list(*price));
+                }
+                Act::Text(draft)
             }
             _ => Act::Fine,
         }

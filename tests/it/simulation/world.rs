@@ -11,7 +11,7 @@ use time::{Duration, OffsetDateTime};
 use super::POINTS;
 use super::history::History;
 use super::invariants::{Books, DAY_BUDGET, PHASE_BUDGET, ensure};
-use super::provider::{Provider, subject, title};
+use super::provider::{Provider, price_list, subject, title};
 use crate::support::github::{GitHub, Mood};
 use crate::support::http::{Response, Server};
 use crate::support::{KEY, KILLED, Lab, Model};
@@ -103,7 +103,7 @@ impl World {
             format!("day_usd = {}\nphase_usd = {}", DAY_BUDGET as f64 / 1e6, PHASE_BUDGET as f64 / 1e6);
         owner.commit(&[(
             "unstuck.toml",
-            &format!("max_active = 2\n[limits]\nretries = 1\n[budget]\n{budget}"),
+            &format!("max_active = 2\nauto_refresh = true\n[limits]\nretries = 1\n[budget]\n{budget}"),
         )]);
         let owner = owner.with("UNSTUCK_HEARTBEAT_URL", &hooks.url("/beat")).with("CI", "true").hosted();
         Lab::hook(&owner.remote(), "pre-receive", PRE_RECEIVE);
@@ -369,16 +369,50 @@ impl World {
             .skip(3)
             .for_each(|slug| std::fs::remove_dir_all(self.owner.dir.join("problems").join(slug)).unwrap());
         let title = title(&mut self.rng);
-        match self.rng.choice(open).filter(|_| self.rng.u8(..4) > 0) {
-            Some(slug) => {
+        let kept = self.rng.choice(done.into_iter().take(3).collect::<Vec<_>>());
+        match (kept.filter(|_| self.rng.u8(..4) > 0), self.rng.choice(open).filter(|_| self.rng.u8(..4) > 0))
+        {
+            (Some(slug), _) => self.follow_up(slug),
+            (None, Some(slug)) => {
+                // A line of either kind is a change to the brief, but only the second is a remark for a running phase.
                 let path = format!("problems/{slug}/problem.md");
-                self.owner.push(&[(&path, &format!("{}\nA remark.\n", self.owner.read(&path)))]);
+                let line =
+                    if self.rng.bool() { "\nA remark.\n" } else { "\n## Corrections\n\n- A remark.\n" };
+                self.owner.push(&[(&path, &(self.owner.read(&path) + line))]);
             }
-            None => self
-                .owner
-                .push(&[(&format!("problems/{}/problem.md", &title[4..12]), &format!("# {title}\n"))]),
+            (None, None) => {
+                self.set_price(&title[4..12]);
+                self.owner
+                    .push(&[(&format!("problems/{}/problem.md", &title[4..12]), &format!("# {title}\n"))]);
+            }
         }
         self.books.epoch += 1;
+    }
+
+    /// Changes a published problem's source, or asks for an answer or a revision. Each gets its turn.
+    fn follow_up(&mut self, slug: &str) {
+        self.note("pushes to a published problem");
+        match self.events["pushes to a published problem"] % 3 {
+            0 => self.owner.write(&format!("problems/{slug}/requests/revise.md"), "Make it shorter."),
+            1 => self.set_price(slug),
+            _ => {
+                self.owner.write(&format!("problems/{slug}/requests/ask-{}.md", self.rng.u32(..)), "How so?")
+            }
+        }
+        self.owner.write("NOTES.md", self.rng.u64(..).to_string());
+        self.owner.push(&[]);
+    }
+
+    fn set_price(&mut self, slug: &str) {
+        let price = self.rng.u32(100..1_000_000);
+        self.owner.write(&format!("problems/{slug}/sources/list.md"), price_list(price));
+        if slug.len() == 8 {
+            self.provider().prices.insert(slug.to_owned(), price);
+        }
+    }
+
+    pub fn has_landed(&self, tag: &str) -> bool {
+        self.books.tags.contains_key(tag)
     }
 
     pub fn has_seen(&self, event: &str) -> bool {

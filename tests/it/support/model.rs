@@ -132,6 +132,7 @@ fn fine(asked: &Asked, number: usize) -> Act {
         "critique" => review(schema, true),
         "claims" => rulings(asked, true),
         "wrong_tests" => json!({ "reason": "REVIEWED", "verdict": "accept", "wrong_tests": [] }),
+        "finding_stands" => json!({ "note": "A figure has moved.", "finding_stands": true }),
         "synonyms" => json!({ "synonyms": ["price"] }),
         "posts" => json!({ "posts": ["It costs little.", "But we are not sure."] }),
         other => panic!("no sound reply is known for `{other}`"),

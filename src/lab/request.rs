@@ -1,0 +1,57 @@
+//! `requests/`: what a person has asked of a published problem, kept until a wake has dealt with it.
+
+use super::files::Files;
+use super::problem;
+use crate::error::FileError;
+use crate::text;
+
+pub const FOLDER: &str = "requests";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RequestKind {
+    Question,
+    Revision,
+}
+
+impl RequestKind {
+    /// How the name of its file starts.
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Question => "ask",
+            Self::Revision => "revise",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct PendingRequest {
+    pub kind: RequestKind,
+    /// In the lab.
+    pub path: String,
+    pub text: String,
+}
+
+pub fn has_pending(files: &dyn Files, slug: &str) -> bool {
+    files.exists(&problem::path(slug, FOLDER))
+}
+
+/// The same words give the same path, so a request that is made again while it waits is not done twice.
+pub fn path(slug: &str, kind: RequestKind, words: &str) -> String {
+    problem::path(slug, &format!("{FOLDER}/{}-{:.8}.md", kind.prefix(), text::sha256(words.as_bytes())))
+}
+
+/// Questions come first, since a revision takes long. A file with another name, or with no words, is no request.
+pub fn pending(files: &dyn Files, slug: &str) -> Result<Vec<PendingRequest>, FileError> {
+    let mut requests = Vec::new();
+    for name in files.list(&problem::path(slug, FOLDER)) {
+        let kinds = [RequestKind::Question, RequestKind::Revision];
+        let Some(kind) = kinds.into_iter().find(|kind| name.starts_with(kind.prefix())) else { continue };
+        let path = problem::path(slug, &format!("{FOLDER}/{name}"));
+        let text = text::one_line(&files.text(&path)?.unwrap_or_default());
+        if !text.is_empty() {
+            requests.push(PendingRequest { kind, path, text });
+        }
+    }
+    requests.sort_by_key(|request| request.kind);
+    Ok(requests)
+}
