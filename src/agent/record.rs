@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::output::{ToolError, ToolOutput};
+use crate::evidence::findings;
 use crate::lab::config::{Config, ModelName};
 use crate::meter::{Rates, StepRecorder};
 use crate::model::{Reply, Turn};
 use crate::prompt;
 use crate::sandbox::describe_exit;
-use crate::text::re;
 
 const SUBJECT_CHARS: usize = 240;
 const REASON_CHARS: usize = 900;
@@ -35,9 +35,7 @@ pub fn read_for_model(step: StepRecorder, query: &str, links: &[&str]) {
 
 /// A finding quotes its source, and a trail holds no page's text.
 pub fn sent_back(step: StepRecorder, objection: &str) {
-    let reason = prompt::without_marks(objection);
-    let reason =
-        re!(r"(?s) In the source: “.*?” To mend it, [^\n]*| To mend it, [^\n]*").replace_all(&reason, "");
+    let reason = findings::without_source_text(&prompt::without_marks(objection));
     step.event("sent back", &reason, REASON_CHARS, "");
 }
 

@@ -20,7 +20,6 @@ pub use copies::{CommandRun, Copies};
 pub use guard::{Guard, Rules};
 pub use parts::Parts;
 pub use project::Project;
-#[cfg(test)]
 pub use solution::Change;
 pub use solution::Solution;
 pub use test_report::TestReport;

@@ -94,6 +94,28 @@ impl Project {
         Ok(project)
     }
 
+    /// One file on disk, under its own name.
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let mut project = Self::default();
+        project.add(
+            path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            read(path),
+            &mut 0,
+        )?;
+        Ok(project)
+    }
+
+    /// Committed files, each under a new name. `paths` has the path in the lab, and then that name.
+    pub fn from_files(files: &dyn Files, paths: impl Iterator<Item = (String, String)>) -> Result<Self> {
+        let (mut project, mut bytes) = (Self::default(), 0);
+        for (path, name) in paths {
+            let file =
+                File { bytes: files.existing_bytes(&path)?, is_executable: files.is_executable(&path) };
+            project.add(name, Some(file), &mut bytes)?;
+        }
+        Ok(project)
+    }
+
     fn add(&mut self, name: String, file: Option<File>, bytes: &mut usize) -> Result<()> {
         match file {
             _ if credentials::is_store(&name) => {

@@ -9,7 +9,7 @@ mod request;
 mod scale;
 mod svg;
 
-pub use data::Chart;
+pub use data::{Chart, Point, Series};
 pub use request::{Kind, Request};
 pub use svg::without_dark_mode;
 

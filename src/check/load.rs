@@ -59,7 +59,7 @@ pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSourc
         without(Access::Unreadable, "the reference has no link")
     } else if link.starts_with(UNLISTED) {
         without(Access::Dead, "the list of sources has no such entry")
-    } else if re!(r"(?i)^https?://").is_match(link) {
+    } else if text::is_web_link(link) {
         page(link, check_context).await
     } else if re!(r"^[A-Za-z][\w+.-]*:").is_match(link) {
         without(Access::Unreadable, "only http, https and relative links are followed")

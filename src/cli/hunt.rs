@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
@@ -79,6 +80,15 @@ struct GoalArgs {
     /// A command that reads solution.txt, exits 0 if it meets the criterion, and may print a score last
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
+    /// The score that a candidate must reach
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    target: Option<f64>,
+    /// A program to improve, as a file or a folder; the check finds it beside sources/
+    #[arg(long, value_name = "PATH")]
+    start: Option<PathBuf>,
+    /// A second check on each new best program, which no agent sees
+    #[arg(long, value_name = "CMD")]
+    final_check: Option<String>,
     /// Rank candidates by the lowest score
     #[arg(long)]
     lower_is_better: bool,
@@ -129,6 +139,9 @@ async fn start(
         criterion: goal.criterion,
         check: goal.check,
         lower_is_better: goal.lower_is_better,
+        target: goal.target,
+        start: goal.start,
+        final_check: goal.final_check,
         evidence: goal.evidence,
         constraints: goal.constraint,
         hypotheses_only: goal.hypotheses_only,

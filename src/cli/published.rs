@@ -51,7 +51,13 @@ pub async fn ask(args: WishArgs, terminal: &Terminal) -> Result<()> {
 }
 
 pub async fn revise(args: WishArgs, terminal: &Terminal) -> Result<()> {
-    print(terminal.call(Revise(args.into())).await?, "was not revised", terminal).await
+    let updated = terminal.call(Revise(args.into())).await?;
+    let is_given_up = updated.reports.iter().all(|report| !report.revised && !report.waiting);
+    print(updated, "was not revised", terminal).await?;
+    if is_given_up {
+        bail!(Error::check_failed());
+    }
+    Ok(())
 }
 
 pub async fn refresh(RefreshArgs { problem, no_push }: RefreshArgs, terminal: &Terminal) -> Result<()> {

@@ -62,6 +62,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_cell_under_a_heading_that_says_percent_may_be_given_as_a_percentage() {
+        let table = "Rank 1 is the lowest.\n\n| Land | Excess |\n|-|-|\n| Finland | 9.2 |\n\nSource: [s](u)";
+        let under = |heading| additions("Finland had 9.2%.", &format!("## {heading}\n\n{table}"));
+        assert_eq!((under("Excess, % of expected"), under("Excess per head")), (vec![], vec!["9.2%".into()]));
+    }
+
+    #[test]
     fn a_new_figure_is_found_wherever_it_stands() {
         let work = "It has 4,812 workers ([s](u)).";
         assert_eq!(additions("Three plants employ about 4,800 ([s](u)).", work), [""; 0]);

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::claim_result::{Cited, CitedByLink, ClaimResult, FigureResult};
 use super::receipt::{Access, ClaimCheck, Excerpt, FigureCheck, Receipt, StatementKind, Status};
 use super::report::{Claim, ClaimFigure, Claims};
+use super::source::DoubtReason;
 use super::source::{FigureMatch, QuoteMatch, Source};
 use crate::document::address;
 use crate::text;
+use crate::text::re;
 
 /// One figure or quotation that no longer holds.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,8 @@ pub struct Change {
     /// As the claim states it, with its heads if it stands in a table. It is empty if the whole source is gone.
     pub figure: String,
     pub heads: Option<String>,
+    /// For a figure in a sentence, which may have several like it: the heads of its cell in the source.
+    pub cell: Option<String>,
     /// What the source had, and what it has in that place now.
     pub old: String,
     pub new: Option<String>,
@@ -48,10 +52,14 @@ impl Change {
     pub fn describe(&self) -> String {
         let heads = self.heads.as_ref().map(|heads| format!(" ({})", heads.replace(" | ", "; ")));
         let figure = format!("{}{}", self.figure, heads.unwrap_or_default());
+        let cell = self.cell.as_ref().map(|cell| format!(" ({cell})")).unwrap_or_default();
         match (&self.gone, &self.new) {
             (Some(why), _) => format!("The source is gone: {}.", why.trim_end_matches('.')),
-            (None, Some(new)) if self.old == self.figure => format!("{figure} is now {new}."),
-            (None, Some(new)) => format!("{figure} was {} in the source, and is now {new}.", self.old),
+            (None, Some(new)) if *new == self.old => {
+                format!("{figure} is still in the source, but with another unit, scale, sign or subject.")
+            }
+            (None, Some(new)) if self.old == self.figure => format!("{figure} is now {new}{cell}."),
+            (None, Some(new)) => format!("{figure} was {} in the source, and is now {new}{cell}.", self.old),
             (None, None) if self.source.is_empty() => {
                 format!("{figure} was worked out from a figure that has changed.")
             }
@@ -91,28 +99,43 @@ pub fn changes(
     for (line, claim, figures) in
         claims.chain(earlier.reasoned.iter().map(|own| (own.line, &own.text, &own.figures)))
     {
-        let is_outdated = |statement: &str| {
-            so_far
-                .iter()
-                .chain(&found)
-                .any(|change| change.claim.starts_with(statement.trim_end_matches('…')))
-        };
-        let repeats = figures.iter().filter(|figure| {
-            figure.kind == StatementKind::Derived
-                && figure.repeats.as_ref().is_some_and(|it| is_outdated(&it.statement))
-        });
-        let change =
-            |figure| Change { document: name.to_owned(), line, claim: claim.clone(), ..of_figure(figure) };
-        let stands = document.claims.iter().any(|now| now.text == *claim);
-        found.extend(repeats.filter(|_| stands).map(change).collect::<Vec<_>>());
+        if !document.claims.iter().any(|now| now.text == *claim) {
+            continue;
+        }
+        for figure in figures {
+            let Some(change) = passed_on(figure, so_far.iter().chain(&found)) else { continue };
+            let change = Change { document: name.to_owned(), line, claim: claim.clone(), ..change };
+            if !found.iter().any(|known| known.is_like(&change)) {
+                found.push(change);
+            }
+        }
     }
     found.sort_by_key(|change| change.line);
     found
 }
 
+/// The change of a figure that repeats one which is out of date, or that cites an archived copy of its source.
+fn passed_on<'c>(figure: &FigureCheck, mut known: impl Iterator<Item = &'c Change>) -> Option<Change> {
+    let is_repeated = |change: &Change| {
+        figure.repeats.as_ref().is_some_and(|it| change.claim.starts_with(it.statement.trim_end_matches('…')))
+    };
+    if figure.kind == StatementKind::Derived {
+        return known.any(is_repeated).then(|| of_figure(figure));
+    }
+    let Excerpt { link, figure: old, .. } = figure.excerpt.as_ref()?;
+    let is_copy_of =
+        |source: &str| text::is_web_link(source) && address(link).ends_with(&format!("/{source}"));
+    let change = known.find(|it| it.old == *old && (is_repeated(it) || is_copy_of(&it.source)))?;
+    let Change { figure, heads, .. } = of_figure(figure);
+    Some(Change { figure, heads, ..change.clone() })
+}
+
 fn of_figure(figure: &FigureCheck) -> Change {
     let old = figure.printed.clone().unwrap_or(figure.text.clone());
-    Change { figure: figure.text.clone(), heads: figure.heads.clone(), old, ..Change::default() }
+    let cell =
+        figure.excerpt.as_ref().filter(|it| figure.heads.is_none() && (1..it.row.len()).contains(&it.column));
+    let cell = cell.map(|it| format!("{}; {}", it.row[0][1], it.row[it.column][0]));
+    Change { figure: figure.text.clone(), heads: figure.heads.clone(), cell, old, ..Change::default() }
 }
 
 struct Comparison<'a> {
@@ -150,7 +173,7 @@ impl Comparison<'_> {
             };
             let Some(at) = pairs.iter().position(is_same) else { continue };
             let (stated, answer) = pairs.remove(at);
-            changes.extend(self.of_stated(figure, stated, answer, result.has_unreadable_source));
+            changes.extend(self.of_stated(claim, figure, stated, answer, result.has_unreadable_source));
         }
         for (words, (_, found)) in claim.quotes.iter().zip(&result.quotes) {
             if matches!(found, QuoteMatch::Absent) && !result.has_unreadable_source {
@@ -166,6 +189,7 @@ impl Comparison<'_> {
 
     fn of_stated(
         &self,
+        claim: &Claim,
         figure: &FigureCheck,
         stated: &ClaimFigure,
         answer: &FigureResult,
@@ -175,7 +199,7 @@ impl Comparison<'_> {
         if let Some(old) = &figure.excerpt {
             let source = self.changed(&old.link)?.source.as_ref()?;
             change = self.in_source(&old.link, Change { old: old.figure.clone(), ..change });
-            match at_old_place(source, old, stated, answer) {
+            match at_old_place(source, old, claim, stated, answer) {
                 AtOldPlace::Holds => return None,
                 AtOldPlace::Has(new) => {
                     return Some(Change { new: Some(new.figure), at: Some(new.at), ..change });
@@ -188,10 +212,32 @@ impl Comparison<'_> {
         if figure.inherited || stated.is_label || is_partly_unread {
             return None;
         }
-        self.changed(link)?;
+        let source = self.changed(link)?.source.as_ref()?;
+        let old_and_new = |place| figure.excerpt.as_ref().zip(source.excerpt(link, place));
         let new = match answer {
-            FigureMatch::Contradicted(other, _) => Some(other),
+            // Another row's value is not the new one.
+            FigureMatch::Contradicted(other, _) => Some(other).filter(|_| {
+                old_and_new(other)
+                    .is_none_or(|(old, new)| old.row.is_empty() || old.row.first() == new.row.first())
+            }),
+            FigureMatch::Found(place)
+                if old_and_new(place).is_some_and(|(old, new)| has_turned(old, &new)) =>
+            {
+                Some(place)
+            }
+            FigureMatch::Found(place) | FigureMatch::Doubtful(place, ..)
+                if old_and_new(place).is_some_and(|(old, new)| is_in_another_column(old, &new)) =>
+            {
+                None
+            }
             FigureMatch::Absent(_) => None,
+            // A doubt counts only if it is new, and is about what the figure means.
+            FigureMatch::Doubtful(place, DoubtReason::Sign | DoubtReason::Unit | DoubtReason::Scale, _)
+                if !figure.is_doubted =>
+            {
+                Some(place)
+            }
+            FigureMatch::Doubtful(_, DoubtReason::OtherCell, _) if !figure.is_doubted => None,
             FigureMatch::Found(_) | FigureMatch::Doubtful(..) | FigureMatch::Typed(_) => return None,
         };
         let (at, new) = new.map(|place| (place.location.to_string(), place.text.clone())).unzip();
@@ -202,9 +248,29 @@ impl Comparison<'_> {
         let link = address(link);
         let then = self.earlier.sources.iter().find(|old| address(&old.url) == link);
         let now = self.by_address.get(link).into_iter().flat_map(|now| &now.check.data);
-        let data = now.filter(|(name, hash)| then.and_then(|then| then.data.get(*name)) != Some(hash));
+        // A receipt from an earlier release has no hashes, and then it is not known which file changed.
+        let then = then.map(|then| &then.data).filter(|hashes| !hashes.is_empty());
+        let data = now.filter(|(name, hash)| then.is_some_and(|then| then.get(*name) != Some(hash)));
         Change { source: link.to_owned(), data: data.map(|(name, _)| name.clone()).collect(), ..change }
     }
+}
+
+/// Whether the figure is now under another head, although the row still has the old one.
+fn is_in_another_column(old: &Excerpt, new: &Excerpt) -> bool {
+    let Some([head, _]) = old.row.get(old.column) else { return false };
+    new.row.iter().enumerate().any(|(column, [other, _])| other == head && column != new.column)
+        && new.row[new.column][0] != *head
+}
+
+/// Whether a rise has become a fall, or a fall a rise.
+fn has_turned(old: &Excerpt, new: &Excerpt) -> bool {
+    let is_a_rise = |excerpt: &Excerpt| {
+        let verb = re!(
+            r"(?i)\b(?:(rose|risen|grew|grown|increased|up)|fell|fallen|shrank|dropped|decreased|declined|down) (?:by )?\S?$"
+        );
+        verb.captures(&excerpt.before).map(|found| found.get(1).is_some())
+    };
+    is_a_rise(old).zip(is_a_rise(new)).is_some_and(|(old, new)| old != new)
 }
 
 enum AtOldPlace {
@@ -213,8 +279,16 @@ enum AtOldPlace {
     Moved,
 }
 
-fn at_old_place(source: &Source, old: &Excerpt, stated: &ClaimFigure, answer: &FigureResult) -> AtOldPlace {
-    let Some(same) = source.same_place(old, stated.is_label || stated.figure.is_date()) else {
+fn at_old_place(
+    source: &Source,
+    old: &Excerpt,
+    claim: &Claim,
+    stated: &ClaimFigure,
+    answer: &FigureResult,
+) -> AtOldPlace {
+    let labels = claim.figures.iter().filter(|it| it.is_label && !it.figure.is_date());
+    let labels: Vec<&str> = labels.map(|label| label.text.as_str()).collect();
+    let Some(same) = source.same_place(old, stated.figure.is_date(), &labels) else {
         return AtOldPlace::Moved;
     };
     let is_negative = |printed: &str| printed.starts_with(['-', '−', '–']);
@@ -321,6 +395,63 @@ mod tests {
             "165 was worked out from a figure that has changed.",
         ];
         assert_eq!(changed(report, "a.md", texts, true), expected);
+    }
+
+    #[test]
+    fn a_figure_is_not_taken_for_that_of_another_subject() {
+        let claim = "Harbour's leaks were 247.1 litres a home (LINK).";
+        let page = |harbour: &str| {
+            format!("# Harbour\n\nLeaks were {harbour}.\n\n# Upland\n\nLeaks were 90.4 litres a home.")
+        };
+        let before = page("247.1 litres a home");
+        assert!(
+            changed(claim, "a.md", [&before, &page("247.1 litres a home, the audit says")], true).is_empty()
+        );
+        let after = format!("# Bay\n\nLeaks were 247.1 litres a home.\n\n{}", page("252.9 litres a home"));
+        assert_eq!(changed(claim, "a.md", [&before, &after], true), ["247.1 is now 252.9."]);
+
+        let zones = "Zone 1 lost 247.1 litres. Zone 2 lost 90.4 litres.";
+        let claim = "Zone 1 lost 247.1 litres (LINK).";
+        let audited = zones.replacen("litres", "litres (audited)", 1);
+        assert!(changed(claim, "a.md", [zones, &audited], true).is_empty());
+
+        let printed = [
+            "Harbour:\n  yearly loss 90191.5\n",
+            "Bay:\n  yearly loss 3832.5\nHarbour:\n  yearly loss 92308.5\n",
+        ];
+        let claim = "Harbour's yearly loss is 90191.5 (LINK).";
+        assert_eq!(changed(claim, "a.py", printed, true), ["90191.5 is now 92308.5."]);
+
+        let months =
+            ["Month,Leaks\n2025-01,247.1\n2025-02,190.4\n", "Month,Leaks\n2025-02,190.4\n2025-03,88.8\n"];
+        let claim = "Leaks in January 2025 were 247.1 (LINK).";
+        assert_eq!(changed(claim, "a.csv", months, true), ["247.1 is no longer in the source."]);
+    }
+
+    #[test]
+    fn a_figure_that_is_still_written_somewhere_may_be_out_of_date() {
+        let cases = [
+            ("Harbour lost 247.1 litres a home", "Harbour lost 247.1 gallons a home"),
+            ("Harbour's leaks rose 4.5% last year", "Harbour's leaks fell 4.5% last year"),
+            ("Harbour lost 247.1 litres a home", "Harbour lost 252.9 litres a home (revised from 247.1)"),
+        ];
+        for (before, after) in cases {
+            let texts = [before, after].map(|text| format!("{text}."));
+            let found = changed(&format!("{before} (LINK)."), "a.md", [&texts[0], &texts[1]], true);
+            assert_eq!(found.len(), 1, "{after}");
+        }
+        let cells = [
+            "Town,Leaks,Theft\nHarbour,247.1,3.5\nBay,5.5,1.5\n",
+            "Town,Leaks,Theft\nHarbour,n/a,247.1\nBay,5.5,1.5\n",
+        ];
+        assert_eq!(changed("Harbour's leaks were 247.1 (LINK).", "a.csv", cells, true).len(), 1);
+    }
+
+    #[test]
+    fn a_repeat_is_out_of_date_when_its_place_is_gone() {
+        let report = "Harbour lost 247.1 litres a home (LINK).\n\nSo a home in Harbour lost 247.1 litres.";
+        let texts = ["Harbour lost 247.1 litres a home.", "We no longer count."];
+        assert_eq!(changed(report, "a.md", texts, true), ["247.1 is no longer in the source."; 2]);
     }
 
     #[test]

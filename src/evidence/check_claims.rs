@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::claim_result::{Cited, CitedByLink, ClaimResult, FigureResult};
+use super::figure::Unit;
 use super::inherit::inherit;
 use super::receipt::{Access, ClaimCheck, FigureCheck, OwnReasoning, Receipt, StatementKind, Status};
 use super::report::{ClaimFigure, Claims};
@@ -73,6 +74,8 @@ fn figure_checks(result: &ClaimResult, by_link: &CitedByLink) -> Vec<FigureCheck
     let check = |(stated, answer): (&ClaimFigure, &FigureResult)| {
         let mut check = FigureCheck::new(&stated.text, stated.kind);
         check.heads = stated.heads.clone();
+        check.is_percent =
+            stated.figure.unit != Unit::Percent && stated.readings.iter().any(|it| it.unit == Unit::Percent);
         match answer {
             FigureResult::Ignored => return None,
             FigureResult::Inherited(kind, backing, repeat) => {

@@ -30,6 +30,14 @@ impl Finding {
     }
 }
 
+/// A text in which each finding keeps only its line, its label and its claim. The rest may quote a source.
+pub fn without_source_text(text: &str) -> String {
+    let finding = text::re!(
+        r"(?s)(Line \d+(?:, claim \d+)?, [^:\n]+): .*?\. (In: “.*?”)(?: In the source: “.*?”)? To mend it, [^\n]*"
+    );
+    finding.replace_all(text, "$1. $2").into_owned()
+}
+
 impl std::fmt::Display for Finding {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let claim = self.claim.map(|number| format!(", claim {number}")).unwrap_or_default();
@@ -200,5 +208,27 @@ impl Receipt {
             objections.push("It cites nothing that could be checked. Link each fact, in its own sentence, to the source that you read it in.".into());
         }
         objections
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_can_be_shown_without_what_it_quotes_from_a_source() {
+        let finding = Finding {
+            line: 3,
+            claim: Some(1),
+            label: "dead link".into(),
+            is_error: true,
+            is_doubt: false,
+            what: "the script fails:\nValueError: 'PRIVATE'".into(),
+            text: "It is 5.".into(),
+            passage: Some("PRIVATE too".into()),
+            fix: "mend the script",
+        };
+        let shown = without_source_text(&format!("Faults:\n- {finding}\n- It is too long."));
+        assert_eq!(shown, "Faults:\n- Line 3, claim 1, dead link. In: “It is 5.”\n- It is too long.");
     }
 }

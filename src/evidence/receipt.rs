@@ -111,6 +111,9 @@ pub struct FigureCheck {
     /// In a table, its row head and its column head.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heads: Option<String>,
+    /// Whether a cell is a percentage by its table's caption or heading.
+    #[serde(default, rename = "percent", skip_serializing_if = "std::ops::Not::not")]
+    pub is_percent: bool,
     /// The link in whose source it was found, the place there, and how it is written there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
@@ -148,6 +151,9 @@ pub struct Excerpt {
     pub figure: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub after: String,
+    /// For a sentence, the heading or the line that introduces it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub under: String,
     /// For a cell: its table's caption, each head and cell of its row, and which of those it is.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub caption: String,
@@ -163,6 +169,7 @@ impl FigureCheck {
             kind,
             inherited: false,
             heads: None,
+            is_percent: false,
             source: None,
             at: None,
             printed: None,

@@ -145,6 +145,7 @@ impl VerifiedFigure {
             };
             let about = check.heads.as_deref().unwrap_or(text);
             let note = check.heads.as_ref().map_or(UnitNote::default(), |heads| UnitNote::read(heads, style));
+            let note = note.or(UnitNote { is_percent: check.is_percent, ..UnitNote::default() });
             verified.extend(note.readings(figure).into_iter().map(|reading| Self {
                 passage: passage(text, check.heads.as_ref(), &check.text),
                 printed: check.text.clone(),

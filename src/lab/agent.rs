@@ -19,12 +19,13 @@ vocabulary!(Role {
     Combiner = "combiner",
     Deduper = "deduper",
     Critic = "critic",
+    Improver = "improver",
     Analyst = "analyst",
     Worker = "worker",
     Judge = "judge",
 });
 
-pub const ROLES: [Role; 13] = {
+pub const ROLES: [Role; 14] = {
     use Role::*;
     [
         Scout,
@@ -37,6 +38,7 @@ pub const ROLES: [Role; 13] = {
         Combiner,
         Deduper,
         Critic,
+        Improver,
         Analyst,
         Worker,
         Judge,
@@ -78,10 +80,14 @@ impl Agent {
     /// The lab's file, with the embedded default for whatever it leaves out.
     pub fn load(files: &dyn Files, role: Role) -> Result<Self, FileError> {
         let path = role.path();
-        let blank =
-            Self { role, model: ModelChoice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() };
-        let default = blank.overlay(defaults::text(&path)).map_err(|file_error| file_error.in_file(&path))?;
+        let default = Self::blank(role)
+            .overlay(defaults::text(&path))
+            .map_err(|file_error| file_error.in_file(&path))?;
         Ok(files::parse(files, &path, |file| default.clone().overlay(file))?.unwrap_or(default))
+    }
+
+    pub fn blank(role: Role) -> Self {
+        Self { role, model: ModelChoice::Tier(Tier::Standard), tools: Vec::new(), prompt: String::new() }
     }
 
     fn overlay(mut self, file: &str) -> Result<Self, FileError> {

@@ -89,12 +89,21 @@ impl Brief {
     }
 }
 
-/// A brief with this key in its front matter. Of two equal keys the first counts, so it overrules one that is there.
+/// A brief with this key in its front matter, in place of any line there that sets it.
 pub fn with_setting(file: &str, key: &str, value: &str) -> String {
-    match FrontMatter::parse(file) {
-        Ok(front) if front.offset > 0 => file.replacen("---\n", &format!("---\n{key}: {value}\n"), 1),
-        _ => format!("---\n{key}: {value}\n---\n\n{file}"),
-    }
+    let Some(offset) = FrontMatter::parse(file).ok().map(|front| front.offset).filter(|offset| *offset > 0)
+    else {
+        return format!("---\n{key}: {value}\n---\n\n{file}");
+    };
+    let is_replaced =
+        |at: usize, line: &str| at < offset && fields::field(line).is_some_and(|field| field.key == key);
+    let kept: String = file
+        .lines()
+        .enumerate()
+        .filter(|(at, line)| !is_replaced(*at, line))
+        .map(|(_, line)| format!("{line}\n"))
+        .collect();
+    kept.replacen("---\n", &format!("---\n{key}: {value}\n"), 1)
 }
 
 /// Adds a person's remark to a brief, where every later phase reads it.

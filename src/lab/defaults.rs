@@ -29,6 +29,8 @@ pub const FILES: &[(&str, &str)] = &[
     embed!("agents/deduper.md"),
     embed!("agents/critic.md"),
     embed!("agents/lenses.md"),
+    embed!("agents/improver.md"),
+    embed!("agents/program-lenses.md"),
     embed!("agents/analyst.md"),
     embed!("agents/worker.md"),
     embed!("agents/judge.md"),

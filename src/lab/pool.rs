@@ -6,6 +6,7 @@ use crate::error::FileError;
 use crate::text::markdown;
 
 pub const LENSES: &str = "agents/lenses.md";
+pub const PROGRAM_LENSES: &str = "agents/program-lenses.md";
 pub const STRATEGIES: &str = "agents/strategies.md";
 
 /// The outermost list items of the lab's file, or of the default.

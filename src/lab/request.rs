@@ -1,5 +1,7 @@
 //! `requests/`: what a person has asked of a published problem, kept until a wake has dealt with it.
 
+use super::brief;
+use super::changes::Changes;
 use super::files::Files;
 use super::problem;
 use crate::error::FileError;
@@ -32,7 +34,28 @@ pub struct PendingRequest {
 }
 
 pub fn has_pending(files: &dyn Files, slug: &str) -> bool {
+    // One that cannot be read counts, so that a wake reports it.
     files.exists(&problem::path(slug, FOLDER))
+        && !pending(files, slug).is_ok_and(|requests| requests.is_empty())
+}
+
+const REMARK: &str = "Revise the report: ";
+
+/// The remark by which a request for a revision becomes a part of the brief.
+pub fn as_remark(words: &str) -> String {
+    format!("{REMARK}{}", text::one_line(words))
+}
+
+pub fn is_remark(remark: &str) -> bool {
+    remark.contains(REMARK)
+}
+
+/// Takes a revision that was given up out of the brief, so that later work does not follow it.
+pub fn forget_remark(files: &dyn Files, slug: &str, words: &str, changes: &mut Changes) {
+    let remark = as_remark(words);
+    if problem::brief(files, slug).is_ok_and(|brief| brief.text.contains(&remark)) {
+        changes.edit(problem::path(slug, problem::BRIEF), move |file| brief::remove_remark(file, &remark));
+    }
 }
 
 /// The same words give the same path, so a request that is made again while it waits is not done twice.

@@ -14,6 +14,7 @@ use super::watch_days::WatchDays;
 
 /// A check that failed, or that could not read a source, is made again after this time.
 pub const SECOND_LOOK: Duration = Duration::days(2);
+const LONG_UNREADABLE: Duration = Duration::days(14);
 /// These limits keep a lab with many reports from spending its wakes on them, or flooding its owner.
 const ROUTINE_CHECKS_AN_HOUR: usize = 5;
 const ROUTINE_COMMITS_A_DAY: usize = 3;
@@ -85,6 +86,13 @@ impl Watch {
             missed: Missed::new(),
             error: None,
         }
+    }
+
+    /// Why its report is not being checked in full: the check failed, or a source has stayed unreadable.
+    pub fn trouble(&self) -> Option<String> {
+        let is_old = |since: i64| self.at.unix_timestamp() - since >= LONG_UNREADABLE.whole_seconds();
+        let unread = self.missed.iter().find(|(_, since)| is_old(**since));
+        self.error.clone().or(unread.map(|(link, _)| format!("{link} has not been readable for weeks")))
     }
 
     /// Follows a commit to the problem's folder, unless its sources are no longer those that were checked.

@@ -12,6 +12,7 @@ mod phase;
 mod published;
 pub mod research;
 pub mod review;
+mod small_worker;
 pub mod solve;
 
 pub use context::Context;

@@ -21,11 +21,18 @@ pub struct PhaseSpec {
     pub shared_inputs: &'static [&'static str],
     /// The tags that its commit can have, apart from `[error]`.
     pub tags: &'static [Tag],
+    /// Whether its journal is still of use after a remark was added to the brief, since it saves results and not only
+    /// the replies to prompts.
+    pub keeps_work_through_remarks: bool,
 }
 
 impl PhaseSpec {
     pub const fn new(name: &'static str, roles: &'static [Role], tags: &'static [Tag]) -> Self {
-        Self { name, roles, shared_inputs: &[], tags }
+        Self { name, roles, shared_inputs: &[], tags, keeps_work_through_remarks: false }
+    }
+
+    pub const fn keeping_work_through_remarks(self) -> Self {
+        Self { keeps_work_through_remarks: true, ..self }
     }
 
     pub const fn reading(self, shared_inputs: &'static [&'static str]) -> Self {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::request::Command;
 use super::session::Session;
 use super::sources::{MAX_NAMED, Sources};
+use super::start_files::{self, StartFile};
 use crate::error::Error;
 use crate::git::Snapshot;
 use crate::lab::brief::{self, Brief};
@@ -17,6 +18,7 @@ use crate::lab::fields::FrontMatter;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::{self, BRIEF, SOURCES};
 use crate::lab::slug;
+use crate::modes::hunt::Hunt;
 use crate::modes::{self, Mode};
 use crate::text::{self, markdown, re};
 use crate::wake::Lab;
@@ -68,6 +70,7 @@ impl Command for Add {
             modes::named(&word).map_err(|fix| Error::usage(format!("`{word}` is not a mode"), fix))
         });
         let mut new = NewProblem::read(self.brief, mode.transpose()?, session.dir)?;
+        new.add_start(None, session.dir)?;
         new.avoid_slug_of_another(&lab)?;
         new.commit(&lab).await?;
         Ok(Added {
@@ -87,6 +90,9 @@ pub(super) struct NewProblem {
     has_chosen_slug: bool,
     mode: &'static dyn Mode,
     sources: Sources,
+    /// The folder that the brief came from, if it is a `problem.md`.
+    folder: Option<PathBuf>,
+    start: Vec<StartFile>,
 }
 
 impl NewProblem {
@@ -140,7 +146,19 @@ impl NewProblem {
             has_chosen_slug,
             mode,
             sources,
+            folder,
+            start: Vec::new(),
         })
+    }
+
+    /// For a hunt, takes in the program that is `given`, or that its brief names.
+    pub fn add_start(&mut self, given: Option<&Path>, dir: &Path) -> Result<()> {
+        if self.mode.name() == Hunt.name() {
+            let dirs: Vec<&Path> =
+                self.folder.as_deref().filter(|_| given.is_none()).into_iter().chain([dir]).collect();
+            self.start = start_files::read(given, &mut self.file, &dirs)?;
+        }
+        Ok(())
     }
 
     /// Two questions that begin alike give the same slug. The later one then gets a part of its title's hash, so
@@ -170,7 +188,8 @@ impl NewProblem {
         }
         // Git may store a source with other line endings than it has on disk.
         let stored = files.with_converted(&self.changes())?;
-        let mut paths = self.sources.files.keys().map(|name| self.source_path(name));
+        let start = self.start.iter().map(|(name, ..)| problem::path(&self.slug, name));
+        let mut paths = self.sources.files.keys().map(|name| self.source_path(name)).chain(start);
         Ok(paths.all(|path| files.id(&path) == stored.id(&path)))
     }
 
@@ -181,6 +200,9 @@ impl NewProblem {
     pub fn changes(&self) -> Changes {
         let mut changes = Changes::default();
         changes.write(problem::path(&self.slug, BRIEF), self.file.as_str());
+        for (name, bytes, is_executable) in &self.start {
+            changes.write_with_mode(problem::path(&self.slug, name), bytes.as_slice(), *is_executable);
+        }
         for (name, bytes) in &self.sources.files {
             changes.write(self.source_path(name), bytes.as_slice());
         }

@@ -21,6 +21,7 @@ mod session;
 pub mod skills;
 pub mod solve;
 mod sources;
+mod start_files;
 pub mod status;
 pub mod trail;
 mod upgrade;

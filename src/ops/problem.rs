@@ -145,10 +145,7 @@ fn withdrawal(files: &dyn Files, slug: &str, today: Date) -> Result<Option<Chang
     let mut changes = revision.unwrap_or_default();
     for PendingRequest { path, text, .. } in request::pending(files, slug)? {
         changes.delete(path);
-        let remark = research::request_as_remark(&text);
-        if problem::brief(files, slug).is_ok_and(|brief| brief.text.contains(&remark)) {
-            changes.edit(problem::path(slug, BRIEF), move |file| brief::remove_remark(file, &remark));
-        }
+        request::forget_remark(files, slug, &text, &mut changes);
     }
     Ok(Some(changes).filter(|changes| !changes.is_empty()))
 }

@@ -18,9 +18,10 @@ use crate::lab::request::{self, RequestKind};
 use crate::lab::state::Status;
 use crate::lab::tag::Tag;
 use crate::modes::lab_phases::WATCH;
-use crate::modes::research::{self, ANSWER, ANSWERS, REPORT, REVISION};
+use crate::modes::research::{self, ANSWERS, REPORT, REVISION};
 use crate::modes::{self, DEFAULT_MODE};
 use crate::text;
+use crate::text::markdown;
 use crate::wake::scheduler::Watching;
 use crate::wake::{Lab, LabSnapshot, WakeOptions};
 
@@ -89,7 +90,7 @@ async fn file_request(lab: &Lab, slug: &str, kind: RequestKind, words: &str) -> 
         let mut changes = Changes::default();
         changes.write(&path, format!("{words}\n"));
         if kind == RequestKind::Revision {
-            let (today, remark) = (lab.env.now()?.date(), research::request_as_remark(words));
+            let (today, remark) = (lab.env.now()?.date(), request::as_remark(words));
             changes.edit(problem.path(BRIEF), move |file| brief::add_remark(file, today, &remark));
         }
         let verb = if kind == RequestKind::Question { "Ask" } else { "Revise" };
@@ -127,6 +128,7 @@ impl Command for Ask {
 
     async fn run(self, session: &Session<'_>) -> Result<Asked> {
         let (lab, slug, question) = self.0.open("ask", session).await?;
+        let before = lab.snapshot()?.files;
         let request = file_request(&lab, &slug, RequestKind::Question, &question).await?;
         let is_waiting = || lab.snapshot().is_ok_and(|snapshot| snapshot.files.exists(&request));
         let batch = wake_while(&lab, options(&slug, self.0.no_push), session, |done| {
@@ -135,15 +137,13 @@ impl Command for Ask {
         .await?;
 
         let (files, waiting) = (lab.snapshot()?.files, is_waiting());
-        let mut path = None;
-        if let Some(WakeReport { commit: Some(commit), .. }) =
-            batch.last.as_ref().filter(|last| last.phase == ANSWER.name && !waiting)
-        {
-            let before = lab.repo.snapshot(lab.repo.resolve(&format!("{commit}^")))?;
-            let folder = problem::path(&slug, ANSWERS);
-            let mut answers = files.list(&folder).into_iter().map(|name| format!("{folder}/{name}"));
-            path = answers.find(|path| path.ends_with(".md") && !before.exists(path));
-        }
+        // Another runner may have answered it, so the answer is found by its title.
+        let (folder, title) = (problem::path(&slug, ANSWERS), format!("# {}\n", markdown::escape(&question)));
+        let is_answer = |path: &String| {
+            !before.exists(path)
+                && files.text(path).ok().flatten().is_some_and(|text| text.starts_with(&title))
+        };
+        let path = files.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).find(is_answer);
         let answer = path.as_ref().map(|path| files.text(path)).transpose()?.flatten();
         Ok(Asked { batch, answer, path: path.map(|path| lab.repo.root().join(path)), waiting })
     }
@@ -202,7 +202,7 @@ impl Command for Revise {
         let snapshot = lab.snapshot()?;
         // The same command again carries on.
         let is_under_way = is_being_revised(&snapshot, &slug)
-            && problem::brief(&snapshot.files, &slug)?.text.contains(&research::request_as_remark(&wish));
+            && problem::brief(&snapshot.files, &slug)?.text.contains(&request::as_remark(&wish));
         if !is_under_way {
             file_request(&lab, &slug, RequestKind::Revision, &wish).await?;
         }

@@ -59,6 +59,13 @@ impl Machine {
         // SAFETY: this process has one thread. Each pointer is to a C string that outlives its call, or is `status`,
         // which is a page of its own that stays mapped.
         unsafe {
+            // The supervisors never call `exec`, so they would keep the engine's signal handlers. Those write to a
+            // descriptor that a supervisor has closed, and then abort.
+            for signal in 1..32 {
+                if libc::signal(signal, libc::SIG_DFL) == libc::SIG_IGN {
+                    libc::signal(signal, libc::SIG_IGN);
+                }
+            }
             check(libc::unshare(kinds))?;
             write(c"/proc/self/setgroups", "deny")?;
             write(c"/proc/self/uid_map", &self.user_map)?;

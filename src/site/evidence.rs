@@ -70,7 +70,7 @@ fn place(group: &[&Excerpt], claim: &ClaimCheck, linker: Linker) -> String {
         let heads = claim.figures.iter().filter_map(|figure| figure.heads.as_ref());
         let named: Vec<String> = heads.chain([&claim.text]).flat_map(|words| text::words(words)).collect();
         let is_shown = |(column, [_, cell]): &(usize, &[String; 2])| {
-            re!("^https?://").is_match(&first.link)
+            text::is_web_link(&first.link)
                 || *column == 0
                 || group.iter().any(|excerpt| excerpt.column == *column)
                 || text::words(cell).all(|word| named.contains(&word))

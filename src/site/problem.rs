@@ -92,7 +92,9 @@ impl PageWriter for ProblemPages<'_> {
     }
 
     fn html(&self, text: &str, folder: &str, depth: usize) -> String {
-        prose::render(text, &[], depth, &|link| self.targets.link(folder, link), &|_| None)
+        prose::render(text, &[], depth, &|link| self.targets.link(folder, link), &|link| {
+            self.targets.image(folder, link)
+        })
     }
 
     fn attach(&mut self, name: &str, text: &str) -> String {

@@ -127,7 +127,7 @@ pub fn render(
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 let target = match dest_url.strip_prefix('#') {
                     Some(heading) => Some(heading_link(heading)),
-                    None if re!(r"(?i)^https?://").is_match(&dest_url) => Some(dest_url.to_string()),
+                    None if text::is_web_link(&dest_url) => Some(dest_url.to_string()),
                     None => link(&dest_url),
                 };
                 let (open, close) = match target.filter(|_| closers.is_empty()) {

@@ -11,7 +11,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem, SOURCES, interpreter};
 use crate::lab::readme::link_target;
 use crate::modes::Mode;
-use crate::text::re;
+use crate::text;
 use crate::wake::LabSnapshot;
 
 const MAX_IMAGE_BYTES: u64 = 4 << 20;
@@ -52,7 +52,7 @@ impl<'a> Targets<'a> {
 
     /// `folder` is that of the document, in the problem's.
     pub fn link(&self, folder: &str, link: &str) -> Option<String> {
-        if re!(r"(?i)^https?://").is_match(link) {
+        if text::is_web_link(link) {
             return Some(link.to_owned());
         }
         let path = resolve(&self.problem.path(folder), link).filter(|path| self.files.exists(path))?;

@@ -14,3 +14,7 @@ pub use decode::{decode, encode_like, has_crlf};
 pub(crate) use pattern::re;
 pub use reference_numbers::ReferenceNumbers;
 pub use strings::*;
+
+pub fn is_web_link(link: &str) -> bool {
+    re!(r"(?i)^https?://").is_match(link)
+}

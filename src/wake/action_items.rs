@@ -143,9 +143,10 @@ impl LabOverview<'_> {
             }
             if let Some(stale) = &summary.stale {
                 items.push(ActionItem::new(ActionKind::Stale, Some(slug), &stale.text).in_file(&stale.file));
+                continue;
             }
             unchecked.extend(
-                self.control.watches.problems.get(slug).and_then(|watch| Some((slug, watch.error.as_ref()?))),
+                self.control.watches.problems.get(slug).and_then(|watch| Some((slug, watch.trouble()?))),
             );
         }
         if let Some((slug, why)) = unchecked.first() {
@@ -195,7 +196,8 @@ impl LabOverview<'_> {
                 && snapshot.status(slug) != Some(Status::Published);
             let is_listed = items.iter().any(|item| item.problem.as_deref() == Some(slug));
             let file = problem::path(slug, result.file);
-            if !was_reopened && !is_listed && snapshot.files.exists(&file) {
+            let is_stale = snapshot.files.exists(&problem::path(slug, problem::STALE));
+            if !was_reopened && !is_listed && !is_stale && snapshot.files.exists(&file) {
                 items.push(
                     ActionItem::new(ActionKind::Result, Some(slug), format!("{slug} {}", result.what))
                         .in_file(&file),

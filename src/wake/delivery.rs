@@ -18,10 +18,12 @@ use crate::env::Env;
 use crate::error::{Error, ErrorKind};
 use crate::lab::config::Config;
 use crate::lab::control::Control;
+use crate::lab::files::Files;
 use crate::lab::notice::{Channels, Notice, Outbox, OutboxEntry};
 use crate::lab::problem;
 use crate::lab::state::Status;
 use crate::lab::tag::NoticeKind;
+use crate::lab::tag::Tag;
 use crate::notify::{Heartbeat, Notifier};
 
 const LOCK: &str = "post";
@@ -211,6 +213,9 @@ impl<'a> DeliveryPass<'a> {
             (NoticeKind::Paused, Some(slug)) => !is_in(slug, &[Status::Paused]),
             (NoticeKind::Blocked, Some(slug)) => {
                 !problem::exists(files, slug) || snapshot.readiness(slug).why_blocked().is_none()
+            }
+            (NoticeKind::Result, Some(slug)) if notice.tag == Tag::STALE.name => {
+                !files.exists(&problem::path(slug, problem::STALE))
             }
             (NoticeKind::Result, Some(slug)) => snapshot.status(slug) != Some(Status::Published),
             (NoticeKind::News | NoticeKind::Digest, Some(slug)) => {

@@ -7,6 +7,7 @@ use super::snapshot::LabSnapshot;
 use crate::cause::Cause;
 use crate::lab::files::Files;
 use crate::lab::record::Spend;
+use crate::lab::request;
 use crate::lab::state::Status;
 use crate::lab::tag::Tag;
 use crate::modes::review::audit;
@@ -33,6 +34,7 @@ pub fn outcome(snapshot: &LabSnapshot, work: &FreeWork, reason: &str) -> Result<
                 format!("This was given up: “{}” {reason} Then ask again.", text::clip(asked.trim(), 200));
             let mut outcome = Outcome::new(Tag::DECLINED, Some(slug), summary, why).with_cause(cause);
             outcome.changes.delete(request);
+            request::forget_remark(files, slug, &asked, &mut outcome.changes);
             Ok(outcome)
         }
         FreeWork::Block { slug, cause, state } => {

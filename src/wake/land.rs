@@ -22,6 +22,7 @@ use crate::lab::files::Files;
 use crate::lab::notice::Notice;
 use crate::lab::problem::{self, BRIEF};
 use crate::lab::record::{Record, Spend};
+use crate::lab::request;
 use crate::lab::state::Status;
 use crate::lab::tag::{NoticeKind, Tag};
 use crate::lab::trail::{Trail, TrailStep};
@@ -298,7 +299,11 @@ impl<'a> PendingCommit<'a> {
             })
         };
         let (base, problem) = (&self.base.files, self.record.problem.as_deref());
-        let mut inputs = self.phase.inputs(problem, base).into_iter().chain(self.phase.inputs(problem, tip));
+        let requests = problem.map(|slug| problem::path(slug, &format!("{}/", request::FOLDER)));
+        let own_request =
+            self.changes.paths().filter(|path| requests.as_ref().is_some_and(|it| path.starts_with(it)));
+        let inputs = self.phase.inputs(problem, base).into_iter().chain(self.phase.inputs(problem, tip));
+        let mut inputs = inputs.chain(own_request.map(str::to_owned));
         let steered = problem
             .map(|slug| problem::path(slug, BRIEF))
             .filter(|brief| self.allows_for_remarks(tip, brief));

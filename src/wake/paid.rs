@@ -129,7 +129,8 @@ impl PaidRun<'_> {
         }
         let mut spend = lease.carried.clone();
         spend.add(&meter.spend());
-        let (steps, remarks) = (meter.recorder.steps(), remarks.map(Remarks::found).unwrap_or_default());
+        let (steps, remarks) =
+            (meter.recorder.steps(), finder.as_ref().map(RemarkFinder::all).unwrap_or_default());
         Ok(Some(LeasedRun { lease, journal, result, spend, steps, remarks }))
     }
 

@@ -79,7 +79,10 @@ impl PhaseRunner<'_> {
         let ModelConfig { config, env, .. } = self.model_config;
         // A phase that calls no model has no role. It is given an agent all the same, and never asks it.
         let leading_role = self.phases.iter().flat_map(|phase| phase.roles).next();
-        let agent = Agent::load(self.files, leading_role.copied().unwrap_or(Role::FactChecker))?;
+        let agent = match leading_role {
+            Some(role) => Agent::load(self.files, *role)?,
+            None => Agent::blank(Role::FactChecker),
+        };
         let mut web = Web::new(env, config, Rc::clone(&meter.journal))?;
         web.lab_address = self.lab_address.clone();
         let models = Models::new(self.model_config, meter);

@@ -10,6 +10,7 @@ use super::control_ref::ControlRef;
 use crate::agent::Remarks;
 use crate::lab::brief;
 use crate::lab::files::Files;
+use crate::lab::request;
 use crate::meter::Meter;
 use crate::text;
 
@@ -54,6 +55,10 @@ impl<'a> RemarkFinder<'a> {
         }
     }
 
+    pub fn all(&self) -> Vec<String> {
+        self.found.borrow().clone()
+    }
+
     /// A remote that cannot be reached stops nothing here. The landing reports it.
     async fn remote_tip(&self) -> Option<Oid> {
         let (repo, upstream) = (&self.control_ref.lab.repo, self.control_ref.upstream?);
@@ -83,6 +88,7 @@ impl Remarks for RemarkFinder<'_> {
     }
 
     fn found(&self) -> Vec<String> {
-        self.found.borrow().clone()
+        // A request for a revision is for a later phase.
+        self.all().into_iter().filter(|remark| !request::is_remark(remark)).collect()
     }
 }

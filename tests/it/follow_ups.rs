@@ -137,7 +137,10 @@ fn a_revision_that_fails_leaves_the_report_and_can_be_given_up_and_its_drafts_ar
     assert_eq!((lab.read(REPORT), lab.next().as_str()), (report, "idle"));
     lacks(&lab.read("problems/p/problem.md"), &["Bay"]);
 
-    let (calls, failed) = (model.asked().len(), "artifacts/2026-03-01-m1-cost-v2.md");
+    // A draft that failed before the report was published is still there.
+    let (calls, failed) = (model.asked().len(), "artifacts/2026-02-01-m1-cost-v2.md");
+    assert_eq!(lab.list("problems/p/artifacts"), ["2026-03-01-m1-cost.md"]);
+    lab.commit(&[(&format!("problems/p/{failed}"), "WRONG in every way")]);
     model.script([
         Act::Call("read", json!({ "path": failed })),
         Act::Call("read", json!({ "path": "artifacts" })),
@@ -161,6 +164,35 @@ fn a_revision_that_fails_leaves_the_report_and_can_be_given_up_and_its_drafts_ar
     );
     lab.run(&["add", "More?", "--source", &format!("problems/p/{failed}")])
         .fails(2, &["has passed no review"]);
+}
+
+#[test]
+fn giving_up_a_revision_takes_back_its_milestone_and_its_unreviewed_draft() {
+    let model = Model::start();
+    let lab = published(&model, LINK, "");
+    let before = lab.git(&["rev-parse", "HEAD"]);
+    lab.commit(&[("problems/p/requests/revise.md", "add Bay"), ("problems/p/requests/.gitkeep", "")]);
+    model.script([Act::Json(json!({ "add": plan(1)["milestones"] }))]);
+    has(&lab.run(&["run", "--phases", "2", "--problem", "p"]).ok().out, &["[draft] p: M2"]);
+    lab.run(&["drop", "p"]).ok();
+    let changed = lab.git(&["diff", "--name-only", &before, "--", "problems"]);
+    assert_eq!(changed, "problems/p/requests/.gitkeep\nproblems/p/state.md");
+    has(&lab.run(&["refresh", "p"]).ok().out, &["p needs no refresh"]);
+}
+
+#[test]
+fn a_question_that_is_reworded_while_it_is_answered_is_kept() {
+    let model = Model::start();
+    let lab = published(&model, LINK, "");
+    lab.commit(&[("problems/p/requests/ask.md", "why?")]);
+    let other = lab.clone();
+    let reword = move || other.commit(&[("problems/p/requests/ask.md", "how?")]);
+    model.script([Act::Text(claim("247.1", LINK)), Act::Meanwhile(Box::new(reword))]);
+    lab.run(&["run", "--problem", "p"]);
+    assert_eq!(
+        (lab.read("problems/p/requests/ask.md").as_str(), lab.trailer("Cause").as_str()),
+        ("how?", "superseded")
+    );
 }
 
 #[test]
@@ -217,6 +249,8 @@ fn a_question_outlasts_a_kill_and_an_empty_budget_and_is_paid_for_once() {
     );
 
     lab.commit(&[("unstuck.toml", "scout = false\n[budget]\nproblem_usd = 0.001")]);
+    assert_eq!(lab.run(&["revise", "p", "write it in French"]).code, 1);
+    lacks(&lab.read("problems/p/problem.md"), &["French"]);
     let ran = lab.run(&["ask", "p", "and how?"]);
     has(&ran.out, &["[declined] p: its budget is spent", "and how?"]);
     assert_eq!(

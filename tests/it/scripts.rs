@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::support::http::{Response, Server};
+use crate::support::pages::{pdf, saying};
 use crate::support::{Act, KEY, Lab, Model, SPEC, has, lacks};
 use crate::verify::{all, verify};
 
@@ -46,6 +47,19 @@ fn a_cited_script_is_committed_and_run_again_on_fresh_data() {
         ]);
         has(&lab.wake(), &["[fail]"]);
     }
+}
+
+#[test]
+fn commands_still_run_after_a_pdf_has_been_read() {
+    let model = Model::start();
+    let lab = Lab::planned(&model);
+    lab.write("problems/p/sources/paper.pdf", pdf(&[&saying("Pumps are dear.")]));
+    lab.commit(&[]);
+    let read = Act::Call("read", json!({ "path": "sources/paper.pdf" }));
+    model.script([run("true"), read, run("echo $((6 * 7))")]);
+    lab.wake();
+    has(&model.asked()[2].last, &["Pumps are dear."]);
+    has(&model.asked()[3].last, &["exit 0", "42"]);
 }
 
 #[test]

@@ -53,10 +53,10 @@ impl Site {
         let shared = Arc::clone(&page);
         let server = Server::start(move |request| {
             let (status, html, is_archived) = shared.lock().unwrap().clone();
-            let copy = format!("http://{}/copy", request.header("host"));
+            let copy = format!("http://{0}/copy/http://{0}/page", request.header("host"));
             match request.path.as_str() {
                 "/page" => Response::new(status, "text/html", html),
-                "/copy" => Response::html(PAGE),
+                path if path.starts_with("/copy/") => Response::html(PAGE),
                 path if path.starts_with("/wayback") && is_archived => {
                     Response::json(200, json!({ "archived_snapshots": { "closest": { "url": copy } } }))
                 }
@@ -131,11 +131,8 @@ fn a_page_is_checked_monthly_and_only_a_changed_fact_is_news() {
     assert_eq!((news(&lab, "2026-04-20").as_str(), site.visits()), ("", visits + 1));
 
     // Down for a day, in each of three ways.
-    let outages = [
-        ("05", 503, PAGE),
-        ("07", 404, ""),
-        ("09", 200, "<title>Back soon</title><p>We are moving house.</p>"),
-    ];
+    let outages =
+        [("05", 503, PAGE), ("07", 404, ""), ("09", 200, "<title>Audit</title><p>We are moving house.</p>")];
     for (month, status, html) in outages {
         site.serve(status, html);
         assert_eq!(news(&lab, &format!("2026-{month}-10")), "", "{status}");
@@ -161,12 +158,33 @@ fn a_dead_link_gets_its_archived_copy_or_is_news_at_the_second_look() {
 
     site.page.lock().unwrap().2 = true;
     has(&news(&archived, "2026-04-01"), &["[revised] p: an archived copy stands in for 1 dead link"]);
-    has(&archived.read("problems/p/report.md"), &[&format!("[audit]({})", site.server.url("/copy"))]);
+    has(
+        &archived.read("problems/p/report.md"),
+        &[&format!("[audit]({})", site.server.url(&format!("/copy/{}", site.server.url("/page"))))],
+    );
     assert_eq!(news(&archived, "2026-05-05"), "");
     archived.run(&["site", "--out", "../site"]).ok();
     let page = archived.read("../site/problems/p/report.html");
     has(&page, &["badge supported"]);
     lacks(&page, &["edited after"]);
+
+    // The page is still watched, and speaks for the copy when it is back.
+    site.serve(200, &PAGE.replace("247.1", "252.9"));
+    has(&news(&archived, "2026-06-20"), &["1 claim of the report no longer holds"]);
+}
+
+#[test]
+fn a_source_that_stays_unreadable_is_shown_and_changes_nothing_that_is_known() {
+    let (model, site) = (Model::start(), Site::start());
+    let (holding, stale) = (site.lab(&model, ""), site.lab(&model, ""));
+    site.serve(200, &PAGE.replace("247.1", "252.9"));
+    has(&news(&stale, "2026-04-01"), &["[stale]"]);
+    site.serve(403, "");
+    for date in ["2026-05-05", "2026-05-08", "2026-06-10"] {
+        lacks(&holding.run(&["status"]).ok().out, &["not been readable"]);
+        assert_eq!(news(&holding, date) + &news(&stale, date), "");
+    }
+    has(&holding.run(&["status"]).ok().out, &["/page has not been readable for weeks"]);
 }
 
 #[test]

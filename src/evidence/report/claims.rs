@@ -38,6 +38,7 @@ impl Claims {
         // What the last heading says of the statements below it, and what the last paragraph adds for a list or a table.
         let mut section = Surroundings::default();
         let mut lead_in = Surroundings::default();
+        let mut heading_note = UnitNote::default();
         for (at, block) in blocks.iter().enumerate() {
             match block {
                 _ if report.is_excessive() => return report,
@@ -45,6 +46,8 @@ impl Claims {
                     section.kinds =
                         Vec::from_iter(kinds::named_by_label(&text_span.text).map(|kind| (ALL, kind, false)));
                     lead_in = section.clone();
+                    // A heading is too far from a table to give it a scale or a currency.
+                    heading_note.is_percent = UnitNote::read(&text_span.text, text_span.style).is_percent;
                     let mut title = text_span.clone();
                     citations::hide_section_number(&mut title);
                     report.add(&title, &Surroundings { is_heading: true, ..Surroundings::default() });
@@ -100,7 +103,13 @@ impl Claims {
                             None
                         }
                     };
-                    report.add_table(rows, &lead_in, beside(at.wrapping_sub(1)), beside(at + 1));
+                    report.add_table(
+                        rows,
+                        &lead_in,
+                        heading_note,
+                        beside(at.wrapping_sub(1)),
+                        beside(at + 1),
+                    );
                 }
             }
         }
@@ -145,6 +154,7 @@ impl Claims {
         &mut self,
         rows: &[Vec<TextSpan>],
         lead_in: &Surroundings,
+        heading_note: UnitNote,
         above: Option<&TextSpan>,
         below: Option<&TextSpan>,
     ) {
@@ -165,7 +175,7 @@ impl Claims {
             .and_then(|above| sentences(above).pop())
             .into_iter()
             .chain(below.filter(names_source).cloned());
-        let caption = captions.fold(UnitNote::default(), |note, text_span| {
+        let caption = captions.fold(heading_note, |note, text_span| {
             note.or(UnitNote::read(&text_span.masked_text, text_span.style))
         });
         let implied =

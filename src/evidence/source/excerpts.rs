@@ -13,6 +13,8 @@ const AROUND: usize = 240;
 /// A wider row is cut down to the cells that name it and the figure's own.
 const MAX_CELLS: usize = 7;
 const LONGEST_CELL: usize = 80;
+/// How many sentences back the line that introduces one is looked for.
+const LOOK_BACK: usize = 40;
 
 /// A cell's column head, and its content.
 pub(super) fn cell_as_shown(table: &Table, heads: &Heads, row: usize, column: usize) -> [String; 2] {
@@ -20,6 +22,18 @@ pub(super) fn cell_as_shown(table: &Table, heads: &Heads, row: usize, column: us
 }
 
 impl Source {
+    /// What a sentence stands under: a line that ends in a colon, a line of output without a number, or its heading.
+    fn introduction(&self, entry: usize) -> Option<&str> {
+        let IndexEntry::Sentence { heading, .. } = self.entries[entry] else { return None };
+        let introduces = |line: &&str| {
+            let is_title = self.origins.is_some() && re!(r"^\D*\p{L}\D*$").is_match(line);
+            is_title || line.ends_with(':')
+        };
+        let above = (heading as usize..entry).rev().take(LOOK_BACK);
+        let label = above.map(|at| self.text(at, 0).trim()).find(introduces);
+        label.or_else(|| self.is_heading(heading as usize).then(|| self.text(heading as usize, 0)))
+    }
+
     /// `None` for a place that holds no figure.
     pub fn excerpt(&self, link: &str, place: &ReportedPlace) -> Option<Excerpt> {
         let (column, span) = (place.column?, place.span.clone()?);
@@ -42,6 +56,7 @@ impl Source {
             before: format!("{}{}", if lead.len() < start { "…" } else { "" }, spaced(lead)),
             figure: spaced(&words[start..span.end]),
             after: format!("{}{}", spaced(rest), if span.end + rest.len() < words.len() { "…" } else { "" }),
+            under: text::clip(self.introduction(place.entry).unwrap_or_default(), LONGEST_CELL),
             ..Excerpt::default()
         };
         if let IndexEntry::Row { table, row } = self.entries[place.entry] {

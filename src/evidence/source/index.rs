@@ -233,6 +233,11 @@ impl Source {
         }
     }
 
+    pub(super) fn is_heading(&self, entry: usize) -> bool {
+        let IndexEntry::Sentence { block, .. } = self.entries[entry] else { return false };
+        matches!(self.blocks[block as usize], Block::Heading(_))
+    }
+
     /// The number of the table that an entry is part of.
     pub(super) fn table_of(&self, entry: usize) -> Option<u32> {
         match self.entries[entry] {

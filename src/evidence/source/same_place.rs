@@ -12,6 +12,7 @@ use crate::text::re;
 const CANDIDATES: usize = 200;
 /// How many characters on each side of the figure must be alike.
 const CONTEXT_CHARS: usize = 120;
+const FEWEST_LETTERS: usize = 12;
 
 pub struct SamePlace {
     pub place: ReportedPlace,
@@ -24,11 +25,12 @@ pub struct SamePlace {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Likeness {
     has_same_caption: bool,
+    has_same_introduction: bool,
     is_unchanged: bool,
-    keeps_its_label: bool,
+    keeps_its_date: bool,
     /// Numbers at the start of a line tend to name it.
     leading_numbers: usize,
-    has_same_position: bool,
+    ends_alike: bool,
     equal_numbers: usize,
 }
 
@@ -43,11 +45,27 @@ fn shape(text: &str) -> Vec<char> {
     masked.chars().filter(|c| !c.is_whitespace() && *c != '…').collect()
 }
 
+/// Words that were added at the end of a sentence do not make it another, if it has enough of its own.
 fn has_same_words(old: &Excerpt, new: &Excerpt) -> bool {
     let before =
         |excerpt: &Excerpt| Vec::from_iter(shape(&excerpt.before).into_iter().rev().take(CONTEXT_CHARS));
+    let rest = shape(old.after.trim_end_matches(['.', '。']));
+    let letters = before(old).iter().chain(&rest).filter(|c| c.is_alphabetic()).count();
+    let is_extended = letters >= FEWEST_LETTERS && shape(&new.after).starts_with(&rest);
+    let is_introduced_alike = old.under.is_empty() || shape(&old.under) == shape(&new.under);
+    is_introduced_alike && before(old) == before(new) && (ends_alike(old, new) || is_extended)
+}
+
+fn ends_alike(old: &Excerpt, new: &Excerpt) -> bool {
     let after = |excerpt: &Excerpt| Vec::from_iter(shape(&excerpt.after).into_iter().take(CONTEXT_CHARS));
-    before(old) == before(new) && after(old) == after(new)
+    after(old) == after(new)
+}
+
+/// Whether each of the numbers by which the claim names its subject, as in "Zone 1", is where it was.
+fn keeps_labels(old: &Excerpt, new: &Excerpt, labels: &[&str]) -> bool {
+    let [old, new] = [old, new].map(|it| format!("{} {} {} {}", it.under, it.before, it.figure, it.after));
+    let mut pairs = re!(NUMBER).find_iter(&old).zip(re!(NUMBER).find_iter(&new));
+    pairs.all(|(old, new)| old.as_str() == new.as_str() || !labels.contains(&old.as_str()))
 }
 
 /// All that an excerpt shows but its figure.
@@ -57,36 +75,38 @@ fn surroundings(excerpt: &Excerpt) -> String {
     format!("{cells}{} {}", excerpt.before, excerpt.after)
 }
 
-fn likeness(old: &Excerpt, new: &Excerpt, is_label: bool) -> Likeness {
+fn likeness(old: &Excerpt, new: &Excerpt, is_date: bool) -> Likeness {
     let [old_words, new_words] = [old, new].map(surroundings);
     let pairs = re!(NUMBER).find_iter(&old_words).zip(re!(NUMBER).find_iter(&new_words));
     let are_equal: Vec<bool> = pairs.map(|(old, new)| old.as_str() == new.as_str()).collect();
     Likeness {
         has_same_caption: shape(&old.caption) == shape(&new.caption),
+        has_same_introduction: old.under == new.under,
         is_unchanged: old.figure == new.figure && old_words == new_words,
-        keeps_its_label: is_label && old.figure == new.figure,
+        keeps_its_date: is_date && old.figure == new.figure,
         leading_numbers: are_equal
             .iter()
             .take(re!(NUMBER).find_iter(&old.before).count())
             .take_while(|it| **it)
             .count(),
-        has_same_position: old.at == new.at,
+        ends_alike: ends_alike(old, new),
         equal_numbers: are_equal.iter().filter(|it| **it).count(),
     }
 }
 
 impl Source {
-    /// `None` if no place is like the old one, or two are equally so. `is_label` is for a figure that names something.
-    pub fn same_place(&self, old: &Excerpt, is_label: bool) -> Option<SamePlace> {
+    /// `None` if no place is like the old one, or two are equally so. A position says nothing, since lines move.
+    pub fn same_place(&self, old: &Excerpt, is_date: bool, labels: &[&str]) -> Option<SamePlace> {
         let mut found = Vec::new();
         let words = format!("{} {}", surroundings(old), old.figure);
         for (entry, _) in self.index.rank(&words, CANDIDATES) {
             for place in self.places_like(old, entry) {
                 let reported = self.reported_place(&place);
-                if let Some(excerpt) =
-                    self.excerpt(&old.link, &reported).filter(|new| has_same_words(old, new))
+                if let Some(excerpt) = self
+                    .excerpt(&old.link, &reported)
+                    .filter(|new| has_same_words(old, new) && keeps_labels(old, new, labels))
                 {
-                    let likeness = likeness(old, &excerpt, is_label);
+                    let likeness = likeness(old, &excerpt, is_date);
                     found.push((likeness, SamePlace { place: reported, excerpt, readings: place.readings }));
                 }
             }

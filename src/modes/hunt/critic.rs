@@ -14,6 +14,7 @@ use super::small;
 use super::verdict::{Finding, Stance};
 use crate::agent::{Task, Tries, schema_for};
 
+use super::check_command::not_finite;
 use crate::model::{Procedure, nested_object};
 use crate::modes::Context;
 use crate::prompt::embed;
@@ -28,7 +29,7 @@ impl Round<'_> {
         subjects: &[Subject],
     ) -> Result<BTreeMap<String, Finding>> {
         let tools = agent_context.toolbox(Some(self.problem)).with_call_log();
-        let shown = |Subject { row, idea }: &Subject| {
+        let shown = |Subject { row, idea, measured }: &Subject| {
             let parts = [
                 ("", &idea.line),
                 ("Why: ", &idea.why),
@@ -39,9 +40,13 @@ impl Round<'_> {
                 .iter()
                 .filter(|(_, text)| !text.is_empty())
                 .map(|(label, text)| format!("{label}{}", text::clip(text, 2_000)));
-            json!({ "id": row.id, "text": parts.collect::<Vec<_>>().join("\n") })
+            let run = measured.as_ref().map(|measured| {
+                let warning = not_finite(&idea.solution).unwrap_or_default();
+                json!({ "result": measured.first().describe(), "output": text::tail(&measured.first().output, 1_200), "warning": warning })
+            });
+            json!({ "id": row.id, "text": parts.collect::<Vec<_>>().join("\n"), "run": run })
         };
-        for Subject { row, idea } in subjects.iter().filter(|_| self.settings.check.is_some()) {
+        for Subject { row, idea, .. } in subjects.iter().filter(|_| self.settings.check.is_some()) {
             tools.add_file(
                 &format!("solutions/{}.txt", row.id),
                 format!("{}\n", idea.solution.trim_end()).as_bytes(),
@@ -63,17 +68,19 @@ impl Round<'_> {
             _ => "critic",
         };
         let findings = |mut reports: BTreeMap<String, Report>| -> BTreeMap<String, Finding> {
-            let finding = |Subject { row, idea }: &Subject| {
+            let finding = |Subject { row, idea, measured }: &Subject| {
                 let report = reports.remove(&row.id)?;
-                let evidence = evidence::evidence(&report, &tools.logged_calls(), &idea.solution);
+                let run = measured
+                    .as_ref()
+                    .zip(self.settings.check.as_ref())
+                    .map(|(it, command)| it.first().as_call(command));
+                let evidence = evidence::with_engine_run(&report, run, &tools.logged_calls(), &idea.solution);
                 Some((row.id.clone(), Finding { critic: critic.into(), report, evidence }))
             };
             subjects.iter().filter_map(finding).collect()
         };
         if agent_context.profile().procedure == Procedure::Guided {
-            let reports =
-                small::critic_reports(agent_context, &tools, subjects, self.settings.check.as_deref(), vars)
-                    .await?;
+            let reports = small::critic_reports(agent_context, &tools, subjects, vars).await?;
             return Ok(findings(reports));
         }
         let accept = async |Reports { reports }: Reports, tries: Tries| {

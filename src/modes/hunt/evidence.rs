@@ -75,6 +75,22 @@ fn squashed(text: &str) -> String {
     text::words(text).collect()
 }
 
+/// The record by which a critic points to the engine's own run of the check.
+pub const ENGINE_RUN: usize = 0;
+
+/// As [`evidence`], for a critic that may also quote that run.
+pub fn with_engine_run(
+    report: &Report,
+    run: Option<ToolCall>,
+    log: &[ToolCall],
+    given: &str,
+) -> Result<Evidence, &'static str> {
+    match run.filter(|_| report.record == Some(ENGINE_RUN)) {
+        Some(run) => evidence(&Report { record: Some(1), ..report.clone() }, &[run], given),
+        None => evidence(report, log, given),
+    }
+}
+
 /// The evidence behind a report. `given` is the text of the idea itself, which the critic also had as a file.
 pub fn evidence(report: &Report, log: &[ToolCall], given: &str) -> Result<Evidence, &'static str> {
     let number = report.record.ok_or("it ran nothing")?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::phases::ROUND;
+use super::phases::round_of;
 use super::settings::HuntSettings;
 use super::state::{GateStats, HuntState};
 use crate::lab::agent::Agent;
@@ -31,12 +31,12 @@ pub struct Gates {
 }
 
 /// A hash of the agents and of the models that they run on.
-pub fn setup(files: &dyn Files, model_config: &ModelConfig) -> Result<String> {
+pub fn setup(files: &dyn Files, settings: &HuntSettings, model_config: &ModelConfig) -> Result<String> {
     let describe = |role: &_| {
         let agent = Agent::load(files, *role)?;
         Ok(serde_json::json!([agent.prompt, agent.tools, model_config.names(&agent.model)?]))
     };
-    let agents: Vec<_> = ROUND.roles.iter().map(describe).collect::<Result<_>>()?;
+    let agents: Vec<_> = round_of(settings).roles.iter().map(describe).collect::<Result<_>>()?;
     Ok(format!("{:.16}", text::sha256(serde_json::json!(agents).to_string().as_bytes())))
 }
 
@@ -77,6 +77,9 @@ fn cost(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> Gat
 }
 
 fn measure(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> [Gate; 4] {
+    if settings.start.is_some() {
+        return measure_with_programs(gate_stats, settings, budget);
+    }
     let GateStats { verdicts, decisive, without_test, compared, agreed, .. } = *gate_stats;
     let without_test: usize = without_test.iter().sum();
     let caught = gate_stats.planted.iter().filter(|caught| **caught).count();
@@ -117,14 +120,38 @@ fn measure(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> 
     ]
 }
 
+fn measure_with_programs(gate_stats: &GateStats, settings: &HuntSettings, budget: &Budget) -> [Gate; 4] {
+    let GateStats { verdicts: programs, decisive: scored, copies, has_unreviewed, .. } = *gate_stats;
+    let all = text::count(programs, "program");
+    let review = if has_unreviewed {
+        "A better program than the leader still waits for the critic."
+    } else {
+        "No program waits for the critic."
+    };
+    [
+        cost(gate_stats, settings, budget),
+        Gate {
+            name: "evidence",
+            pass: programs > 0 && scored * 5 >= programs * 2,
+            detail: format!("{scored} of {all} got a score; at least 40% must."),
+        },
+        Gate {
+            name: "dedup",
+            pass: programs > 0 && copies * 2 < programs,
+            detail: format!("{copies} of {all} repeated an earlier one; under half may."),
+        },
+        Gate { name: "critics", pass: programs > 0 && !has_unreviewed, detail: review.into() },
+    ]
+}
+
 pub fn gates(
     files: &dyn Files,
     problem: &Problem,
     model_config: &ModelConfig,
     accept_cost: bool,
 ) -> Result<Gates> {
-    let (settings, setup, budget) =
-        (HuntSettings::load(files, problem)?, setup(files, model_config)?, &model_config.config.budget);
+    let settings = HuntSettings::load(files, problem)?;
+    let (setup, budget) = (setup(files, &settings, model_config)?, &model_config.config.budget);
     let mut hunt_state = HuntState::load(files, &problem.slug)?;
     let mut gate_stats = Some(hunt_state.gate_stats.clone())
         .filter(|gate_stats| gate_stats.setup == setup)

@@ -1,5 +1,6 @@
 //! An idea as it was proposed.
 
+use super::check_command::Measured;
 use super::ledger::Row;
 use crate::text::re;
 
@@ -28,4 +29,16 @@ impl Idea {
 pub struct Subject {
     pub row: Row,
     pub idea: Idea,
+    /// The engine's run of the brief's check, if there is one.
+    pub measured: Option<Measured>,
+}
+
+impl Subject {
+    pub fn new(row: Row, idea: Idea, measured: Option<Measured>) -> Self {
+        Self {
+            row: Row { score: measured.as_ref().map_or(row.score, Measured::score), ..row },
+            idea,
+            measured,
+        }
+    }
 }

@@ -143,7 +143,7 @@ impl Round<'_> {
             let solution = if solution.is_empty() {
                 solution
             } else {
-                format!(" Solution: {}", text::clip(&solution, 600))
+                format!(" Solution: {}", text::clip(&solution, 4_000))
             };
             format!("{} ({}): {} {}{solution}", row.id, row.stage, row.line, text::clip(&row.why, 200))
         };

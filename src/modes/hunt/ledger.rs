@@ -9,7 +9,7 @@ use crate::lab::{fields, vocabulary};
 use crate::text::markdown::{self, escape};
 use crate::text::re;
 
-const COLUMNS: [&str; 7] = ["ID", "Status", "Round", "Score", "Idea", "Parents", "Why"];
+pub const COLUMNS: [&str; 7] = ["ID", "Status", "Round", "Score", "Idea", "Parents", "Why"];
 
 vocabulary!(Stage {
     Raw = "raw",
@@ -18,6 +18,8 @@ vocabulary!(Stage {
     Refuted = "refuted",
     Inconclusive = "inconclusive",
     Candidate = "candidate",
+    Scored = "scored",
+    Failed = "failed",
 });
 
 #[derive(Debug, Clone, PartialEq)]
@@ -93,12 +95,13 @@ impl Row {
         })
     }
 
-    fn render(&self) -> String {
+    /// `id` is its id as it is to be shown.
+    pub fn render(&self, id: &str) -> String {
         let score = self.score.map(|score| score.to_string()).unwrap_or_default();
         let Self { stage, round, .. } = self;
         format!(
             "| {} | {stage} | {round} | {score} | {} | {} | {} |",
-            self.link(),
+            id,
             escape(&self.line),
             self.parents.join(", "),
             escape(&self.why)
@@ -180,8 +183,8 @@ impl Ledger {
         let last = table.last().map_or(lines.len(), |(number, _)| *number);
         let end = last + usize::from(lines.get(last).is_some_and(|line| markdown::is_table_rule(line)));
         let (old, new): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| places.contains_key(&row.id));
-        old.into_iter().for_each(|row| lines[places[&row.id]] = row.render());
-        lines.splice(end..end, new.into_iter().map(Row::render));
+        old.into_iter().for_each(|row| lines[places[&row.id]] = row.render(&row.link()));
+        lines.splice(end..end, new.into_iter().map(|row| row.render(&row.link())));
         markdown::edit_section(&lines.join("\n"), "Facts", |lines| {
             lines.extend(facts.iter().map(|fact| format!("- {}", escape(fact))))
         })

@@ -6,6 +6,7 @@ mod dedup;
 mod evidence;
 mod gates;
 mod idea;
+mod idea_round;
 mod ideate;
 mod ledger;
 mod ledger_index;
@@ -14,16 +15,19 @@ mod numbers;
 mod outcome;
 mod page;
 mod phases;
+mod programs;
 mod render;
 mod round;
 mod round_context;
 mod round_result;
 mod settings;
 mod small;
+mod stagnation;
 mod state;
 mod verdict;
 
-pub use check_command::dry_run_check;
+mod trial_run;
+
 pub use gates::{Gate, Gates, gates};
 #[cfg(test)]
 pub use ledger::Ledger;
@@ -31,3 +35,4 @@ pub use mode::Hunt;
 pub use phases::FINAL_REPORT;
 pub use render::STATUS;
 pub use settings::{ASSUMED, HuntSettings, LIMITS};
+pub use trial_run::trial_run;

@@ -6,7 +6,9 @@ use serde_json::Value;
 use time::OffsetDateTime;
 
 use super::ledger::Ledger;
+use super::phases::{CANDIDATES, round_of};
 use super::phases::{FINAL_REPORT, ROUND, STOPPED, problem_state};
+use super::programs;
 use super::render::{REPORT, STATUS};
 use super::settings::HuntSettings;
 use super::state::{HuntState, Limit};
@@ -14,6 +16,7 @@ use super::{page, render, round};
 use crate::cause::Cause;
 use crate::error::FileError;
 use crate::lab::files::Files;
+use crate::lab::pool::PROGRAM_LENSES;
 use crate::lab::pool::{self, LENSES};
 use crate::lab::problem::{BRIEF, Problem};
 use crate::lab::state::Status;
@@ -54,7 +57,7 @@ impl Mode for Hunt {
             return Ok(Next::Free(Step::new(FINAL_REPORT, "it was told to stop", problem)));
         }
         settings.validate().map_err(|error| error.in_file(&problem.path(BRIEF)))?;
-        pool::load(files, LENSES)?;
+        pool::load(files, if settings.start.is_some() { PROGRAM_LENSES } else { LENSES })?;
         hunt.apply_user_activity(files, &problem, trigger.is_manual, trigger.now);
         if !trigger.is_manual
             && let Some(limit) = hunt.limit(&settings, trigger.now)
@@ -62,7 +65,7 @@ impl Mode for Hunt {
             let reason = format!("it pauses: {}", describe_limit(limit, &settings));
             return Ok(Next::Free(Step::new(ROUND, reason, problem)));
         }
-        let step = Step::new(ROUND, format!("round {} is due", hunt.rounds + 1), problem);
+        let step = Step::new(round_of(&settings), format!("round {} is due", hunt.rounds + 1), problem);
         Ok(Next::Paid(Step { is_manual: trigger.is_manual, ..step }))
     }
 
@@ -79,7 +82,11 @@ impl Mode for Hunt {
         if step.phase == ROUND {
             hunt.pause = hunt.limit(&settings, now);
         }
-        let so_far = format!("After {}: {}.", count(hunt.rounds, "round"), render::counts(&ledger));
+        let found = hunt
+            .programs
+            .as_ref()
+            .map_or(render::counts(&ledger), |programs| format!("programs: {}", programs.summary()));
+        let so_far = format!("After {}: {found}.", count(hunt.rounds, "round"));
         let (mut outcome, status, next) = match hunt.pause {
             Some(limit) => {
                 let reached = describe_limit(limit, &settings);
@@ -95,7 +102,12 @@ impl Mode for Hunt {
                 let path = problem.path(REPORT);
                 let outcome =
                     Outcome::new(STOPPED, Some(slug), "final report", format!("{so_far} See {path}."));
-                let report = render::report(problem, &settings, &ledger, &hunt, now.date());
+                let report = match &hunt.programs {
+                    Some(state) => {
+                        programs::report(files, problem, &settings, hunt.rounds, state, now.date())?
+                    }
+                    None => render::report(problem, &settings, &ledger, &hunt, now.date()),
+                };
                 let next = format!("Stopped. `unstuck hunt resume {slug}` takes it up again.");
                 (outcome.with_file(path, report), Status::Stopped, next)
             }
@@ -136,7 +148,7 @@ impl Mode for Hunt {
     }
 
     fn has_page(&self, name: &str) -> bool {
-        name == REPORT || re!(r"^ideas/[^/]+\.md$").is_match(name)
+        name == REPORT || name == CANDIDATES || re!(r"^ideas/[^/]+\.md$").is_match(name)
     }
 
     fn write_pages(&self, files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) -> Result<Value> {

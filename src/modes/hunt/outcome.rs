@@ -49,13 +49,7 @@ pub fn synthesize(
     let why = [
         best.map(|row| format!("{} is a candidate, not a proof: {}", row.id, text::clip(&row.line, 140))),
         best.and_then(|row| row.score).map(|score| format!("Score: {score}.")),
-        hunt_state.question.as_ref().filter(|_| round_result.escalates).map(|question| {
-            format!(
-                "{} in a row were dry. {} Answer with `unstuck say {slug}`; the hunt goes on.",
-                count(hunt_state.dry, "round"),
-                text::clip(question, 240)
-            )
-        }),
+        question(hunt_state, round_result, slug),
         Some(settings.caveats().join(" ")).filter(|_| best.is_some() || settings.hypotheses_only),
         Some(format!("This round: {}. In all: {}.", render::counts(&this), render::counts(&ledger))),
         round_result.failures.first().map(|failure| text::clip(failure, 200)),
@@ -63,12 +57,6 @@ pub fn synthesize(
     let why = why.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut outcome =
         Outcome::new(if best.is_some() { CANDIDATE } else { ROUND_DONE }, Some(slug), summary, why);
-    if round_result.escalates {
-        outcome.cause = Some(ESCALATION);
-    } else if number.is_multiple_of(DIGEST_EVERY) {
-        outcome.cause = Some(DIGEST);
-    }
-
     let changes = &mut outcome.changes;
     changes.edit(problem.path(LEDGER), move |file| Ledger::write(file, &rows, &facts));
     for tested in &round_result.tested {
@@ -82,15 +70,41 @@ pub fn synthesize(
         format!("{}\n\n{entry}", Some(file.trim_end()).filter(|file| !file.is_empty()).unwrap_or("# Rounds"))
     });
     changes.write(problem.path(CANDIDATES), render::candidates(settings, &ledger));
+    finish(outcome, problem, settings, &ledger, hunt_state, round_result, today)
+}
+
+/// What the owner is asked, if this round is one that asks.
+pub fn question(hunt_state: &HuntState, round_result: &RoundResult, slug: &str) -> Option<String> {
+    let question = hunt_state.question.as_ref().filter(|_| round_result.escalates)?;
+    Some(format!(
+        "{} in a row were dry. {} Answer with `unstuck say {slug}`; the hunt goes on.",
+        count(hunt_state.dry, "round"),
+        text::clip(question, 240)
+    ))
+}
+
+/// Adds what every round's commit has: its cause, the status page and the state.
+pub fn finish(
+    mut outcome: Outcome,
+    problem: &Problem,
+    settings: &HuntSettings,
+    ledger: &Ledger,
+    hunt_state: &HuntState,
+    round_result: &RoundResult,
+    today: Date,
+) -> Outcome {
+    if round_result.escalates {
+        outcome.cause = Some(ESCALATION);
+    } else if hunt_state.rounds.is_multiple_of(DIGEST_EVERY) {
+        outcome.cause = Some(DIGEST);
+    }
     let next = if hunt_state.autonomous {
         "The next wake runs a round.".to_owned()
     } else {
-        format!("`unstuck hunt round {slug}` runs a round.")
+        format!("`unstuck hunt round {}` runs a round.", problem.slug)
     };
-    changes.write(
-        problem.path(render::STATUS),
-        render::status(problem, settings, &ledger, hunt_state, &next, &round_result.failures),
-    );
-    hunt_state.write(slug, changes);
+    let status = render::status(problem, settings, ledger, hunt_state, &next, &round_result.failures);
+    outcome.changes.write(problem.path(render::STATUS), status);
+    hunt_state.write(&problem.slug, &mut outcome.changes);
     outcome.with_state(problem_state(Status::InProgress, hunt_state), today, next)
 }

@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::ledger::{Ledger, Row, Stage, card};
+use super::phases::CANDIDATES;
 use super::render::{REPORT, counts};
 use super::settings::HuntSettings;
+use super::state::HuntState;
 use crate::lab::files::Files;
 use crate::lab::problem::{LEDGER, Problem};
 use crate::modes::PageWriter;
@@ -15,6 +17,19 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
         Ok(ledger) => (ledger, None),
         Err(error) => (Ledger::default(), Some(format!("{LEDGER} cannot be shown: {error}"))),
     };
+    if let Some(programs) = HuntState::load(files, &problem.slug).ok().and_then(|hunt| hunt.programs) {
+        // The ledger's rows link to the cards of those that a critic has read.
+        write_ideas(&ledger.rows.iter().collect::<Vec<_>>(), site)?;
+        let best = site.text(CANDIDATES).unwrap_or_default();
+        site.document(CANDIDATES, &best, None, json!({}))?;
+        return Ok(json!({
+            "progress": format!("Round {}, programs: {}", problem.state.milestone, programs.summary()),
+            "report": write_file(REPORT, json!({}), site)?,
+            "best": site.html(&best, "", 1),
+            "ledger": site.text(LEDGER).map(|ledger| site.html(&ledger, "", 2)),
+            "fault": fault,
+        }));
+    }
     let settings = HuntSettings::load(files, problem).ok();
     let ranked = ledger.ranked(settings.as_ref().is_some_and(|settings| settings.lower_is_better));
     let (candidates, live): (Vec<&Row>, Vec<&Row>) =
@@ -28,6 +43,7 @@ pub fn write(files: &dyn Files, problem: &Problem, site: &mut dyn PageWriter) ->
         "dead": write_ideas(&refuted, site)?,
         "caveats": settings.map(|settings| settings.caveats()),
         "fault": fault,
+        "list": write_file(CANDIDATES, json!({}), site)?,
     }))
 }
 

@@ -1,5 +1,6 @@
 //! Hunt's phases, tags and causes.
 
+use super::settings::HuntSettings;
 use super::state::HuntState;
 use crate::cause::Cause;
 use crate::lab::agent::Role;
@@ -26,9 +27,17 @@ pub const ROUND: PhaseSpec = PhaseSpec::new(
     &[Role::Ideator, Role::Combiner, Role::Deduper, Role::Critic],
     &[ROUND_DONE, CANDIDATE, Tag::PAUSED],
 );
+/// The same phase for a hunt with a starting program, which has other agents.
+const PROGRAM_ROUND: PhaseSpec =
+    PhaseSpec::new("round", &[Role::Improver, Role::Critic, Role::Ideator], ROUND.tags)
+        .keeping_work_through_remarks();
 pub const FINAL_REPORT: PhaseSpec = PhaseSpec::new("report", &[], &[STOPPED]);
 
 /// What `state.md` says of a hunt. Its milestone is the last round.
 pub fn problem_state(status: Status, hunt: &HuntState) -> State {
     State { status, milestone: hunt.rounds, ..State::default() }
+}
+
+pub fn round_of(settings: &HuntSettings) -> PhaseSpec {
+    if settings.start.is_some() { PROGRAM_ROUND } else { ROUND }
 }

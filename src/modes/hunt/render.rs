@@ -2,8 +2,10 @@
 
 use time::Date;
 
+use super::check_command::Measured;
 use super::idea::Idea;
 use super::ledger::{Ledger, Row, Stage};
+use super::phases::CANDIDATES;
 use super::round_result::{RoundResult, TestedIdea};
 use super::settings::HuntSettings;
 use super::state::HuntState;
@@ -21,7 +23,7 @@ const NO_PROOF: &str = "A candidate held up under a test that really ran, and me
 const STAGES: [Stage; 6] =
     [Stage::Candidate, Stage::Confirmed, Stage::Refuted, Stage::Inconclusive, Stage::Combined, Stage::Raw];
 
-fn page(parts: impl IntoIterator<Item = String>) -> String {
+pub fn page(parts: impl IntoIterator<Item = String>) -> String {
     parts
         .into_iter()
         .filter(|part| !part.is_empty())
@@ -42,7 +44,7 @@ fn item(row: &Row) -> String {
     format!("{} ({}{score}): **{}** {}", row.link(), row.stage, escape(&row.line), escape(&row.why))
 }
 
-fn caveats(settings: &HuntSettings) -> String {
+pub fn caveats(settings: &HuntSettings) -> String {
     settings.caveats().iter().map(|caveat| escape(caveat)).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -104,7 +106,7 @@ fn excerpt(output: &str, quote: &str) -> String {
     format!("{}{}", if from > 0 { "…" } else { "" }, text::clip(output[from..].trim(), 1_400))
 }
 
-fn finding(Finding { critic, report, evidence }: &Finding) -> String {
+pub fn finding(Finding { critic, report, evidence }: &Finding) -> String {
     let answer_text = format!(
         "### The {critic}: it {}\n\n{}",
         if report.pass { "holds" } else { "fails" },
@@ -133,20 +135,50 @@ fn finding(Finding { critic, report, evidence }: &Finding) -> String {
     })
 }
 
+pub fn check_section(measured: &Measured, command: &str, settings: &HuntSettings) -> String {
+    let lines: Vec<&str> = measured.first().output.trim_end().lines().collect();
+    let result = match measured.shortfall(settings) {
+        Some(why) => format!("It does not meet the criterion: {why}."),
+        None if settings.target.is_some() => "It reaches the target.".into(),
+        None => "It passes.".into(),
+    };
+    let runs =
+        measured.spread().map_or(format!("It was run {}.", count(measured.runs(), "time")), |spread| {
+            format!("The score is {spread}.")
+        });
+    format!(
+        "### The brief's check: {}\n\n{} {runs}\n\n{}",
+        escape(&measured.first().describe()),
+        escape(&result),
+        fenced(&format!("$ {command}\n{}", lines[lines.len().saturating_sub(20)..].join("\n")))
+    )
+}
+
+/// Which idea has the best score, of those that are not refuted.
+fn best_score(ledger: &Ledger, settings: &HuntSettings) -> String {
+    let scored = |row: &&Row| row.score.is_some();
+    let better = |best: &'_ Row, row: &'_ Row| {
+        row.score.zip(best.score).is_some_and(|(score, best)| settings.is_better(score, best))
+    };
+    let rows = ledger.ranked(settings.lower_is_better).into_iter().filter(scored);
+    let best = rows.reduce(|best, row| if better(best, row) { row } else { best });
+    let candidate = ranked(ledger, settings, Stage::Candidate).next();
+    let candidate_line = candidate.map(|row| format!("The best candidate is {}", item(row)));
+    let other = best
+        .filter(|best| Some(*best) != candidate)
+        .map(|row| format!("The best score belongs to {}", item(row)));
+    candidate_line.into_iter().chain(other).collect::<Vec<_>>().join("\n\n")
+}
+
 pub fn verdict(tested: &TestedIdea, settings: &HuntSettings, round: usize) -> String {
     if tested.findings.is_empty() {
         return String::new();
     }
-    let checked = tested.checked.iter().zip(&settings.check).map(|(checked, command)| {
-        let lines: Vec<&str> = checked.output.trim_end().lines().collect();
-        let tail = text::clip(&lines[lines.len().saturating_sub(20)..].join("\n"), 4_000);
-        let result = if checked.passed { "meets the criterion" } else { "does not meet the criterion" };
-        format!(
-            "### The brief's check: {}, {result}\n\n{}",
-            escape(&checked.ending),
-            fenced(&format!("$ {command}\n{tail}"))
-        )
-    });
+    let checked = tested
+        .measured
+        .iter()
+        .zip(&settings.check)
+        .map(|(measured, command)| check_section(measured, command, settings));
     let head = [format!("\n## Round {round}: {}", tested.row.stage), tested.weighing.clone()];
     let caveats =
         (tested.row.stage == Stage::Candidate || settings.hypotheses_only).then(|| caveats(settings));
@@ -154,7 +186,13 @@ pub fn verdict(tested: &TestedIdea, settings: &HuntSettings, round: usize) -> St
 }
 
 pub fn round(round_result: &RoundResult, hunt_state: &HuntState, today: Date) -> String {
-    let dropped = round_result.repeats.iter().map(|(line, id)| format!("Repeats {id}: {}", escape(line)));
+    let dropped = round_result.repeats.iter().map(|(line, id, score)| {
+        format!(
+            "Repeats {id}: {}{}",
+            escape(line),
+            score.map(|score| format!(" (score {score})")).unwrap_or_default()
+        )
+    });
     let rejected = round_result
         .without_test
         .iter()
@@ -211,7 +249,8 @@ pub fn status(
     let facts = [
         ("Rounds", Some(hunt_state.rounds.to_string())),
         ("Runs", Some(if hunt_state.autonomous { "autonomously" } else { "on demand" }.into())),
-        ("Ideas", Some(counts(ledger))),
+        ("Ideas", settings.start.is_none().then(|| counts(ledger))),
+        ("Programs", hunt_state.programs.as_ref().map(|programs| programs.summary())),
         ("Dry rounds in a row", Some(hunt_state.dry.to_string())),
         ("Last round", last),
     ];
@@ -227,6 +266,11 @@ pub fn status(
         format!("{next} This page is rewritten every round."),
         caveats(settings),
         facts.into_iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", value?))).collect(),
+        if settings.start.is_some() {
+            format!("[The best program]({CANDIDATES}) is in `best/`.")
+        } else {
+            best_score(ledger, settings)
+        },
         listed("## Best so far", ranked(ledger, settings, Stage::Candidate).take(3).map(item)),
         listed(
             "## Open questions",
@@ -254,6 +298,7 @@ pub fn report(
         ),
         if ledger.count(Stage::Candidate) == 0 { "No idea became a candidate." } else { NO_PROOF }.into(),
         caveats(settings),
+        best_score(ledger, settings),
         of("## Candidates", Stage::Candidate),
         of("## Confirmed, but short of the criterion", Stage::Confirmed),
         of("## Inconclusive", Stage::Inconclusive),

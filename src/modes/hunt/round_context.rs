@@ -1,16 +1,19 @@
 //! What the agents of one round share, and how one of them is run so that its failure costs only its own part.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::check_command::Checker;
 use super::ledger::Ledger;
 use super::ledger_index::Index;
 use super::settings::HuntSettings;
 use crate::error::Error;
 use crate::lab::agent::{Agent, ModelChoice, Role};
 use crate::lab::config::Tier;
+use crate::lab::fields;
 use crate::lab::problem::{Problem, SOURCES};
 use crate::modes::Context;
 use crate::prompt::{self, embed};
@@ -25,6 +28,9 @@ pub struct Round<'a> {
     pub settings: &'a HuntSettings,
     pub ledger: &'a Ledger,
     pub index: Index<'a>,
+    pub checker: Checker<'a>,
+    /// The sources that no agent may see, by their names in the problem's folder.
+    pub hidden: &'a BTreeSet<String>,
     pub reformulation: Option<String>,
     pub failures: RefCell<Vec<(Role, Error)>>,
 }
@@ -40,13 +46,14 @@ impl Round<'_> {
                 return None;
             }
             let name = format!("{SOURCES}{}", &path[folder.len()..]);
-            Some(json!({ "name": name, "text": text::clip(&text, profile.source_preview_chars) }))
+            let text = text::clip(&text, profile.source_preview_chars);
+            (!self.hidden.contains(&name)).then(|| json!({ "name": name, "text": text }))
         };
         let previews: Vec<_> =
             files.walk(&folder).iter().filter_map(preview).take(profile.source_previews).collect();
         let known = &self.ledger.facts[self.ledger.facts.len().saturating_sub(profile.ledger_facts)..];
         let vars = json!({
-            "brief": self.problem.brief.text,
+            "brief": without_final_check(&self.problem.brief.text),
             "room": usize::MAX,
             "reformulation": self.reformulation,
             "sources": previews,
@@ -85,4 +92,9 @@ impl Round<'_> {
             .find(|(who, fault)| *who == role && is_wanted(fault))
             .map(|(_, fault)| fault.clone())
     }
+}
+
+fn without_final_check(brief: &str) -> String {
+    let is_shown = |line: &&str| fields::field(line).is_none_or(|field| field.key != "final_check");
+    brief.lines().filter(is_shown).collect::<Vec<_>>().join("\n")
 }

@@ -1,10 +1,13 @@
 //! What a hunt's brief settles: the criterion, how it is checked, and the search budget.
 
+use crate::check;
 use crate::error::FileError;
 use crate::lab::brief::CORRECTIONS;
 use crate::lab::fields::Lines;
+use crate::lab::fields::{self, FrontMatter};
 use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem, SOURCES};
+use crate::lab::readme::link_target;
 use crate::text::{self, markdown, re};
 
 pub const ASSUMED: &str = "(assumed)";
@@ -23,6 +26,19 @@ pub struct HuntSettings {
     pub lower_is_better: bool,
     /// The score that a candidate must reach.
     pub target: Option<f64>,
+    /// Without a target: the least or the most that the criterion names, if it names one number.
+    stated_bound: Option<f64>,
+    /// Whether the criterion says more than that the check exits 0.
+    pub has_own_criterion: bool,
+    /// Whether several checks may run at once.
+    pub checks_may_overlap: bool,
+    /// The program to improve, if this is such a hunt. See [`HuntSettings::load`].
+    pub start: Option<StartLine>,
+    /// A second check on each new leader, which no agent sees.
+    pub final_check: Option<String>,
+    /// Patterns for the files of a starting folder that may not be changed, or with `!` may.
+    pub protect: Vec<String>,
+    pub workers: usize,
     pub hypotheses_only: bool,
     is_checkable: bool,
     pub rounds_a_day: u32,
@@ -37,12 +53,43 @@ pub struct HuntSettings {
     pub messages: Vec<String>,
 }
 
+#[derive(Debug, Clone)]
+pub struct StartLine {
+    pub line: usize,
+    /// As it is written. After [`HuntSettings::load`], it is a path in the lab.
+    pub path: String,
+    /// Below the front matter, "Start: Monday" may be just a sentence.
+    pub is_certain: bool,
+}
+
 impl HuntSettings {
+    /// With `start` found in the problem's folder, in its `sources/` or in the lab.
     pub fn load(files: &dyn Files, problem: &Problem) -> Result<Self, FileError> {
         let path = problem.path(BRIEF);
         let has_sources = files.exists(&problem.path(SOURCES));
-        Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources)
-            .map_err(|error| error.in_file(&path))
+        let mut settings = Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources)
+            .map_err(|error| error.in_file(&path))?;
+        if let Some(start) = settings.start.take() {
+            let folders = [problem.path(""), problem.path(SOURCES), String::new()];
+            let places =
+                folders.iter().filter_map(|folder| check::resolve(folder, &link_target(&start.path)));
+            let is_program =
+                |place: &String| files.exists(place) && !problem.path(SOURCES).starts_with(place.as_str());
+            match places.into_iter().find(is_program) {
+                Some(place) => settings.start = Some(StartLine { path: place, ..start }),
+                None if start.is_certain => {
+                    let fix = format!("commit it under {}, and give its path from there", problem.path(""));
+                    return Err(FileError::at(
+                        start.line,
+                        format!("there is no program `{}`", start.path),
+                        fix,
+                    )
+                    .in_file(&path));
+                }
+                None => {}
+            }
+        }
+        Ok(settings)
     }
 
     pub fn parse(file: &str, has_sources: bool) -> Result<Self, FileError> {
@@ -65,8 +112,18 @@ impl HuntSettings {
             });
         }
         let check = lines.command("check")?;
-        let has_criterion = section(&["criteri", "критери"]).is_some()
-            || lines.get(&["criterion", "success_criterion"]).is_some();
+        let criterion = section(&["criteri", "критери"])
+            .or(lines.get(&["criterion", "success_criterion"]).map(|(_, words)| words.to_owned()));
+        let has_criterion = criterion.is_some();
+        let own_criterion = criterion.filter(|words| {
+            !re!(r"(?i)\(assumed\)|^\W*(?:success is that )?the check (?:exits 0|passes)\W*$").is_match(words)
+        });
+        let front_matter_end = FrontMatter::parse(file)?.offset;
+        let start = lines.get(&["start"]).map(|(line, value)| StartLine {
+            line,
+            path: fields::unquoted(value).trim_matches('`').to_owned(),
+            is_certain: line < front_matter_end || value.starts_with('`'),
+        });
         let has_evidence = check.is_some()
             || has_sources
             || section(&["evidence"]).is_some()
@@ -89,6 +146,17 @@ impl HuntSettings {
         Ok(Self {
             lower_is_better,
             target,
+            stated_bound: own_criterion.as_ref().and_then(|words| stated_bound(words, lower_is_better)),
+            has_own_criterion: own_criterion.is_some(),
+            checks_may_overlap: lines.is_on("checks_may_overlap"),
+            start,
+            final_check: lines.command("final_check")?,
+            protect: lines
+                .paths("protect")
+                .flat_map(|(_, list)| list.split(','))
+                .map(|pattern| fields::unquoted(pattern.trim()).trim_matches('`').to_owned())
+                .collect(),
+            workers: lines.count(&["workers"], 1..=16)?.unwrap_or(4) as usize,
             hypotheses_only: lines.is_on("hypotheses_only"),
             is_checkable: has_criterion || has_evidence,
             check,
@@ -111,7 +179,13 @@ impl HuntSettings {
 
     /// Refuses a hunt that could only ever collect opinions, unless the brief says that it will.
     pub fn validate(&self) -> Result<(), FileError> {
-        if self.is_checkable || self.hypotheses_only {
+        if let (Some(start), None) = (&self.start, &self.check) {
+            return Err(FileError::at(
+                start.line,
+                "a program can be improved only against a score",
+                "add a line such as check: `python3 sources/score.py`",
+            ));
+        } else if self.is_checkable || self.hypotheses_only {
             return Ok(());
         }
         Err(FileError::at(
@@ -120,6 +194,18 @@ impl HuntSettings {
             "add a line such as check: `sh sources/check.sh`, put data under sources/, write a proxy that search or \
              calculation can check under `## Success criterion`, or add `hypotheses only: yes`",
         ))
+    }
+
+    /// The number that a score falls short of, if it does. A number from the criterion's words counts only if it is of
+    /// the score's size, since it may be in another unit.
+    pub fn missed_bound(&self, score: f64) -> Option<f64> {
+        let is_of_its_size =
+            |bound: &f64| bound.abs() < 10.0 * score.abs() && score.abs() < 10.0 * bound.abs();
+        self.target.or(self.stated_bound.filter(is_of_its_size)).filter(|bound| self.is_better(*bound, score))
+    }
+
+    pub fn is_better(&self, score: f64, other: f64) -> bool {
+        if self.lower_is_better { score < other } else { score > other }
     }
 
     /// How many of the messages are just "stop".
@@ -152,6 +238,29 @@ fn target(lines: &Lines) -> Result<Option<f64>, FileError> {
     match super::numbers::numbers(value)[..] {
         [target] if target.is_finite() => Ok(Some(target)),
         _ => Err(FileError::at(line, format!("`{value}` is not one number"), "write it like `target: 20`")),
+    }
+}
+
+/// The number in a criterion such as "at least 2.6" or "20 minutes or less", if it bounds a score from the right side.
+fn stated_bound(criterion: &str, lower_is_better: bool) -> Option<f64> {
+    let bound = if lower_is_better {
+        re!(
+            r"(?i)(?:at most|under|below|less than|no more than|<=?|≤)\s*\$?(-?[\d.,]*\d)|(-?[\d.,]*\d)(?: \pL+)? or (?:less|fewer|lower|below)"
+        )
+    } else {
+        re!(
+            r"(?i)(?:at least|over|above|more than|exceeds?|reach(?:es)?|>=?|≥)\s*\$?(-?[\d.,]*\d)|(-?[\d.,]*\d)(?: \pL+)? or (?:more|higher|above|better)"
+        )
+    };
+    // "No more than" is an upper bound.
+    let criterion = if lower_is_better {
+        criterion.into()
+    } else {
+        re!(r"(?i)\bnot? (?:more than|over|above)").replace_all(criterion, "")
+    };
+    match &bound.captures_iter(&criterion).collect::<Vec<_>>()[..] {
+        [only] => super::numbers::last_number(only.get(1).or(only.get(2))?.as_str()),
+        _ => None,
     }
 }
 

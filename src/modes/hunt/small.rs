@@ -7,8 +7,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::evidence::ENGINE_RUN;
 use super::evidence::{Report, Reports};
 use super::idea::Subject;
+use super::ledger::Row;
 use crate::agent::{Toolbox, schema_for};
 use crate::lab::agent::Tool;
 use crate::model::{nested_object, object_of};
@@ -29,15 +31,24 @@ pub async fn critic_reports(
     context: &Context<'_>,
     tools: &Toolbox<'_>,
     subjects: &[Subject],
-    check: Option<&str>,
     mut vars: Value,
 ) -> Result<BTreeMap<String, Report>> {
-    let ids: Vec<&String> = subjects.iter().map(|subject| &subject.row.id).collect();
-    let commands = choose_commands(context, &ids, check, vars.clone()).await?;
-
+    let unchecked = subjects.iter().filter(|subject| subject.measured.is_none());
+    let commands =
+        choose_commands(context, &unchecked.map(|subject| &subject.row.id).collect::<Vec<_>>(), vars.clone())
+            .await?;
     let (mut reports, mut outputs, mut schemas) = (BTreeMap::new(), Vec::new(), Vec::new());
-    for (id, command) in ids.iter().filter_map(|id| commands.get_key_value(*id)) {
-        let (record, output) = tools.run_and_log(Tool::Run, &json!({ "command": command })).await;
+    for Subject { row: Row { id, .. }, measured, .. } in subjects {
+        let (command, (record, output)) = match (measured, commands.get(id)) {
+            (Some(measured), _) => (
+                vars["check"].as_str().unwrap_or_default(),
+                (Some(ENGINE_RUN), Some(measured.first().output.clone())),
+            ),
+            (None, Some(command)) => {
+                (command.as_str(), tools.run_and_log(Tool::Run, &json!({ "command": command })).await)
+            }
+            (None, None) => continue,
+        };
         let reason = format!("`{command}` gave nothing to go by.");
         reports.insert(id.clone(), Report { record, reason, ..Report::default() });
         let lines = quotable_lines(&output.unwrap_or_default());
@@ -60,16 +71,14 @@ pub async fn critic_reports(
     Ok(reports)
 }
 
-/// The command for each idea: the brief's check if it has one, or else one that the model names.
+/// The command that the model names for each idea that the brief's check has not run on.
 async fn choose_commands(
     context: &Context<'_>,
     ids: &[&String],
-    check: Option<&str>,
     mut vars: Value,
 ) -> Result<BTreeMap<String, String>> {
-    if let Some(check) = check {
-        let command = |id: &&String| (id.to_string(), format!("cp solutions/{id}.txt solution.txt; {check}"));
-        return Ok(ids.iter().map(command).collect());
+    if ids.is_empty() {
+        return Ok(BTreeMap::new());
     }
     vars["commands"] = true.into();
     let fields = ids.iter().map(|id| (id.to_string(), json!({ "type": "string", "maxLength": 200 })));

@@ -11,6 +11,7 @@ use crate::lab::files::{self, Files};
 use crate::lab::money::Usd;
 use crate::lab::problem::{self, BRIEF, Problem};
 use crate::lab::vocabulary;
+use crate::text::count;
 
 const FILE: &str = "hunt.json";
 
@@ -48,8 +49,44 @@ pub struct HuntState {
     pub question: Option<String>,
     /// The `check:` command that is known to start.
     pub tried: Option<String>,
+    /// Only a hunt with a starting program has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub programs: Option<ProgramState>,
     #[serde(rename = "trial")]
     pub gate_stats: GateStats,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProgramState {
+    /// A hash of the start, the check and the sources. Scores can be compared only while it stays the same.
+    pub basis: String,
+    /// The number of the first program that was scored on that basis. It is the start.
+    pub first: usize,
+    /// The best program that has been run again and has passed the critic, with its score.
+    pub leader: Option<(usize, f64)>,
+    pub count: usize,
+    /// The engine's runs of the check, repeats included, and the time that they took.
+    pub evaluations: usize,
+    pub seconds: f64,
+    pub usd: Usd,
+    /// How many repeats have agreed with their first run. `None` once one has not.
+    pub steady_repeats: Option<usize>,
+    /// The files that the check leaves behind, which are no part of any program.
+    pub generated_files: Vec<String>,
+}
+
+impl ProgramState {
+    /// `41 in 52 evaluations; the best is P0037, with 2.61`
+    pub fn summary(&self) -> String {
+        let best =
+            self.leader.map(|(number, score)| format!("; the best is {}, with {score}", program_id(number)));
+        format!("{} in {}{}", self.count, count(self.evaluations, "evaluation"), best.unwrap_or_default())
+    }
+}
+
+pub fn program_id(number: usize) -> String {
+    format!("P{number:04}")
 }
 
 /// What the gates look at: the rounds on one set-up of models and agents.
@@ -69,6 +106,9 @@ pub struct GateStats {
     /// For each planted paraphrase, whether dedup caught it.
     pub planted: Vec<bool>,
     pub one_critic: bool,
+    /// With programs: those that were copies, and whether a better one than the leader still waits for the critic.
+    pub copies: usize,
+    pub has_unreviewed: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -178,7 +178,10 @@ impl<'a> ArtifactStore<'a> {
     /// The draft that counts for a milestone. If a new one has failed, that is still the one which was published.
     fn standing(&self, milestone: usize) -> Result<Option<String>, FileError> {
         let Some((name, verdict)) = self.judged(milestone)? else { return Ok(None) };
-        if verdict::passed(&verdict) != Some(false) {
+        let was_published = self.files.exists(&format!("{}{REPORT}", self.folder));
+        if was_published && verdict.is_empty() {
+            return Ok(None);
+        } else if verdict::passed(&verdict) != Some(false) {
             return Ok(Some(name));
         }
         let history = self.history(milestone);
@@ -186,7 +189,6 @@ impl<'a> ArtifactStore<'a> {
             |name: &String| history.iter().any(|it| !it.is_pass && it.artifact.as_ref() == Some(name));
         let last_pass =
             history.iter().rfind(|judged| judged.is_pass).and_then(|judged| judged.artifact.clone());
-        let was_published = self.files.exists(&format!("{}{REPORT}", self.folder));
         Ok(last_pass.filter(|name| was_published && !has_failed(name)))
     }
 

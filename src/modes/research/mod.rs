@@ -41,9 +41,9 @@ pub use evaluate::{examine, judge};
 #[cfg(test)]
 pub use form::finding;
 pub use mode::Research;
-pub use phases::{ANSWER, ANSWERS, REPORT};
+pub use phases::{ANSWERS, REPORT};
 pub use published::{PublishedReport, evidence_in};
-pub use revision::{REVISION, abandon, open_refresh, request_as_remark};
+pub use revision::{REVISION, abandon, open_refresh};
 pub use scout::run as scout;
 pub use spec::{Milestone, Spec};
 pub use verdict::CheckResult;

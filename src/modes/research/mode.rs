@@ -201,8 +201,14 @@ async fn run_step(step: &Step, context: &Context<'_>) -> Result<Outcome> {
     let Some(milestone) = spec.from(problem.state.milestone).filter(|_| step.phase != PUBLISH) else {
         return publish::run(problem, &spec, context).await;
     };
+    // What a revision wants of a milestone is one more of its criteria.
+    let mut milestone = milestone.clone();
+    let revision = Revision::find(context.files, problem)?.unwrap_or_default();
+    milestone
+        .criteria
+        .extend(revision.milestones.get(&milestone.number).filter(|it| !it.is_empty()).cloned());
     match &step.artifact {
-        Some(artifact) => evaluate::run(problem, &spec, milestone, artifact, context).await,
-        None => generate::run(problem, &spec, milestone, context).await,
+        Some(artifact) => evaluate::run(problem, &spec, &milestone, artifact, context).await,
+        None => generate::run(problem, &spec, &milestone, context).await,
     }
 }

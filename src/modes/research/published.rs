@@ -146,7 +146,7 @@ impl PublishedReport {
     /// The claims that were checked against an original source, and still hold.
     pub fn facts(&self, problem: &Problem) -> Vec<Fact> {
         let original = |link: &String| {
-            if re!(r"(?i)^https?://").is_match(link) {
+            if text::is_web_link(link) {
                 return Some(link.clone());
             }
             let path = check::resolve(&problem.path(""), link)?;

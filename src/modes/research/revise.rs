@@ -44,7 +44,7 @@ pub async fn run(problem: &Problem, request: &PendingRequest, context: &Context<
     // The new version must agree with the sources as they are now, whatever was asked for.
     let job = WatchJob { slug: problem.slug.clone(), reason: WatchReason::Asked, missed: Missed::new() };
     let changes = watch::look(&job, problem, &report, context).await?.changes;
-    let mut revision = Revision { request: Some(request.text.clone()), changes, ..Revision::default() };
+    let mut revision = Revision::new(Some(request.text.clone()), changes, context.files, problem)?;
 
     let (plan, longer) = match context.profile().procedure {
         Procedure::Autonomous => {

@@ -7,19 +7,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use time::Date;
 
+use super::artifact_store::VERDICTS;
 use super::artifact_store::{Artifact, ArtifactStore};
 use super::links;
 use super::phases::{REPORT, working};
 use super::spec::Spec;
 use super::stale::{self, Stale};
+use crate::check;
 use crate::error::FileError;
 use crate::evidence::Change;
-use crate::lab::brief;
 use crate::lab::changes::Changes;
 use crate::lab::files::{self, Files};
-use crate::lab::problem::{BRIEF, Problem, STATE};
+use crate::lab::problem::{ARTIFACTS, SPEC};
+use crate::lab::problem::{Problem, STATE};
+use crate::lab::request;
 use crate::lab::state::{State, Status};
-use crate::{check, text};
 
 pub const REVISION: &str = "revision.json";
 /// A report that did not pass its checks, below its faults.
@@ -33,9 +35,35 @@ pub struct Revision {
     /// The milestones to work on, each with what the planner wants of it, if anything.
     pub milestones: BTreeMap<usize, String>,
     pub changes: Vec<Change>,
+    /// What it takes to give the revision up.
+    before: Option<Before>,
+}
+
+/// The spec, and the paths of the artifacts and verdicts, as they were when a revision was opened.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Before {
+    spec: String,
+    work: Vec<String>,
+}
+
+fn work_of(files: &dyn Files, problem: &Problem) -> Vec<String> {
+    let listed =
+        |folder| files.list(&problem.path(folder)).into_iter().map(move |name| format!("{folder}/{name}"));
+    [ARTIFACTS, VERDICTS].into_iter().flat_map(listed).collect()
 }
 
 impl Revision {
+    pub fn new(
+        request: Option<String>,
+        changes: Vec<Change>,
+        files: &dyn Files,
+        problem: &Problem,
+    ) -> Result<Self, FileError> {
+        let spec = files.text(&problem.path(SPEC))?.unwrap_or_default();
+        let before = Some(Before { spec, work: work_of(files, problem) });
+        Ok(Self { request, milestones: BTreeMap::new(), changes, before })
+    }
+
     pub fn find(files: &dyn Files, problem: &Problem) -> Result<Option<Self>, FileError> {
         files::read_json(files, &problem.path(REVISION))
     }
@@ -108,14 +136,9 @@ pub fn open_refresh(files: &dyn Files, problem: &Problem, today: Date) -> Result
 
 pub fn refresh_of(stale: Stale, files: &dyn Files, problem: &Problem, today: Date) -> Result<Changes> {
     let spec = Spec::required(files, problem)?;
-    let mut revision = Revision { changes: stale.changes, ..Revision::default() };
+    let mut revision = Revision::new(None, stale.changes, files, problem)?;
     revision.add_affected(&ArtifactStore::read(files, problem).passed(&spec, usize::MAX)?);
     revision.open(problem, &spec, today)
-}
-
-/// The remark by which a request for a revision becomes a part of the brief.
-pub fn request_as_remark(request: &str) -> String {
-    format!("Revise the report: {request}")
 }
 
 /// The changes that give up an open revision, so that the problem is published as it was. `None` if there is none.
@@ -125,9 +148,23 @@ pub fn abandon(files: &dyn Files, problem: &Problem, today: Date) -> Option<Chan
     }
     let mut changes = Changes::default();
     // This is also the way out for a revision whose file cannot be read.
-    if let Ok(Some(Revision { request: Some(request), .. })) = Revision::find(files, problem) {
-        let remark = text::one_line(&request_as_remark(&request));
-        changes.edit(problem.path(BRIEF), move |file| brief::remove_remark(file, &remark));
+    let Revision { request, before, .. } = Revision::find(files, problem).ok().flatten().unwrap_or_default();
+    if let Some(request) = request {
+        request::forget_remark(files, &problem.slug, &request, &mut changes);
+    }
+    // The report rests on the earlier work. What was made since stays in the log.
+    if let Some(Before { spec, work }) = before {
+        changes.write(problem.path(SPEC), spec);
+        for path in
+            work_of(files, problem).iter().filter(|name| !work.contains(name)).map(|name| problem.path(name))
+        {
+            let inside = files.walk(&path);
+            if inside.is_empty() {
+                changes.delete(path)
+            } else {
+                inside.into_iter().for_each(|path| changes.delete(path))
+            }
+        }
     }
     [REVISION, REJECTED].into_iter().for_each(|name| changes.delete(problem.path(name)));
     let (slug, state) = (problem.slug.clone(), working(Status::Published, problem.state.milestone, 0));

@@ -10,11 +10,11 @@ use crate::evidence::receipt::Receipt;
 use crate::lab::changes::Changes;
 use crate::lab::files::{self, Files};
 use crate::lab::problem::Problem;
+use crate::lab::problem::STALE;
 use crate::lab::readme::link_target;
 use crate::text::markdown::escape;
 use crate::text::{self, count};
 
-const DATA: &str = "stale.json";
 pub const STALE_PAGE: &str = "stale.md";
 /// What a commit's body and a notice have room for.
 const NOTICE_CHARS: usize = 1_150;
@@ -29,7 +29,7 @@ pub struct Stale {
 
 impl Stale {
     pub fn find(files: &dyn Files, problem: &Problem) -> Result<Option<Self>, FileError> {
-        files::read_json(files, &problem.path(DATA))
+        files::read_json(files, &problem.path(STALE))
     }
 
     pub fn new(mut changes: Vec<Change>, earlier: Option<&Self>, today: Date) -> Self {
@@ -38,13 +38,13 @@ impl Stale {
     }
 
     pub fn write(&self, problem: &Problem, changes: &mut Changes) -> serde_json::Result<()> {
-        changes.write(problem.path(DATA), serde_json::to_string_pretty(self)? + "\n");
+        changes.write(problem.path(STALE), serde_json::to_string_pretty(self)? + "\n");
         changes.write(problem.path(STALE_PAGE), self.page(&problem.slug));
         Ok(())
     }
 
     pub fn remove(problem: &Problem, changes: &mut Changes) {
-        [DATA, STALE_PAGE].into_iter().for_each(|name| changes.delete(problem.path(name)));
+        [STALE, STALE_PAGE].into_iter().for_each(|name| changes.delete(problem.path(name)));
     }
 
     /// `3 claims of the report no longer hold`

@@ -18,9 +18,11 @@ use crate::evidence::report::Claims;
 use crate::evidence::{self, Change, Cited};
 use crate::lab::changes::Changes;
 use crate::lab::problem::Problem;
+use crate::lab::request::{self, RequestKind};
 use crate::lab::tag::Tag;
 use crate::lab::watch::{Missed, SECOND_LOOK, WatchReason};
 use crate::modes::{Context, Outcome, WatchJob, Watched};
+use crate::text;
 use crate::text::{count, re};
 
 /// Causes of a `[revised]` commit that code made alone.
@@ -35,13 +37,12 @@ pub struct Findings {
     copies: Vec<(String, String)>,
 }
 
-fn is_web(link: &str) -> bool {
-    re!(r"(?i)^https?://").is_match(link)
-}
-
 pub async fn run(job: &WatchJob, problem: &Problem, context: &Context<'_>) -> Result<Watched> {
     let Some(report) = PublishedReport::find(context.files, problem)? else { return Ok(Watched::default()) };
-    let refreshes_itself = problem.settings()?.auto_refresh.unwrap_or(context.config.auto_refresh);
+    // A revision that waits takes in the changes anyway.
+    let requests = request::pending(context.files, &problem.slug)?;
+    let refreshes_itself = problem.settings()?.auto_refresh.unwrap_or(context.config.auto_refresh)
+        && requests.iter().all(|request| request.kind != RequestKind::Revision);
     let Findings { changes, missed, copies } = look(job, problem, &report, context).await?;
     let known = report.stale.as_ref().map_or(&[][..], |stale| &stale.changes);
     // A figure that moves all the time is news once, unless a person has changed the sources or is asking.
@@ -110,16 +111,19 @@ pub async fn look(
     for Cited { check, .. } in &mut cited {
         check.status = match (check.status, then(&check.url).map(|old| old.status)) {
             // A file of the lab does not mend itself, and what a new paywall hides may be as it was.
-            (Access::Unreadable, _) if !is_web(&check.url) => Access::Dead,
+            (Access::Unreadable, _) if !text::is_web_link(&check.url) => Access::Dead,
             (Access::Partial, Some(Access::Read)) => Access::Unreadable,
             (status, _) => status,
         };
     }
-    let mut changes = Vec::new();
-    for (claims, CheckedDocument { name, receipt, .. }) in &documents {
-        changes.extend(evidence::changes(name, claims, receipt, &cited, &changes));
-    }
-
+    let compare = |cited: &[Cited]| {
+        let mut changes = Vec::new();
+        for (claims, CheckedDocument { name, receipt, .. }) in &documents {
+            changes.extend(evidence::changes(name, claims, receipt, cited, &changes));
+        }
+        changes
+    };
+    let changes = compare(&cited);
     let (mut missed, mut unsettled, mut copies) = (Missed::new(), Vec::new(), Vec::new());
     for Cited { check, .. } in cited.iter().filter(|cited| cited.check.url == address(&cited.check.url)) {
         let own: Vec<&Change> = changes.iter().filter(|change| change.source == check.url).collect();
@@ -133,15 +137,29 @@ pub async fn look(
             {
                 let why = check.why.as_deref().unwrap_or("it shows another page");
                 tracing::warn!("{} could not be checked against {} today: {why}", problem.slug, check.url);
-                unsettled.push(&check.url);
+                unsettled.push(check.url.clone());
             }
         } else if own.is_empty() && !re!(r"^https?://(?:dx\.)?doi\.org/").is_match(&check.url) {
             copies.extend(check.via.clone().map(|copy| (check.url.clone(), copy)));
         }
     }
-    changes.retain(|change| !unsettled.contains(&&change.source));
-    let known = report.stale.iter().flat_map(|stale| &stale.changes);
-    changes.extend(known.filter(|change| unsettled.contains(&&change.source)).cloned());
+    if unsettled.is_empty() {
+        return Ok(Findings { changes, missed, copies });
+    }
+
+    // Nothing may follow from a source that is not settled, and what was known of it still counts.
+    for Cited { check, .. } in &mut cited {
+        if unsettled.iter().any(|link| link == address(&check.url)) {
+            check.status = Access::Unreadable;
+        }
+    }
+    let mut changes = compare(&cited);
+    for known in report.stale.iter().flat_map(|stale| &stale.changes) {
+        let may_rest_on_it = known.source.is_empty() || unsettled.contains(&known.source);
+        if may_rest_on_it && !changes.iter().any(|change| change.is_like(known)) {
+            changes.push(known.clone());
+        }
+    }
     Ok(Findings { changes, missed, copies })
 }
 
@@ -153,10 +171,12 @@ fn may_be_an_outage(
     job: &WatchJob,
     check_context: &CheckContext,
 ) -> Result<bool> {
-    if is_web(&now.url) {
-        // A notice of maintenance has another title, and no figure in place of the old ones.
-        let is_another_page = then.is_some_and(|then| then.title != now.title)
-            && changes.iter().all(|change| change.new.is_none());
+    if text::is_web_link(&now.url) {
+        // A notice of maintenance has no figure in place of the old ones. A person who asks for a check is not made
+        // to wait, unless the page has another title too.
+        let has_other_title = then.is_some_and(|then| then.title != now.title);
+        let is_another_page = changes.iter().all(|change| change.new.is_none())
+            && (has_other_title || job.reason != WatchReason::Asked);
         return Ok(
             !changes.is_empty() && (now.status == Access::Dead || now.via.is_some() || is_another_page)
         );
@@ -165,7 +185,8 @@ fn may_be_an_outage(
         check::resolve(check_context.folder, &now.url).filter(|path| scripts::is_rerun(path, check_context));
     let Some(script) = script.filter(|_| now.status == Access::Dead) else { return Ok(false) };
     // A script that fails although nobody has touched its data may only have met a slow machine.
-    let downloads = scripts::data_of(&script, check_context.files)?.iter().any(|data| is_web(data));
+    let downloads =
+        scripts::data_of(&script, check_context.files)?.iter().any(|data| text::is_web_link(data));
     Ok(downloads || matches!(job.reason, WatchReason::Routine | WatchReason::First))
 }
 

@@ -19,7 +19,6 @@ mod record;
 mod rivals;
 pub mod run_files;
 mod score;
-mod small;
 mod test_verdict;
 mod testbed;
 mod tournament;

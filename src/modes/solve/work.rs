@@ -12,7 +12,7 @@ use super::measures::{Measures, OwnTests};
 use super::parallel::survivors;
 use super::record::{RunRecord, Submission};
 use super::testbed::Testbed;
-use super::{gate, manifest, small};
+use super::{gate, manifest};
 use crate::agent::{Ending, Task};
 use crate::candidate::{Solution, patch};
 use crate::cause::Cause;
@@ -24,6 +24,7 @@ use crate::lab::pool::{self, STRATEGIES};
 use crate::meter::Journal;
 use crate::model::Procedure;
 use crate::modes::Context;
+use crate::modes::small_worker;
 use crate::prompt::{self, embed};
 use crate::{progress, text};
 
@@ -193,7 +194,7 @@ async fn solve(
     };
     let ended = match profile.procedure {
         Procedure::Autonomous => task.write(async |_, _| Ok(())).await,
-        Procedure::Guided => small::rewrite_one_file(&task, &tools, &files).await,
+        Procedure::Guided => small_worker::rewrite_one_file(&task, &tools, &files).await,
     };
     // One that ran out of turns may have got it right all the same.
     let stop = match ended.map_err(|error| Error::of(&error)) {

@@ -1,6 +1,7 @@
 //! Writing a hunt's brief: from options, from a person's answers, and from defaults that are marked as such.
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
@@ -19,6 +20,11 @@ pub struct HuntOptions {
     /// The command that checks a solution.
     pub check: Option<String>,
     pub lower_is_better: bool,
+    /// The score that a candidate must reach.
+    pub target: Option<f64>,
+    /// The file or the folder of a program to improve.
+    pub start: Option<PathBuf>,
+    pub final_check: Option<String>,
     pub evidence: Vec<EvidenceKind>,
     pub constraints: Vec<String>,
     /// Whether to go ahead although nothing can check the criterion.
@@ -45,6 +51,22 @@ pub fn complete_brief(new: &mut NewProblem, mut options: HuntOptions, frontend: 
         bail!(Error::usage(
             "a hunt takes one check, on one line",
             "put a longer one in a script, and give that with `--source`"
+        ));
+    }
+    if options.target.is_some_and(|target| {
+        !target.is_finite()
+            || given.target.is_some()
+            || options.check.as_ref().or(given.check.as_ref()).is_none()
+    }) {
+        bail!(Error::usage(
+            "a hunt takes one finite target, for the score that its check prints",
+            "give `--check` too, and take any `target:` out of the brief"
+        ));
+    } else if options.final_check.as_ref().is_some_and(|check| check.contains('\n') || given.start.is_none())
+    {
+        bail!(Error::usage(
+            "a final check is one line, for a hunt with a starting program",
+            "give `--start` too"
         ));
     }
     let sections = [
@@ -86,6 +108,19 @@ fn ask_for_missing(
         options.check = frontend
             .ask("Is there a command that checks an idea? It reads solution.txt, and exits 0 on success.");
     }
+    if options.target.is_none()
+        && given.target.is_none()
+        && (options.check.is_some() || given.check.is_some())
+    {
+        let answer = frontend.ask("If the check prints a score, what score must a solution reach?");
+        options.target = answer
+            .map(|answer| {
+                answer
+                    .parse()
+                    .map_err(|_| Error::usage(format!("`{answer}` is not a number"), "give one such as 2.6"))
+            })
+            .transpose()?;
+    }
     let is_checkable = options.check.is_some() || !options.evidence.is_empty() || given.validate().is_ok();
     if !is_checkable && !options.hypotheses_only {
         let offer = format!(
@@ -118,6 +153,9 @@ fn criterion(options: &HuntOptions, given: &HuntSettings) -> Option<String> {
     if let Some(criterion) = &options.criterion {
         return Some(text::one_line(criterion));
     }
+    if let Some(target) = options.target.or(given.target).filter(|_| is_assumed(given, "success criterion")) {
+        return Some(format!("The check exits 0, and its score reaches {target}."));
+    }
     let has_check = options.check.is_some() || given.check.is_some();
     let default = if has_check {
         "Success is that the check exits 0."
@@ -135,6 +173,8 @@ fn evidence(options: &HuntOptions, new: &NewProblem) -> Vec<String> {
     if let Some(check) = &options.check {
         items.push(format!("check: {}", markdown::code(check)));
     }
+    items.extend(options.final_check.iter().map(|check| format!("final_check: {}", markdown::code(check))));
+    items.extend(options.target.map(|target| format!("target: {target}")));
     if options.lower_is_better {
         items.push("score: lower is better".into());
     }

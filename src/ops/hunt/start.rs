@@ -13,7 +13,6 @@ use crate::modes::hunt::{self, HuntSettings};
 use crate::ops::add::{BriefInput, NewProblem};
 use crate::ops::{Command, Session, init};
 use crate::sandbox::Sandbox;
-use crate::text;
 use crate::web::{SearchService, Web};
 
 pub struct StartHunt {
@@ -45,6 +44,7 @@ impl Command for StartHunt {
     async fn run(self, session: &Session<'_>) -> Result<HuntStarted> {
         let rests_on_search = self.options.rests_on_search();
         let mut new = NewProblem::read(self.brief, Some(&hunt::Hunt), session.dir)?;
+        new.add_start(self.options.start.as_deref(), session.dir)?;
         complete_brief(&mut new, self.options, session.frontend)?;
         let lab = init::open_or_make(self.lab.as_deref(), session).await?;
         new.avoid_slug_of_another(&lab)?;
@@ -54,6 +54,7 @@ impl Command for StartHunt {
         let problem = Problem::load(&files, &new.slug)?;
         let settings = HuntSettings::load(&files, &problem)?;
 
+        settings.validate().map_err(|error| error.in_file("the brief"))?;
         let web = Web::new(&lab.env, config, Default::default())?;
         let can_search =
             SearchService::configured(&lab.env, config)?.iter().any(|service| service.is_allowed(&web));
@@ -65,7 +66,7 @@ impl Command for StartHunt {
         }
         let dry_run = async {
             let sandbox = Sandbox::open(&config.sandbox, &lab.env, lab.repo.root(), &files).await?;
-            hunt::dry_run_check(&settings, &problem, &files, &sandbox).await
+            hunt::trial_run(&settings, &problem, &files, &sandbox, &lab.env).await
         };
         let dry_run = dry_run.await;
         let dry_run = dry_run.map_err(|error| Error::of(&error).into_usage())?;
@@ -75,12 +76,8 @@ impl Command for StartHunt {
         new.commit_if_new(&lab).await?;
 
         let mut remarks = settings.caveats();
-        if settings.check.is_some() {
-            let last_line = text::clip(dry_run.output.trim_end().lines().last().unwrap_or_default(), 160);
-            remarks
-                .push(format!("With an empty solution, the check ends with {}: {last_line}", dry_run.ending));
-        }
-        if !can_search {
+        remarks.extend(dry_run);
+        if !can_search && settings.start.is_none() {
             remarks.push("Search is out of reach, so the critics have only commands and your data.".into());
         }
         Ok(HuntStarted {

@@ -9,6 +9,7 @@ use super::input::{LeaseState, ObservedLease, Price, SchedulerInput};
 use super::readiness::{Readiness, readiness};
 use super::watching;
 use crate::chaos;
+use crate::lab::brief;
 use crate::lab::control::Lease;
 use crate::lab::money::Usd;
 use crate::lab::state::Status;
@@ -387,7 +388,15 @@ impl SchedulerInput<'_> {
         let (phase, slug) = (task.phase(), task.problem());
         let state = slug.map(|slug| problem::path(slug, problem::STATE));
         let paths = phase.inputs(slug, self.files).into_iter().filter(|path| Some(path) != state.as_ref());
-        let ids: Vec<_> = paths.map(|path| (self.files.id(&path), path)).collect();
+        let steered =
+            slug.filter(|_| phase.keeps_work_through_remarks).map(|slug| problem::path(slug, problem::BRIEF));
+        let id = |path: &String| match steered.as_ref().filter(|brief| *brief == path) {
+            Some(brief) => {
+                self.files.text(brief).ok()?.map(|file| text::one_line(&brief::without_corrections(&file)))
+            }
+            None => self.files.id(path),
+        };
+        let ids: Vec<_> = paths.map(|path| (id(&path), path)).collect();
         // A search that finds nothing changes no file, and the next must not be a replay of it.
         let searches = slug.is_none().then(|| self.tally.searches());
         let mut inputs = serde_json::json!([phase, ids, searches, self.job]).to_string();

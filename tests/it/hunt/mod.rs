@@ -2,4 +2,6 @@
 
 mod autonomy;
 mod intake;
+mod programs;
 mod rounds;
+mod scores;
