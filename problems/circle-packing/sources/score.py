@@ -12,7 +12,7 @@ Circle = tuple[Fraction, Fraction, Fraction]
 
 
 def run_program() -> str:
-    # In a process of its own, the program can neither patch this script nor print the score.
+    # In a process of its own, the program cannot patch this script. A critic looks for other ways to forge a score.
     try:
         ran = subprocess.run(
             [sys.executable, "packing.py"],

@@ -59,7 +59,16 @@ impl CheckRun {
 
 /// All runs of the check on one solution. There is at least one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Vec<CheckRun>")]
 pub struct Measured(Vec<CheckRun>);
+
+impl TryFrom<Vec<CheckRun>> for Measured {
+    type Error = &'static str;
+
+    fn try_from(runs: Vec<CheckRun>) -> Result<Self, Self::Error> {
+        if runs.is_empty() { Err("there is no run of the check") } else { Ok(Self(runs)) }
+    }
+}
 
 impl Measured {
     pub fn of(first: CheckRun) -> Self {

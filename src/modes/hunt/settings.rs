@@ -69,7 +69,14 @@ impl HuntSettings {
         let has_sources = files.exists(&problem.path(SOURCES));
         let mut settings = Self::parse(&files.text(&path)?.unwrap_or_default(), has_sources)
             .map_err(|error| error.in_file(&path))?;
-        if let Some(start) = settings.start.take() {
+        let has_ideas = files.list(&problem.path("ideas")).iter().any(|name| name.starts_with('I'));
+        if let Some(start) = settings.start.take().filter(|start| start.is_certain || !has_ideas) {
+            if has_ideas {
+                let what = "this hunt has ideas, and a hunt for programs would replace their ledger";
+                return Err(
+                    FileError::at(start.line, what, "remove this line, and start a new hunt").in_file(&path)
+                );
+            }
             let folders = [problem.path(""), problem.path(SOURCES), String::new()];
             let places =
                 folders.iter().filter_map(|folder| check::resolve(folder, &link_target(&start.path)));
@@ -122,8 +129,14 @@ impl HuntSettings {
         let start = lines.get(&["start"]).map(|(line, value)| StartLine {
             line,
             path: fields::unquoted(value).trim_matches('`').to_owned(),
-            is_certain: line < front_matter_end || value.starts_with('`'),
+            is_certain: line < front_matter_end,
         });
+        // In any other hunt, "Workers: 40" is a part of the problem.
+        let (workers, final_check) = (lines.count(&["workers"], 1..=16), lines.command("final_check"));
+        let (workers, final_check) = match &start {
+            Some(start) if start.is_certain => (workers?, final_check?),
+            Some(_) | None => (workers.unwrap_or_default(), final_check.unwrap_or_default()),
+        };
         let has_evidence = check.is_some()
             || has_sources
             || section(&["evidence"]).is_some()
@@ -150,13 +163,13 @@ impl HuntSettings {
             has_own_criterion: own_criterion.is_some(),
             checks_may_overlap: lines.is_on("checks_may_overlap"),
             start,
-            final_check: lines.command("final_check")?,
+            final_check,
             protect: lines
                 .paths("protect")
                 .flat_map(|(_, list)| list.split(','))
                 .map(|pattern| fields::unquoted(pattern.trim()).trim_matches('`').to_owned())
                 .collect(),
-            workers: lines.count(&["workers"], 1..=16)?.unwrap_or(4) as usize,
+            workers: workers.unwrap_or(4) as usize,
             hypotheses_only: lines.is_on("hypotheses_only"),
             is_checkable: has_criterion || has_evidence,
             check,
@@ -249,15 +262,22 @@ fn stated_bound(criterion: &str, lower_is_better: bool) -> Option<f64> {
         )
     } else {
         re!(
-            r"(?i)(?:at least|over|above|more than|exceeds?|reach(?:es)?|>=?|≥)\s*\$?(-?[\d.,]*\d)|(-?[\d.,]*\d)(?: \pL+)? or (?:more|higher|above|better)"
+            r"(?i)(?:at least|above|more than|exceeds?|reach(?:es)?|>=?|≥)\s*\$?(-?[\d.,]*\d)|(-?[\d.,]*\d)(?: \pL+)? or (?:more|higher|above|better)"
         )
     };
     // "No more than" is an upper bound.
     let criterion = if lower_is_better {
         criterion.into()
     } else {
-        re!(r"(?i)\bnot? (?:more than|over|above)").replace_all(criterion, "")
+        re!(r"(?i)\bnot? (?:more than|above)").replace_all(criterion, "")
     };
+    // A second number, or a gain such as "5% better", leaves it open what the score is compared with.
+    if re!(r"\d[\d.,]*").find_iter(&criterion).count() > 1
+        || re!(r"(?i)\b(?:better|faster|times|than (?:the|now|today))\b")
+            .is_match(&criterion.replace("or better", ""))
+    {
+        return None;
+    }
     match &bound.captures_iter(&criterion).collect::<Vec<_>>()[..] {
         [only] => super::numbers::last_number(only.get(1).or(only.get(2))?.as_str()),
         _ => None,

@@ -68,6 +68,38 @@ fn each_round_builds_on_the_best_and_the_report_shows_its_descent() {
 }
 
 #[test]
+fn the_best_program_outlasts_a_broken_check_a_new_source_and_a_lost_file() {
+    let hunt = hunt("workers: 1\ntarget: 20", &["echo 9"]);
+    hunt.round();
+    hunt.lab.commit(&[("problems/h/sources/check.sh", "exit 1")]);
+    hunt.lab.run(&["hunt", "round", "h"]).fails(3, &["passed the start before"]);
+    let brief = hunt.read("problem.md").replace("target: 20", "target: 8");
+    hunt.lab.commit(&[
+        ("problems/h/sources/check.sh", CHECK),
+        ("problems/h/sources/credentials.json", "{}"),
+        ("problems/h/problem.md", &brief),
+    ]);
+    has(&hunt.round(), &["[candidate]", "best 9"]);
+    assert!(hunt.asked("reports").is_empty());
+
+    hunt.lab.git(&["rm", "--quiet", "problems/h/programs/pool/P0003.json"]);
+    hunt.lab.commit(&[]);
+    let ran = hunt.lab.run(&["hunt", "round", "h"]);
+    has(&(ran.out + &ran.err), &["P0003.json, is missing"]);
+    assert_eq!(hunt.read("best/prog.sh"), "echo 9\n");
+}
+
+#[test]
+fn a_hunt_for_ideas_is_not_changed_by_words_that_a_hunt_for_programs_reads() {
+    let hunt = Hunt::new("- Workers: 40\n- Start: `2026-01-01`", |_| None);
+    has(&hunt.round(), &["round 1"]);
+    let brief = hunt.read("problem.md").replace("mode: hunt", "mode: hunt\nstart: data.csv\ncheck: `true`");
+    hunt.lab.commit(&[("problems/h/problem.md", &brief.replace("40", "4"))]);
+    let ran = hunt.lab.run(&["hunt", "round", "h"]);
+    has(&(ran.out + &ran.err), &["would replace their ledger"]);
+}
+
+#[test]
 fn a_copy_costs_no_evaluation() {
     let hunt = hunt("workers: 1", &["echo 0", "# Another comment.\necho 0  "]);
     hunt.round();

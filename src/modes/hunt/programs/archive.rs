@@ -15,6 +15,7 @@ use crate::lab::files::{self, Files};
 use crate::lab::money::Usd;
 use crate::lab::problem::Problem;
 use crate::modes::hunt::check_command::Measured;
+use crate::modes::hunt::state::ProgramState;
 use crate::modes::hunt::state::program_id;
 use crate::text;
 
@@ -118,9 +119,9 @@ fn numbers_in(folder: &str, files: &dyn Files, problem: &Problem) -> Vec<usize> 
 }
 
 impl Archive {
-    /// `count` is how many programs there must be.
-    pub fn load(files: &dyn Files, problem: &Problem, count: usize) -> Result<Self, FileError> {
-        let mut archive = Self::default();
+    /// It fails unless the files agree with `state`, since to go on would then lose the best program.
+    pub fn load(files: &dyn Files, problem: &Problem, state: &ProgramState) -> Result<Self, FileError> {
+        let (mut archive, count) = (Self::default(), state.count);
         for first in (0..count).step_by(PER_FILE) {
             let path = list_path(problem, first);
             let broken = |line: usize, what: String| {
@@ -145,7 +146,18 @@ impl Archive {
                 .pool
                 .extend(files::read_json(files, &code_path(problem, number))?.map(|code| (number, code)));
         }
-        Ok(archive)
+        let missing =
+            state.leader.map(|(leader, _)| leader).filter(|leader| !archive.pool.contains_key(leader));
+        let what = match missing {
+            Some(leader) => format!("the code of its leader, {}, is missing", code_path(problem, leader)),
+            None if count == 0 && files.exists(&list_path(problem, 0)) => {
+                format!("it counts none of the programs in {FOLDER}/")
+            }
+            None if state.first > count.saturating_sub(1) => "its start is not among its programs".into(),
+            None => return Ok(archive),
+        };
+        let fix = format!("restore it and {FOLDER}/ from git, or delete both to start again");
+        Err(FileError::at(1, what, fix).in_file(&problem.path("hunt.json")))
     }
 
     /// Gives the program its number. `diff` is from its parent.

@@ -17,24 +17,26 @@ pub fn hidden_sources(files: &dyn Files, problem: &Problem, settings: &HuntSetti
     &reached_from(final_check, files, problem) - &reached_from(check, files, problem)
 }
 
+/// Whether a word is the end of a source's path, or of a folder above it. A folder or a module may have an everyday
+/// word as its name, so that counts only in a path, or if it `is_marked` by quotes or an import.
+fn names(word: &str, is_marked: bool, source: &str) -> bool {
+    let (source, end) =
+        (format!("/{source}"), format!("/{}", word.trim_start_matches("./").trim_matches('/')));
+    let is_a_name = (is_marked || word.contains('/')) && end != format!("/{SOURCES}") && end != "/";
+    let is_module = source.ends_with(&format!("{}.py", end.replace('.', "/")));
+    source.ends_with(&end) || (is_a_name && (is_module || source.contains(&format!("{end}/"))))
+}
+
 fn reached_from(command: &str, files: &dyn Files, problem: &Problem) -> BTreeSet<String> {
     let (folder, paths) = (problem.path(""), files.walk(&problem.path(SOURCES)));
     let (mut reached, mut texts) = (BTreeSet::new(), vec![command.to_owned()]);
     while let Some(text) = texts.pop() {
-        let words: BTreeSet<&str> = re!(r"[\w.-]+").find_iter(&text).map(|word| word.as_str()).collect();
-        // A folder counts only in a path, and a module only in an import. Either may be an everyday word.
-        let marked = re!(r#"[/"']([\w-]+)[/"'\s]|sources/([\w-]+)$|(?:import|from)\s+(?:sources\.)?(\w+)"#);
-        let marked: BTreeSet<&str> = marked
-            .captures_iter(&text)
-            .filter_map(|found| found.iter().skip(1).flatten().next())
-            .map(|it| it.as_str())
-            .collect();
+        let words = re!(r#"(["']|(?:import|from)\s+)?([\w./-]+)"#).captures_iter(&text);
+        let mentions: Vec<(bool, String)> =
+            words.map(|found| (found.get(1).is_some(), found[2].to_owned())).collect();
         for path in &paths {
             let name = &path[folder.len()..];
-            let mut steps: Vec<&str> = name.split('/').skip(1).collect();
-            let file = steps.pop().unwrap_or_default();
-            let is_named = words.contains(file)
-                || steps.iter().copied().chain(file.strip_suffix(".py")).any(|step| marked.contains(step));
+            let is_named = mentions.iter().any(|(is_marked, word)| names(word, *is_marked, name));
             if is_named && reached.insert(name.to_owned()) && interpreter(name).is_some() {
                 texts.extend(files.text(path).ok().flatten());
             }
@@ -47,6 +49,15 @@ fn reached_from(command: &str, files: &dyn Files, problem: &Problem) -> BTreeSet
 mod tests {
     use super::*;
     use crate::lab::files::memory::MemoryFiles;
+
+    #[test]
+    fn a_file_is_not_named_by_its_neighbour_or_its_namesake() {
+        assert!(names("sources/data/train.csv", false, "sources/data/train.csv"));
+        assert!(!names("sources/data/train.csv", false, "sources/data/test.csv"));
+        assert!(!names("sources/train/cases.csv", false, "sources/test/cases.csv"));
+        assert!(names("sources/test/", false, "sources/test/cases.csv"));
+        assert!(!names("test", false, "sources/test/cases.csv"));
+    }
 
     #[test]
     fn what_only_the_final_check_reads_is_hidden() {

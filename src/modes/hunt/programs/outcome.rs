@@ -3,6 +3,7 @@
 use anyhow::Result;
 use time::Date;
 
+use super::archive::Program;
 use super::archive::{Archive, Standing};
 use super::pages::{self, BEST};
 use super::search::Searched;
@@ -73,7 +74,11 @@ pub fn outcome(round: &Round, searched: Searched, mut hunt_state: HuntState) -> 
         .for_each(|(name, _, svg)| changes.write(problem.path(name), svg));
 
     let leader = state.leader.map(|(number, score)| (&archive.programs[number], score));
-    let new_leader = leader.filter(|(leader, _)| has_new_leader && leader.number != state.first);
+    let newly_meets = |leader: &Program| {
+        leader.meets_criterion && before.get(leader.number).is_none_or(|old| !old.meets_criterion)
+    };
+    let new_leader =
+        leader.filter(|(leader, _)| (has_new_leader || newly_meets(leader)) && leader.number != state.first);
     let is_candidate = new_leader.is_some_and(|(leader, _)| leader.meets_criterion);
     let new = &archive.programs[archive.programs.len() - round_result.new..];
     let results = new.iter().map(|program| match (program.standing, program.score) {
@@ -123,7 +128,7 @@ pub fn report(
     state: &ProgramState,
     today: Date,
 ) -> Result<String> {
-    let archive = Archive::load(files, problem, state.count)?;
+    let archive = Archive::load(files, problem, state)?;
     let gamed = archive.programs.iter().filter(|program| program.standing == Standing::Gamed);
     let gamed: String = gamed
         .rev()

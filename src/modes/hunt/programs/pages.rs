@@ -181,7 +181,7 @@ pub fn best(
     let from =
         start.score.map_or("The start has no score.".into(), |score| format!("The start scores {score}."));
     let opening = if number == state.first {
-        format!("No program has beaten the start, which scores **{score}**.")
+        format!("The start still leads, with a score of **{score}**.")
     } else {
         format!(
             "The best program is {}, with a score of **{score}**. {from} It came in round {}, after {} and {}. It is in `{BEST}/`.",
@@ -194,11 +194,29 @@ pub fn best(
     let shortfall = archive.pool.get(&number).and_then(|code| code.measured.shortfall(settings));
     let verdict = match shortfall {
         Some(why) => format!("It does not meet the criterion: {why}."),
-        None if leader.meets_criterion => "It is a candidate: it was run again, and no critic has shown its score to be gamed. That is no proof, so read it.".into(),
+        None if leader.meets_criterion => {
+ let target = settings.target.map(|target| format!("it reaches the target of {target}, ")).unwrap_or_default();
+ format!("It is a candidate: {target}it was run again, and no critic has shown its score to be gamed. That is no proof, so read it.")
+ }
         None => String::new(),
     };
     let last = leader.final_check.as_ref().map(|last| format!("The final check {}.", last.describe()));
-    let notes = [Some(verdict), Some(leader.why.clone()), last, overfitting(archive, state, settings)];
+    let unreviewed = archive
+        .pool
+        .keys()
+        .map(|number| &archive.programs[*number])
+        .filter(|program| program.standing == Standing::Scored && program.passes);
+    let better = unreviewed
+        .filter_map(|program| Some((program, program.score.filter(|own| settings.is_better(*own, score))?)));
+    let waiting = better.reduce(|best, other| if settings.is_better(other.1, best.1) { other } else { best });
+    let waiting = waiting.map(|(program, score)| {
+        format!(
+            "{} scores {score}, but no critic has read it yet. Its code is in programs/pool.",
+            program.id()
+        )
+    });
+    let notes =
+        [Some(verdict), Some(leader.why.clone()), last, overfitting(archive, state, settings), waiting];
     let mut parts = vec![
         opening,
         escape(notes.into_iter().flatten().collect::<Vec<_>>().join(" ").trim()),

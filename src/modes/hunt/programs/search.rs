@@ -12,6 +12,8 @@ use super::review;
 use super::start::Start;
 use super::worker::{self, Assignment, Submission};
 use crate::candidate::Solution;
+use crate::cause::Cause;
+use crate::error::Error;
 use crate::lab::agent::Role;
 use crate::lab::problem::SOURCES;
 use crate::meter::Journal;
@@ -61,7 +63,7 @@ pub async fn search<'a>(
     )
     .await?;
     let state = hunt_state.programs.clone().unwrap_or_default();
-    let archive = Archive::load(files, problem, state.count)?;
+    let archive = Archive::load(files, problem, &state)?;
     let before = archive.programs.clone();
     let searched = Searched {
         start,
@@ -88,6 +90,8 @@ pub async fn search<'a>(
     }
     let first_new = search.it.archive.programs.len();
     let last_leader = search.leader();
+    // One that waits for the critic goes first, or the workers could use up the money again.
+    search.settle_leader().await?;
     let lenses = round.lenses(round.settings.workers, hunt_state).await?;
     for submission in search.work(&lenses, hunt_state.dry).await? {
         search.it.round_result.new += 1;
@@ -95,6 +99,7 @@ pub async fn search<'a>(
     }
     search.score(first_new).await?;
     search.settle_leader().await?;
+    search.judge_leader();
     search.shrink_pool();
 
     let (new, gate_stats) = (&search.it.archive.programs[first_new..], &mut hunt_state.gate_stats);
@@ -209,6 +214,23 @@ impl Search<'_> {
     async fn start_afresh(&mut self, basis: String) -> Result<()> {
         let (run, generated_files) = self.it.start.try_out(&self.round.checker).await?;
         let earlier: Vec<usize> = self.ranked().iter().map(|program| program.number).collect();
+        let had_a_score = self.it.archive.programs.get(self.it.state.first).is_some_and(|start| start.passes);
+        if had_a_score && !run.is_clean && run.score.is_none() {
+            bail!(Error::external(
+                Cause::Check,
+                format!(
+                    "the check passed the start before, and now ends with {}: {}",
+                    run.ending,
+                    run.last_line()
+                ),
+                "mend the check, the start or the sources; the programs so far are kept",
+            ));
+        }
+        if self.round.settings.final_check.is_some() && self.round.hidden.is_empty() {
+            tracing::warn!(
+                "the final check names no source that the check does not, so no file is kept from the workers"
+            );
+        }
         let mut old_pool = std::mem::take(&mut self.it.archive.pool);
         let first = self.it.archive.programs.len();
         self.it.state =
@@ -231,7 +253,11 @@ impl Search<'_> {
                 "{} again, since the start, the check or the sources have changed.",
                 program_id(parent)
             );
-            self.add(Submission { parent, files: code.files, note, dropped: Vec::new(), fault: None });
+            let (files, number) = (self.it.start.adopt(code.files), self.it.archive.programs.len());
+            self.add(Submission { parent, files, note, dropped: Vec::new(), fault: None });
+            // The critic need not read the same code again.
+            let old = self.program(parent);
+            self.it.archive.programs[number].is_cleared = old.is_cleared || old.standing == Standing::Leader;
         }
         self.score(first + 1).await
     }
@@ -244,7 +270,9 @@ impl Search<'_> {
         let work = async |(slot, lens): (usize, &String)| {
             // Until some program has a score, all start from the owner's.
             let parent = parents.get(slot).copied().unwrap_or(state.first);
-            let others = choose::others(&contenders, parent, OTHERS_SHOWN);
+            let mut others = choose::others(&contenders, parent, OTHERS_SHOWN);
+// There is nothing to take from one that is no better than the start.
+others.retain(|other| self.compare(self.program(*other), self.program(state.first)) == Ordering::Less);
             let assignment = Assignment {
                 lens,
                 parent,
@@ -321,11 +349,14 @@ impl Search<'_> {
     fn enter(&mut self, number: usize, files: Solution, measured: Measured) {
         let Searched { archive, state, .. } = &mut self.it;
         let run = measured.first();
-        // A failing check's last line may be a complaint with a number in it. It is a score only if the check fails the
-        // start too, and says the same of that.
+        // A failing check's last line may be a complaint with a number in it. It is a score only if there is a bound to
+        // fall short of, and the check fails the start too in the same words.
         let of_start = archive.pool.get(&state.first).map_or(run, |start| start.measured.first());
-        let score =
-            run.score.filter(|_| run.is_clean || (!of_start.is_clean && shape(run) == shape(of_start)));
+        let falls_short = run.score.is_some_and(|score| self.round.settings.missed_bound(score).is_some())
+            && !of_start.is_clean
+            && shape(run) == shape(of_start)
+            && !re!(r"(?i)invalid|error|violat").is_match(&run.last_line());
+        let score = run.score.filter(|_| run.is_clean || falls_short);
         let program = &mut archive.programs[number];
         (program.score, program.passes) = (score, run.is_clean);
         program.standing = if score.is_some() { Standing::Scored } else { Standing::Failed };
@@ -428,16 +459,23 @@ impl Search<'_> {
     }
 
     async fn make_leader(&mut self, number: usize) -> Result<()> {
-        let Searched { start, archive, state, .. } = &mut self.it;
+        let Searched { start, archive, .. } = &mut self.it;
         let code = &archive.pool[&number];
         let last = start.final_check(&self.round.checker, &code.files).await?;
         let program = &mut archive.programs[number];
         program.standing = Standing::Leader;
         program.final_check = last.map(|run| FinalCheck { passes: run.is_clean, score: run.score });
-        program.meets_criterion = number != state.first
-            && code.measured.shortfall(self.round.settings).is_none()
-            && program.final_check.as_ref().is_none_or(|last| last.passes);
         Ok(())
+    }
+
+    /// It is done every round, since the owner may have changed the target.
+    fn judge_leader(&mut self) {
+        let Some(number) = self.leader() else { return };
+        let Searched { archive, state, .. } = &mut self.it;
+        let program = &mut archive.programs[number];
+        program.meets_criterion = number != state.first
+            && archive.pool[&number].measured.shortfall(self.round.settings).is_none()
+            && program.final_check.as_ref().is_none_or(|last| last.passes);
     }
 
     fn shrink_pool(&mut self) {

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::bail;
 use anyhow::{Context as _, Result};
 
 use crate::agent::command::scripts;
 use crate::candidate::{Change, Copies, Guard, Project, Rules, Solution, patch};
 use crate::env::Env;
+use crate::error::Error;
 use crate::lab::files::Files;
 use crate::lab::problem::{self, Problem, SOURCES};
 use crate::modes::hunt::check_command::{CheckJob, CheckRun, Checker, Measured};
@@ -27,7 +29,8 @@ pub struct Start<'a> {
     guard: Guard,
     /// The sources of the final check, with their content.
     hidden: Vec<(String, Vec<u8>)>,
-    hidden_names: &'a BTreeSet<String>,
+    /// The sources that a workspace lacks: those, and any that look like a secret.
+    absent: BTreeSet<String>,
     settings: &'a HuntSettings,
 }
 
@@ -36,7 +39,7 @@ impl<'a> Start<'a> {
         path: &'a str,
         problem: &Problem,
         settings: &'a HuntSettings,
-        hidden_names: &'a BTreeSet<String>,
+        hidden_names: &BTreeSet<String>,
         files: &dyn Files,
         sandbox: &Sandbox,
         env: &Env,
@@ -56,9 +59,22 @@ impl<'a> Start<'a> {
         // A folder may hold its own scorer, which is then no more the workers' to change than its tests are.
         let check = settings.check.as_deref().unwrap_or_default();
         let scorers = scripts(check)
-            .filter(|script| re!(r"(?i)(?:check|scor|eval|bench|verif|grad)[^/]*$").is_match(script));
+            .filter(|script| re!(r"(?i)(?:^|[/_-])(?:check(?:er)?|scor(?:er?|ing)|eval(?:uat(?:e|or))?|bench(?:mark)?|verify|validate|grader?|judge)[_.-][^/]*$").is_match(script));
         let protect: Vec<String> =
             scorers.map(|script| format!("/{script}")).chain(settings.protect.clone()).collect();
+        if let Some(script) = scripts(settings.final_check.as_deref().unwrap_or_default()).find(|script| {
+            is_folder
+                && project.files.contains_key(*script)
+                && !script.starts_with(SOURCES)
+                && !check.contains(script)
+        }) {
+            bail!(Error::usage(
+                format!(
+                    "the final check runs {script}, which is a part of the program that workers read and change"
+                ),
+                format!("move it to {}, and correct `final_check`", problem.path(SOURCES)),
+            ));
+        }
         let guard = Guard::new(
             &Rules { task: "", test_command: None, other_commands: Vec::new(), protect: &protect },
             &project,
@@ -66,6 +82,11 @@ impl<'a> Start<'a> {
         let copies = Copies::new(Rc::clone(&project), sandbox.clone(), None, env).await;
         let hidden =
             hidden_names.iter().map(|name| Ok((name.clone(), files.existing_bytes(&problem.path(name))?)));
+        let names = files
+            .walk(&problem.path(SOURCES))
+            .into_iter()
+            .map(|path| path[problem.path("").len()..].to_owned());
+        let absent = names.filter(|name| !project.files.contains_key(name)).collect();
         let path_in_lab = Some(path).filter(|path| problem::split(path).is_none());
         Ok(Self {
             name,
@@ -75,7 +96,7 @@ impl<'a> Start<'a> {
             copies,
             guard,
             hidden: hidden.collect::<Result<_>>()?,
-            hidden_names,
+            absent,
             settings,
         })
     }
@@ -83,6 +104,12 @@ impl<'a> Start<'a> {
     /// Whether a path of the workspace is a part of the program.
     fn holds(&self, path: &str) -> bool {
         path == self.name || (self.is_folder && path.starts_with(&format!("{}/", self.name)))
+    }
+
+    /// A program that was made when the start may have had another name.
+    pub fn adopt(&self, program: Solution) -> Solution {
+        let renamed = |path: &str| format!("{}{}", self.name, &path[path.find('/').unwrap_or(path.len())..]);
+        program.into_iter().map(|(path, change)| (renamed(&path), change)).collect()
     }
 
     pub fn workspace(&self, program: &Solution) -> Result<Workspace> {
@@ -128,14 +155,19 @@ impl<'a> Start<'a> {
 
     /// The same for programs that differ only in blank lines, comment lines and the spaces that end a line.
     pub fn hash(&self, program: &Solution) -> String {
-        let code = |text: &str| -> String {
-            let lines =
-                text.lines().map(str::trim_end).filter(|line| !re!(r"^\s*(?:$|#(?: |$)|//)").is_match(line));
+        let code = |name: &str, text: &str| -> String {
+            let comment = if re!(r"\.(?:py|sh|bash|rb|pl|jl|[rR])$").is_match(name) {
+                re!(r"^\s*(?:$|#(?: |$))")
+            } else {
+                re!(r"^\s*(?:$|//)")
+            };
+            let lines = text.lines().map(str::trim_end).filter(|line| !comment.is_match(line));
             lines.flat_map(|line| [line, "\n"]).collect()
         };
-        let changed = program.iter().map(|(name, change)| (name, change.text.as_deref().map(code)));
+        let changed =
+            program.iter().map(|(name, change)| (name, change.text.as_deref().map(|text| code(name, text))));
         let changed = changed.filter(|(name, new)| {
-            *new != self.project.files.contains_key(*name).then(|| code(self.project.text_of(name)))
+            *new != self.project.files.contains_key(*name).then(|| code(name, self.project.text_of(name)))
         });
         format!("{:.16}", text::sha256(serde_json::json!(Vec::from_iter(changed)).to_string().as_bytes()))
     }
@@ -181,7 +213,7 @@ impl<'a> Start<'a> {
         let job = CheckJob {
             command: self.check_command()?,
             key: self.hash(program),
-            hidden: self.hidden_names,
+            hidden: &self.absent,
             workspace: &|| self.workspace(program),
         };
         let Some((mut measured, runs)) = earlier else { return Ok(Measured::of(checker.run(&job).await?)) };
@@ -211,13 +243,10 @@ impl<'a> Start<'a> {
             self.hidden.iter().try_for_each(|(name, bytes)| workspace.put(name, bytes))?;
             Ok(workspace)
         };
+        let mut absent = self.absent.clone();
+        absent.retain(|name| self.hidden.iter().all(|(hidden, _)| hidden != name));
         checker
-            .run(&CheckJob {
-                command,
-                key: self.hash(program),
-                hidden: &BTreeSet::new(),
-                workspace: &workspace,
-            })
+            .run(&CheckJob { command, key: self.hash(program), hidden: &absent, workspace: &workspace })
             .await
             .map(Some)
     }
