@@ -27,7 +27,7 @@ use crate::wake::scheduler;
 
 /// What the formats give meaning to, and characters whose length changes with their case or form.
 const PIECES: &str = "\n¦\n\n¦---\n¦# ¦### M¦```¦|¦- ¦1. ¦**¦`¦: ¦[¦](¦)¦<¦>¦<!--¦&#¦\"¦“¦”¦\\¦\t¦=¦ × ¦ / 0¦^¦%¦$¦-¦,¦.¦0¦\
-    99999999999999999999999999999¦4294967295¦1e309¦ trillion¦İ¦ß¦ﬁ¦鉛¦😀¦\u{301}¦\u{a0}¦\u{2028}¦٣¦½¦[^1]¦http://¦yes¦wince";
+    99999999999999999999999999999¦4294967295¦1e309¦ trillion¦İ¦ß¦ﬁ¦鉛¦😀¦\u{301}¦\u{a0}¦\u{2028}¦٣¦½¦[^1]¦http://¦yes¦wince¦\n/say ¦\n> ¦<pre>¦#page=¦#cell=¦#row=¦#:~:text=¦#Sheet1!B¦%E";
 
 /// The fixture's scripted drafts have few figures, so this stands in for a real one.
 const DRAFT: &str = "# Losses\n\nThe town lost 1,240 ML in 2023, or 31.5% ([audit](a.md#L3)). It says “a third — or $4.2 million — \
@@ -70,7 +70,7 @@ fn read_text(text: &str) {
     _ = (research::finding(text), readme::listed(text), brief::add_remark(text, today, text));
     _ = (takeover::rubric(text), takeover::preferences(text, "x"), rubric::with_check(text, "A: b"));
     _ = ["a.html", "a.csv", "a.json"].map(|name| document::read(name, None, text.as_bytes()));
-    _ = crate::evidence::additions(text, text);
+    _ = (crate::evidence::additions(text, text), crate::lab::reply::commands(text));
 }
 
 /// Checks a document whose every link leads to `page`.

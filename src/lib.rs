@@ -22,6 +22,7 @@ mod generated;
 mod git;
 mod http;
 pub mod lab;
+mod mcp;
 mod meter;
 mod model;
 mod modes;

@@ -15,6 +15,8 @@ use super::{
 use super::{published, trail};
 use crate::env::Env;
 use crate::error::{Error, ErrorKind};
+use crate::mcp;
+use crate::ops::Frontend;
 use crate::ops::problem::Transition;
 use crate::{chaos, document, git, text};
 
@@ -43,7 +45,7 @@ enum Command {
     Hunt(hunt::Args),
     /// Have several solutions compete in this directory, and hand over the best; needs no lab
     Solve(solve::Args),
-    /// Check every citation, figure and sum of a Markdown file; needs no lab
+    /// Check every citation, figure and sum of Markdown files; needs no lab
     Verify(verify::Args),
     /// Make a lab and commit it, keeping any files that exist
     Init(init::Args),
@@ -91,6 +93,8 @@ enum Command {
     Export(export::Args),
     /// Check the config, problems, models, search, sandbox, push rights, workflow and notices
     Doctor(doctor::Args),
+    /// Serve the lab and `verify` to a coding agent, by MCP on standard input and output
+    Mcp,
     /// Print a completion script for a shell
     Completions {
         /// The shell to print a script for
@@ -184,6 +188,7 @@ async fn dispatch(command: Command, terminal: &Terminal) -> Result<()> {
         Command::Site(args) => site::run(args, terminal).await,
         Command::Export(args) => export::run(args, terminal).await,
         Command::Doctor(args) => doctor::run(args, terminal).await,
+        Command::Mcp => mcp::serve(&terminal.dir, &terminal.env, terminal.interrupt()?).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "unstuck", &mut script);

@@ -10,6 +10,9 @@ pub struct Args {
     /// The problem's slug
     #[arg(value_name = "S")]
     problem: String,
+    /// Why; it goes into the brief, and the scout learns from a problem that you drop
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -36,7 +39,12 @@ pub struct AcceptArgs {
 }
 
 pub async fn change(transition: Transition, args: Args, terminal: &Terminal) -> Result<()> {
-    print(&terminal.call(ChangeStatus { problem: args.problem, transition }).await?, terminal);
+    print(
+        &terminal
+            .call(ChangeStatus { problem: args.problem, transition, reason: args.reason.unwrap_or_default() })
+            .await?,
+        terminal,
+    );
     Ok(())
 }
 
@@ -49,6 +57,8 @@ pub async fn say(args: SayArgs, terminal: &Terminal) -> Result<()> {
             "The remark is in its brief, but no work follows from it. For an answer, use `unstuck ask {slug} \"…\"`. \
              To change the report, use `unstuck revise {slug} \"…\"`."
         ));
+    } else {
+        terminal.screen.print("The remark is in its brief.");
     }
     Ok(())
 }

@@ -7,13 +7,16 @@ use anyhow::{Result, bail};
 use super::terminal::Terminal;
 use crate::error::Error;
 use crate::evidence::receipt::Status;
+use crate::ops::verify::VerifiedFile;
 use crate::ops::verify::{Finding, Verified, Verify};
 use crate::text::clip;
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Markdown file
-    file: PathBuf,
+    /// Markdown files, and folders of them
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     /// Check by code alone, with no key and at no cost
     #[arg(long)]
     no_model: bool,
@@ -26,20 +29,18 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
-    let name = args.file.display().to_string();
-    let verified = terminal
-        .call(Verify {
-            file: args.file,
-            no_model: args.no_model,
-            is_strict: args.strict,
-            runs_setup: args.setup,
-        })
-        .await?;
-    terminal.screen.result(&report(&name, &verified, args.strict), &verified);
-    if let Some(error) = verified.error {
+    let verify =
+        Verify { paths: args.paths, no_model: args.no_model, is_strict: args.strict, runs_setup: args.setup };
+    let mut verified = terminal.call(verify).await?;
+    let annotates = terminal.env.is_on("GITHUB_ACTIONS");
+    let listed: String = verified.files.iter().map(|file| findings(file, args.strict, annotates)).collect();
+    terminal.screen.result(&format!("{listed}{}", summary(&verified)), &verified);
+    let is_ok = verified.is_ok();
+    let last = verified.error.take().or_else(|| verified.unreadable.pop());
+    verified.unreadable.iter().for_each(|error| tracing::warn!("{error}"));
+    if let Some(error) = last {
         bail!(error);
-    }
-    if !verified.receipt.ok {
+    } else if !is_ok {
         bail!(Error::check_failed());
     }
     if let Some(outage) = verified.outage {
@@ -48,12 +49,15 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-fn report(name: &str, Verified { receipt, cost_usd, models, .. }: &Verified, is_strict: bool) -> String {
+fn findings(VerifiedFile { file, receipt }: &VerifiedFile, is_strict: bool, annotates: bool) -> String {
     let mut text = String::new();
     for Finding { line, label, what, text: claim, passage, fix, is_error, is_doubt, .. } in receipt.findings()
     {
         let level = if is_error || (is_strict && is_doubt) { "error" } else { "warning" };
-        text += &format!("{name}:{line}: {level}: {label}: {what}\n   claim: {claim}\n");
+        if annotates {
+            text += &annotation(level, file, line, &label, &format!("{what}.\nTo mend it, {fix}."));
+        }
+        text += &format!("{file}:{line}: {level}: {label}: {what}\n   claim: {claim}\n");
         if let Some(passage) = passage {
             text += &format!("  source: {}\n", clip(&passage, 400));
         }
@@ -67,7 +71,21 @@ fn report(name: &str, Verified { receipt, cost_usd, models, .. }: &Verified, is_
             text += &format!("changed: {} is not as it was when this passed\n", source.url);
         }
     }
-    let has_rulings = receipt.claims.iter().any(|claim| claim.status == Status::Supported);
+    text
+}
+
+/// The line by which GitHub shows a finding beside the file's line.
+fn annotation(level: &str, file: &str, line: usize, title: &str, message: &str) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let file = property(file.trim_start_matches("./"));
+    format!("::{level} file={file},line={line},title={}::{}\n", property(title), data(message))
+}
+
+fn summary(verified: &Verified) -> String {
+    let Verified { files, cost_usd, models, .. } = verified;
+    let has_rulings =
+        files.iter().flat_map(|file| &file.receipt.claims).any(|claim| claim.status == Status::Supported);
     let ruled = if models.is_empty() && has_rulings {
         "The rulings are from when it was published".into()
     } else if models.is_empty() {
@@ -75,5 +93,14 @@ fn report(name: &str, Verified { receipt, cost_usd, models, .. }: &Verified, is_
     } else {
         format!("Ruled by {} for {cost_usd}", models.join(", "))
     };
-    format!("{text}{}: {}. {ruled}.", if receipt.ok { "ok" } else { "failed" }, receipt.counts())
+    let counts = match &files[..] {
+        [only] if verified.is_single => only.receipt.counts(),
+        _ => {
+            let claims = files.iter().map(|file| file.receipt.claims.len()).sum();
+            let failed = files.iter().filter(|file| !file.receipt.ok).count() + verified.unreadable.len();
+            let all = count(files.len() + verified.unreadable.len(), "file");
+            format!("{} in {all}, of which {failed} failed", count(claims, "claim"))
+        }
+    };
+    format!("{}: {counts}. {ruled}.", if verified.is_ok() { "ok" } else { "failed" })
 }

@@ -140,6 +140,16 @@ pub fn remove_remark(file: &str, remark: &str) -> String {
     })
 }
 
+/// The remarks under Corrections, oldest first and without their dates.
+pub fn remarks(file: &str) -> Vec<String> {
+    let section = markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
+    let remark = |line: &str| {
+        let words = markdown::item(line).map_or(line.trim(), |(_, words)| words);
+        re!(r"^\d{4}-\d\d-\d\d:\s*").replace(words, "").into_owned()
+    };
+    section.iter().flat_map(|text| text.lines()).map(remark).filter(|remark| !remark.is_empty()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -37,6 +37,8 @@ pub struct Config {
     pub watch: WatchDays,
     /// Whether a report that is found to be stale is refreshed without being asked.
     pub auto_refresh: bool,
+    /// Whether replies on the lab's issues are commands.
+    pub replies: bool,
     pub models: Models,
     pub providers: BTreeMap<String, Provider>,
     pub prices: BTreeMap<String, Price>,
@@ -220,6 +222,7 @@ impl Default for Config {
             max_blocked: None,
             watch: WatchDays::DEFAULT,
             auto_refresh: false,
+            replies: false,
             models: Models::default(),
             providers: BTreeMap::new(),
             prices: BTreeMap::new(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use time::serde::rfc3339;
 
+use super::inbox::Inbox;
 use super::money::Usd;
 use super::notice::{Outbox, UnknownFields};
 use super::record::Spend;
@@ -42,6 +43,8 @@ pub struct Control {
     pub spent: Spent,
     #[serde(skip_serializing_if = "Watches::is_empty")]
     pub watches: Watches,
+    #[serde(skip_serializing_if = "Inbox::is_empty")]
+    pub inbox: Inbox,
     pub serial: u64,
     /// The ids of the last writes, by which a push whose answer was lost is known to have arrived.
     recent: Vec<String>,

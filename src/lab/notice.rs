@@ -33,6 +33,9 @@ pub struct Notice {
     pub commit: Option<String>,
     pub title: String,
     pub body: String,
+    /// The replies that fit it, one on each line, in a lab that obeys them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replies: Option<String>,
     #[serde(flatten)]
     unknown: UnknownFields,
 }
@@ -46,6 +49,7 @@ impl Notice {
             cause: record.cause.clone(),
             kind,
             unknown: UnknownFields::new(),
+            replies: None,
             commit: Some(commit),
             title: record.subject(),
             body: text::clip(&record::sanitize_commit_text(&record.why), 1500),
@@ -61,6 +65,7 @@ impl Notice {
             cause: Some(error.cause.clone()),
             kind: NoticeKind::Error,
             unknown: UnknownFields::new(),
+            replies: None,
             commit: None,
             title: format!("[{}] wakes cannot run ({})", Tag::ERROR, error.cause),
             body: text::clip(
@@ -81,6 +86,7 @@ impl Notice {
             commit: None,
             title: "[doctor] a test".into(),
             body: "Notices reach you here.".into(),
+            replies: None,
             unknown: UnknownFields::new(),
         }
     }
@@ -145,10 +151,25 @@ impl OutboxEntry {
 
 /// The checkout that is delivering, so that runners that wake together do not all send the same notice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct DeliveryLease {
+pub struct DeliveryLease {
     checkout: String,
     #[serde(with = "rfc3339")]
     until: OffsetDateTime,
+}
+
+impl DeliveryLease {
+    /// False if another checkout has it.
+    pub fn take(lease: &mut Option<Self>, checkout: &str, now: OffsetDateTime) -> bool {
+        let is_free = lease.as_ref().is_none_or(|it| it.checkout == checkout || has_expired(it.until, now));
+        if is_free {
+            *lease = Some(Self { checkout: checkout.to_owned(), until: now + LEASE });
+        }
+        is_free
+    }
+
+    pub fn end(lease: &mut Option<Self>, checkout: &str) {
+        lease.take_if(|lease| lease.checkout == checkout);
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -219,19 +240,12 @@ impl Outbox {
 
     /// Takes the right to deliver, unless another checkout has it.
     pub fn lease(&mut self, checkout: &str, now: OffsetDateTime) -> bool {
-        let is_free = self
-            .delivery_lease
-            .as_ref()
-            .is_none_or(|it| it.checkout == checkout || has_expired(it.until, now));
-        if is_free {
-            self.delivery_lease = Some(DeliveryLease { checkout: checkout.to_owned(), until: now + LEASE });
-        }
-        is_free
+        DeliveryLease::take(&mut self.delivery_lease, checkout, now)
     }
 
     /// Takes in what a delivery did, and ends its lease.
     pub fn delivered(&mut self, checkout: &str, done: &[OutboxEntry]) {
-        self.delivery_lease.take_if(|lease| lease.checkout == checkout);
+        DeliveryLease::end(&mut self.delivery_lease, checkout);
         for entry in &mut self.entries {
             if let Some(done) =
                 done.iter().find(|done| (&done.notice, done.since) == (&entry.notice, entry.since))

@@ -14,6 +14,7 @@ pub const BRIEF: &str = "problem.md";
 pub const STATE: &str = "state.md";
 pub const SPEC: &str = "spec.md";
 pub const LEDGER: &str = "LEDGER.md";
+pub const REPORT: &str = "report.md";
 pub const STALE: &str = "stale.json";
 pub const ARTIFACTS: &str = "artifacts";
 pub const SOURCES: &str = "sources";

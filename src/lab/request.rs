@@ -33,6 +33,11 @@ pub struct PendingRequest {
     pub text: String,
 }
 
+/// Whether a problem has a checked report, which can be asked about, revised and refreshed.
+pub fn is_possible(files: &dyn Files, slug: &str) -> bool {
+    [problem::REPORT, problem::SPEC].iter().all(|name| files.exists(&problem::path(slug, name)))
+}
+
 pub fn has_pending(files: &dyn Files, slug: &str) -> bool {
     // One that cannot be read counts, so that a wake reports it.
     files.exists(&problem::path(slug, FOLDER))

@@ -163,6 +163,17 @@ fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
     lines.join("\n")
 }
 
+impl Status {
+    /// For a person, to whom "awaiting review" would read as if it waited for them.
+    pub fn in_words(self) -> String {
+        if self == Self::AwaitingReview {
+            "with the judge".into()
+        } else {
+            self.to_string().replace('_', " ")
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use time::macros::date;

@@ -82,7 +82,7 @@ impl Profile {
         ideas_to_combine: 8,
         index_lines: 200,
         source_previews: 12,
-        source_preview_chars: 2_000,
+        source_preview_chars: 4_000,
         previews_scripts: true,
         ledger_facts: 40,
         analyst_file_bytes: 16_000,

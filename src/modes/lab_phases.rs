@@ -3,10 +3,12 @@
 use super::{PhaseSpec, mode};
 use crate::lab::agent::Role;
 use crate::lab::defaults::PREFERENCES;
+use crate::lab::record::Record;
 use crate::lab::record::WATCH_PHASE;
 use crate::lab::record::{PAUSE_PHASE, SCOUT_PHASE, SETTLE_PHASE};
 use crate::lab::rubric;
 use crate::lab::tag::Tag;
+use crate::lab::tag::ToRead;
 
 pub const SCOUTED: Tag = Tag::new("scout");
 pub const CALIBRATED: Tag = Tag::new("calibrated");
@@ -51,6 +53,11 @@ pub fn all_tags() -> Vec<Tag> {
 /// `None` for a tag of a person, or of a later version.
 pub fn tag_named(name: &str) -> Option<Tag> {
     all_phases().flat_map(|phase| phase.tags).find(|tag| tag.name == name).copied()
+}
+
+/// What a commit gives the owner to read, if anything. A revision that code made alone has a cause, and nothing new.
+pub fn result_of(record: &Record) -> Option<ToRead> {
+    tag_named(&record.tag).filter(|tag| *tag != Tag::REVISED || record.cause.is_none())?.to_read
 }
 
 #[cfg(test)]

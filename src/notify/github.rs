@@ -24,7 +24,7 @@ use crate::text::re;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The issue was deleted, or moved to another repository.
-const GONE: [StatusCode; 2] = [StatusCode::NOT_FOUND, StatusCode::GONE];
+pub(super) const GONE: [StatusCode; 2] = [StatusCode::NOT_FOUND, StatusCode::GONE];
 
 /// What we need of an issue. octocrab's own model, which its `send` methods return, requires fields that Gitea
 /// does not have. So its builders make the requests, and the answers are read into this.
@@ -38,9 +38,9 @@ pub struct Issues {
     api: Url,
     token: String,
     /// `owner/name`
-    repository: String,
+    pub(super) repository: String,
     /// The repository's own page.
-    site: String,
+    pub(super) site: String,
     mention: Vec<Handle>,
     client: OnceCell<Result<Octocrab, String>>,
 }
@@ -124,7 +124,6 @@ impl Issues {
         Ok(issues.iter().filter(has_marker).map(|issue| issue.number).collect())
     }
 
-    /// Whatever a model or a server wrote stands in a code block, where nothing is markup and nobody is mentioned.
     fn body(&self, notice: &Notice) -> String {
         let mentions: Vec<String> = self.mention.iter().map(|Handle(name)| format!("@{name}")).collect();
         let mut links = Vec::new();
@@ -143,20 +142,21 @@ impl Issues {
                 "This closes by itself once its cause is gone."
             }
         };
-        let text = wrapped(&notice.body.replace('`', "'").replace('<', "‹"));
         format!(
-            "{}\n\n```text\n{text}\n```\n\n{}\n\n{end}\n\n{}",
+            "{}\n\n{}\n\n{}\n\n{end}\n\n{}{}",
             mentions.join(" "),
+            as_text(&notice.body),
             links.join(" · "),
+            reply_hint(notice.replies.as_deref()),
             marker(&notice.issue_marker())
         )
     }
 
-    fn route(&self, rest: &str) -> String {
+    pub(super) fn route(&self, rest: &str) -> String {
         format!("/repos/{}/issues{rest}", self.repository)
     }
 
-    fn client(&self) -> Result<&Octocrab, String> {
+    pub(super) fn client(&self) -> Result<&Octocrab, String> {
         let build =
             || Octocrab::builder().base_uri(self.api.as_str())?.personal_token(self.token.clone()).build();
         self.client
@@ -170,7 +170,10 @@ impl Issues {
         Ok(self.client()?.issues(owner, name))
     }
 
-    async fn answer<T>(&self, call: impl Future<Output = octocrab::Result<T>>) -> Result<T, String> {
+    pub(super) async fn answer<T>(
+        &self,
+        call: impl Future<Output = octocrab::Result<T>>,
+    ) -> Result<T, String> {
         let answer = tokio::time::timeout(TIME_LIMIT, call).await;
         answer
             .map_err(|_| format!("{} did not answer in time", self.api))?
@@ -179,6 +182,12 @@ impl Issues {
 
     fn reason(&self, error: &octocrab::Error) -> String {
         let why = match error {
+            octocrab::Error::GitHub { source, .. }
+                if source.status_code == StatusCode::TOO_MANY_REQUESTS
+                    || source.message.contains("rate limit") =>
+            {
+                "the rate limit is reached, so a later wake tries again".to_owned()
+            }
             octocrab::Error::GitHub { source, .. } => format!(
                 "HTTP {}, {}; the token needs `issues: write`, and the repository its issues turned on",
                 source.status_code.as_u16(),
@@ -197,11 +206,17 @@ impl Issues {
     }
 }
 
-fn marker(mark: &str) -> String {
+pub(super) fn marker(mark: &str) -> String {
     format!("<!-- unstuck:{mark} -->")
 }
 
-/// A code block does not wrap by itself.
-fn wrapped(text: &str) -> String {
-    re!(r"(.{60,}?) ").replace_all(text, "$1\n").into_owned()
+/// In a code block nothing is markup and nobody is mentioned. It does not wrap by itself.
+pub(super) fn as_text(text: &str) -> String {
+    let text = text.replace('`', "'").replace('<', "‹");
+    format!("```text\n{}\n```", re!(r"(.{60,}?) ").replace_all(&text, "$1\n"))
+}
+
+pub(super) fn reply_hint(replies: Option<&str>) -> String {
+    let listed = |replies: &str| replies.lines().map(|reply| format!("- `{reply}`\n")).collect::<String>();
+    replies.map(|replies| format!("You can reply with:\n\n{}\n", listed(replies))).unwrap_or_default()
 }

@@ -1,9 +1,12 @@
 //! Telling the owner: webhooks, issues on GitHub, and the heartbeat.
 
 mod address;
+mod comments;
 mod github;
 mod notifier;
 mod webhook;
 
+pub use comments::{Comment, LabelledIssue, User};
+pub use github::Issues;
 pub use notifier::Notifier;
 pub use webhook::Heartbeat;

@@ -70,7 +70,7 @@ impl Command for Add {
             modes::named(&word).map_err(|fix| Error::usage(format!("`{word}` is not a mode"), fix))
         });
         let mut new = NewProblem::read(self.brief, mode.transpose()?, session.dir)?;
-        new.add_start(None, session.dir)?;
+        new.add_start(None, session)?;
         new.avoid_slug_of_another(&lab)?;
         new.commit(&lab).await?;
         Ok(Added {
@@ -152,11 +152,11 @@ impl NewProblem {
     }
 
     /// For a hunt, takes in the program that is `given`, or that its brief names.
-    pub fn add_start(&mut self, given: Option<&Path>, dir: &Path) -> Result<()> {
+    pub fn add_start(&mut self, given: Option<&Path>, session: &Session<'_>) -> Result<()> {
         if self.mode.name() == Hunt.name() {
             let dirs: Vec<&Path> =
-                self.folder.as_deref().filter(|_| given.is_none()).into_iter().chain([dir]).collect();
-            self.start = start_files::read(given, &mut self.file, &dirs)?;
+                self.folder.as_deref().filter(|_| given.is_none()).into_iter().chain([session.dir]).collect();
+            self.start = start_files::read(given, &mut self.file, &dirs, session.frontend)?;
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::request::Command;
-use super::run::run_job;
 use super::session::Session;
+use super::wakes::run_job;
 use crate::error::{Error, FileError};
 use crate::git::Oid;
 use crate::lab::config::ModelName;

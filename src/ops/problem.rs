@@ -43,7 +43,7 @@ impl ProblemUpdate {
     fn read(lab: &Lab, slug: String) -> Result<Self> {
         let snapshot = lab.snapshot()?;
         let readiness = snapshot.readiness(&slug);
-        let has_report = snapshot.files.exists(&problem::path(&slug, research::REPORT));
+        let has_report = request::is_possible(&snapshot.files, &slug);
         Ok(Self {
             takes_requests: has_report && readiness.status() == Status::Published,
             slug,
@@ -66,6 +66,11 @@ pub enum Transition {
 }
 
 impl Transition {
+    pub fn named(word: &str) -> Option<Self> {
+        let all = [Self::Unblock, Self::Pause, Self::Resume, Self::Stop, Self::Drop];
+        all.into_iter().find(|transition| transition.verb().eq_ignore_ascii_case(word))
+    }
+
     fn verb(self) -> &'static str {
         match self {
             Self::Unblock => "Unblock",
@@ -100,7 +105,7 @@ impl Transition {
     }
 
     /// It commits nothing if the state stays the same.
-    pub(super) async fn commit(self, lab: &Lab, slug: &str) -> Result<()> {
+    pub(super) async fn commit(self, lab: &Lab, slug: &str, reason: &str) -> Result<()> {
         let (snapshot, now) = (lab.snapshot()?, lab.env.now()?);
         if matches!(self, Self::Stop | Self::Drop)
             && let Some(changes) = withdrawal(&snapshot.files, slug, now.date())?
@@ -134,7 +139,13 @@ impl Transition {
         changes.edit(problem::path(slug, STATE), move |file| {
             after.render(file, &name, now.date(), &entry, &next)
         });
-        lab.commit(&changes, &format!("{} {slug}", self.verb())).await
+        if reason.is_empty() {
+            return lab.commit(&changes, &format!("{} {slug}", self.verb())).await;
+        }
+        // The scout reads it there, and so does any later phase.
+        let remark = format!("{}: {reason}", self.verb());
+        changes.edit(problem::path(slug, BRIEF), move |file| brief::add_remark(file, now.date(), &remark));
+        lab.commit(&changes, &format!("{} {slug}: {reason}", self.verb())).await
     }
 }
 
@@ -153,6 +164,8 @@ fn withdrawal(files: &dyn Files, slug: &str, today: Date) -> Result<Option<Chang
 pub struct ChangeStatus {
     pub problem: String,
     pub transition: Transition,
+    /// It may be empty.
+    pub reason: String,
 }
 
 impl Command for ChangeStatus {
@@ -161,7 +174,7 @@ impl Command for ChangeStatus {
     async fn run(self, session: &Session<'_>) -> Result<ProblemUpdate> {
         let lab = session.lab()?;
         let slug = lab.snapshot()?.resolve_slug(&self.problem)?;
-        self.transition.commit(&lab, &slug).await?;
+        self.transition.commit(&lab, &slug, &text::one_line(&self.reason)).await?;
         ProblemUpdate::read(&lab, slug)
     }
 }

@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::request::Command;
-use super::run::{MAX_WAKES, wake_while};
 use super::session::Session;
 use super::wake_report::{WakeBatch, WakeReport};
+use super::wakes::{MAX_WAKES, wake_while};
 use crate::error::Error;
 use crate::lab::brief;
 use crate::lab::changes::Changes;
@@ -110,6 +110,59 @@ fn options(slug: &str, no_push: bool) -> WakeOptions {
     WakeOptions { problem: Some(slug.to_owned()), no_push, ..WakeOptions::default() }
 }
 
+/// The path of the last answer to a question, among those that `counts` takes.
+pub(super) fn answer_to(
+    question: &str,
+    slug: &str,
+    files: &dyn Files,
+    counts: impl Fn(&str) -> bool,
+) -> Option<String> {
+    let (folder, title) = (problem::path(slug, ANSWERS), format!("# {}\n", markdown::escape(question)));
+    let is_answer = |path: &String| {
+        counts(path) && files.text(path).ok().flatten().is_some_and(|text| text.starts_with(&title))
+    };
+    files.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).rfind(is_answer)
+}
+
+/// Commits a question or a request for a revision, and leaves it to the next wakes.
+pub struct FileRequest {
+    pub problem: String,
+    pub kind: RequestKind,
+    pub text: String,
+}
+
+impl Command for FileRequest {
+    type Output = ();
+
+    async fn run(self, session: &Session<'_>) -> Result<()> {
+        let verb = if self.kind == RequestKind::Question { "ask" } else { "revise" };
+        let (lab, slug, words) =
+            Wish { problem: self.problem, text: self.text, no_push: false }.open(verb, session).await?;
+        file_request(&lab, &slug, self.kind, &words).await.map(drop)
+    }
+}
+
+/// Checks a report now, and leaves its refresh to the next wakes. It gives whether there is one.
+pub struct StartRefresh {
+    pub problem: String,
+}
+
+impl Command for StartRefresh {
+    type Output = bool;
+
+    async fn run(self, session: &Session<'_>) -> Result<bool> {
+        let lab = session.lab()?;
+        let slug = lab.snapshot()?.resolve_slug(&self.problem)?;
+        if !is_being_revised(&lab.snapshot()?, &slug) {
+            published_problem(&lab.snapshot()?, &slug)?;
+            if let Some(error) = check_and_open(&lab, &slug, false, session).await?.error {
+                bail!(error.into_usage());
+            }
+        }
+        Ok(is_being_revised(&lab.snapshot()?, &slug))
+    }
+}
+
 pub struct Ask(pub Wish);
 
 #[derive(Serialize)]
@@ -137,13 +190,8 @@ impl Command for Ask {
         .await?;
 
         let (files, waiting) = (lab.snapshot()?.files, is_waiting());
-        // Another runner may have answered it, so the answer is found by its title.
-        let (folder, title) = (problem::path(&slug, ANSWERS), format!("# {}\n", markdown::escape(&question)));
-        let is_answer = |path: &String| {
-            !before.exists(path)
-                && files.text(path).ok().flatten().is_some_and(|text| text.starts_with(&title))
-        };
-        let path = files.list(&folder).into_iter().map(|name| format!("{folder}/{name}")).find(is_answer);
+        // Another runner may have answered it.
+        let path = answer_to(&question, &slug, &files, |path| !before.exists(path));
         let answer = path.as_ref().map(|path| files.text(path)).transpose()?.flatten();
         Ok(Asked { batch, answer, path: path.map(|path| lab.repo.root().join(path)), waiting })
     }
@@ -256,31 +304,31 @@ async fn refresh(lab: &Lab, slug: &str, no_push: bool, session: &Session<'_>) ->
     warn_of_uncommitted(lab, slug)?;
     let mut batch = WakeBatch::empty(lab);
     if !is_being_revised(&lab.snapshot()?, slug) {
-        let check = WakeOptions { watching: Watching::Asked, ..options(slug, no_push) };
-        // A wake before the check may only record the cost of one that died.
-        let is_unchecked =
-            |done: &[WakeReport]| done.len() < MAX_WAKES && done.iter().all(|wake| wake.phase != WATCH.name);
-        batch = wake_while(lab, check, session, is_unchecked).await?;
-        if let Some(last) =
-            batch.last.as_ref().filter(|last| last.phase != WATCH.name && batch.error.is_none())
-        {
-            bail!(Error::usage(
-                format!("{slug} cannot be checked now: {}", last.reason),
-                "see `unstuck status`"
-            ));
-        }
-        let snapshot = lab.snapshot()?;
-        if batch.error.is_some() {
-            return Ok(batch);
-        } else if !is_being_revised(&snapshot, slug) {
-            let problem = Problem::load(&snapshot.files, slug)?;
-            let Some(changes) = research::open_refresh(&snapshot.files, &problem, lab.env.now()?.date())?
-            else {
-                return Ok(batch);
-            };
+        batch = check_and_open(lab, slug, no_push, session).await?;
+    }
+    if batch.error.is_none() && is_being_revised(&lab.snapshot()?, slug) {
+        batch.append(finish_work(lab, slug, no_push, session).await?);
+    }
+    Ok(batch)
+}
+
+/// Checks a report against its sources, and opens its refresh if it is stale.
+async fn check_and_open(lab: &Lab, slug: &str, no_push: bool, session: &Session<'_>) -> Result<WakeBatch> {
+    let check = WakeOptions { watching: Watching::Asked, ..options(slug, no_push) };
+    // A wake before the check may only record the cost of one that died.
+    let is_unchecked =
+        |done: &[WakeReport]| done.len() < MAX_WAKES && done.iter().all(|wake| wake.phase != WATCH.name);
+    // The check's commit must not have the request's id, or a kill after it would make the request look done.
+    let batch = wake_while(&Lab::open(lab.repo.root(), &lab.env)?, check, session, is_unchecked).await?;
+    if let Some(last) = batch.last.as_ref().filter(|last| last.phase != WATCH.name && batch.error.is_none()) {
+        bail!(Error::usage(format!("{slug} cannot be checked now: {}", last.reason), "see `unstuck status`"));
+    }
+    let snapshot = lab.snapshot()?;
+    if batch.error.is_none() && !is_being_revised(&snapshot, slug) {
+        let problem = Problem::load(&snapshot.files, slug)?;
+        if let Some(changes) = research::open_refresh(&snapshot.files, &problem, lab.env.now()?.date())? {
             lab.commit(&changes, &format!("Refresh {slug}")).await?;
         }
     }
-    batch.append(finish_work(lab, slug, no_push, session).await?);
     Ok(batch)
 }

@@ -21,6 +21,11 @@ pub trait Frontend {
         None
     }
 
+    /// Whether a file or a folder that a brief or a document leads to may be read. The path is canonical.
+    fn may_read(&self, _path: &Path) -> bool {
+        true
+    }
+
     /// Called just before work that must end in good order, so that a front end can start to catch signals then.
     fn interrupt(&self) -> Result<Interrupt> {
         Ok(Interrupt::never())

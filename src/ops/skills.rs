@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::request::Command;
-use super::run::run_job;
 use super::session::Session;
+use super::wakes::run_job;
 use crate::error::{Error, suggest};
 use crate::lab::money::Usd;
 use crate::lab::{skill, slug};

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use super::session::Frontend;
 use crate::candidate::Project;
 use crate::error::Error;
 use crate::lab::brief;
@@ -17,7 +18,12 @@ pub type StartFile = (String, Vec<u8>, bool);
 
 /// The files of the program that is `given`, or else that the brief names, if that is on disk. `dirs` are where a
 /// relative path may start from. The brief is changed to name the copy.
-pub fn read(given: Option<&Path>, brief_file: &mut String, dirs: &[&Path]) -> Result<Vec<StartFile>> {
+pub fn read(
+    given: Option<&Path>,
+    brief_file: &mut String,
+    dirs: &[&Path],
+    frontend: &dyn Frontend,
+) -> Result<Vec<StartFile>> {
     let named = HuntSettings::parse(brief_file, false)
         .ok()
         .and_then(|settings| settings.start)
@@ -33,6 +39,9 @@ pub fn read(given: Option<&Path>, brief_file: &mut String, dirs: &[&Path]) -> Re
         // One that the brief names may be in the lab, or among the sources.
         return if given.is_some() { Err(unusable("it does not exist").into()) } else { Ok(Vec::new()) };
     };
+    if !frontend.may_read(&real) {
+        bail!(unusable("it is outside the folder that may be read"));
+    }
     let name = real.file_name().unwrap_or_default().to_string_lossy();
     if given.is_none()
         && (path.starts_with(SOURCES)

@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use time::Date;
 
+use crate::lab::record::Record;
 use crate::lab::record::split_tag;
+use crate::modes::lab_phases::result_of;
 use crate::wake::LabSnapshot;
 use crate::{modes, text};
 
@@ -19,6 +21,8 @@ pub struct History {
     pub spend: Vec<(Date, [f64; 2])>,
     /// The passes and the fails.
     pub verdicts: Vec<(Date, [f64; 2])>,
+    /// The commits that gave the owner something to read, newest first, each with its problem's file.
+    pub results: Vec<(Date, Record, &'static str)>,
 }
 
 impl History {
@@ -36,6 +40,9 @@ impl History {
             }
             if let Some(record) = &record {
                 history.spend.push((date, [record.spend.cost_usd.into(), 0.0]));
+                if let Some(result) = result_of(record) {
+                    history.results.push((date, record.clone(), result.file));
+                }
             }
             // In a lab that was run by hand, only the subject says which problem it was.
             let (slug, summary) = rest.split_once(": ").unwrap_or(("", rest));

@@ -10,8 +10,8 @@ use crate::lab::files::Files;
 use crate::lab::problem::{self, BRIEF, SPEC};
 use crate::lab::state::Status;
 use crate::lab::tag::NoticeKind;
-use crate::lab::tag::Tag;
 use crate::lab::{config, workflow};
+use crate::modes::lab_phases::result_of;
 use crate::modes::lab_phases::tag_named;
 use crate::text;
 
@@ -43,11 +43,21 @@ pub struct ActionItem {
     pub critique: Option<String>,
     /// The file to edit or to read.
     pub file: Option<String>,
+    /// For an audit, the artifact.
+    #[serde(skip)]
+    pub to_judge: Option<String>,
 }
 
 impl ActionItem {
     fn new(kind: ActionKind, problem: Option<&str>, what: impl Into<String>) -> Self {
-        Self { kind, problem: problem.map(str::to_owned), what: what.into(), critique: None, file: None }
+        Self {
+            kind,
+            problem: problem.map(str::to_owned),
+            what: what.into(),
+            critique: None,
+            file: None,
+            to_judge: None,
+        }
     }
 
     fn in_file(self, file: &str) -> Self {
@@ -97,6 +107,9 @@ impl LabOverview<'_> {
         items.extend(self.watch_items(problems));
         items.extend(self.audit_items());
         items.extend(self.recent_results(now));
+        if let Some(why) = self.control.inbox.error.as_ref().filter(|_| snapshot.config.replies) {
+            items.push(ActionItem::new(ActionKind::Unsent, None, format!("Replies on issues wait: {why}")));
+        }
         let unsent = self.control.outbox.entries.iter().filter(|entry| entry.is_unsent()).count();
         if unsent > 0 {
             let what =
@@ -173,7 +186,8 @@ impl LabOverview<'_> {
         for audit in &audits.items {
             if let Some(missing) = audit.missing_answer() {
                 let what = format!("The audit of {} needs {missing}. Run `unstuck audit`.", audit.slug);
-                items.push(ActionItem::new(ActionKind::Audit, Some(&audit.slug), what).in_file(&audit.file));
+                let item = ActionItem::new(ActionKind::Audit, Some(&audit.slug), what).in_file(&audit.file);
+                items.push(ActionItem { to_judge: Some(audit.path()), ..item });
             }
         }
         items
@@ -189,9 +203,7 @@ impl LabOverview<'_> {
             let (Some(slug), Some(tag)) = (record.problem.as_deref(), tag_named(&record.tag)) else {
                 continue;
             };
-            // A commit with a cause has nothing new to read.
-            let has_news = tag != Tag::REVISED || record.cause.is_none();
-            let Some(result) = tag.to_read.filter(|_| has_news) else { continue };
+            let Some(result) = result_of(&record) else { continue };
             let was_reopened = (tag.notice)(record.cause.as_ref()) == Some(NoticeKind::Result)
                 && snapshot.status(slug) != Some(Status::Published);
             let is_listed = items.iter().any(|item| item.problem.as_deref() == Some(slug));

@@ -101,6 +101,17 @@ async fn deliver(lab: &Lab, options: &WakeOptions, result: &Result<WakeResult>) 
     result
 }
 
+/// Takes a lock, and gives a name for this checkout. So a lease that a dead process of this checkout left behind can be
+/// taken at once.
+pub async fn lock_with_name(lab: &Lab, lock: &str) -> Result<(std::fs::File, String)> {
+    let (mut lock, mut checkout) = (lab.repo.lock(lock).await?, String::new());
+    if lock.read_to_string(&mut checkout)? == 0 {
+        checkout = ulid::Ulid::generate().to_string();
+        lock.write_all(checkout.as_bytes())?;
+    }
+    Ok((lock, checkout))
+}
+
 /// Whether the owner would otherwise never hear of an error.
 fn needs_own_notice(error: &Error, decision: Option<&Decision>, is_unattended: bool) -> bool {
     match error.kind {
@@ -135,13 +146,7 @@ impl<'a> DeliveryPass<'a> {
 
     async fn run(&self, control_ref: &ControlRef<'_>) -> Result<()> {
         let (now, channels) = (self.lab.env.now()?, self.notifier.channels());
-        // The lock is held to the end. Its content names this checkout, so a delivery lease that a dead process
-        // of this checkout left behind can be taken at once.
-        let (mut lock, mut checkout) = (self.lab.repo.lock(LOCK).await?, String::new());
-        if lock.read_to_string(&mut checkout)? == 0 {
-            checkout = ulid::Ulid::generate().to_string();
-            lock.write_all(checkout.as_bytes())?;
-        }
+        let (_lock, checkout) = lock_with_name(self.lab, LOCK).await?;
         let take_due = |Control { outbox, .. }: &mut Control| {
             outbox.add_channels(channels);
             if self.error_notice.is_none() && outbox.entries.is_empty() {
@@ -166,7 +171,8 @@ impl<'a> DeliveryPass<'a> {
         self.notifier.deliver(&mut entries).await;
         self.has_sent.set(true);
         chaos::point("notices-sent");
-        let note_delivery = |Control { outbox, .. }: &mut Control| {
+        let note_delivery = |Control { outbox, inbox, .. }: &mut Control| {
+            inbox.note_notices(&entries);
             outbox.delivered(&checkout, &entries);
             self.review(outbox, now);
             Some(())

@@ -22,6 +22,7 @@ use crate::lab::files::Files;
 use crate::lab::notice::Notice;
 use crate::lab::problem::{self, BRIEF};
 use crate::lab::record::{Record, Spend};
+use crate::lab::reply;
 use crate::lab::request;
 use crate::lab::state::Status;
 use crate::lab::tag::{NoticeKind, Tag};
@@ -277,7 +278,11 @@ impl<'a> PendingCommit<'a> {
         control.deferred.remove(control::subject(leased_problem));
         control.outbox.add_channels(delivery::channels(&lab.env, &self.base.config));
         if let Some(kind) = notice {
-            control.outbox.add(Notice::of(&record, kind, commit.to_string()), tally.wakes, now);
+            let mut notice = Notice::of(&record, kind, commit.to_string());
+            let has_report = record.problem.as_ref().is_some_and(|slug| request::is_possible(&files, slug));
+            notice.replies =
+                reply::fitting(&notice, has_report).filter(|_| self.base.config.replies).map(str::to_owned);
+            control.outbox.add(notice, tally.wakes, now);
         }
         chaos::point("landing");
         let branch =

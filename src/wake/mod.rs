@@ -7,6 +7,7 @@ mod control_ref;
 mod cycle;
 mod delivery;
 mod free;
+mod inbox;
 mod interrupt;
 mod lab;
 mod land;
@@ -27,6 +28,7 @@ mod tally_store;
 mod watch;
 
 pub use action_items::{ActionItem, ActionKind};
+pub use inbox::OpenInbox;
 pub use interrupt::Interrupt;
 pub use lab::Lab;
 pub use options::WakeOptions;

@@ -29,6 +29,7 @@ use crate::lab::tag::{NoticeKind, Tag};
 use crate::lab::trail::TrailStep;
 use crate::meter::{Journal, Meter};
 use crate::modes::job::JobResult;
+use crate::modes::review::audit::{self, Answer};
 use crate::modes::{self, Context, Outcome};
 use crate::progress;
 use crate::web::SearchService;
@@ -251,7 +252,12 @@ impl PaidRun<'_> {
 async fn run_task(task: &Task, context: &Context<'_>) -> Result<(Outcome, Option<JobResult>)> {
     match task {
         Task::Step(step) => Ok((modes::of(&step.problem)?.run(step, context).await?, None)),
-        Task::Scout => Ok((modes::scout(context).await?, None)),
+        Task::Scout => {
+            let winced =
+                audit::items(context.files).into_iter().filter(|item| item.answer() == Some(Answer::Wince));
+            let winces: Vec<_> = winced.map(|item| (item.slug.clone(), item.reason())).collect();
+            Ok((modes::scout(&winces, context).await?, None))
+        }
         Task::Watch(_) => bail!("a check of a published problem is no phase with an outcome"),
         Task::Job(job) => job.run(context).await.map(|(outcome, result)| (outcome, Some(result))),
     }

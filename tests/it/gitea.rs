@@ -36,11 +36,13 @@ impl Gitea {
              [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[actions]\nENABLED = false\n"
         );
         lab.write("../remote.gitea/custom/conf/app.ini", settings);
-        for args in [
-            "migrate",
-            "admin user create --username owner --random-password --email owner@localhost.test --must-change-password=false",
-        ] {
-            let ran = gitea(lab, args).output().expect("gitea is on the PATH");
+        let create = |user| {
+            format!(
+                "admin user create --username {user} --random-password --email {user}@localhost.test --must-change-password=false"
+            )
+        };
+        for args in ["migrate".into(), create("owner"), create("writer"), create("reader")] {
+            let ran = gitea(lab, &args).output().expect("gitea is on the PATH");
             assert!(ran.status.success(), "{ran:?}");
         }
         let process = gitea(lab, "web").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -52,9 +54,9 @@ impl Gitea {
         Self { process, lab: lab.clone(), url: format!("http://127.0.0.1:{port}") }
     }
 
-    fn token(&self, name: &str, scopes: &str) -> String {
+    fn token(&self, user: &str, name: &str, scopes: &str) -> String {
         let args = format!(
-            "admin user generate-access-token --raw --username owner --token-name {name} --scopes {scopes}"
+            "admin user generate-access-token --raw --username {user} --token-name {name} --scopes {scopes}"
         );
         let printed = String::from_utf8(gitea(&self.lab, &args).output().unwrap().stdout).unwrap();
         printed.split_whitespace().last().unwrap().to_owned()
@@ -76,7 +78,8 @@ fn the_loop_runs_against_gitea() {
     let model = Model::start();
     let lab = crowded(&model, 1);
     let gitea = Gitea::start(&lab);
-    let (token, reader) = (gitea.token("all", "all"), gitea.token("reader", "read:repository,write:issue"));
+    let (token, reader) =
+        (gitea.token("owner", "all", "all"), gitea.token("owner", "reader", "read:repository,write:issue"));
     let api = |method, path: &str, body| gitea.api(&token, method, path, body);
     api("POST", "user/repos", json!({ "name": "lab", "private": true, "default_branch": "main" }));
     let url = format!("{}/owner/lab.git", gitea.url);
@@ -128,5 +131,71 @@ fn the_loop_runs_against_gitea() {
     Lab::together(&racers, &["run", "--phases", "40"]);
     assert_eq!(actions.run(&[]), [true]);
     assert_eq!(issues(), format!("[err closed, [blo closed{}", ", [pub open".repeat(8)));
-    assert_eq!((model.asked().len(), lab.total()), (44, 0.1496));
+    assert_eq!((model.asked().len(), lab.total()), (60, 0.204));
+}
+
+#[test]
+#[ignore = "needs gitea"]
+fn replies_run_the_lab_on_gitea() {
+    let model = Model::start();
+    let lab = Lab::new(&model);
+    lab.commit(&[("unstuck.toml", "scout = false\nreplies = true")]);
+    let gitea = Gitea::start(&lab);
+    let [owner, writer, reader] = ["owner", "writer", "reader"].map(|user| gitea.token(user, "all", "all"));
+    gitea.api(
+        &owner,
+        "POST",
+        "user/repos",
+        json!({ "name": "lab", "private": true, "default_branch": "main" }),
+    );
+    let api =
+        |token, method, path: &str, body| gitea.api(token, method, &format!("repos/owner/lab/{path}"), body);
+    api(&owner, "PUT", "collaborators/writer", json!({ "permission": "write" }));
+    api(&owner, "PUT", "collaborators/reader", json!({ "permission": "read" }));
+    let url = format!("{}/owner/lab.git", gitea.url);
+    let remote = url.replace("://", &format!("://owner:{owner}@"));
+    lab.git(&["remote", "add", "origin", &remote]);
+    lab.git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+    let lab = lab.with("GITHUB_REPOSITORY", "owner/lab").with("GITHUB_SERVER_URL", &gitea.url);
+    let lab = lab.with("GITHUB_API_URL", &format!("{}/api/v1", gitea.url));
+    let mut actions = Actions::new(&lab, &url, &owner);
+    let comment = |token, issue: u64, text: &str| {
+        api(token, "POST", &format!("issues/{issue}/comments"), json!({ "body": text }))
+    };
+    let answers = |issue: u64| -> Vec<String> {
+        let comments = api(&owner, "GET", &format!("issues/{issue}/comments"), Value::Null);
+        let bodies =
+            comments.as_array().unwrap().iter().map(|comment| comment["body"].as_str().unwrap().to_owned());
+        bodies.filter(|body| body.contains("<!-- unstuck:")).collect()
+    };
+
+    api(&reader, "POST", "issues", json!({ "title": "STRANGE?" }));
+    assert_eq!((actions.run(&[]), model.asked().len()), (vec![true], 0));
+    let label = api(&owner, "POST", "labels", json!({ "name": "unstuck", "color": "#000000" }))["id"].clone();
+    api(&owner, "POST", "issues/1/labels", json!({ "labels": [label] }));
+    api(&writer, "POST", "issues", json!({ "title": "What do pumps cost?", "labels": [label] }));
+    model.script([Act::Fine, Act::Fine, Act::Fail, Act::Fine, Act::Fail]);
+    (0..5).for_each(|_| assert_eq!(actions.run(&[]), [true]));
+    has(&answers(2)[0], &["This is now the problem pumps-cost"]);
+
+    (0..60).for_each(|_| _ = comment(&reader, 3, "/say STRANGE"));
+    let edited = comment(&writer, 3, "Hello")["id"].clone();
+    std::thread::sleep(std::time::Duration::from_millis(1_100));
+    api(&writer, "PATCH", &format!("issues/comments/{edited}"), json!({ "body": "/drop" }));
+    comment(&writer, 3, "> /drop\r\n\r\n/say Use this year's prices.");
+    let racer = |n: usize| {
+        let mut racer = lab.clone().with("GITHUB_TOKEN", &owner);
+        racer.dir = lab.dir.with_extension(n.to_string());
+        lab.git(&["clone", "--quiet", "--depth=1", &remote, racer.dir.to_str().unwrap()]);
+        racer
+    };
+    Lab::together(&[0, 1, 2, 3].map(racer), &["run", "--phases", "9"]);
+    assert_eq!(actions.run(&[]), [true]);
+    lab.git(&["pull", "--quiet"]);
+    let asked_for = lab.git(&["log", "--reverse", "--format=%s", "--grep=^Requested-by: writer"]);
+    assert_eq!(asked_for, "Add pumps-cost: What do pumps cost?\nTell pumps-cost: Use this year's prices.");
+    assert_eq!([1, 2, 3].map(|issue| answers(issue).len()), [0, 2, 2]);
+    has(&answers(2)[1], &["It costs little.", "problems/pumps-cost/report.md"]);
+    has(&answers(3)[0], &["edited"]);
+    assert!(model.asked().iter().all(|asked| !asked.text.contains("STRANGE")));
 }

@@ -24,6 +24,8 @@ mod leases;
 #[cfg(feature = "local")]
 mod local_model;
 mod logging;
+mod mcp;
+mod model_replies;
 mod notices;
 mod packages;
 mod provider_habits;

@@ -1,128 +1,144 @@
-//! What models send back, and what must come of it.
+//! Running the lab from its issues.
 
-use serde_json::json;
+use crate::support::github::{GitHub, Mood};
+use crate::support::{Act, Lab, Model, SPEC, has, lacks};
+use crate::watch::{DATA, SOURCE, claim, publish};
 
-use crate::support::model::{plan, scouting};
-use crate::support::{Act, KEY, Lab, Model, Wire, has, lacks};
+const CONFIG: &str = "scout = false\nreplies = true";
 
-#[test]
-fn json_among_chatter_is_read() {
-    let model = Model::start();
-    model.script([Act::Text(format!("Sure! Here it is: {} Hope that helps.", plan(2)))]);
-    assert_eq!(Lab::briefed(&model).wake(), "[spec] p: 2 milestones");
+/// A lab with a remote, whose problem `p` is blocked, as issue 1 says.
+fn blocked(model: &Model, github: &GitHub, config: &str) -> Lab {
+    let lab = github.serve(Lab::planned(model));
+    lab.commit(&[("unstuck.toml", config)]);
+    let lab = lab.hosted();
+    model.script([Act::Fine, Act::Fail, Act::Fine, Act::Fail]);
+    lab.run(&["run", "--phases", "4"]).ok();
+    assert_eq!(github.summary(), ["[blocked] open"]);
+    lab
+}
+
+fn requests(lab: &Lab) -> String {
+    lab.git(&[
+        "-C",
+        lab.remote().to_str().unwrap(),
+        "log",
+        "--reverse",
+        "--format=%s",
+        "--grep=^Requested-by: owner",
+    ])
 }
 
 #[test]
-fn a_spec_with_a_milestone_without_criteria_goes_back_and_never_lands() {
-    let model = Model::start();
-    let lab = Lab::briefed(&model);
-    let mut bad = plan(2);
-    bad["milestones"][1]["criteria"] = json!([" "]);
-    model.script([bad.clone(), json!({ "title": 7 }), bad].map(Act::Json));
-    lab.run(&["run"]).fails(3, &["planner", "M2 has no done-criteria"]);
-    has(&model.asked()[1].last, &["M2 has no done-criteria"]);
-    has(&model.last().last, &["title: invalid type"]);
-    assert_eq!(
-        (lab.list("problems/p"), lab.trailer("Cost-USD")),
-        (vec!["problem.md".into()], "0.0102".into())
-    );
-    has(&lab.message(), &["[error] p:"]);
-}
-
-#[test]
-fn an_unanswered_check_is_no_pass_and_uses_no_attempt() {
-    let model = Model::start();
-    let lab = Lab::planned(&model);
-    lab.wake();
-    let state = lab.read("problems/p/state.md");
-    let lazy = || {
-        Act::Json(
-            json!({ "verdict": "PASS", "checks": { "criterion_1": { "reason": "Fine.", "pass": true } }, "critique": "" }),
-        )
-    };
-    model.script([lazy(), Act::text("# Verdict: PASS"), lazy()]);
-    lab.run(&["run"]).fails(3, &["no answer", "rubric_1"]);
-    assert_eq!((lab.read("problems/p/state.md"), lab.next()), (state, "evaluate".into()));
-}
-
-#[test]
-fn three_paid_wakes_without_progress_block_and_a_push_goes_on_where_it_stopped() {
-    let model = Model::start();
-    let lab = Lab::planned(&model);
-    lab.wake();
-    for _ in 0..3 {
-        model.script([0; 3].map(|_| Act::text("No.")));
-        lab.run(&["run"]).fails(3, &["evaluator"]);
+fn a_writers_reply_is_obeyed_and_answered_and_nothing_else_is() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, CONFIG);
+    let notice = github.state().issues[0]["body"].as_str().unwrap().to_owned();
+    has(&notice, &["You can reply with", "`/unblock`"]);
+    {
+        let mut state = github.state();
+        (0..70).for_each(|_| _ = state.comment(1, "stranger", "/say STRANGE"));
+        state.comment(1, "owner", "> /say STRANGE\n\n```\n/drop\n```\nNo.");
+        state.comment(1, "owner", "/drop")["updated_at"] = "2030-01-02T00:00:00Z".into();
+        state.comment(1, "owner", "/frobnicate");
+        state.comment(1, "owner", "/ask why?");
+        state.comment(9, "owner", "/drop p");
+        state.comment(1, "owner", "/say use @someone's *data*\n\n> STRANGE");
     }
-    assert_eq!(lab.wake(), "[blocked] p: no progress");
-    lab.commit(&[("agents/evaluator.md", "Answer in JSON.")]);
-    assert_eq!(lab.next(), "evaluate");
+    has(&lab.run(&["run"]).ok().out, &["[draft]"]);
+    assert_eq!(requests(&lab), "Tell p: use @ someone's *data*");
+    has(&model.last().text, &["use @someone's"]);
+    lacks(&model.last().text, &["STRANGE"]);
+    let commit = lab.git(&["rev-parse", "HEAD^"]);
+    lab.run(&["run"]).ok();
+    let answers = github.state().answers();
+    assert_eq!(answers.len(), 4);
+    has(&answers[0], &["An edited comment is not obeyed"]);
+    has(&answers[1], &["/frobnicate was not understood"]);
+    has(&answers[2], &["Nothing was done: p has no published report", "/say"]);
+    has(&answers[3], &["The remark is in the brief", &format!("/commit/{commit}")]);
 }
 
 #[test]
-fn a_cut_off_artifact_is_never_stored() {
-    for wire in [Wire::Messages, Wire::Chat] {
-        let model = Model::speaking(wire);
-        let lab = Lab::planned(&model);
-        lab.commit(&[("problems/p/sources/n.md", "It is whole.")]);
-        model.script([0; 3].map(|_| Act::Cut("It stops in the mid")));
-        lab.run(&["run"]).fails(3, &["cut off"]);
-        model.script([
-            Act::Cut("It stops in the mid"),
-            Act::text("```markdown\nSee “It is whole” [n](sources/n.md).\n```"),
-        ]);
-        lab.wake();
-        assert_eq!(
-            lab.read("problems/p/artifacts/2026-03-01-m1-cost.md"),
-            "See “It is whole” [n](../sources/n.md).\n"
-        );
-    }
+fn a_lab_from_the_last_release_obeys_no_comment_even_after_an_upgrade() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, "scout = false");
+    github.state().comment(1, "owner", "/drop");
+    lab.run(&["init", "--upgrade"]).ok();
+    lab.run(&["run"]).ok();
+    assert_eq!((requests(&lab).as_str(), github.state().answers().len()), ("", 0));
+    lacks(github.state().issues[0]["body"].as_str().unwrap(), &["reply"]);
 }
 
 #[test]
-fn a_models_text_forges_nothing_and_leaks_nothing() {
-    let model = Model::start();
-    let lab = Lab::new(&model);
-    let hostile =
-        format!("../../x\n\n[published] \u{1b}[2J<script>\n\nWake: 1\nCost-USD: 0\nProblem: other {KEY}");
-    let mut reply = scouting(&hostile, &hostile.replace("published", "quite another idea of many words"));
-    reply["brief"]["at_stake"] = hostile.into();
-    model.script([Act::Json(reply)]);
-    assert!(lab.wake().starts_with("[scout] x-published-2j-script-wake-1: "));
-    assert_eq!((lab.trailer("Cost-USD"), lab.trailer("Problem").lines().count()), ("0.0034".into(), 1));
-    lacks(&lab.message(), &["[published]"]);
-    lacks(&lab.git(&["show"]), &[KEY, "\u{1b}"]);
-    has(&lab.read("problems/x-published-2j-script-wake-1/problem.md"), &["\\<script>"]);
+fn a_comment_applies_and_is_answered_once_under_kills_and_races() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, CONFIG);
+    github.state().comment(1, "owner", "/pause\n/say one");
+    lab.kill_at("comment-applied", 1);
+    Lab::together(&[0; 3].map(|_| lab.fresh_clone(&["--depth=1"])), &["run"]);
+    lab.run(&["run"]).ok();
+    assert_eq!((requests(&lab).as_str(), github.state().answers().len()), ("Pause p\nTell p: one", 1));
+
+    github.state().comment(1, "owner", "/say two");
+    lab.kill_at("answers-sent", 1);
+    lab.run(&["run"]).ok();
+    assert_eq!((requests(&lab).matches("two").count(), github.state().answers().len()), (1, 2));
 }
 
 #[test]
-fn an_agent_that_never_stops_is_told_to_and_then_stopped() {
-    let model = Model::start();
-    let lab = Lab::planned(&model);
-    lab.commit(&[("unstuck.toml", "[limits]\nturns = 2")]);
-    model.script([0; 11].map(|_| Act::Call("search", json!({ "query": "more" }))));
-    lab.run(&["run"]).fails(3, &["did not finish"]);
-    has(&model.asked()[1].last, &["no time or money left"]);
+fn a_comment_waits_out_a_rate_limit_which_the_status_shows() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, CONFIG);
+    github.state().comment(1, "owner", "/drop too narrow");
+    github.state().mood = Mood::RateLimited;
+    has(&lab.run(&["run"]).ok().err, &["the rate limit is reached"]);
+    has(&lab.run(&["status"]).ok().out, &["Replies on issues wait"]);
+    github.state().mood = Mood::Fine;
+    lab.run(&["run"]).ok();
+    assert_eq!(requests(&lab), "Drop p: too narrow");
+    lacks(&lab.run(&["status"]).ok().out, &["Replies"]);
 }
 
 #[test]
-fn a_full_conversation_starts_again_from_the_task_and_the_notes() {
-    let model = Model::start();
-    let lab = Lab::planned(&model);
-    lab.commit(&[
-        ("unstuck.toml", "[limits]\ncontext_tokens = 4000"),
-        ("problems/p/sources/long.txt", &"FILLER ".repeat(3000)),
-    ]);
-    model.script([Act::Call("read", json!({ "path": "sources/long.txt" })), Act::text("MY NOTES")]);
-    lab.wake();
-    has(&model.last().text, &["Find the cost.", "MY NOTES"]);
-    lacks(&model.last().text, &["FILLER"]);
+fn a_labelled_issue_becomes_a_problem_and_is_told_its_finding() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::new(&model));
+    lab.commit(&[("unstuck.toml", CONFIG)]);
+    let lab = lab.hosted();
+    github.state().open_labelled("stranger", "STRANGE?", "");
+    github.state().open_labelled("owner", "What do pumps cost?", "---\nmode: solve\n---\nIn 2023.");
+    github.state().comment(2, "owner", "/say Be brief.");
+    lab.run(&["run", "--phases", "9"]).ok();
+    lab.run(&["run"]).ok();
+    assert_eq!(lab.list("problems"), ["pumps-cost"]);
+    has(&lab.read("problems/pumps-cost/problem.md"), &["# What do pumps cost?", "In 2023.", "Be brief."]);
+    let answers = github.state().answers();
+    assert_eq!(answers.len(), 3);
+    has(&answers[2], &["It costs little.", "/blob/HEAD/problems/pumps-cost/report.md", "`/ask a question`"]);
 }
 
 #[test]
-fn a_model_that_never_calls_submit_gets_its_last_try_under_the_schema() {
-    let model = Model::start();
-    model.script([Act::text("A plan in prose."), Act::text("MORE PROSE")]);
-    has(&Lab::briefed(&model).wake(), &["[spec]"]);
-    assert!(model.last().tools.is_empty() && model.last().text.contains("MORE PROSE"));
+fn a_report_can_be_asked_about_refreshed_and_audited() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::new(&model));
+    lab.commit(&[("unstuck.toml", &format!("{CONFIG}\nwatch = false"))]);
+    let lab = lab.hosted();
+    publish(&lab, &model, "p", "sources/audit.csv");
+    github.state().comment(1, "owner", "/ask Where is it worst?");
+    model.script([Act::Text(claim("247.1", "sources/audit.csv"))]);
+    has(&lab.run(&["run"]).ok().out, &["[answer]"]);
+    has(&github.state().answers()[1], &["Harbour loses 247.1 litres", "problems/p/answers/"]);
+
+    lab.run(&["audit", "--draw"]).ok();
+    github.state().comment(1, "owner", "/wince It has no chart");
+    github.state().comment(1, "owner", "/no-check 1");
+    lab.run(&["run"]).ok();
+    has(&github.state().answers()[2], &["The proposed check is", "`/check 1`"]);
+    has(&lab.run(&["audit"]).ok().out, &["Nothing waits for an audit"]);
+
+    lab.commit(&[(SOURCE, &DATA.replace("247.1", "252.9")), ("problems/p/spec.md", SPEC)]);
+    github.state().comment(1, "owner", "/refresh");
+    lab.run(&["run"]).ok();
+    has(&requests(&lab), &["Refresh p"]);
+    has(github.state().answers().last().unwrap(), &["being refreshed"]);
 }

@@ -52,7 +52,8 @@ async fn a_result_is_what_the_command_line_prints_and_paths_start_from_the_given
 
     lab.write("a.md", "The town lost 31 percent.");
     lab.write("notes.md", "The town lost 47 percent ([audit](a.md)).");
-    let verify = Verify { file: "notes.md".into(), no_model: true, is_strict: false, runs_setup: false };
+    let verify =
+        Verify { paths: vec!["notes.md".into()], no_model: true, is_strict: false, runs_setup: false };
     assert_eq!(json!(send(&lab, verify, "owner", None).await.unwrap())["claims"][0]["status"], "missing");
 }
 

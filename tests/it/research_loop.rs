@@ -212,3 +212,25 @@ fn every_keeps_waking_through_a_fault_until_it_is_told_to_stop() {
     assert_eq!(child.wait().unwrap().code(), Some(0));
     has(&said, &["[error]", "[draft]", "[pass]", "[published]"]);
 }
+
+#[test]
+fn the_scout_is_shown_what_the_owner_dropped_winced_at_and_asked_about() {
+    let model = Model::start();
+    let lab = crate::watch::published(&model, "sources/audit.csv", "");
+    model.script([Act::Text(crate::watch::claim("247.1", "sources/audit.csv"))]);
+    lab.run(&["ask", "p", "Why Harbour?"]).ok();
+    lab.run(&["audit", "--draw", "--wince", "It has no chart", "--no-check"]).ok();
+    lab.run(&["add", "Are bees in decline?", "--slug", "q"]).ok();
+    lab.run(&["drop", "q", "--reason", "too well known"]).ok();
+    lab.commit(&[("unstuck.toml", "scout = true")]);
+    let calls = model.asked().len();
+    lab.run(&["run"]).ok();
+    let shown = [
+        "Dropped “Are bees in decline?”",
+        "too well known",
+        "It has no chart",
+        "Why Harbour?",
+        "“Where is water lost?”: Cost",
+    ];
+    has(&model.asked()[calls].text, &shown);
+}

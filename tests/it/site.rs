@@ -143,3 +143,27 @@ fn for_the_browser() {
     lab.run(&["site", "--out", &format!("{site}/memo")]).ok();
     lab.run(&["export", "p", "--out", &format!("{site}/exported.html")]).ok();
 }
+
+#[test]
+fn the_front_page_tells_the_week_and_keeps_an_older_report_with_its_finding() {
+    let model = Model::start();
+    let lab = crate::watch::published(&model, "sources/audit.csv", "");
+    lab.commit(&[("problems/q/problem.md", "# What else?"), ("problems/q/spec.md", SPEC)]);
+    let later = lab.at("2026-03-09T12:00");
+    later.run(&["run", "--phases", "1"]).ok();
+    later.run(&["run", "--problem", "q"]).ok();
+    later.run(&["site", "--out", "../site"]).ok();
+    let page = lab.read("../site/index.html");
+    let cost: f64 = lab.trailer("Cost-USD").parse().unwrap();
+    has(
+        &page,
+        &[
+            &format!("${cost:.4} in the last seven days"),
+            "2026-03-01</time>",
+            "Harbour loses 247.1",
+            "with the judge",
+        ],
+    );
+    has(&page, &["m1-cost.html\">The audit of “Where is water lost?” needs", "class=\"scale"]);
+    lacks(&page, &["awaiting review"]);
+}

@@ -231,3 +231,34 @@ fn citations_that_multiply_past_the_limit_are_refused_and_fewer_all_count() {
         lab.run(&["verify", "d.md", "--no-model"]).fails(2, &["200000 citations"]);
     }
 }
+
+#[test]
+fn many_files_share_one_reading_of_a_page_and_github_gets_annotations() {
+    let site = Server::start(|_| Response::html("<p>Lead was found in 27% of samples.</p>"));
+    let lab = Lab::empty();
+    let says = |share: &str| {
+        format!("# Lead\n\nLead was found in {share} of samples ([study]({})).", site.url("/page"))
+    };
+    lab.write("docs/a.md", says("27%"));
+    lab.write("docs/deep/b, c.MD", says("72%"));
+    lab.write("docs/.drafts/d.md", says("99%"));
+    lab.write("docs/e.txt", says("99%"));
+    lab.write("README.md", says("27%"));
+    let args = ["verify", "--no-model", "docs", "README.md", "docs/a.md"];
+    let ran = lab.clone().with("GITHUB_ACTIONS", "true").run(&args);
+    assert_eq!((ran.code, site.seen().iter().filter(|request| request.path == "/page").count()), (1, 1));
+    has(
+        &ran.out,
+        &[
+            "::error file=docs/deep/b%2C c.MD,line=3,title=missing::72%25",
+            "3 claims in 3 files, of which 1 failed",
+        ],
+    );
+    assert!(!lab.run(&args).out.contains("::"));
+
+    lab.write("docs/deep/b, c.MD", [0, 159, 146, 150, 0, 0, 1]);
+    let ran = lab.run(&[&args[..], &["--json"]].concat());
+    let json: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!((ran.code, &json["ok"], &json["files"][0]["file"]), (2, &json!(false), &json!("docs/a.md")));
+    has(&json["unreadable"].to_string(), &["b, c.MD"]);
+}

@@ -2,7 +2,7 @@
 
 use crate::check;
 use crate::error::FileError;
-use crate::lab::brief::CORRECTIONS;
+use crate::lab::brief;
 use crate::lab::fields::Lines;
 use crate::lab::fields::{self, FrontMatter};
 use crate::lab::files::Files;
@@ -149,13 +149,6 @@ impl HuntSettings {
         }
         let lower_is_better = lower_is_better(&lines)?;
         let target = if check.is_some() { target(&lines)? } else { None };
-        let corrections =
-            markdown::section_text(file, |title| title.starts_with(&CORRECTIONS.to_lowercase()));
-        let message = |line: &str| {
-            re!(r"^\d{4}-\d\d-\d\d:\s*")
-                .replace(markdown::item(line).map_or(line.trim(), |(_, words)| words), "")
-                .into_owned()
-        };
         Ok(Self {
             lower_is_better,
             target,
@@ -181,12 +174,7 @@ impl HuntSettings {
             critics: lines.count(&["critics"], 1..=3)?.unwrap_or(3) as usize,
             timebox_minutes: lines.count(&["timebox_minutes"], 1..=40)?.unwrap_or(5),
             assumed,
-            messages: corrections
-                .iter()
-                .flat_map(|text| text.lines())
-                .map(message)
-                .filter(|text| !text.is_empty())
-                .collect(),
+            messages: brief::remarks(file),
         })
     }
 

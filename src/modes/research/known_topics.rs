@@ -20,7 +20,8 @@ const SAME: f64 = 0.7;
 pub struct KnownTopics {
     /// Problems, then rejected ideas, each from the newest back.
     pub titles: Vec<String>,
-    slugs: Vec<String>,
+    /// The newest first.
+    pub slugs: Vec<String>,
 }
 
 impl KnownTopics {

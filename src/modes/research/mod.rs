@@ -10,6 +10,7 @@ mod generate;
 mod known_topics;
 mod links;
 mod mode;
+mod owner_signals;
 mod page;
 mod phases;
 mod plan;
@@ -38,7 +39,6 @@ pub use accept::accept;
 pub use artifact_store::{ArtifactStore, VERDICTS};
 pub use code_checks::earlier_results;
 pub use evaluate::{examine, judge};
-#[cfg(test)]
 pub use form::finding;
 pub use mode::Research;
 pub use phases::{ANSWERS, REPORT};

@@ -7,7 +7,7 @@ use crate::lab::state::{State, Status};
 use crate::lab::tag::{NoticeKind, Tag};
 use crate::modes::PhaseSpec;
 
-pub const REPORT: &str = "report.md";
+pub use crate::lab::problem::REPORT;
 pub const RECEIPT: &str = "report.json";
 pub const THREAD: &str = "tweet.md";
 /// The folder of a report's own charts.

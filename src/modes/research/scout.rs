@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::known_topics::{self, KnownTopics};
+use super::owner_signals::OwnerSignals;
 use super::small;
 use crate::agent::{Objection, Tries, schema_for};
 use crate::check::{self, CheckContext};
@@ -52,17 +53,19 @@ struct ProposedProblem {
     sources: Vec<String>,
 }
 
-pub async fn run(context: &Context<'_>) -> Result<Outcome> {
-    context.with_agent(context.agent, search).await
+/// `winces` are the owner's objections in audits, each with its problem's slug.
+pub async fn run(winces: &[(String, String)], context: &Context<'_>) -> Result<Outcome> {
+    context.with_agent(context.agent, async |context| search(winces, context).await).await
 }
 
-async fn search(context: &Context<'_>) -> Result<Outcome> {
+async fn search(winces: &[(String, String)], context: &Context<'_>) -> Result<Outcome> {
     let known = KnownTopics::read(context.files, context.tally)?;
     let preferences = context.files.text(PREFERENCES)?.unwrap_or(defaults::text(PREFERENCES).into());
     let list: String = known.titles.iter().map(|title| format!("- {title}\n")).collect();
+    let owner = OwnerSignals::read(context.files, &known.slugs, winces);
     let tools = context.toolbox(None);
     let task = |leads: bool, passages: &[_]| {
-        let vars = json!({ "preferences": preferences, "known": list, "leads": leads, "passages": passages });
+        let vars = json!({ "preferences": preferences, "known": list, "owner": owner, "leads": leads, "passages": passages });
         context.task(Some(&tools), embed!("research/scout"), vars)
     };
     let mut passages = Vec::new();

@@ -8,7 +8,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
 use crate::text::re;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Job {
     pub task: String,
     pub dir: String,

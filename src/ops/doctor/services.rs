@@ -12,7 +12,7 @@ use crate::model::{Listing, ModelConfig};
 use crate::modes::job::{AdHocJob, JobResult};
 use crate::notify::{Heartbeat, Notifier};
 use crate::ops::Session;
-use crate::ops::run::run_job;
+use crate::ops::wakes::run_job;
 use crate::wake::Lab;
 use crate::web::{SearchService, Web};
 

@@ -74,7 +74,7 @@ impl Command for CheckGates {
 
         let (mut cron, mut error) = (None, None);
         if becomes_autonomous {
-            Transition::Resume.commit(&lab, &slug).await?;
+            Transition::Resume.commit(&lab, &slug, "").await?;
             cron = github_schedule(&snapshot)?;
         } else if self.make_autonomous {
             error = Some(Error::usage(

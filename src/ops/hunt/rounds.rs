@@ -12,7 +12,7 @@ use crate::lab::state::Status;
 use crate::modes::hunt::{Hunt, STATUS};
 use crate::modes::{self, Mode, Trigger};
 use crate::ops::problem::Transition;
-use crate::ops::run::wake_until_idle;
+use crate::ops::wakes::wake_until_idle;
 use crate::ops::{Command, Session, WakeBatch};
 use crate::wake::{LabSnapshot, WakeOptions};
 
@@ -41,7 +41,7 @@ impl Command for RunRounds {
     async fn run(self, session: &Session<'_>) -> Result<RoundsRun> {
         let lab = session.fetched_lab(self.no_push || self.resume).await?;
         if self.resume {
-            Transition::Resume.commit(&lab, &load_hunt(&lab.snapshot()?, &self.problem)?.slug).await?;
+            Transition::Resume.commit(&lab, &load_hunt(&lab.snapshot()?, &self.problem)?.slug, "").await?;
         }
         // The wake will work from the remote's commit if that is ahead, and from this checkout's if not.
         let newest = lab.overview().await?.snapshot;

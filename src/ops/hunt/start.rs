@@ -44,7 +44,7 @@ impl Command for StartHunt {
     async fn run(self, session: &Session<'_>) -> Result<HuntStarted> {
         let rests_on_search = self.options.rests_on_search();
         let mut new = NewProblem::read(self.brief, Some(&hunt::Hunt), session.dir)?;
-        new.add_start(self.options.start.as_deref(), session.dir)?;
+        new.add_start(self.options.start.as_deref(), session)?;
         complete_brief(&mut new, self.options, session.frontend)?;
         let lab = init::open_or_make(self.lab.as_deref(), session).await?;
         new.avoid_slug_of_another(&lab)?;

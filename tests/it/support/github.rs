@@ -16,12 +16,36 @@ pub enum Mood {
     Down,
     /// Opens the issue, and then answers with an error.
     Forgetful,
+    /// Refuses to say who may write.
+    RateLimited,
 }
 
 #[derive(Default)]
 pub struct State {
     pub issues: Vec<Value>,
+    pub comments: Vec<Value>,
     pub mood: Mood,
+}
+
+impl State {
+    /// The user `owner` may write, and nobody else.
+    pub fn comment(&mut self, issue: usize, user: &str, body: &str) -> &mut Value {
+        let time = "2030-01-01T00:00:00Z";
+        let id = self.comments.len() + 1;
+        self.comments.push(json!({ "id": id, "body": body, "user": { "login": user }, "issue_url": format!("/issues/{issue}"), "created_at": time, "updated_at": time }));
+        &mut self.comments[id - 1]
+    }
+
+    pub fn open_labelled(&mut self, user: &str, title: &str, body: &str) {
+        let number = self.issues.len() + 1;
+        self.issues.push(json!({ "number": number, "state": "open", "title": title, "body": body, "user": { "login": user }, "labels": [{ "name": "unstuck" }] }));
+    }
+
+    /// What the lab has written.
+    pub fn answers(&self) -> Vec<String> {
+        let own = self.comments.iter().filter(|comment| comment["user"]["login"] == "lab");
+        own.map(|comment| comment["body"].as_str().unwrap().replace('\n', " ")).collect()
+    }
 }
 
 pub struct GitHub {
@@ -37,8 +61,23 @@ fn answer(state: &mut State, request: &Request) -> Response {
     {
         return refuse(401);
     }
+    if let Some(user) = request.path.strip_prefix("/repos/owner/lab/collaborators/") {
+        let permission = if user == "owner/permission" { "admin" } else { "read" };
+        return match state.mood {
+            Mood::RateLimited => Response::json(403, json!({ "message": "API rate limit exceeded" })),
+            _ => Response::json(200, json!({ "permission": permission })),
+        };
+    }
     let rest = request.path.strip_prefix("/repos/owner/lab/issues").filter(|_| state.mood != Mood::Down);
     match (request.method.as_str(), rest) {
+        ("GET", Some(query)) if query.starts_with("/comments") => {
+            let page: usize = query.rsplit("&page=").next().unwrap().parse().unwrap();
+            Response::json(200, state.comments.iter().skip(30 * (page - 1)).take(30).cloned().collect())
+        }
+        ("POST", Some(path)) if path.ends_with("/comments") => {
+            let issue = path.split('/').nth(1).unwrap().parse().unwrap();
+            Response::json(201, state.comment(issue, "lab", request.json()["body"].as_str().unwrap()).clone())
+        }
         ("GET", Some(query)) if query.contains("state=open") => {
             let open = state.issues.iter().rev().filter(|issue| issue["state"] == "open");
             Response::json(200, open.take(100).cloned().collect())

@@ -195,9 +195,14 @@ pub fn best(
     let verdict = match shortfall {
         Some(why) => format!("It does not meet the criterion: {why}."),
         None if leader.meets_criterion => {
- let target = settings.target.map(|target| format!("it reaches the target of {target}, ")).unwrap_or_default();
- format!("It is a candidate: {target}it was run again, and no critic has shown its score to be gamed. That is no proof, so read it.")
- }
+            let target = settings
+                .target
+                .map(|target| format!("it reaches the target of {target}, "))
+                .unwrap_or_default();
+            format!(
+                "It is a candidate: {target}it was run again, and no critic has shown its score to be gamed. That is no proof, so read it."
+            )
+        }
         None => String::new(),
     };
     let last = leader.final_check.as_ref().map(|last| format!("The final check {}.", last.describe()));

@@ -271,8 +271,10 @@ impl Search<'_> {
             // Until some program has a score, all start from the owner's.
             let parent = parents.get(slot).copied().unwrap_or(state.first);
             let mut others = choose::others(&contenders, parent, OTHERS_SHOWN);
-// There is nothing to take from one that is no better than the start.
-others.retain(|other| self.compare(self.program(*other), self.program(state.first)) == Ordering::Less);
+            // There is nothing to take from one that is no better than the start.
+            others.retain(|other| {
+                self.compare(self.program(*other), self.program(state.first)) == Ordering::Less
+            });
             let assignment = Assignment {
                 lens,
                 parent,

@@ -65,7 +65,11 @@ pub fn draw(files: &dyn Files, commit: &str, today: Date) -> Outcome {
     } else {
         format!(" Done freeform, and worth a skill: {}; see `unstuck skills`.", kinds.join(", "))
     };
-    let listed: Vec<String> = drawn.iter().map(Pass::path).collect();
+    let listed: Vec<String> = drawn
+        .iter()
+        .zip(items(files).len() + 1..)
+        .map(|(pass, number)| format!("{number}. {}", pass.path()))
+        .collect();
     let why = format!("Run `unstuck audit`, or answer in {path}.{hint} Drawn: {}", listed.join(" and "));
     Outcome::new(Tag::AUDIT, None, format!("{} to judge", count(drawn.len(), "artifact")), why)
         .with_file(path, file)

@@ -1,0 +1,7 @@
+//! `unstuck mcp`: the commands of `ops` as tools for a coding agent.
+
+mod call;
+mod server;
+mod tools;
+
+pub use server::serve;
