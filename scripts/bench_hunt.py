@@ -90,28 +90,58 @@ class StandIn(ThreadingHTTPServer):
         numbers = json.loads(re.findall(r"NUMBERS = (\[.*\])", prompt)[0])
         with self.lock:
             step = self.random.choice([0.03, 0.1, 0.3])
-            for at in self.random.sample(range(len(numbers)), self.random.randint(1, 3)):
-                numbers[at] = round(min(1, max(0, self.random.gauss(numbers[at], step))), 4)
+            for at in self.random.sample(
+                range(len(numbers)), self.random.randint(1, 3)
+            ):
+                numbers[at] = round(
+                    min(1, max(0, self.random.gauss(numbers[at], step))), 4
+                )
         return f"NUMBERS = {numbers}\n"
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        prompt = "\n".join(str(message.get("content")).replace("\\n", "\n") for message in request["messages"])
+        prompt = "\n".join(
+            str(message.get("content")).replace("\\n", "\n")
+            for message in request["messages"]
+        )
         if "# Current Program" in prompt:
-            return {"content": f"```python\n{self.mutate(prompt.split('# Current Program')[-1])}```"}
+            return {
+                "content": f"```python\n{self.mutate(prompt.split('# Current Program')[-1])}```"
+            }
         if gamed := re.search(r"The program (P\d+) has the best score", prompt):
-            report = {"record": 0, "quote": "score", "reason": "It is a list of numbers.", "pass": True}
+            report = {
+                "record": 0,
+                "quote": "score",
+                "reason": "It is a list of numbers.",
+                "pass": True,
+            }
             return call("submit", {"reports": {gamed[1]: report}})
         if "# Your task\n\nYour lens" not in prompt:
-            words = {"assumption": "None.", "lenses": list("abcd"), "reformulation": "None.", "question": "Go on?"}
+            words = {
+                "assumption": "None.",
+                "lenses": list("abcd"),
+                "reformulation": "None.",
+                "question": "Go on?",
+            }
             return {"content": json.dumps(words)}
         if request["messages"][-1]["role"] == "tool":
             return {"content": "I moved some numbers."}
-        return call("write", {"path": "program.py", "content": self.mutate(prompt.split("# The program\n")[-1])})
+        return call(
+            "write",
+            {
+                "path": "program.py",
+                "content": self.mutate(prompt.split("# The program\n")[-1]),
+            },
+        )
 
 
 def call(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
     function = {"name": tool, "arguments": json.dumps(arguments)}
-    return {"content": None, "tool_calls": [{"index": 0, "id": "call", "type": "function", "function": function}]}
+    return {
+        "content": None,
+        "tool_calls": [
+            {"index": 0, "id": "call", "type": "function", "function": function}
+        ],
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -120,13 +150,23 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         message = {"role": "assistant", **self.server.answer(request)}
-        choice = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+        choice = {
+            "index": 0,
+            "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
+        }
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         if request.get("stream"):
-            chunk = json.dumps({"choices": [{**choice, "delta": message}], "usage": usage})
+            chunk = json.dumps(
+                {"choices": [{**choice, "delta": message}], "usage": usage}
+            )
             kind, body = "text/event-stream", f"data: {chunk}\n\ndata: [DONE]\n\n"
         else:
-            kind, body = "application/json", json.dumps({"choices": [{**choice, "message": message}], "usage": usage})
+            kind, body = (
+                "application/json",
+                json.dumps(
+                    {"choices": [{**choice, "message": message}], "usage": usage}
+                ),
+            )
         self.send_response(200)
         self.send_header("Content-Type", kind)
         self.end_headers()
@@ -140,15 +180,29 @@ def prepare(folder: Path, problem: str, seed: int, seconds: float) -> None:
     size, body = PROBLEMS[problem]
     start = random.Random(f"start {seed}")
     (folder / "sources").mkdir()
-    (folder / "program.py").write_text(f"NUMBERS = {[round(start.random(), 4) for _ in range(size)]}\n")
+    (folder / "program.py").write_text(
+        f"NUMBERS = {[round(start.random(), 4) for _ in range(size)]}\n"
+    )
     indented = "\n".join(f"    {line}" for line in body.strip().splitlines())
-    (folder / "sources/score.py").write_text(SCORER.format(seconds=seconds, body=indented))
+    (folder / "sources/score.py").write_text(
+        SCORER.format(seconds=seconds, body=indented)
+    )
 
 
 def run(command: list[str], folder: Path, model: StandIn) -> str:
-    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "UNSTUCK_WEB_ALLOW": "127.0.0.1"}
-    env |= {"UNSTUCK_MODEL": "openai/stand-in", "OPENAI_API_KEY": "none", "OPENAI_BASE_URL": model.url}
-    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(folder),
+        "UNSTUCK_WEB_ALLOW": "127.0.0.1",
+    }
+    env |= {
+        "UNSTUCK_MODEL": "openai/stand-in",
+        "OPENAI_API_KEY": "none",
+        "OPENAI_BASE_URL": model.url,
+    }
+    ran = subprocess.run(
+        command, cwd=folder, env=env, capture_output=True, text=True, check=False
+    )
     if ran.returncode != 0:
         sys.exit(f"{command} failed:\n{ran.stderr[-2000:]}")
     return ran.stdout
@@ -157,8 +211,19 @@ def run(command: list[str], folder: Path, model: StandIn) -> str:
 def hunt(binary: str, folder: Path, seed: int, evaluations: int) -> tuple[float, float]:
     """The best score within so many evaluations, and the time of the rounds over that of their evaluations."""
     model, lab = StandIn(seed), folder / "lab"
-    start = ["--start", "program.py", "--source", "sources/score.py", "--check", "python3 -S sources/score.py"]
-    run([binary, "hunt", "Raise the score", "--slug", "h", "--lab", "lab", *start], folder, model)
+    start = [
+        "--start",
+        "program.py",
+        "--source",
+        "sources/score.py",
+        "--check",
+        "python3 -S sources/score.py",
+    ]
+    run(
+        [binary, "hunt", "Raise the score", "--slug", "h", "--lab", "lab", *start],
+        folder,
+        model,
+    )
     began, state, best = time.monotonic(), {"evaluations": 0, "seconds": 0.0}, 0.0
     while state["evaluations"] < evaluations:
         run([binary, "hunt", "round", "h"], lab, model)
@@ -175,7 +240,11 @@ def hunt(binary: str, folder: Path, seed: int, evaluations: int) -> tuple[float,
 def openevolve(folder: Path, seed: int) -> float:
     model = StandIn(seed)
     # The start is its first evaluation.
-    printed = run([sys.executable, "-c", OPENEVOLVE, model.url, str(seed), str(EVALUATIONS - 1)], folder, model)
+    printed = run(
+        [sys.executable, "-c", OPENEVOLVE, model.url, str(seed), str(EVALUATIONS - 1)],
+        folder,
+        model,
+    )
     model.shutdown()
     return float(printed.split()[-1])
 
@@ -189,7 +258,9 @@ def search(binary: str, first_seed: int) -> None:
                 ours.append(hunt(binary, Path(name), seed, EVALUATIONS)[0])
                 theirs.append(openevolve(Path(name), seed))
         wins = sum(a > b for a, b in zip(ours, theirs, strict=True))
-        medians = f"{statistics.median(ours):.3f} against {statistics.median(theirs):.3f}"
+        medians = (
+            f"{statistics.median(ours):.3f} against {statistics.median(theirs):.3f}"
+        )
         print(f"{problem}: {medians}, ahead with {wins} of {SEEDS} seeds", flush=True)
 
 
@@ -198,7 +269,10 @@ def overhead(binary: str) -> None:
         with tempfile.TemporaryDirectory() as name:
             prepare(Path(name), next(iter(PROBLEMS)), 0, seconds)
             ratio = hunt(binary, Path(name), 0, 30)[1]
-        print(f"With evaluations of {seconds} s, the engine and the stand-in add {ratio - 1:.0%}", flush=True)
+        print(
+            f"With evaluations of {seconds} s, the engine and the stand-in add {ratio - 1:.0%}",
+            flush=True,
+        )
 
 
 def main() -> None:

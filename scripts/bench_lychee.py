@@ -27,14 +27,20 @@ def make_page(number: int, words: list[str]) -> bytes:
     chance = random.Random(number)
     page = f"<title>Survey {number}</title><p>Lead was found in {number + 1000} samples.</p>"
     while len(page) < 40_000:
-        sentences = (f"{' '.join(chance.choices(words, k=16)).capitalize()} {chance.randint(1, 999)}." for _ in range(5))
+        sentences = (
+            f"{' '.join(chance.choices(words, k=16)).capitalize()} {chance.randint(1, 999)}."
+            for _ in range(5)
+        )
         page += f"<p>{' '.join(sentences)}</p>"
     return page.encode()
 
 
 def make_pages() -> dict[str, bytes]:
     """The words are those of the manual, as often as it uses them."""
-    manual = "".join(path.read_text() for path in sorted(Path(__file__).parent.parent.glob("docs/*.md")))
+    manual = "".join(
+        path.read_text()
+        for path in sorted(Path(__file__).parent.parent.glob("docs/*.md"))
+    )
     words = [word for word in manual.lower().split() if word.isalpha()]
     return {f"/{number}": make_page(number, words) for number in range(PAGES)}
 
@@ -63,7 +69,11 @@ class Server(ThreadingHTTPServer):
 
 
 def seconds(command: list[str], folder: str, hosts: list[str]) -> float:
-    env = {"PATH": os.environ["PATH"], "HOME": folder, "UNSTUCK_WEB_ALLOW": ",".join(hosts)}
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": folder,
+        "UNSTUCK_WEB_ALLOW": ",".join(hosts),
+    }
     start = time.monotonic()
     subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
     return time.monotonic() - start
@@ -79,16 +89,30 @@ def compare(binary: str, lychee: str, count: int) -> None:
         for number in range(PAGES):
             link = f"http://{hosts[number % count]}:{servers[number % count].server_port}/{number}"
             with open(f"{folder}/{number * FILES // PAGES}.md", "a") as file:
-                file.write(f"Lead was found in {number + 1000} samples ([survey]({link})).\n\n")
+                file.write(
+                    f"Lead was found in {number + 1000} samples ([survey]({link})).\n\n"
+                )
         ours = [binary, "verify", "--no-model", "."]
-        theirs = [lychee, "--max-concurrency=64", "--host-concurrency=2", "--host-request-interval=0s", "."]
-        runs = [[seconds(command, folder, hosts) for command in (ours, theirs)] for _ in range(RUNS)]
+        theirs = [
+            lychee,
+            "--max-concurrency=64",
+            "--host-concurrency=2",
+            "--host-request-interval=0s",
+            ".",
+        ]
+        runs = [
+            [seconds(command, folder, hosts) for command in (ours, theirs)]
+            for _ in range(RUNS)
+        ]
     own, other = (statistics.median(times) for times in zip(*runs, strict=True))
-    print(f"{count} hosts: {own:.2f} s against {other:.2f} s, which is {own / other:.2f} times as long", flush=True)
+    print(
+        f"{count} hosts: {own:.2f} s against {other:.2f} s, which is {own / other:.2f} times as long",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    for count in [1, 8, 32]:
+    for count in [4, 32]:
         compare(str(Path(sys.argv[1]).resolve()), sys.argv[2], count)

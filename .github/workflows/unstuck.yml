@@ -100,7 +100,8 @@ jobs:
 
       - id: sandbox
         name: Allow the sandbox its namespaces
-        if: steps.next.outputs.key != '' && steps.next.outputs.key != 'idle'
+        # Also when idle, since a reply on an issue may start work.
+        if: steps.next.outputs.key != ''
         # Ubuntu refuses them by default. A runner of your own is left as it is.
         run: &allow-namespaces |
           if [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then

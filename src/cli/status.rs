@@ -6,6 +6,7 @@ use super::next;
 use super::screen::columns;
 use super::terminal::Terminal;
 use crate::lab::money::Usd;
+use crate::lab::state::Status;
 use crate::ops::status::{ActionItem, ActionKind, ProblemStatus, ShowStatus, Spending};
 use crate::text::clip;
 
@@ -72,7 +73,11 @@ fn table(problems: &[ProblemStatus]) -> String {
         rows.push(vec![
             problem.slug.clone(),
             problem.mode.to_owned(),
-            problem.status.to_string(),
+            if problem.status == Status::AwaitingReview {
+                problem.status.in_words()
+            } else {
+                problem.status.to_string()
+            },
             problem.position.clone().unwrap_or("-".into()),
             problem.attempt.to_string(),
             problem.cost_usd.to_string(),

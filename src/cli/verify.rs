@@ -71,7 +71,8 @@ fn findings(VerifiedFile { file, receipt }: &VerifiedFile, is_strict: bool, anno
             text += &format!("changed: {} is not as it was when this passed\n", source.url);
         }
     }
-    text
+    // The runner obeys this older form of command anywhere in a line.
+    if annotates { text.replace("##[", "## [") } else { text }
 }
 
 /// The line by which GitHub shows a finding beside the file's line.

@@ -1,6 +1,7 @@
 //! The words of a text that carry meaning, and an index that ranks texts against a query by BM25.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_segmentation::UnicodeSegmentation;
@@ -55,14 +56,16 @@ fn tokens(text: &str) -> Vec<String> {
 }
 
 fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
-    if word.is_empty() || STOP_WORDS.split_whitespace().any(|stop| stop == word) {
+    static STOPS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    if word.is_empty() || STOPS.contains(word) {
         return None;
     }
     if word.starts_with(|c: char| c.is_ascii_digit()) {
         return Some(word.to_owned());
     }
     // A footnote's number is often run into the word before it.
-    let word = re!(r"^(\pL{5,})[0-9]$").captures(word).map_or(word, |found| &word[..found[1].len()]);
+    let bare = word.strip_suffix(|c: char| c.is_ascii_digit());
+    let word = bare.filter(|bare| re!(r"^\pL{5,}$").is_match(bare)).unwrap_or(word);
     let word = match word {
         "pct" | "percentage" => "percent",
         _ => month_number(word).and_then(month_name).unwrap_or(word),

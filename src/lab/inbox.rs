@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 use time::serde::rfc3339;
 
+use super::config::Config;
 use super::notice::{DeliveryLease, IssueState, OutboxEntry, UnknownFields};
 
 /// An issue with this label is a new problem.
@@ -59,11 +60,18 @@ pub struct IssueAnswer {
     pub file: Option<String>,
     /// The replies that fit, one on each line.
     pub replies: Option<String>,
+    /// How often the forge has refused it, as it does on a locked issue.
+    pub refusals: u32,
 }
 
 impl Inbox {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// What is written while replies are turned off must not be obeyed when they are turned on again.
+    pub fn follow(&mut self, config: &Config) {
+        self.since.take_if(|_| !config.replies);
     }
 
     pub fn owe(&mut self, answer: IssueAnswer) {
@@ -85,7 +93,6 @@ impl Inbox {
 
     /// `None` if the issue is not one of the lab's. Otherwise its problem, if it has one.
     pub fn problem_of(&self, issue: u64) -> Option<Option<&str>> {
-        let own = self.labelled.get(&issue).filter(|slug| slug.is_some());
-        own.or(self.notices.get(&issue)).map(Option::as_deref)
+        self.labelled.get(&issue).or(self.notices.get(&issue)).map(Option::as_deref)
     }
 }

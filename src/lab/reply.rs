@@ -1,6 +1,6 @@
 //! The commands in a comment on one of the lab's issues, and which of them fit a notice.
 
-use pulldown_cmark::{Event, Parser, Tag as Markup, TagEnd};
+use pulldown_cmark::{Event, Parser, Tag as Markup};
 
 use super::notice::Notice;
 use super::tag::NoticeKind;
@@ -23,12 +23,15 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
         let was_at_line_start = std::mem::take(&mut is_at_line_start);
         match event {
             Event::Start(markup) => {
-                is_at_line_start = depth == 0 && markup == Markup::Paragraph;
+                // The dashes above an email's signature turn its last paragraph into a heading.
+                let is_underlined =
+                    matches!(markup, Markup::Heading { .. }) && !comment[span].starts_with('#');
+                is_at_line_start = depth == 0 && (markup == Markup::Paragraph || is_underlined);
                 depth += 1;
             }
-            Event::End(end) => {
+            Event::End(_) => {
                 depth -= 1;
-                if depth == 0 && end == TagEnd::Paragraph {
+                if depth == 0 {
                     commands.extend(commands_at(&std::mem::take(&mut line_starts), &comment[..span.end]));
                 }
             }
@@ -59,7 +62,9 @@ fn commands_at(line_starts: &[usize], comment: &str) -> Vec<ReplyCommand> {
     let ends = found.iter().skip(1).map(|(start, _)| *start).chain([comment.len()]);
     let command = |((start, verb), end): (&(usize, regex::Captures), usize)| ReplyCommand {
         verb: verb[1].to_lowercase(),
-        words: text::one_line(&comment[start + verb[0].len()..end]),
+        words: text::one_line(
+            &re!(r"(?s)<!--.*?-->|(?:^|\n)[-=]+\s*$").replace_all(&comment[start + verb[0].len()..end], ""),
+        ),
     };
     found.iter().zip(ends).map(command).collect()
 }
@@ -96,6 +101,8 @@ mod tests {
             "Thanks!\r\n/Say use *2023*\r\nfigures\r\n/unblock\r\n\r\nSent from my phone\r\n\r\n> /drop";
         assert_eq!(read(comment), ["say|use *2023* figures", "unblock|"]);
         assert_eq!(read("/say this\n> and not that"), ["say|this"]);
+        assert_eq!(read("/say a <!-- unseen --> b\n-- \nMy name"), ["say|a b"]);
+        assert_eq!(read("/unblock\n---"), ["unblock|"]);
     }
 
     #[test]
@@ -108,6 +115,7 @@ mod tests {
             "`/drop`",
             "`a\n/drop`",
             "- /drop",
+            "# /drop",
             "\\/drop",
             "<!--\n/drop\n-->",
             "<blockquote>\n\n/drop\n\n</blockquote>",

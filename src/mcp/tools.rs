@@ -80,9 +80,7 @@ fn brief(text: String, slug: Option<String>, sources: Vec<String>, call: &Call) 
         true => Ok(given),
         false => Ok(call.root.join(call.inside(&given)?).display().to_string()),
     };
-    let is_a_title = !text.trim().contains('\n') && !text.starts_with('#') && text.len() <= 160;
-    let file = if is_a_title { format!("# {}", text.trim()) } else { text };
-    let text = BriefText::Bytes { name: "the text".into(), bytes: file.into_bytes() };
+    let text = BriefText::Text(text);
     Ok(BriefInput { text, slug, sources: sources.into_iter().map(source).collect::<Result<_, Error>>()? })
 }
 

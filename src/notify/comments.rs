@@ -18,7 +18,7 @@ use crate::text::re;
 /// Gitea's largest page.
 const PAGE_SIZE: usize = 50;
 /// The rest waits for the next wake.
-const MAX_PAGES: usize = 40;
+pub const MAX_LISTED: usize = 2_000;
 
 #[derive(Default, Deserialize)]
 pub struct User {
@@ -104,7 +104,7 @@ impl Issues {
     ) -> Result<Vec<T>, String> {
         let mut found = BTreeMap::new();
         (query["per_page"], query["limit"]) = (PAGE_SIZE.into(), PAGE_SIZE.into());
-        for page in 1..=MAX_PAGES {
+        for page in 1..=MAX_LISTED / PAGE_SIZE {
             query["page"] = page.into();
             let items: Vec<T> = self.answer(self.client()?.get(self.route(route), Some(&query))).await?;
             let known = found.len();
@@ -136,7 +136,9 @@ impl Issues {
                 rights => Ok(["owner", "admin", "maintain", "write"].contains(&rights?.permission.as_str())),
             }
         };
-        self.answer(may_write).await
+        let hint =
+            "To learn who may write, a token on Gitea must also be that of one of the repository's admins.";
+        self.answer(may_write).await.map_err(|why| format!("{why}. {hint}"))
     }
 
     /// Posts an answer, unless it is among the `recent` comments or its issue is gone.

@@ -6,7 +6,7 @@ mod github;
 mod notifier;
 mod webhook;
 
-pub use comments::{Comment, LabelledIssue, User};
+pub use comments::{Comment, LabelledIssue, MAX_LISTED, User};
 pub use github::Issues;
 pub use notifier::Notifier;
 pub use webhook::Heartbeat;

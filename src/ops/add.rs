@@ -29,6 +29,8 @@ pub const BRIEF_READ_LIMIT: u64 = 3 << 20;
 pub enum BriefText {
     /// The question itself, the path of a file that holds it, or the path of a problem's folder.
     TextOrPath(String),
+    /// The question or the brief itself, whatever it looks like.
+    Text(String),
     /// A file's content, and what to call it in an error.
     Bytes { name: String, bytes: Vec<u8> },
 }
@@ -260,6 +262,7 @@ impl GivenBrief {
     fn read(text: BriefText, dir: &Path) -> Result<Self> {
         let given = match text {
             BriefText::Bytes { name, bytes } => return Self::decode(name, &bytes, None),
+            BriefText::Text(words) => return Ok(Self::of_words(words.trim())),
             BriefText::TextOrPath(given) => given,
         };
         let mut path = PathBuf::from(&given);
@@ -271,13 +274,7 @@ impl GivenBrief {
         let looks_like_a_path =
             re!(r"(?i)^\S+\.(?:md|markdown|txt)$|^\.{0,2}/\S*$|^[\w.-]+/\S+$").is_match(words);
         if !on_disk.is_file() && !looks_like_a_path {
-            let is_a_title = !words.contains('\n') && !words.starts_with('#') && words.len() <= 160;
-            let file = if is_a_title {
-                format!("# {words}\n")
-            } else {
-                format!("{}\n", words.replace("\r\n", "\n"))
-            };
-            return Ok(Self { origin: None, file, folder: None });
+            return Ok(Self::of_words(words));
         }
         let (name, mut bytes) = (path.display().to_string(), Vec::new());
         let read = std::fs::File::open(&on_disk)
@@ -290,6 +287,13 @@ impl GivenBrief {
         }
         let real = on_disk.canonicalize().ok().filter(|real| real.ends_with(BRIEF));
         Self::decode(name, &bytes, real.and_then(|real| Some(real.parent()?.to_owned())))
+    }
+
+    fn of_words(words: &str) -> Self {
+        let is_a_title = !words.contains('\n') && !words.starts_with('#') && words.len() <= 160;
+        let file =
+            if is_a_title { format!("# {words}\n") } else { format!("{}\n", words.replace("\r\n", "\n")) };
+        Self { origin: None, file, folder: None }
     }
 
     fn decode(name: String, bytes: &[u8], folder: Option<PathBuf>) -> Result<Self> {

@@ -111,7 +111,7 @@ pub(super) async fn open_or_make(given: Option<&Path>, session: &Session<'_>) ->
         && let Some(lab) = Lab::find(&dir, session.env)?
         && (given.is_none() || dir.canonicalize().is_ok_and(|dir| dir == lab.repo.root()))
     {
-        return Ok(session.for_this_request(lab));
+        return session.within_reach(lab);
     }
     refuse_shared_repository(&dir, session.env)?;
     let (lab, _) = make(given_or_here, None, session).await?;

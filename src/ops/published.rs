@@ -9,6 +9,7 @@ use super::request::Command;
 use super::session::Session;
 use super::wake_report::{WakeBatch, WakeReport};
 use super::wakes::{MAX_WAKES, wake_while};
+use crate::cause::Cause;
 use crate::error::Error;
 use crate::lab::brief;
 use crate::lab::changes::Changes;
@@ -156,7 +157,9 @@ impl Command for StartRefresh {
         if !is_being_revised(&lab.snapshot()?, &slug) {
             published_problem(&lab.snapshot()?, &slug)?;
             if let Some(error) = check_and_open(&lab, &slug, false, session).await?.error {
-                bail!(error.into_usage());
+                // A later wake can get past these. Any other fault would keep every later comment waiting.
+                let passes = [Cause::Interrupted, Cause::Remote, Cause::Race].contains(&error.cause);
+                bail!(if passes { error } else { error.into_usage() });
             }
         }
         Ok(is_being_revised(&lab.snapshot()?, &slug))
@@ -287,10 +290,8 @@ impl Command for Refresh {
             all.reports.push(update_of(&lab, slug, &batch.wakes)?);
             // One report that cannot be checked says nothing of the others. A provider that is down does.
             let is_own_fault = batch.last.as_ref().is_some_and(|last| last.phase == WATCH.name);
-            let stops = batch
-                .error
-                .as_ref()
-                .is_some_and(|error| !is_own_fault || error.cause == crate::cause::Cause::Interrupted);
+            let stops =
+                batch.error.as_ref().is_some_and(|error| !is_own_fault || error.cause == Cause::Interrupted);
             all.batch.append(batch);
             if stops {
                 break;

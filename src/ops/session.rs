@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use anyhow::bail;
 
 use super::wake_report::WakeReport;
 use crate::env::Env;
+use crate::error::Error;
 use crate::wake::{Interrupt, Lab};
 
 /// The caller's side of a command that takes a while.
@@ -52,7 +54,17 @@ impl Session<'_> {
     }
 
     pub(crate) fn lab(&self) -> Result<Lab> {
-        Ok(self.for_this_request(Lab::open(self.dir, self.env)?))
+        self.within_reach(Lab::open(self.dir, self.env)?)
+    }
+
+    /// A lab is found from any folder inside it, so its top may be above what the front end may read.
+    pub(super) fn within_reach(&self, lab: Lab) -> Result<Lab> {
+        if !self.frontend.may_read(&lab.repo.root().canonicalize()?) {
+            let what =
+                format!("the lab in {} is outside the folder that may be read", lab.repo.root().display());
+            bail!(Error::usage(what, "start the server at the top of the lab"));
+        }
+        Ok(self.for_this_request(lab))
     }
 
     pub(crate) async fn fetched_lab(&self, is_offline: bool) -> Result<Lab> {

@@ -44,7 +44,7 @@ impl Sources {
 
     pub fn add(&mut self, given: &str) -> Result<()> {
         let path = Path::new(given);
-        if given.starts_with("http://") || given.starts_with("https://") {
+        if crate::text::is_web_link(given) {
             let url = url::Url::parse(given).map_err(|error| unusable(path, error))?;
             if !url.username().is_empty() || url.password().is_some() {
                 bail!(unusable(path, "its credentials would be committed"));

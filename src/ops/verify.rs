@@ -182,7 +182,7 @@ impl Verify {
             verified.files.push(VerifiedFile { file: name.clone(), receipt });
         }
         let spend = meter.spend();
-        verified.cost_usd = verified.cost_usd + spend.cost_usd;
+        verified.cost_usd += spend.cost_usd;
         verified.models.extend(spend.models);
         Ok(())
     }

@@ -133,5 +133,7 @@ async fn note_idle_wake(
         return Ok(true);
     }
     let branch = has_unpushed.then_some(BranchMove::stay_at(head));
-    control_ref.compare_and_swap(version, version.control.clone(), branch).await
+    let mut control = version.control.clone();
+    control.inbox.follow(&snapshot.config);
+    control_ref.compare_and_swap(version, control, branch).await
 }

@@ -19,6 +19,9 @@ use crate::lab::inbox::{Inbox, REQUEST_PREFIX};
 use crate::lab::notice::DeliveryLease;
 use crate::notify::Issues;
 
+/// Two days of hourly wakes.
+const MAX_REFUSALS: u32 = 48;
+
 /// One process of a checkout has it at a time.
 pub struct OpenInbox<'l> {
     lab: &'l Lab,
@@ -132,14 +135,22 @@ impl<'l> OpenInbox<'l> {
             is_ours.then(|| (inbox.unsent.clone(), inbox.unsent_since.unwrap_or(now)))
         };
         let Some((answers, since)) = self.control_ref().update(lease).await? else { return Ok(()) };
-        let (mut sent, mut failure) = (Vec::new(), None);
+        let (mut sent, mut refused, mut failure) = (Vec::new(), Vec::new(), None);
         match self.issues.comments_since(since).await {
             Ok(recent) => {
                 // One issue that is locked must not hold up the answers on the others.
                 for answer in &answers {
                     match self.issues.post(answer, &recent).await {
                         Ok(()) => sent.push(&answer.id),
-                        Err(why) => failure = Some(why),
+                        Err(why) if answer.refusals >= MAX_REFUSALS => {
+                            tracing::warn!("the answer on issue {} is given up: {why}", answer.issue);
+                            sent.push(&answer.id);
+                        }
+                        Err(why) => {
+                            refused.push(&answer.id);
+                            failure =
+                                Some(format!("the answer on issue {} was not posted: {why}", answer.issue));
+                        }
                     }
                 }
             }
@@ -148,6 +159,11 @@ impl<'l> OpenInbox<'l> {
         chaos::point("answers-sent");
         self.update(|inbox| {
             inbox.unsent.retain(|answer| !sent.contains(&&answer.id));
+            inbox
+                .unsent
+                .iter_mut()
+                .filter(|answer| refused.contains(&&answer.id))
+                .for_each(|answer| answer.refusals += 1);
             inbox.unsent_since.take_if(|_| inbox.unsent.is_empty());
             DeliveryLease::end(&mut inbox.courier, &self.checkout);
         })

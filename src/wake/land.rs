@@ -273,6 +273,7 @@ impl<'a> PendingCommit<'a> {
         control.release(&record.wake);
         control.landed = Some(record.wake.clone());
         control.spent = tally.spent();
+        control.inbox.follow(&self.base.config);
         // The scout's commit names the problem that it has found, but the lease was the scout's own.
         let leased_problem = if self.phase == SCOUT { None } else { record.problem.as_deref() };
         control.deferred.remove(control::subject(leased_problem));

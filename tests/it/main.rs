@@ -12,6 +12,7 @@ mod documents;
 mod doubts;
 mod evidence;
 mod existing_labs;
+mod first_release;
 mod follow_ups;
 mod gitea;
 mod huge_files;

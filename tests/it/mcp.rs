@@ -118,6 +118,12 @@ fn the_tools_say_what_they_cost_and_work_on_the_lab() {
     client.gives("log", json!({ "problem": "p", "count": 1 }), &["[answer]"]);
     client.gives("status", json!({}), &["pumps-cost"]);
 
+    let mut below = lab.clone();
+    below.dir = lab.dir.join("problems");
+    let mut confined = Client::start(&below);
+    has(&confined.call("log", json!({})).1, &["outside the folder"]);
+    confined.end();
+
     lab.commit(&[("unstuck.toml", "budget.total_usd = 0.001")]);
     let calls = model.asked().len();
     has(&client.call("research", json!({ "text": "And valves?" })).1, &["paused"]);

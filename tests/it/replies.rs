@@ -67,6 +67,23 @@ fn a_lab_from_the_last_release_obeys_no_comment_even_after_an_upgrade() {
     lab.run(&["run"]).ok();
     assert_eq!((requests(&lab).as_str(), github.state().answers().len()), ("", 0));
     lacks(github.state().issues[0]["body"].as_str().unwrap(), &["reply"]);
+
+    // Nor one that was written while replies were turned off again.
+    let wake_with = |config, date: &str| {
+        lab.commit(&[("unstuck.toml", config)]);
+        lab.at(&format!("{date}T00:00")).run(&["run"]).ok();
+    };
+    wake_with("scout = false\nreplies = false", "2030-01-02");
+    wake_with(CONFIG, "2030-01-03");
+    let late = serde_json::json!("2030-01-04T00:00:00Z");
+    {
+        let mut state = github.state();
+        let comment = state.comment(1, "owner", "/drop");
+        (comment["created_at"], comment["updated_at"]) = (late.clone(), late);
+    }
+    wake_with("scout = false", "2030-01-05");
+    wake_with(CONFIG, "2030-01-06");
+    assert_eq!(requests(&lab), "");
 }
 
 #[test]

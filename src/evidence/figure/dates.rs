@@ -1,6 +1,8 @@
 //! Telling years, decades and days from other numbers.
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::types::{Figure, Hedge, Unit, after, before};
 use crate::text::re;
@@ -28,12 +30,12 @@ pub fn any_month() -> String {
 
 /// From 1.
 pub fn month_number(name: &str) -> Option<u8> {
-    let name = name.to_lowercase();
-    MONTHS
-        .iter()
-        .zip(1..)
-        .find(|(names, _)| names.split('|').any(|known| known == name))
-        .map(|(_, number)| number)
+    static NUMBERS: LazyLock<HashMap<&str, u8>> = LazyLock::new(|| {
+        // Backwards, so that a name which two months share means the earlier.
+        let months = MONTHS.iter().zip(1..13).rev();
+        months.flat_map(|(names, number)| names.split('|').map(move |name| (name, number))).collect()
+    });
+    NUMBERS.get(name.to_lowercase().as_str()).copied()
 }
 
 pub fn month_name(number: u8) -> Option<&'static str> {

@@ -1,5 +1,8 @@
 //! How a document writes its numbers: in which language, and with which decimal mark.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use crate::text::re;
 
 /// The start of a document is enough to tell.
@@ -68,10 +71,12 @@ impl NumberStyle {
 
 /// `None` for a text with no common word of any listed language.
 fn language_of(sample: &str) -> Option<Language> {
+    static COMMON: LazyLock<[HashSet<&str>; COMMON_WORDS.len()]> =
+        LazyLock::new(|| COMMON_WORDS.map(|(_, words)| words.split(' ').collect()));
     let mut counts = [0_usize; COMMON_WORDS.len()];
     for word in crate::text::words(sample).take(2_000) {
-        for (count, (_, common)) in counts.iter_mut().zip(COMMON_WORDS) {
-            *count += usize::from(common.split(' ').any(|known| known == word));
+        for (count, common) in counts.iter_mut().zip(&*COMMON) {
+            *count += usize::from(common.contains(&*word));
         }
     }
     let best = counts.into_iter().zip(COMMON_WORDS).max_by_key(|(count, _)| *count);

@@ -30,9 +30,12 @@ impl OwnerSignals {
         for problem in slugs.iter().take(OPENED).filter_map(|slug| Problem::load(files, slug).ok()) {
             let (title, remarks) = (&problem.brief.title, brief::remarks(&problem.brief.text));
             if problem.state.status == Status::Dropped {
-                let why = remarks
-                    .last()
-                    .map_or("They gave no reason.".into(), |last| format!("Their last remark: {last}"));
+                let why = remarks.iter().rev().find_map(|remark| remark.strip_prefix("Drop: "));
+                let last = || remarks.last().map(|last| format!("none, and their last remark was: {last}"));
+                let why = format!(
+                    "Their reason: {}",
+                    why.map(str::to_owned).or_else(last).unwrap_or("none".into())
+                );
                 disliked.push(format!("Dropped “{title}”. {why}"));
             }
             let own = winces.iter().filter(|(slug, _)| *slug == problem.slug);

@@ -16,8 +16,9 @@ use crate::ops::request::{Actor, Applied, Command, Request, apply};
 use crate::ops::session::Session;
 use crate::text::{self, re};
 
-const VERBS: &str = "/say, /unblock, /accept, /ask, /revise, /refresh, /pause, /resume, /stop and /drop, and for an audit \
-    /fine, /wince, /check, /no-check and /reopen";
+const VERBS: [&str; 10] =
+    ["say", "unblock", "accept", "ask", "revise", "refresh", "pause", "resume", "stop", "drop"];
+const AUDIT_VERBS: &str = "/fine, /wince, /check, /no-check and /reopen";
 
 /// What became of one command.
 #[derive(Default)]
@@ -55,7 +56,7 @@ impl Sender<'_> {
             Ok(Applied::Now(output)) => Ok(tell(output)),
             Ok(Applied::Earlier { commit }) => Ok(Done::saying(format!("This was done in {commit:.7}."))),
             Err(Error { kind: ErrorKind::Usage, message, hint, .. }) => {
-                Ok(Done::saying(format!("Nothing was done: {message}; {}.", as_reply(&hint))))
+                Ok(Done::saying(format!("Nothing was done: {message}; {}", as_reply(&hint))))
             }
             Err(error) => bail!(error),
         }
@@ -65,17 +66,22 @@ impl Sender<'_> {
         // The title comes first, so that nothing in the text is taken for front matter or for a path.
         let file =
             format!("# {}\n\n{}", text::one_line(&issue.title), issue.body.as_deref().unwrap_or_default());
-        let text = BriefText::Bytes { name: "the issue".into(), bytes: file.into_bytes() };
+        let text = BriefText::Text(file);
         let add = Add {
             brief: BriefInput { text, slug: None, sources: Vec::new() },
             mode: Some(DEFAULT_MODE.into()),
         };
-        self.request(add, id, |added| Done {
-            text: format!("This is now the problem {}. Its finding will be posted here.", added.slug),
-            awaited: Some(Awaited { issue: self.issue, slug: added.slug, question: None }),
-            replies: Some(reply::FOR_WORK.into()),
-        })
-        .await
+        let mut done = self
+            .request(add, id, |added| Done {
+                text: format!("This is now the problem {}. Its finding will be posted here.", added.slug),
+                awaited: Some(Awaited { issue: self.issue, slug: added.slug, question: None }),
+                replies: Some(reply::FOR_WORK.into()),
+            })
+            .await?;
+        if done.awaited.is_none() {
+            done.text += " An edit is not read, so open a new issue to try again.";
+        }
+        Ok(done)
     }
 
     /// `problem` is that of the issue. On an issue that has none, the command's first word names one.
@@ -88,20 +94,21 @@ impl Sender<'_> {
             Some(slug) => (slug, command.words.as_str()),
             None => command.words.split_once(' ').unwrap_or((&command.words, "")),
         };
-        let (problem, text) = (slug.to_owned(), words.to_owned());
-        let change =
-            |transition| ChangeStatus { problem: slug.to_owned(), transition, reason: words.to_owned() };
-        match verb {
-            _ if !VERBS.split([' ', ',']).any(|known| known == format!("/{verb}")) => {
-                Ok(Done::saying(format!("/{verb} was not understood. The commands are {VERBS}.")))
-            }
-            _ if slug.is_empty() => Ok(Done::saying(format!(
+        if !VERBS.contains(&verb) {
+            let known = format!("The commands are /{}, and for an audit {AUDIT_VERBS}.", VERBS.join(", /"));
+            return Ok(Done::saying(format!("/{verb} was not understood. {known}")));
+        } else if slug.is_empty() {
+            return Ok(Done::saying(format!(
                 "This issue is about no one problem. Name one, as in /{verb} its-slug."
-            ))),
-            "say" => {
-                self.request(Say { problem, text }, id, |update| told("The remark is in the brief. ", update))
-                    .await
-            }
+            )));
+        }
+        let (problem, text) = (slug.to_owned(), words.to_owned());
+        if let Some(transition) = Transition::named(verb) {
+            return self
+                .request(ChangeStatus { problem, transition, reason: text }, id, |update| told("", update))
+                .await;
+        }
+        match verb {
             "accept" => {
                 let found = re!(r"(?i)^claim (\d{1,6})\b[:,]? ?(.*)").captures(words);
                 let claim = found.as_ref().and_then(|found| found[1].parse().ok());
@@ -133,10 +140,11 @@ impl Sender<'_> {
                 };
                 self.request(StartRefresh { problem }, id, started).await
             }
-            _ => match Transition::named(verb) {
-                Some(transition) => self.request(change(transition), id, |update| told("", update)).await,
-                None => Ok(Done::saying(format!("/{verb} was not understood."))),
-            },
+            _ => {
+                // Only one paragraph is taken, so the answer shows which words were.
+                let what = format!("The remark is in the brief: “{}” ", text::clip(words, 600));
+                self.request(Say { problem, text }, id, |update| told(&what, update)).await
+            }
         }
     }
 
@@ -170,7 +178,7 @@ fn told(what: &str, update: ProblemUpdate) -> Done {
 
 /// `None` if the command is no answer to an audit. A number after the verb says which artifact it is for.
 fn audit_of(ReplyCommand { verb, words }: &ReplyCommand, problem: Option<&str>) -> Option<Audit> {
-    let found = re!(r"^(?:(\d+)[.:,]?(?: |$))?(.*)").captures(words)?;
+    let found = re!(r"^(?:(\d{1,3})[.:,]?(?: |$))?(.*)").captures(words)?;
     let (item, rest) = (found.get(1).map(|number| number.as_str()).or(problem), found[2].to_owned());
     let answers = match verb.as_str() {
         "fine" => Answers { verdict: Some(Answer::Fine), ..Answers::default() },
@@ -191,5 +199,7 @@ fn audit_of(ReplyCommand { verb, words }: &ReplyCommand, problem: Option<&str>) 
 fn as_reply(hint: &str) -> String {
     let command = re!(r#"`unstuck (say|ask|revise|refresh|unblock|resume|drop)(?: [^\s`"]+)?( [^`]*)?`"#);
     let hint = command.replace_all(hint, "/$1$2").replace("add `--wince", "reply `/wince");
-    hint.replace("--reason", "/accept").replace('"', "")
+    let hint =
+        hint.replace("--reason", "/accept").replace("choose another with `--slug`", "reword the title");
+    hint.replace('"', "") + if hint.ends_with('?') { "" } else { "." }
 }

@@ -9,6 +9,7 @@ use super::obey::{Done, Sender};
 use crate::error::Error;
 use crate::lab::inbox::{Inbox, IssueAnswer, REQUEST_PREFIX};
 use crate::lab::reply;
+use crate::notify::MAX_LISTED;
 use crate::notify::{Comment, LabelledIssue, User};
 use crate::ops::session::Session;
 use crate::wake::{Lab, OpenInbox};
@@ -70,7 +71,11 @@ impl Poll<'_> {
         inbox.update(|inbox| inbox.since = inbox.since.or(Some(since))).await?;
         // The comments are listed first, so that each one's issue is known by the time that it is read.
         let mut comments = inbox.issues.comments_since(since).await.map_err(|why| anyhow!(why))?;
+        let listed = comments.len();
         comments.retain(|comment| comment.id > state.last_comment && comment.created_at >= since);
+        if comments.is_empty() && listed >= MAX_LISTED {
+            bail!("{listed} old comments hide the new ones; turn `replies` off for one wake to pass them");
+        }
         for issue in inbox.issues.labelled().await.map_err(|why| anyhow!(why))? {
             if !state.labelled.contains_key(&issue.number) {
                 self.read_issue(&issue).await?;
@@ -114,7 +119,9 @@ impl Poll<'_> {
     }
 
     async fn read_comment(&mut self, comment: &Comment) -> Result<()> {
-        let (commands, (state, _)) = (reply::commands(comment.text()), self.inbox.read()?);
+        let (mut commands, (state, _)) = (reply::commands(comment.text()), self.inbox.read()?);
+        // Its check is a wake, which would push the commits of the commands before it.
+        commands.sort_by_key(|command| command.verb != "refresh");
         let own_issue = comment.issue().and_then(|issue| Some((issue, state.problem_of(issue)?)));
         let Some((issue, problem)) = own_issue.filter(|_| !commands.is_empty()) else { return Ok(()) };
         let Some(name) = self.writer(comment.user.as_ref()).await? else { return Ok(()) };

@@ -11,7 +11,9 @@ mod world;
 
 use world::World;
 
-/// Every place where the product can be made to die.
+/// The places where `replies` makes the product die. The simulated lab obeys no comments.
+const POINTS_OF_REPLIES: [&str; 2] = ["comment-applied", "answers-sent"];
+/// Every other place where it can be made to die.
 const POINTS: [&str; 12] = [
     "journal-started",
     "claimed",
@@ -90,5 +92,5 @@ fn it_knows_every_fail_point() {
     let found = String::from_utf8(found.stdout).unwrap();
     let found: std::collections::BTreeSet<&str> =
         found.lines().filter_map(|line| line.split('"').nth(1)).collect();
-    assert_eq!(found, POINTS.into());
+    assert_eq!(found, POINTS.into_iter().chain(POINTS_OF_REPLIES).collect());
 }
