@@ -5,7 +5,6 @@ usage: scripts/mcp.sh
 
 import asyncio
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -31,9 +30,10 @@ async def main(binary: str, folder: Path) -> None:
     env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"
     (folder / "data.csv").write_text("Town,Leaks\nHarbour,247.1\n")
     (folder / "notes.md").write_text("Harbour's leaks are 250.3 ([data](data.csv)).\n")
-    subprocess.run(
-        [binary, "init", "lab"], cwd=folder, env=env, check=True, capture_output=True
+    init = await asyncio.create_subprocess_exec(
+        binary, "init", "lab", cwd=folder, env=env
     )
+    assert await init.wait() == 0
 
     async with Client(
         StdioServerParameters(command=binary, args=["mcp"], cwd=folder, env=env)
