@@ -64,9 +64,9 @@ fn every_mode_is_shown_each_claim_opens_its_passage_and_text_stays_text() {
     has(
         &page("index.html"),
         &[
-            "a b#c is blocked",
-            "broken is blocked",
-            "pumps is published",
+            "pixel” is blocked",
+            "“Broken” is blocked",
+            "“What do pumps cost?” is published",
             "1 of 1 milestones",
             "PASS and FAIL over time",
             "Spend over time",
@@ -122,7 +122,7 @@ fn an_empty_lab_and_a_broken_problem_give_a_sensible_site_status_and_audit() {
     let lab = Lab::new(&Model::start());
     for (files, said) in [
         (&[][..], "No problems yet"),
-        (&[("problems/x/problem.md", "\0"), ("problems/x/spec.md", "?")], "x is blocked"),
+        (&[("problems/x/problem.md", "\0"), ("problems/x/spec.md", "?")], " is blocked: "),
     ] {
         files.iter().for_each(|file| lab.commit(&[*file]));
         lab.run(&["site", "--out", "../site"]).ok();

@@ -17,8 +17,9 @@ use crate::support::http::{Response, Server};
 use crate::support::{KEY, KILLED, Lab, Model};
 
 const JOURNALS: &str = ".git/unstuck/journal";
-/// Waits in the `nth` push until the simulation has let somebody else act.
-const PRE_PUSH: &str = r#"[ -e .git/nth ] || exit 0
+/// Waits in the `nth` push until the simulation has let somebody else act. The test push is not counted: it runs beside
+/// the lease's, so no seed could decide which of the two comes first.
+const PRE_PUSH: &str = r#"[ -e .git/nth ] && grep -q refs/unstuck/control || exit 0
 n=$(cat .git/nth); echo $((n - 1)) >.git/nth
 [ "$n" = 1 ] || exit 0
 touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.01; done"#;
