@@ -45,6 +45,11 @@ pub async fn caught_up_tip(lab: &Lab, upstream: &Upstream, local: Oid) -> Result
     let Some(remote) = lab.repo.remote_tip(upstream).filter(|remote| *remote != local) else {
         return Ok(local);
     };
+    // A walk that leaves out one side's commits can stop too early if their dates are out of order. It would then take
+    // a commit that the remote has for an unpushed one.
+    if lab.repo.contains(remote, local) {
+        return Ok(remote);
+    }
     check_not_rewritten(lab, upstream)?;
     if lab.repo.contains(local, remote) { Ok(local) } else { replay(lab, upstream, local, remote).await }
 }

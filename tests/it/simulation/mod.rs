@@ -68,7 +68,7 @@ fn a_year() {
 
 #[test]
 fn a_seed_replays() {
-    let [first, second] = [(); 2].map(|()| simulate(1, 12, None).unwrap().report());
+    let [first, second] = [(); 2].map(|()| simulate(7, 12, None).unwrap().report());
     assert_eq!(first, second);
 }
 
