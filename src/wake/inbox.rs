@@ -60,11 +60,15 @@ impl<'l> OpenInbox<'l> {
         ControlRef::new(self.lab, self.upstream.as_ref())
     }
 
-    /// With the issues of the notices that are open. A lab that has never read a comment starts at its last wake.
+    /// The inbox with the issues of the open notices, and the time from which comments are to be read. A lab that has
+    /// never read a comment starts at its last wake.
     pub fn read(&self) -> Result<(Inbox, OffsetDateTime)> {
         let mut control = self.control_ref().read()?.control;
         control.inbox.note_notices(&control.outbox.entries);
-        let since = control.inbox.since.unwrap_or(self.lab.snapshot()?.last_wake(&control));
+        let since = match control.inbox.since {
+            Some(since) => since,
+            None => self.lab.snapshot()?.last_wake(&control),
+        };
         Ok((control.inbox, since))
     }
 
@@ -135,16 +139,16 @@ impl<'l> OpenInbox<'l> {
             is_ours.then(|| (inbox.unsent.clone(), inbox.unsent_since.unwrap_or(now)))
         };
         let Some((answers, since)) = self.control_ref().update(lease).await? else { return Ok(()) };
-        let (mut sent, mut refused, mut failure) = (Vec::new(), Vec::new(), None);
+        let (mut settled, mut refused, mut failure) = (Vec::new(), Vec::new(), None);
         match self.issues.comments_since(since).await {
             Ok(recent) => {
                 // One issue that is locked must not hold up the answers on the others.
                 for answer in &answers {
                     match self.issues.post(answer, &recent).await {
-                        Ok(()) => sent.push(&answer.id),
+                        Ok(()) => settled.push(&answer.id),
                         Err(why) if answer.refusals >= MAX_REFUSALS => {
                             tracing::warn!("the answer on issue {} is given up: {why}", answer.issue);
-                            sent.push(&answer.id);
+                            settled.push(&answer.id);
                         }
                         Err(why) => {
                             refused.push(&answer.id);
@@ -158,7 +162,7 @@ impl<'l> OpenInbox<'l> {
         }
         chaos::point("answers-sent");
         self.update(|inbox| {
-            inbox.unsent.retain(|answer| !sent.contains(&&answer.id));
+            inbox.unsent.retain(|answer| !settled.contains(&&answer.id));
             inbox
                 .unsent
                 .iter_mut()

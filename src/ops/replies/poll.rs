@@ -119,11 +119,15 @@ impl Poll<'_> {
     }
 
     async fn read_comment(&mut self, comment: &Comment) -> Result<()> {
-        let (mut commands, (state, _)) = (reply::commands(comment.text()), self.inbox.read()?);
-        // Its check is a wake, which would push the commits of the commands before it.
+        let mut commands = reply::commands(comment.text());
+        if commands.is_empty() {
+            return Ok(());
+        }
+        // `/refresh` goes first, since it runs a wake, and that would push the commits of any command before it.
         commands.sort_by_key(|command| command.verb != "refresh");
+        let (state, _) = self.inbox.read()?;
         let own_issue = comment.issue().and_then(|issue| Some((issue, state.problem_of(issue)?)));
-        let Some((issue, problem)) = own_issue.filter(|_| !commands.is_empty()) else { return Ok(()) };
+        let Some((issue, problem)) = own_issue else { return Ok(()) };
         let Some(name) = self.writer(comment.user.as_ref()).await? else { return Ok(()) };
         let sender = Sender { session: self.session, name, issue };
         let obey = async || {
