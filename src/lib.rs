@@ -4,6 +4,7 @@
 //! modules. The Rust API is not a promise: it may change in any release.
 
 mod agent;
+mod cache;
 mod candidate;
 pub mod cause;
 mod chaos;

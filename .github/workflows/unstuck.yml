@@ -69,6 +69,44 @@ jobs:
           path: ~/.unstuck
           key: ${{ steps.restore.outputs.cache-primary-key }}
 
+      - id: sandbox
+        name: Allow the sandbox its namespaces
+        # Ubuntu refuses them by default. A runner of your own is left as it is.
+        run: &allow-namespaces |
+          if [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then
+            sudo -n sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0 || true
+          fi
+          if grep -qsiE '^[^#]*\bsetup *=' unstuck.toml; then echo setup=true >>"$GITHUB_OUTPUT"; fi
+
+      - id: setup
+        name: Restore what `setup` installed
+        if: steps.sandbox.outputs.setup != ''
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with: &setup-cache
+          path: ~/.cache/unstuck/setup
+          key: setup-${{ runner.os }}-${{ hashFiles('unstuck.toml', '**/*requirements*.txt', '**/pyproject.toml', '**/package*.json', '**/Cargo.toml', '**/go.sum', '**/*.lock', '**/setup*.sh') }}
+
+      - name: Obey the replies on issues
+        # Before the jobs are listed, since a reply may start work. The wake reports what is wrong with the lab.
+        env: &wake-env
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          HF_TOKEN: ${{ secrets.HF_TOKEN }}
+          BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
+          TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
+          OPENALEX_API_KEY: ${{ secrets.OPENALEX_API_KEY }}
+          UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
+          UNSTUCK_HEARTBEAT_URL: ${{ secrets.UNSTUCK_HEARTBEAT_URL }}
+          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
+          GITHUB_TOKEN: ${{ github.token }}
+          GIT_CONFIG_COUNT: "1"
+          GIT_CONFIG_KEY_0: credential.helper
+          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+        run: ~/.unstuck/bin/unstuck run --replies-only || true
+
       - id: next
         name: List the jobs
         env:
@@ -98,53 +136,18 @@ jobs:
           key: journal-${{ steps.next.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: journal-${{ steps.next.outputs.key }}-
 
-      - id: sandbox
-        name: Allow the sandbox its namespaces
-        # Also when idle, since a reply on an issue may start work.
-        if: steps.next.outputs.key != ''
-        # Ubuntu refuses them by default. A runner of your own is left as it is.
-        run: &allow-namespaces |
-          if [ "$RUNNER_ENVIRONMENT" = github-hosted ]; then
-            sudo -n sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0 || true
-          fi
-          if grep -qsiE '^[^#]*\bsetup *=' unstuck.toml; then echo setup=true >>"$GITHUB_OUTPUT"; fi
-
-      - id: setup
-        name: Restore what `setup` installed
-        if: steps.sandbox.outputs.setup != ''
-        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
-        with: &setup-cache
-          path: ~/.cache/unstuck/setup
-          key: setup-${{ runner.os }}-${{ hashFiles('unstuck.toml', '**/*requirements*.txt', '**/pyproject.toml', '**/package*.json', '**/Cargo.toml', '**/go.sum', '**/*.lock', '**/setup*.sh') }}
-
       - name: Wake
         if: steps.next.outputs.key != ''
         # Less than the job's, so that the journal is still saved.
         timeout-minutes: 58
-        env: &wake-env
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
-          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
-          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
-          HF_TOKEN: ${{ secrets.HF_TOKEN }}
-          BRAVE_API_KEY: ${{ secrets.BRAVE_API_KEY }}
-          TAVILY_API_KEY: ${{ secrets.TAVILY_API_KEY }}
-          OPENALEX_API_KEY: ${{ secrets.OPENALEX_API_KEY }}
-          UNSTUCK_WEBHOOK_URL: ${{ secrets.UNSTUCK_WEBHOOK_URL }}
-          UNSTUCK_HEARTBEAT_URL: ${{ secrets.UNSTUCK_HEARTBEAT_URL }}
-          UNSTUCK_MODEL: ${{ vars.UNSTUCK_MODEL }}
-          GITHUB_TOKEN: ${{ github.token }}
-          GIT_CONFIG_COUNT: "1"
-          GIT_CONFIG_KEY_0: credential.helper
-          GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
+        env: *wake-env
         # `exec`, so that the signal of a cancelled job reaches it.
         run: |
           mkdir -p .git/unstuck/journal
           exec ~/.unstuck/bin/unstuck run
 
       - name: Save what `setup` installed
-        if: steps.sandbox.outputs.setup != '' && steps.setup.outputs.cache-hit != 'true'
+        if: steps.next.outputs.key != '' && steps.sandbox.outputs.setup != '' && steps.setup.outputs.cache-hit != 'true'
         uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: ~/.cache/unstuck/setup

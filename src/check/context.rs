@@ -1,5 +1,6 @@
 //! What a document is checked against.
 
+use super::indexed::IndexedSources;
 use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::Access;
 use crate::lab::config::Config;
@@ -18,6 +19,7 @@ pub struct CheckContext<'a> {
     pub barred: CitationRule<'a>,
     pub sandbox: &'a Sandbox,
     pub web: &'a Web,
+    pub indexed: &'a IndexedSources,
     pub config: &'a Config,
     /// The figures of work that has passed.
     pub passed: &'a [VerifiedFigure],

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-
 use unicode_normalization::UnicodeNormalization;
 
+use super::indexed::Unread;
 use super::links::resolve;
 use super::{CheckContext, scripts};
-use crate::document::{self, Document};
+use crate::document;
 use crate::evidence::receipt::{Access, SourceCheck};
 use crate::evidence::report::{Claims, UNLINKED, UNLISTED};
 use crate::evidence::{Cited, Source};
@@ -17,8 +17,6 @@ use crate::lab::problem;
 use crate::text::{self, re};
 use crate::web::FetchError;
 
-/// Raise this when a reader gives other text for the same bytes, so that no source seems to have changed.
-const READER_VERSION: u32 = 2;
 /// How many of a script's data files a receipt has the hash of.
 const MAX_HASHED_DATA: usize = 50;
 /// What a browser or GitHub shows for a folder.
@@ -37,21 +35,6 @@ pub fn absent(link: &str, status: Access, why: impl AsRef<str>) -> Cited {
     Cited { check: SourceCheck { why, ..SourceCheck::new(link, status) }, source: None }
 }
 
-fn present(link: &str, bytes: &[u8], document: Document) -> Cited {
-    let status = if document.partial.is_some() { Access::Partial } else { Access::Read };
-    let check = SourceCheck {
-        sha256: Some(text::sha256(bytes)),
-        text_sha256: Some(text::sha256_of_parts(document.texts())),
-        reader: Some(READER_VERSION),
-        why: document.partial.clone(),
-        title: Some(document.title.clone()).filter(|title| !title.is_empty()),
-        author: document.author.clone(),
-        date: document.date.clone(),
-        ..SourceCheck::new(link, status)
-    };
-    Cited { check, source: Some(Rc::new(Source::new(document))) }
-}
-
 /// `link` has no fragment.
 pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSource {
     let without = |status, why| LoadedSource::Ready(absent(link, status, why).into(), None);
@@ -65,6 +48,7 @@ pub async fn source(link: &str, check_context: &CheckContext<'_>) -> LoadedSourc
         without(Access::Unreadable, "only http, https and relative links are followed")
     } else {
         file(link, check_context)
+            .await
             .unwrap_or_else(|(status, why)| LoadedSource::Ready(absent(link, status, why).into(), None))
     }
 }
@@ -73,7 +57,8 @@ async fn page(url: &str, check_context: &CheckContext<'_>) -> LoadedSource {
     let (cited, was_reached) = match check_context.web.fetch_or_copy(url, &check_context.config.search).await
     {
         Ok((page, is_copy)) => {
-            let mut cited = present(url, &page.bytes, page.document.clone());
+            let indexed = check_context.indexed.get(url, || Ok((&page.bytes, page.document.clone()))).await;
+            let mut cited = indexed.unwrap_or_else(|(status, why)| absent(url, status, why));
             cited.check.via = is_copy.then(|| page.url.to_string());
             (cited, Some(true))
         }
@@ -85,7 +70,7 @@ async fn page(url: &str, check_context: &CheckContext<'_>) -> LoadedSource {
     LoadedSource::Ready(cited.into(), was_reached)
 }
 
-fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, (Access, String)> {
+async fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, Unread> {
     let unreadable = |why: &str| (Access::Unreadable, why.to_owned());
     let path =
         resolve(check_context.folder, link).filter(|path| !path.split('/').any(|step| step.starts_with('.')));
@@ -97,23 +82,28 @@ fn file(link: &str, check_context: &CheckContext<'_>) -> Result<LoadedSource, (A
     if let Some((status, why)) = (check_context.barred)(&path) {
         return Err((status, why.to_owned()));
     }
-    let Some(bytes) = check_context.files.bytes(&path).map_err(|error| unreadable(&error.to_string()))?
-    else {
-        return Err(if check_context.files.exists(&path) {
-            unreadable("it is a folder")
-        } else if link.starts_with('/') {
-            unreadable("it is no file of this repository, and may be a page of a site")
-        } else {
-            (Access::Dead, "no such file".to_owned())
-        });
+    let bytes = || match check_context.files.bytes(&path).map_err(|error| unreadable(&error.to_string()))? {
+        Some(bytes) => Ok(bytes),
+        None if check_context.files.exists(&path) => Err(unreadable("it is a folder")),
+        None => Err((Access::Dead, "no such file".to_owned())),
     };
-    if scripts::is_rerun(&path, check_context) {
+    if link.starts_with('/') && !check_context.files.exists(&path) {
+        return Err(unreadable("it is no file of this repository, and may be a page of a site"));
+    } else if scripts::is_rerun(&path, check_context) {
+        bytes()?;
         return Ok(LoadedSource::Script(path));
-    } else if scripts::is_written(&path, check_context.files) {
-        return Err(unreadable("the writer made this file, so it proves nothing; cite a script or a source"));
     }
-    let document = document::read(&path, None, &bytes).map_err(|why| unreadable(&why))?;
-    Ok(LoadedSource::Ready(present(link, &bytes, document).into(), None))
+    let read = || {
+        let bytes = bytes()?;
+        if scripts::is_written(&path, check_context.files) {
+            return Err(unreadable(
+                "the writer made this file, so it proves nothing; cite a script or a source",
+            ));
+        }
+        let document = document::read(&path, None, &bytes).map_err(|why| unreadable(&why))?;
+        Ok((bytes, document))
+    };
+    Ok(LoadedSource::Ready(check_context.indexed.get(&path, read).await?.into(), None))
 }
 
 /// What the script at `path` prints when it is run again.

@@ -3,6 +3,7 @@
 pub mod bundle;
 mod context;
 mod fact_checker;
+mod indexed;
 mod links;
 mod load;
 pub mod pictures;
@@ -11,5 +12,6 @@ mod verify;
 
 pub use context::CheckContext;
 pub use fact_checker::{Rulings, needs_ruling, rule};
+pub use indexed::IndexedSources;
 pub use links::resolve;
 pub use verify::{Verification, read_sources, verify};

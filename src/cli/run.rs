@@ -24,6 +24,9 @@ pub struct Args {
     /// Keep waking at this interval, such as 1h or 15m, until interrupted
     #[arg(long, value_name = "INTERVAL", value_parser = interval)]
     every: Option<Duration>,
+    /// Obey the replies on issues, and run no phase
+    #[arg(long, conflicts_with_all = ["problem", "phases", "every", "no_push"])]
+    replies_only: bool,
     /// Commit without pushing
     #[arg(long)]
     no_push: bool,
@@ -59,7 +62,7 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
 async fn run_once(args: &Args, terminal: &Terminal) -> Result<()> {
     let run = Run {
         problem: args.problem.clone(),
-        max_wakes: args.phases.get(),
+        max_wakes: if args.replies_only { 0 } else { args.phases.get() },
         no_push: args.no_push,
         is_repeating: args.every.is_some(),
     };

@@ -33,13 +33,13 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     read: Vec<String>,
     /// How many solutions compete
-    #[arg(long, value_name = "N", default_value = "4", value_parser = value_parser!(u32).range(1..=i64::from(MAX_WORKERS)))]
+    #[arg(long, value_name = "N", default_value_t = Job::default().workers as u32, value_parser = value_parser!(u32).range(1..=i64::from(MAX_WORKERS)))]
     workers: u32,
     /// How many analysts read the directory first
-    #[arg(long, value_name = "N", default_value = "2", value_parser = value_parser!(u32).range(0..=i64::from(MAX_ANALYSTS)))]
+    #[arg(long, value_name = "N", default_value_t = Job::default().analysts as u32, value_parser = value_parser!(u32).range(0..=i64::from(MAX_ANALYSTS)))]
     intel: u32,
     /// How often to try again if fewer than half are stable
-    #[arg(long, value_name = "N", default_value = "1", value_parser = value_parser!(u32).range(0..=i64::from(MAX_RERUNS)))]
+    #[arg(long, value_name = "N", default_value_t = Job::default().reruns as u32, value_parser = value_parser!(u32).range(0..=i64::from(MAX_RERUNS)))]
     reruns: u32,
     /// Put the workers on the cheap tier
     #[arg(long)]

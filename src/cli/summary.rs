@@ -13,7 +13,8 @@ use crate::text::markdown::escape;
 
 /// Writes the summary if the job asks for one, and fails if the batch did.
 pub async fn finish(batch: WakeBatch, terminal: &Terminal) -> Result<()> {
-    if let Some(path) = terminal.env.get("GITHUB_STEP_SUMMARY") {
+    let has_news = !batch.wakes.is_empty() || batch.error.is_some();
+    if let Some(path) = terminal.env.get("GITHUB_STEP_SUMMARY").filter(|_| has_news) {
         let summary = render(&batch, terminal).await;
         let file = File::options().create(true).append(true).open(path);
         if let Err(error) = file.and_then(|mut file| writeln!(file, "{summary}\n")) {

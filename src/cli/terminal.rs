@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::progress::Progress;
 use super::screen::Screen;
 use crate::env::Env;
-use crate::ops::{self, Actor, Applied, Command, Frontend, Interrupt, Request, WakeReport};
+use crate::ops::{self, Actor, Command, Frontend, Interrupt, WakeReport};
 use crate::text;
 
 pub struct Terminal {
@@ -31,12 +31,7 @@ impl Terminal {
     }
 
     pub async fn call_in<C: Command>(&self, dir: &Path, command: C) -> Result<C::Output> {
-        match ops::apply(dir, &self.env, self, Request { command, actor: Actor::Local, id: None }).await? {
-            Applied::Now(output) => Ok(output),
-            Applied::Earlier { commit } => {
-                bail!("a request without an id was taken for a repeat of {commit}")
-            }
-        }
+        Ok(ops::apply_without_id(dir, &self.env, self, command, Actor::Local).await?)
     }
 }
 

@@ -7,10 +7,8 @@ use anyhow::{Result, bail};
 use super::terminal::Terminal;
 use crate::error::Error;
 use crate::evidence::receipt::Status;
-use crate::ops::verify::VerifiedFile;
-use crate::ops::verify::{Finding, Verified, Verify};
-use crate::text::clip;
-use crate::text::count;
+use crate::ops::verify::{Finding, Verified, VerifiedFile, Verify};
+use crate::text::{clip, count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +31,11 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
         Verify { paths: args.paths, no_model: args.no_model, is_strict: args.strict, runs_setup: args.setup };
     let mut verified = terminal.call(verify).await?;
     let annotates = terminal.env.is_on("GITHUB_ACTIONS");
-    let listed: String = verified.files.iter().map(|file| findings(file, args.strict, annotates)).collect();
+    let mut listed: String =
+        verified.files.iter().map(|file| findings(file, args.strict, annotates)).collect();
+    for error in verified.unreadable.iter().filter(|_| annotates) {
+        listed += &format!("::error::{}\n", annotation_text(&error.message));
+    }
     terminal.screen.result(&format!("{listed}{}", summary(&verified)), &verified);
     let is_ok = verified.is_ok();
     let last = verified.error.take().or_else(|| verified.unreadable.pop());
@@ -77,10 +79,13 @@ fn findings(VerifiedFile { file, receipt }: &VerifiedFile, is_strict: bool, anno
 
 /// The line by which GitHub shows a finding beside the file's line.
 fn annotation(level: &str, file: &str, line: usize, title: &str, message: &str) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let property = |text: &str| annotation_text(text).replace(':', "%3A").replace(',', "%2C");
     let file = property(file.trim_start_matches("./"));
-    format!("::{level} file={file},line={line},title={}::{}\n", property(title), data(message))
+    format!("::{level} file={file},line={line},title={}::{}\n", property(title), annotation_text(message))
+}
+
+fn annotation_text(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
 fn summary(verified: &Verified) -> String {

@@ -51,6 +51,15 @@ impl Document {
     }
 }
 
+impl Block {
+    pub fn prose(&self) -> Option<&Prose> {
+        match self {
+            Self::Heading(prose) | Self::Paragraph(prose) => Some(prose),
+            Self::Table(_) => None,
+        }
+    }
+}
+
 impl Prose {
     /// The place of one byte of the text.
     pub fn location_at(&self, offset: usize) -> Location {

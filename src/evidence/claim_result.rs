@@ -11,6 +11,7 @@ use super::verified::FigureSupport;
 use crate::document::Pin;
 
 /// One link of a report, with what it leads to. Links that differ only in their pin share a source.
+#[derive(Clone)]
 pub struct Cited {
     pub check: SourceCheck,
     pub source: Option<Rc<Source>>,

@@ -1,5 +1,6 @@
 //! The words of a text that carry meaning, and an index that ranks texts against a query by BM25.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
@@ -21,15 +22,15 @@ pub type Terms = BTreeSet<String>;
 /// The stems of the words that carry meaning. Scripts without spaces count character by character.
 pub fn terms(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    tokens(text).into_iter().filter_map(|word| stem(&stemmer, &word)).collect()
+    words(&with_plain_dates(text)).filter_map(|word| stem(&stemmer, &word)).collect()
 }
 
 pub fn term_set(text: &str) -> Terms {
     terms(text).into_iter().collect()
 }
 
-/// Words in lower case, with each date in one spelling: `FY19` is 2019, and `2020-03-01` is 2020, March and 1.
-fn tokens(text: &str) -> Vec<String> {
+/// The text with each date in one spelling: `FY19` is 2019, and `2020-03-01` is 2020, March and 1.
+fn with_plain_dates(text: &str) -> String {
     let dates = re!(
         r"(?-u)\b(?:([0-9]{4})-([0-9]{2})-0?([0-9]{1,2})\b|((?:19|20))([0-9]{2})[-/]([0-9]{2})\b|FY ?(?:20)?([0-9]{2})\b)"
     );
@@ -47,12 +48,15 @@ fn tokens(text: &str) -> Vec<String> {
         }
     });
     // R&D is one name, and not two letters.
-    let text = re!(r"(?-u)\b([A-Z])&([A-Z])\b").replace_all(&text, "$1$2");
-    let words = text.unicode_words().flat_map(|word| word.split(['_', '\'', '’', ':']));
-    // In lower case these two names would be dropped as stop words.
-    words
-        .map(|word| if matches!(word, "WHO" | "IT") { word.to_owned() } else { word.to_lowercase() })
-        .collect()
+    re!(r"(?-u)\b([A-Z])&([A-Z])\b").replace_all(&text, "$1$2").into_owned()
+}
+
+/// The words in lower case, but for two names that would then be dropped as stop words.
+fn words(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    text.unicode_words().flat_map(|word| word.split(['_', '\'', '’', ':'])).map(|word| {
+        let is_lower_case = word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        if is_lower_case || matches!(word, "WHO" | "IT") { word.into() } else { word.to_lowercase().into() }
+    })
 }
 
 fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
@@ -142,14 +146,8 @@ impl Index {
     pub fn add(&mut self, text: &str) {
         let (entry, stemmer) = (self.lengths.len() as u32, Stemmer::create(Algorithm::English));
         let mut length = 0;
-        for word in tokens(text) {
-            let mut id_of = |word: &String| {
-                let next = self.stems.len();
-                Some(*self.stems.entry(stem(&stemmer, word)?).or_insert(next))
-            };
-            // Numbers are not stemmed, and a table may hold millions of different ones.
-            let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-            let id = if is_number { id_of(&word) } else { *self.words.entry(word).or_insert_with_key(id_of) };
+        for word in words(&with_plain_dates(text)) {
+            let id = self.words.get(&*word).copied().unwrap_or_else(|| self.enter_word(&word, &stemmer));
             let Some(id) = id else { continue };
             self.postings.resize_with(self.stems.len(), || Vec::with_capacity(1));
             match self.postings[id].last_mut() {
@@ -160,6 +158,17 @@ impl Index {
         }
         self.lengths.push(length);
         self.words_in_all += length as usize;
+    }
+
+    /// The number of the word's stem. `None` for a stop word.
+    fn enter_word(&mut self, word: &str, stemmer: &Stemmer) -> Option<usize> {
+        let next = self.stems.len();
+        let id = stem(stemmer, word).map(|stem| *self.stems.entry(stem).or_insert(next));
+        // Numbers are not stemmed, and a table may hold millions of different ones.
+        if !word.starts_with(|c: char| c.is_ascii_digit()) {
+            self.words.insert(word.to_owned(), id);
+        }
+        id
     }
 
     /// How many terms an entry has.

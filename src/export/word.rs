@@ -7,8 +7,8 @@ use zip::write::SimpleFileOptions;
 
 use super::word_body::{Body, Relation};
 use crate::site::Targets;
-use crate::text::language::language_of;
 use crate::text::markup::escape;
+use crate::text::phrases::phrases_for;
 
 const HEAD: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";
 const SCHEMAS: &str = "http://schemas.openxmlformats.org";
@@ -47,7 +47,7 @@ pub fn document(markdown: &str, targets: &Targets) -> Result<Vec<u8>> {
         ("_rels/.rels", listed(relation("main", "officeDocument", "word/document.xml"))),
         ("word/document.xml", document),
         ("word/_rels/document.xml.rels", listed(relations)),
-        ("word/styles.xml", STYLES.replace("LANGUAGE", language_of(markdown).code)),
+        ("word/styles.xml", STYLES.replace("LANGUAGE", phrases_for(markdown).code)),
         ("word/numbering.xml", format!("<w:numbering {main}>{}</w:numbering>", numbering(&body.lists))),
     ];
     let mut package = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -9,7 +9,7 @@ use time::OffsetDateTime;
 use time::serde::rfc3339;
 
 use super::config::Config;
-use super::notice::{DeliveryLease, IssueState, OutboxEntry, UnknownFields};
+use super::notice::{DeliveryLease, IssueState, Notice, OutboxEntry, UnknownFields};
 
 /// An issue with this label is a new problem.
 pub const LABEL: &str = "unstuck";
@@ -83,12 +83,16 @@ impl Inbox {
     pub fn note_notices(&mut self, entries: &[OutboxEntry]) {
         for entry in entries {
             if let IssueState::Open(number) = entry.issue {
-                self.notices.insert(number, entry.notice.problem.clone());
+                self.note_notice(number, &entry.notice);
             }
         }
         while self.notices.len() > MAX_NOTICE_ISSUES {
             self.notices.pop_first();
         }
+    }
+
+    pub fn note_notice(&mut self, issue: u64, notice: &Notice) {
+        self.notices.insert(issue, notice.problem.clone());
     }
 
     /// `None` if the issue is not one of the lab's. Otherwise its problem, if it has one.

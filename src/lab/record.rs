@@ -7,6 +7,9 @@ use super::tag::Tag;
 use crate::cause::Cause;
 use crate::text::{self, re};
 
+/// The trailer by which a request is known to have been applied.
+pub const REQUEST_ID: &str = "Request-Id";
+
 /// The names of the phases that the tally has to tell apart in the log.
 pub const SCOUT_PHASE: &str = "scout";
 pub const PAUSE_PHASE: &str = "pause";

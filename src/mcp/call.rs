@@ -7,7 +7,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::env::Env;
 use crate::error::Error;
-use crate::ops::{self, Actor, Applied, Command, Frontend, Interrupt, Request, WakeReport};
+use crate::ops::{self, Actor, Command, Frontend, Interrupt, WakeReport};
 
 pub struct Call<'a> {
     /// The folder in which the server was started. It is canonical, and no path may lead out of it.
@@ -36,13 +36,7 @@ impl Call<'_> {
     /// Runs a command in the folder `lab`, or else in the root.
     pub async fn run<C: Command>(&self, lab: Option<&str>, command: C) -> Result<C::Output, Error> {
         let dir = self.root.join(self.inside(lab.unwrap_or_default())?);
-        let request = Request { command, actor: Actor::Remote("MCP".into()), id: None };
-        match ops::apply(&dir, self.env, self, request).await? {
-            Applied::Now(output) => Ok(output),
-            Applied::Earlier { commit } => {
-                Err(Error::usage(format!("this was done in {commit}"), "see the log"))
-            }
-        }
+        ops::apply_without_id(&dir, self.env, self, command, Actor::Remote("MCP".into())).await
     }
 
     /// The command's result, as `--json` prints it.

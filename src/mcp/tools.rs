@@ -345,17 +345,7 @@ struct Solve {
 impl Arguments for Solve {
     async fn run(self, call: &Call<'_>) -> Result<Value, Error> {
         let Self { text: task, test_cmd, lint_cmd } = self;
-        // As on the command line.
-        let job = Job {
-            task,
-            dir: ".".into(),
-            test_cmd,
-            lint_cmd,
-            workers: 4,
-            analysts: 2,
-            reruns: 1,
-            ..Job::default()
-        };
+        let job = Job { task, test_cmd, lint_cmd, ..Job::default() };
         let solved = call.run(None, solve::Solve { job, max_usd: None, out: None, apply: false }).await?;
         let mut json = json!(solved);
         (json["diff"], json["error"]) = (json!(solved.patch_text), json!(solved.error));

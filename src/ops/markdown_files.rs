@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::disk::is_in_view;
 use super::session::Session;
@@ -25,13 +25,25 @@ pub fn cannot_read(name: &str, why: impl Display) -> Error {
     )
 }
 
+#[derive(Default)]
+pub struct Found {
+    pub by_root: BTreeMap<PathBuf, Vec<MarkdownFile>>,
+    /// Why some of the given paths lead to no file.
+    pub unreadable: Vec<Error>,
+}
+
 /// Each file once. A folder gives its Markdown files, but none that is hidden or that git ignores.
-pub fn by_root(given: &[PathBuf], session: &Session<'_>) -> Result<BTreeMap<PathBuf, Vec<MarkdownFile>>> {
-    let (mut found, mut seen, mut roots) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new(), BTreeMap::new());
+pub fn find(given: &[PathBuf], session: &Session<'_>) -> Result<Found> {
+    let (mut found, mut seen, mut roots) = (Found::default(), HashSet::new(), BTreeMap::new());
     for path in given {
         let name = path.display().to_string();
-        let real = session.path(path).canonicalize().map_err(|error| cannot_read(&name, error))?;
-        let files = if real.is_dir() { below(&real, &name)? } else { vec![real.clone()] };
+        let (real, files) = match files_at(&session.path(path), &name) {
+            Ok(listed) => listed,
+            Err(error) => {
+                found.unreadable.push(error);
+                continue;
+            }
+        };
         for file in files.into_iter().filter(|file| seen.insert(file.clone())) {
             let folder = file.parent().unwrap_or(&file);
             let root = roots.entry(folder.to_owned()).or_insert_with(|| root_of(folder, session));
@@ -41,13 +53,20 @@ pub fn by_root(given: &[PathBuf], session: &Session<'_>) -> Result<BTreeMap<Path
                 path.join(file.strip_prefix(&real)?).display().to_string()
             };
             let path = file.strip_prefix(&root)?.to_string_lossy().into_owned();
-            found.entry(root.clone()).or_default().push(MarkdownFile { name, path });
+            found.by_root.entry(root.clone()).or_default().push(MarkdownFile { name, path });
         }
     }
     Ok(found)
 }
 
-fn below(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
+/// The canonical path, and the files that it stands for.
+fn files_at(path: &Path, name: &str) -> Result<(PathBuf, Vec<PathBuf>), Error> {
+    let real = path.canonicalize().map_err(|error| cannot_read(name, error))?;
+    let files = if real.is_dir() { below(&real, name)? } else { vec![real.clone()] };
+    Ok((real, files))
+}
+
+fn below(folder: &Path, name: &str) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for entry in ignore::WalkBuilder::new(folder).sort_by_file_name(Ord::cmp).build() {
         let entry = entry.map_err(|error| cannot_read(name, error))?;
@@ -58,7 +77,7 @@ fn below(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
         }
     }
     if files.is_empty() {
-        bail!(cannot_read(name, "it is a folder without a Markdown file"));
+        return Err(cannot_read(name, "it is a folder without a Markdown file"));
     }
     Ok(files)
 }

@@ -33,7 +33,7 @@ mod wake_report;
 mod wakes;
 
 pub use disk::is_in_view;
-pub use request::{Actor, Applied, Command, Request, apply};
+pub use request::{Actor, Applied, Command, Request, apply, apply_without_id};
 pub use session::{Frontend, Session, Unattended};
 pub use wake_report::{WakeBatch, WakeReport};
 

@@ -7,10 +7,9 @@ use serde::Serialize;
 use super::session::{Frontend, Session};
 use crate::env::Env;
 use crate::error::Error;
-use crate::lab::record::sanitize_commit_text;
+use crate::lab::record::{REQUEST_ID, sanitize_commit_text};
 use crate::wake::Lab;
 
-const ID_TRAILER: &str = "Request-Id";
 /// How many commits are searched for a request's id: more than a year of hourly wakes.
 const LOOK_BACK: usize = 10_000;
 
@@ -28,6 +27,15 @@ pub enum Actor {
     Local,
     /// Someone who asked from elsewhere. Their name goes into a `Requested-by` trailer.
     Remote(String),
+}
+
+impl Actor {
+    fn trailer(&self) -> String {
+        match self {
+            Self::Local => String::new(),
+            Self::Remote(name) => format!("Requested-by: {}\n", sanitize_commit_text(name)),
+        }
+    }
 }
 
 pub struct Request<C> {
@@ -54,23 +62,33 @@ pub async fn apply<C: Command>(
     frontend: &dyn Frontend,
     Request { command, actor, id }: Request<C>,
 ) -> Result<Applied<C::Output>, Error> {
-    let applied = async {
-        let mut trailers = String::new();
-        if let Actor::Remote(name) = &actor {
-            trailers += &format!("Requested-by: {}\n", sanitize_commit_text(name));
-        }
-        if let Some(id) = &id {
-            let trailer = id_trailer(id)?;
-            if let Some(commit) = find_commit_with(&trailer, dir, env)? {
-                return Ok(Applied::Earlier { commit });
-            }
-            trailers += &format!("{trailer}\n");
-        }
-        let session = Session { dir, env, frontend, trailers };
-        // On the heap, since a command's future can be very large.
-        Box::pin(command.run(&session)).await.map(Applied::Now)
+    let Some(id) = id else {
+        return apply_without_id(dir, env, frontend, command, actor).await.map(Applied::Now);
     };
-    applied.await.map_err(|error| env.scrub_error(&Error::of(&error)))
+    let trailer = id_trailer(&id)?;
+    match find_commit_with(&trailer, dir, env).map_err(|error| env.scrub_error(&Error::of(&error)))? {
+        Some(commit) => Ok(Applied::Earlier { commit }),
+        None => {
+            let trailers = format!("{}{trailer}\n", actor.trailer());
+            run_in(&Session { dir, env, frontend, trailers }, command).await.map(Applied::Now)
+        }
+    }
+}
+
+/// As [`apply`], for a request that has no id, and so is never a repeat.
+pub async fn apply_without_id<C: Command>(
+    dir: &Path,
+    env: &Env,
+    frontend: &dyn Frontend,
+    command: C,
+    actor: Actor,
+) -> Result<C::Output, Error> {
+    run_in(&Session { dir, env, frontend, trailers: actor.trailer() }, command).await
+}
+
+async fn run_in<C: Command>(session: &Session<'_>, command: C) -> Result<C::Output, Error> {
+    // On the heap, since a command's future can be very large.
+    Box::pin(command.run(session)).await.map_err(|error| session.env.scrub_error(&Error::of(&error)))
 }
 
 fn id_trailer(id: &str) -> Result<String, Error> {
@@ -81,7 +99,7 @@ fn id_trailer(id: &str) -> Result<String, Error> {
             "use 1 to 100 letters, digits, `-`, `_`, `.` or `/`",
         ));
     }
-    Ok(format!("{ID_TRAILER}: {id}"))
+    Ok(format!("{REQUEST_ID}: {id}"))
 }
 
 fn find_commit_with(trailer: &str, dir: &Path, env: &Env) -> anyhow::Result<Option<String>> {

@@ -14,7 +14,7 @@ use super::disk::Disk;
 use super::markdown_files::{self, MarkdownFile, cannot_read};
 use super::request::Command;
 use super::session::Session;
-use crate::check::{self, CheckContext};
+use crate::check::{self, CheckContext, IndexedSources};
 use crate::env::Env;
 use crate::error::Error;
 pub use crate::evidence::findings::Finding;
@@ -104,10 +104,15 @@ impl Command for Verify {
             error: None,
             outage: None,
         };
-        for (root, files) in markdown_files::by_root(&self.paths, session)? {
+        let found = markdown_files::find(&self.paths, session)?;
+        verified.unreadable = found.unreadable;
+        for (root, files) in found.by_root {
             self.check_all(&Disk(root), &files, session.env, &mut verified).await?;
         }
-        match verified.unreadable.pop_if(|_| is_single) {
+        // With nothing else to report, the fault is the result.
+        let is_only_fault =
+            verified.files.is_empty() && verified.unreadable.len() == 1 && self.paths.len() == 1;
+        match verified.unreadable.pop_if(|_| is_only_fault) {
             Some(error) => bail!(error),
             None => Ok(verified),
         }
@@ -115,7 +120,7 @@ impl Command for Verify {
 }
 
 impl Verify {
-    /// The files share one reading of each source, and one cap on what the fact-checker may cost.
+    /// The files share one reading of each source. The cap on what the fact-checker may cost is for the whole run.
     async fn check_all(
         &self,
         disk: &Disk,
@@ -132,6 +137,7 @@ impl Verify {
             Sandbox::for_untrusted(&config.sandbox, env, disk)?
         };
         let web = Web::new(env, &config, Default::default())?;
+        let indexed = IndexedSources::default();
         let check = async |MarkdownFile { name, path }: &MarkdownFile| {
             let bytes = disk.bytes(path).map_err(|error| cannot_read(name, error))?;
             let bytes = bytes.ok_or_else(|| cannot_read(name, "it is not a regular file"))?;
@@ -143,6 +149,7 @@ impl Verify {
                 barred: &|path| disk.why_barred(path),
                 sandbox: &sandbox,
                 web: &web,
+                indexed: &indexed,
                 config: &config,
                 passed: &passed,
             };
@@ -153,7 +160,7 @@ impl Verify {
         let has_unused_packages = (config.sandbox.setup.is_some() && !sandbox.is_set_up())
             || !config.sandbox.read.is_empty()
             || !dependencies::find("", &disk.0).is_empty();
-        let meter = Meter::new(config.budget.phase_cap());
+        let meter = Meter::new(config.budget.phase_cap() - verified.cost_usd);
         for (MarkdownFile { name, .. }, checked) in files.iter().zip(checked) {
             let (check::Verification { mut receipt, outage }, earlier) = match checked {
                 Ok(checked) => checked,

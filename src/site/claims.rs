@@ -1,11 +1,12 @@
 //! The mark beside each claim: its status, which opens the source's own passage with the figure in it marked.
 
 use super::evidence::{self, Linker};
-use super::prose::{Mark, escape};
+use super::prose::Mark;
 use crate::document::address;
 use crate::evidence::receipt::{ClaimCheck, FigureCheck, OwnReasoning, Receipt, StatementKind, Status};
 use crate::evidence::report::{Claim, Claims};
 use crate::text;
+use crate::text::markup::escape;
 
 fn meaning(claim: &ClaimCheck) -> String {
     if let Some(change) = &claim.outdated {

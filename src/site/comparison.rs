@@ -2,7 +2,7 @@
 
 use diffy::{DiffOptions, Line};
 
-use super::prose::escape;
+use crate::text::markup::escape;
 use crate::text::{markdown, re};
 
 /// Stands for the end of a paragraph or of a table's row.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::prose::escape;
 use crate::document::address;
 use crate::evidence::position_of;
 use crate::evidence::receipt::{ClaimCheck, Excerpt};
+use crate::text::markup::escape;
 use crate::text::{self, re};
 
 /// Gives the address on the site for a link of the document, if it has one.

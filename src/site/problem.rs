@@ -12,8 +12,9 @@ use super::{claims, prose, source_page};
 use crate::evidence::receipt::Receipt;
 use crate::lab::readme::link_target;
 use crate::modes::{Mode, PageWriter};
-use crate::text::language::language_of;
 use crate::text::markdown;
+use crate::text::markup;
+use crate::text::phrases::phrases_for;
 
 pub struct ProblemPages<'a> {
     pub site: &'a mut Site,
@@ -40,7 +41,7 @@ pub fn document_vars(
     vars["has_marks"] = (!marks.is_empty()).into();
     vars["has_title"] = text.trim_start().starts_with("# ").into();
     vars["title"] = title.unwrap_or(name.to_owned()).into();
-    vars["language"] = language_of(text).code.into();
+    vars["language"] = phrases_for(text).code.into();
     vars["problem"] = targets.problem.brief.title.as_str().into();
     vars["up"] = up_from(folder).into();
     vars
@@ -72,7 +73,7 @@ impl ProblemPages<'_> {
                     continue;
                 }
                 Ok(bytes) => source_page::render(&name, &bytes, &places),
-                Err(error) => prose::escape(&error.to_string()),
+                Err(error) => markup::escape(&error.to_string()),
             };
             let up = up_from(name.rsplit_once('/').map_or("", |(folder, _)| folder));
             self.site.page(

@@ -3,16 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pulldown_cmark::{CowStr, Event, HeadingLevel, Tag, TagEnd, TextMergeWithOffset, html};
 
+use crate::text::markup::escape;
 use crate::text::{self, ReferenceNumbers, images, markdown, re};
 
 pub struct Mark {
     pub line: usize,
     pub words: Vec<String>,
     pub html: String,
-}
-
-pub fn escape(text: &str) -> String {
-    minijinja::HtmlEscape(&text::printable(text)).to_string()
 }
 
 /// Puts each mark where its claim's sentence ends, or failing that where its block does.

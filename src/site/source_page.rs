@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::prose::escape;
 use crate::document::{self, Block, Grid, Location, Pin, Table};
+use crate::text::markup::escape;
 use crate::text::{self, re};
 
 /// Of a longer file, only these first lines or rows are shown, and those that are cited.

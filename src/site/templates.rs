@@ -8,6 +8,7 @@ use minijinja::{AutoEscape, Environment};
 use serde_json::Value;
 
 use crate::lab::money::Usd;
+use crate::lab::state::Status;
 use crate::{modes, text};
 
 macro_rules! asset {
@@ -32,6 +33,9 @@ impl Site {
         let mut templates = Environment::new();
         templates.set_auto_escape_callback(|_| AutoEscape::Html);
         templates.add_filter("usd", |dollars: f64| Usd::try_from(dollars).unwrap_or_default().to_string());
+        templates.add_filter("in_words", |word: &str| {
+            word.parse().map_or(word.replace('_', " "), Status::in_words)
+        });
         let sources = [
             ("base", asset!("base.html")),
             ("front", asset!("front.html")),

@@ -1,79 +1,52 @@
-//! The language of a report, for the few words that the engine adds to it.
+//! Telling the language of a text.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use super::strings::words;
 
-pub struct Language {
-    /// As in HTML's `lang`.
-    pub code: &'static str,
-    common_words: &'static str,
-    pub references: &'static str,
-    pub calculation: &'static str,
-    pub working_paper: &'static str,
-    pub read_on: &'static str,
-    /// With `{checked}` and `{all}`.
-    pub account: &'static str,
-    /// With `{number}`.
-    pub version: &'static str,
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Language {
+    /// Also stands for any language that is not listed.
+    #[default]
+    English,
+    German,
+    French,
+    Spanish,
+    Italian,
+    Portuguese,
+    Dutch,
+    Swedish,
+    Russian,
 }
 
-const LANGUAGES: [Language; 5] = [
-    Language {
-        code: "en",
-        common_words: "the of and is that with for are",
-        references: "References",
-        calculation: "Calculation",
-        working_paper: "Working paper",
-        read_on: "Read on",
-        account: "Claims checked against their sources: {checked} of {all}.",
-        version: "What changed in version {number}.",
-    },
-    Language {
-        code: "de",
-        common_words: "der die das und ist nicht mit für",
-        references: "Quellen",
-        calculation: "Berechnung",
-        working_paper: "Arbeitspapier",
-        read_on: "Gelesen am",
-        account: "Anhand der Quellen geprüfte Aussagen: {checked} von {all}.",
-        version: "Änderungen in Fassung {number}.",
-    },
-    Language {
-        code: "fr",
-        common_words: "le les des et est une pour dans",
-        references: "Références",
-        calculation: "Calcul",
-        working_paper: "Document de travail",
-        read_on: "Consulté le",
-        account: "Affirmations vérifiées dans leurs sources : {checked} sur {all}.",
-        version: "Changements de la version {number}.",
-    },
-    Language {
-        code: "es",
-        common_words: "el los las del y es una por",
-        references: "Referencias",
-        calculation: "Cálculo",
-        working_paper: "Documento de trabajo",
-        read_on: "Consultado el",
-        account: "Afirmaciones comprobadas en sus fuentes: {checked} de {all}.",
-        version: "Cambios en la versión {number}.",
-    },
-    Language {
-        code: "ru",
-        common_words: "и в не на что с по это",
-        references: "Источники",
-        calculation: "Расчёт",
-        working_paper: "Рабочий документ",
-        read_on: "Дата обращения:",
-        account: "Утверждений, проверенных по источникам: {checked} из {all}.",
-        version: "Изменения в версии {number}.",
-    },
+/// Frequent words that no other language of the list uses much.
+const COMMON_WORDS: [(Language, &str); 9] = [
+    (
+        Language::German,
+        "der und das ist nicht von mit für auf den wurden sind gibt waren hat im hatte betrug betrugen prozent millionen milliarden mio mrd",
+    ),
+    (Language::French, "les est dans pour une sont du au aux avec sur été milliards"),
+    (Language::Spanish, "el los las y fue hay según tiene más hubo millones"),
+    (Language::Italian, "il gli della che sono è nel dei degli di milioni miliardi"),
+    (Language::Portuguese, "os não são uma foi em com foram tem milhões bilhões"),
+    (Language::Dutch, "het een zijn niet voor werd heeft er"),
+    (Language::Swedish, "och är att för på av som finns"),
+    (Language::Russian, "и в на не что по году"),
+    // Last, so that it wins a tie.
+    (Language::English, "the of and is to that for with were has had by in are it"),
 ];
 
-/// English, unless the text has more of another language's common words.
-pub fn language_of(text: &str) -> &'static Language {
-    let sample: Vec<String> = words(text).take(1_000).collect();
-    let score = |language: &&Language| {
-        sample.iter().filter(|word| language.common_words.split(' ').any(|common| common == *word)).count()
-    };
-    LANGUAGES.iter().rev().max_by_key(score).unwrap_or(&LANGUAGES[0])
+/// `None` for a text with no common word of any listed language.
+pub fn language_of(text: &str) -> Option<Language> {
+    static COMMON: LazyLock<[HashSet<&str>; COMMON_WORDS.len()]> =
+        LazyLock::new(|| COMMON_WORDS.map(|(_, words)| words.split(' ').collect()));
+    let mut counts = [0_usize; COMMON_WORDS.len()];
+    for word in words(text).take(2_000) {
+        for (count, common) in counts.iter_mut().zip(&*COMMON) {
+            *count += usize::from(common.contains(&*word));
+        }
+    }
+    let best = counts.into_iter().zip(COMMON_WORDS).max_by_key(|(count, _)| *count);
+    best.filter(|(count, _)| *count > 0).map(|(_, (language, _))| language)
 }

@@ -7,6 +7,7 @@ pub mod lenient_toml;
 pub mod markdown;
 pub mod markup;
 mod pattern;
+pub mod phrases;
 mod reference_numbers;
 mod strings;
 

@@ -16,7 +16,8 @@ use crate::chaos;
 use crate::git::Upstream;
 use crate::lab::control::Control;
 use crate::lab::inbox::{Inbox, REQUEST_PREFIX};
-use crate::lab::notice::DeliveryLease;
+use crate::lab::notice::{DeliveryLease, IssueState, OutboxEntry};
+use crate::lab::record::REQUEST_ID;
 use crate::notify::Issues;
 
 /// Two days of hourly wakes.
@@ -67,9 +68,21 @@ impl<'l> OpenInbox<'l> {
         control.inbox.note_notices(&control.outbox.entries);
         let since = match control.inbox.since {
             Some(since) => since,
-            None => self.lab.snapshot()?.last_wake(&control),
+            // A commit from a machine whose clock is ahead must not hide the replies until then.
+            None => self.lab.snapshot()?.last_wake(&control).min(self.lab.env.now()?),
         };
         Ok((control.inbox, since))
+    }
+
+    /// A runner may have opened a notice's issue, and died before it recorded the number. A reply there counts too.
+    pub async fn find_unrecorded_issues(&self) -> Result<()> {
+        let entries = self.control_ref().read()?.control.outbox.entries;
+        for OutboxEntry { notice, .. } in entries.iter().filter(|entry| entry.issue == IssueState::Due) {
+            for issue in self.issues.find(&[notice.issue_marker()]).await.map_err(|why| anyhow!(why))? {
+                self.update(|inbox| inbox.note_notice(issue, notice)).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Changes the inbox alone, if `change` makes a difference.
@@ -117,7 +130,7 @@ impl<'l> OpenInbox<'l> {
             return Ok(());
         };
         let _lock = repo.lock_checkout().await?;
-        let (head, trailer) = (self.lab.head()?, format!("\nRequest-Id: {REQUEST_PREFIX}"));
+        let (head, trailer) = (self.lab.head()?, format!("\n{REQUEST_ID}: {REQUEST_PREFIX}"));
         for commit in repo.log(head)? {
             let commit = commit?;
             if commit.message.contains(&trailer) && !repo.contains(remote, commit.id) {

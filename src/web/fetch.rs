@@ -1,6 +1,6 @@
 //! Fetching a page: each redirect checked, robots.txt honoured, size and time bounded, and each address once.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
@@ -11,10 +11,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use texting_robots::Robot;
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
 use super::guard::{self, AllowList, NoSuchHost, PrivateAddress, Resolver};
+use crate::cache::SharedCache;
 use crate::document::{self, Document};
 use crate::env::Env;
 use crate::error::Error;
@@ -145,16 +146,6 @@ fn redirect_of(response: &Response) -> Option<String> {
     Some(crate::text::re!(r"(?i)^\s*[0-5]\s*[;,]\s*url=(.+)").captures(&header("refresh")?)?[1].to_owned())
 }
 
-/// Results by key. Callers that ask at the same time share one piece of work.
-struct SharedCache<T>(RefCell<HashMap<String, Rc<OnceCell<T>>>>);
-
-impl<T: Clone> SharedCache<T> {
-    async fn get(&self, key: String, work: impl Future<Output = T>) -> T {
-        let cell = Rc::clone(self.0.borrow_mut().entry(key).or_default());
-        cell.get_or_init(|| work).await.clone()
-    }
-}
-
 pub struct Web {
     pub allow: AllowList,
     pub(super) env: Env,
@@ -166,7 +157,7 @@ pub struct Web {
     pub lab_address: Option<String>,
     timeout: Duration,
     /// Built on first use: loading the certificates takes longer than an idle wake does.
-    client: std::cell::OnceCell<Result<Client, FetchError>>,
+    client: OnceCell<Result<Client, FetchError>>,
     pages: SharedCache<Result<Rc<Page>, FetchError>>,
     robots: SharedCache<Result<Option<Rc<Robot>>, FetchError>>,
     all: Arc<Semaphore>,
@@ -182,9 +173,9 @@ impl Web {
             contact: config.web.contact.clone(),
             lab_address: None,
             timeout: Duration::from_secs(config.web.timeout_seconds.get().into()),
-            client: std::cell::OnceCell::new(),
-            pages: SharedCache(RefCell::default()),
-            robots: SharedCache(RefCell::default()),
+            client: OnceCell::new(),
+            pages: SharedCache::default(),
+            robots: SharedCache::default(),
             all: Arc::new(Semaphore::new(MAX_REQUESTS)),
             hosts: RefCell::default(),
         })

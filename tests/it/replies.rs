@@ -159,3 +159,17 @@ fn a_report_can_be_asked_about_refreshed_and_audited() {
     has(&requests(&lab), &["Refresh p"]);
     has(github.state().answers().last().unwrap(), &["being refreshed"]);
 }
+
+#[test]
+fn a_reply_counts_on_an_issue_whose_runner_died_just_after_opening_it() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::planned(&model));
+    lab.commit(&[("unstuck.toml", CONFIG)]);
+    let lab = lab.hosted();
+    model.script([Act::Fine, Act::Fail, Act::Fine, Act::Fail]);
+    lab.run(&["run", "--phases", "3"]).ok();
+    lab.kill_at("notices-sent", 1);
+    github.state().comment(1, "owner", "/drop");
+    lab.run(&["run", "--replies-only"]).ok();
+    assert_eq!(requests(&lab), "Drop p");
+}

@@ -262,3 +262,46 @@ fn many_files_share_one_reading_of_a_page_and_github_gets_annotations() {
     assert_eq!((ran.code, &json["ok"], &json["files"][0]["file"]), (2, &json!(false), &json!("docs/a.md")));
     has(&json["unreadable"].to_string(), &["b, c.MD"]);
 }
+
+#[test]
+fn files_in_different_folders_share_a_source_and_a_wrong_path_stops_none_of_them() {
+    let lab = Lab::empty();
+    lab.write("data/wells.csv", "town,wells\nAshford,135\n");
+    lab.write("a.md", "Ashford has 135 wells ([data](data/wells.csv)).");
+    lab.write("docs/b.md", "Ashford has 153 wells ([data](../data/wells.csv)).");
+    let ran =
+        lab.clone().with("GITHUB_ACTIONS", "true").run(&["verify", "--no-model", "gone.md", "a.md", "docs"]);
+    assert_eq!(ran.code, 2);
+    has(
+        &ran.out,
+        &["::error::cannot read gone.md", "::error file=docs/b.md,line=1", "3 files, of which 2 failed"],
+    );
+    let json: Value =
+        serde_json::from_str(&lab.run(&["verify", "--no-model", "--json", "a.md", "docs"]).out).unwrap();
+    let links = [0, 1].map(|file| &json["files"][file]["sources"][0]["url"]);
+    assert_eq!(links, ["data/wells.csv", "../data/wells.csv"]);
+}
+
+#[test]
+fn the_action_and_the_pre_commit_hook_fail_on_a_wrong_figure_only() {
+    let lab = Lab::empty();
+    lab.write("wells.csv", "town,wells\nAshford,135\n");
+    lab.write("-right.md", "Ashford has 135 wells ([data](wells.csv)).");
+    lab.write("docs/wrong.md", "Ashford has 153 wells ([data](../wells.csv)).");
+    let bin = lab.dir.join(".unstuck/bin");
+    std::fs::create_dir_all(&bin).unwrap();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_unstuck"), bin.join("unstuck")).unwrap();
+    let action: Value = serde_saphyr::from_str(include_str!("../../action.yml")).unwrap();
+    let step = |paths: &str| {
+        let mut shell = lab.program("bash");
+        shell.args(["-eo", "pipefail", "-c", action["runs"]["steps"][1]["run"].as_str().unwrap()]);
+        shell.env("HOME", &lab.dir).envs([("PATHS", paths), ("STRICT", "--strict")]);
+        shell.output().unwrap().status.code().unwrap()
+    };
+    assert_eq!(["-right.md\n", "-right.md\n docs"].map(step), [0, 1]);
+
+    let hooks: Value = serde_saphyr::from_str(include_str!("../../.pre-commit-hooks.yaml")).unwrap();
+    let entry: Vec<&str> = hooks[0]["entry"].as_str().unwrap().split(' ').skip(1).collect();
+    let hook = |file| lab.run(&[&entry[..], &[file]].concat()).code;
+    assert_eq!(["./-right.md", "docs/wrong.md"].map(hook), [0, 1]);
+}

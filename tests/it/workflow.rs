@@ -264,3 +264,17 @@ fn a_private_source_is_built_with_its_token_or_the_job_says_what_to_add() {
     has(&run("my-token"), &["password=my-token"]);
     has(&run(""), &["::error::", "UNSTUCK_SOURCE_TOKEN"]);
 }
+
+#[test]
+fn work_that_a_reply_starts_in_an_idle_lab_is_paid_for_once_if_its_job_dies() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = github.serve(Lab::new(&model));
+    lab.commit(&[("unstuck.toml", "scout = false\nreplies = true")]);
+    let lab = lab.hosted();
+    let mut actions = Actions::new(&lab, &format!("file://{}", lab.remote().display()), TOKEN);
+    github.state().open_labelled("owner", "What do pumps cost?", "");
+    assert_eq!(actions.run(&[("FAILPOINTS", "landing=return")]), [false]);
+    actions.lab = lab.at("13:00");
+    assert_eq!(actions.run(&[]), [true]);
+    assert_eq!((lab.tags().as_str(), model.asked().len()), ("[spec]", 1));
+}

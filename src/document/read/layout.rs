@@ -52,7 +52,7 @@ impl OpenTable {
         let cells = self.rows.iter_mut().flat_map(|row| &mut row.cells);
         for (cell, ends) in cells.zip(self.cell_starts.windows(2)) {
             let texts: Vec<&str> =
-                blocks[ends[0]..ends[1]].iter().filter_map(prose).map(|own| &*own.text).collect();
+                blocks[ends[0]..ends[1]].iter().filter_map(Block::prose).map(|own| &*own.text).collect();
             cell.text = texts.join(" ");
         }
         let origin = Origin::Grid { grid: Grid::Table(0), first_column: 1 };
@@ -70,7 +70,7 @@ impl OpenTable {
     /// Keeps a bullet with its words and a label with its value, by making one paragraph of each simple row.
     fn join_rows(&self, blocks: &mut Vec<Block>, first: usize) {
         let mut old = blocks.split_off(first).into_iter();
-        if let Some(Prose { location, .. }) = old.as_slice().first().and_then(prose)
+        if let Some(Prose { location, .. }) = old.as_slice().first().and_then(Block::prose)
             && !self.caption.is_empty()
         {
             blocks.push(Block::Paragraph(Prose { text: self.caption.clone(), location: location.clone() }));
@@ -89,13 +89,6 @@ impl OpenTable {
             }
             blocks.extend(own);
         }
-    }
-}
-
-fn prose(block: &Block) -> Option<&Prose> {
-    match block {
-        Block::Heading(prose) | Block::Paragraph(prose) => Some(prose),
-        Block::Table(_) => None,
     }
 }
 

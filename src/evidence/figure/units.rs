@@ -3,8 +3,9 @@
 use regex::Regex;
 use rust_decimal::Decimal;
 
-use super::style::{Language, NumberStyle};
+use super::style::NumberStyle;
 use super::types::{Figure, Unit};
+use crate::text::language::Language;
 use crate::text::re;
 
 /// Each currency's code and its spellings. A code that is a sign stands for every currency that has that sign.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::digits::Numeral;
-use super::style::Language;
+use crate::text::language::Language;
 use crate::text::re;
 
 /// The words for 0 to 19, for 20 to 90 and for 100, in order. `/` separates spellings, and `_` marks a number

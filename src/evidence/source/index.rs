@@ -91,7 +91,7 @@ pub struct Source {
 impl Source {
     pub fn new(document: Document) -> Self {
         let Document { title, mut blocks, .. } = document;
-        let holds_title = |block: &Block| prose_of(block).is_some_and(|prose| prose.text.contains(&title));
+        let holds_title = |block: &Block| block.prose().is_some_and(|prose| prose.text.contains(&title));
         if !title.is_empty() && !blocks.iter().take(50).any(holds_title) {
             blocks.insert(0, Block::Heading(Prose { text: title, location: Location::Paragraph(1) }));
         }
@@ -178,7 +178,7 @@ impl Source {
         let (number, heads, caption_entry) = (self.tables.len() as u32, Heads::of(table), self.entries.len());
         let caption = caption_of(table, &heads);
         let beside = [block.wrapping_sub(1), block.wrapping_sub(2), block + 1]
-            .map(|at| blocks.get(at).and_then(prose_of));
+            .map(|at| blocks.get(at).and_then(Block::prose));
         let notes = beside
             .into_iter()
             .flatten()
@@ -225,7 +225,8 @@ impl Source {
     /// The text of a sentence, a caption, a column's head or one cell of a row.
     pub(super) fn text(&self, entry: usize, column: usize) -> &str {
         match &self.entries[entry] {
-            IndexEntry::Sentence { block, span, .. } => prose_of(&self.blocks[*block as usize])
+            IndexEntry::Sentence { block, span, .. } => self.blocks[*block as usize]
+                .prose()
                 .map_or("", |prose| &prose.text[span.start as usize..span.end as usize]),
             IndexEntry::Caption { table } => &self.table(*table).1.caption,
             IndexEntry::Column { table, column } => &self.table(*table).0.heads.columns[*column as usize],
@@ -289,7 +290,7 @@ impl Source {
     pub(super) fn location(&self, entry: usize, column: usize, offset: usize) -> Location {
         match &self.entries[entry] {
             IndexEntry::Sentence { block, line, .. } => {
-                match prose_of(&self.blocks[*block as usize]).map(|prose| &prose.location) {
+                match self.blocks[*block as usize].prose().map(|prose| &prose.location) {
                     Some(Location::Line(first)) => Location::Line(
                         first + line + self.text(entry, 0)[..offset].matches('\n').count() as u32,
                     ),
@@ -300,13 +301,6 @@ impl Source {
             IndexEntry::Column { table, column } => self.table(*table).1.location(0, *column as usize),
             IndexEntry::Row { table, row } => self.table(*table).1.location(*row as usize, column),
         }
-    }
-}
-
-fn prose_of(block: &Block) -> Option<&Prose> {
-    match block {
-        Block::Heading(prose) | Block::Paragraph(prose) => Some(prose),
-        Block::Table(_) => None,
     }
 }
 

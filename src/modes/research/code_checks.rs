@@ -146,6 +146,7 @@ impl<'a> CodeChecker<'a> {
             barred: &barred,
             sandbox: self.context.sandbox,
             web: self.context.web,
+            indexed: &Default::default(),
             config: self.context.config,
             passed: &passed,
         };

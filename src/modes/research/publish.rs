@@ -22,7 +22,7 @@ use crate::lab::state::Status;
 use crate::lab::tag::Tag;
 use crate::model::Procedure;
 use crate::modes::{Context, Outcome};
-use crate::text::language::language_of;
+use crate::text::phrases::phrases_for;
 use crate::text::{self, count, markdown};
 
 /// All that the models write for one version of a report.
@@ -223,13 +223,13 @@ fn appendix(report: &Checked, checker: &ReportChecker, version: usize) -> Result
         };
         data.push((link, scripts::data_of(&path, context.files)?.into_iter().map(as_link).collect()));
     }
-    let language = language_of(&report.text);
+    let phrases = phrases_for(&report.text);
     Ok(Appendix {
         receipt: &report.receipt,
         earlier,
         passed,
         data: &data,
-        language,
+        phrases,
         today: context.today,
         version,
     }

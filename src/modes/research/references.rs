@@ -12,8 +12,8 @@ use crate::document::address;
 use crate::evidence::receipt::{Access, Receipt, SourceCheck};
 use crate::lab::problem::{ARTIFACTS, interpreter};
 use crate::lab::readme::link_target;
-use crate::text::language::Language;
 use crate::text::markdown::escape;
+use crate::text::phrases::Phrases;
 use crate::text::{self, re};
 
 /// The most places that are given for one source.
@@ -26,7 +26,7 @@ pub struct Appendix<'a> {
     pub passed: &'a [Artifact],
     /// For each cited script, the links of the data that it reads.
     pub data: &'a [(String, Vec<String>)],
-    pub language: &'a Language,
+    pub phrases: &'a Phrases,
     pub today: Date,
     /// From 1.
     pub version: usize,
@@ -44,20 +44,20 @@ impl Appendix<'_> {
             let title = re!(r"^M\d+:? ").replace(&artifact.label, "");
             entries.push(format!(
                 "{}: [{}]({}).",
-                self.language.working_paper,
+                self.phrases.working_paper,
                 escape(&title),
                 artifact_link(artifact)
             ));
         }
         let claims = self.receipt.claims.iter().filter(|claim| !claim.entry);
-        let account = (self.language.account)
+        let account = (self.phrases.account)
             .replace("{checked}", &claims.clone().filter(|claim| claim.is_checked()).count().to_string())
             .replace("{all}", &claims.count().to_string());
         let list: String =
             entries.iter().zip(1..).map(|(entry, number)| format!("{number}. {entry}\n")).collect();
-        let mut appendix = format!("\n## {}\n\n{list}\n[{account}]({RECEIPT})\n", self.language.references);
+        let mut appendix = format!("\n## {}\n\n{list}\n[{account}]({RECEIPT})\n", self.phrases.references);
         if self.version > 1 {
-            let words = self.language.version.replace("{number}", &self.version.to_string());
+            let words = self.phrases.version.replace("{number}", &self.version.to_string());
             appendix += &format!("\n[{words}]({CHANGES})\n");
         }
         appendix
@@ -79,7 +79,7 @@ impl Appendix<'_> {
             let data: Vec<String> =
                 data.map(|link| format!("[{}]({link})", escape(&file_name(link)))).collect();
             let data = if data.is_empty() { String::new() } else { format!(" ({})", data.join(", ")) };
-            return format!("{}: [{}]({link}){data}.", self.language.calculation, escape(&file_name(link)));
+            return format!("{}: [{}]({link}){data}.", self.phrases.calculation, escape(&file_name(link)));
         }
 
         let mut parts: Vec<String> = Vec::new();
@@ -94,7 +94,7 @@ impl Appendix<'_> {
             parts.push(escape(&file_name(link)));
         }
         parts.extend(self.places(link));
-        parts.extend(is_read_today.then(|| format!("{} {}", self.language.read_on, self.today)));
+        parts.extend(is_read_today.then(|| format!("{} {}", self.phrases.read_on, self.today)));
         parts.join(". ") + "."
     }
 

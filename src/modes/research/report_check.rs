@@ -114,8 +114,16 @@ impl<'a> ReportChecker<'a> {
         let barred =
             |path: &str| why_barred(path, self.problem, |name| self.is_passed_work(name), self.context);
         let passed = known(self.passed);
-        let check_context =
-            CheckContext { files, folder: &folder, barred: &barred, sandbox, web, config, passed: &passed };
+        let check_context = CheckContext {
+            files,
+            folder: &folder,
+            barred: &barred,
+            sandbox,
+            web,
+            indexed: &Default::default(),
+            config,
+            passed: &passed,
+        };
         let check::Verification { mut receipt, outage } =
             check::verify(Claims::read(&text), &check_context).await?;
         if let Some(outage) = outage {

@@ -177,6 +177,7 @@ impl ProposedProblem {
             barred: &barred,
             sandbox: context.sandbox,
             web: context.web,
+            indexed: &Default::default(),
             config: context.config,
             passed: &[],
         };

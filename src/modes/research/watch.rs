@@ -105,8 +105,16 @@ pub async fn look(
     links.retain(|link| then(link).is_some());
 
     let folder = problem.path("");
-    let check_context =
-        CheckContext { files, folder: &folder, barred: &|_| None, sandbox, web, config, passed: &[] };
+    let check_context = CheckContext {
+        files,
+        folder: &folder,
+        barred: &|_| None,
+        sandbox,
+        web,
+        indexed: &Default::default(),
+        config,
+        passed: &[],
+    };
     let mut cited = check::read_sources(&Vec::from_iter(links), &check_context).await?;
     for Cited { check, .. } in &mut cited {
         check.status = match (check.status, then(&check.url).map(|old| old.status)) {

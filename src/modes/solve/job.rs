@@ -8,7 +8,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{BRIEF, Problem};
 use crate::text::re;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Job {
     pub task: String,
     pub dir: String,
@@ -28,6 +28,26 @@ pub struct Job {
     /// earlier release began keeps its hash.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub expects_failure: bool,
+}
+
+impl Default for Job {
+    fn default() -> Self {
+        Self {
+            task: String::new(),
+            dir: ".".into(),
+            test_cmd: None,
+            lint_cmd: None,
+            bench_cmd: None,
+            protect: Vec::new(),
+            read: Vec::new(),
+            workers: 4,
+            analysts: 2,
+            reruns: 1,
+            is_cheap: false,
+            timeout_seconds: None,
+            expects_failure: false,
+        }
+    }
 }
 
 pub const MAX_WORKERS: u32 = 32;
@@ -65,6 +85,8 @@ impl Job {
                 "add `dir:` with a folder of this lab, and `test_cmd:`, to its front matter",
             )
         };
+        let count = |key, range| lines.count(&[key], range).map(|count| count.map(|count| count as usize));
+        let default = Self::default();
         Ok(Self {
             task: bare_task(task),
             dir: lines.paths("dir").next().map(|(_, dir)| unquoted(dir)).ok_or_else(missing)?,
@@ -73,9 +95,9 @@ impl Job {
             bench_cmd: lines.command("bench_cmd")?,
             protect: list("protect"),
             read: list("read"),
-            workers: lines.count(&["workers"], 1..=MAX_WORKERS)?.unwrap_or(4) as usize,
-            analysts: lines.count(&["intel"], 0..=MAX_ANALYSTS)?.unwrap_or(2) as usize,
-            reruns: lines.count(&["reruns"], 0..=MAX_RERUNS)?.unwrap_or(1) as usize,
+            workers: count("workers", 1..=MAX_WORKERS)?.unwrap_or(default.workers),
+            analysts: count("intel", 0..=MAX_ANALYSTS)?.unwrap_or(default.analysts),
+            reruns: count("reruns", 0..=MAX_RERUNS)?.unwrap_or(default.reruns),
             is_cheap: lines.is_on("cheap"),
             timeout_seconds: lines.count(&["timeout"], 1..=3_000)?,
             expects_failure: lines.is_on("expect_failure"),

@@ -9,8 +9,7 @@ use super::obey::{Done, Sender};
 use crate::error::Error;
 use crate::lab::inbox::{Inbox, IssueAnswer, REQUEST_PREFIX};
 use crate::lab::reply;
-use crate::notify::MAX_LISTED;
-use crate::notify::{Comment, LabelledIssue, User};
+use crate::notify::{Comment, LabelledIssue, MAX_LISTED, User};
 use crate::ops::session::Session;
 use crate::wake::{Lab, OpenInbox};
 
@@ -80,6 +79,9 @@ impl Poll<'_> {
             if !state.labelled.contains_key(&issue.number) {
                 self.read_issue(&issue).await?;
             }
+        }
+        if !comments.is_empty() {
+            inbox.find_unrecorded_issues().await?;
         }
         for comment in &comments {
             self.read_comment(comment).await?;

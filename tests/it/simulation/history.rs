@@ -81,12 +81,14 @@ impl History {
         self.was_rewritten = true;
     }
 
-    /// Leaves the private branch, if the runner's checkout is on it.
-    pub fn switch_back(runner: &Lab) {
-        if runner.read(".git/HEAD").contains("private") {
+    /// Leaves the private branch, and tells whether the runner's checkout was on it.
+    pub fn switch_back(runner: &Lab) -> bool {
+        let is_private = runner.read(".git/HEAD").contains("private");
+        if is_private {
             runner.git(&["switch", "--quiet", "main"]);
             runner.git(&["branch", "--quiet", "-D", "private"]);
         }
+        is_private
     }
 
     /// Whether a wake rightly stopped at a rewritten remote. Its checkout is then reset, as the hint says.

@@ -7,6 +7,7 @@ use git2::{Oid, Repository};
 use serde_json::Value;
 
 use super::provider::Provider;
+use super::replies::STRANGE;
 use crate::support::KEY;
 
 /// A file that the owner has taken off the remote, or has never pushed.
@@ -27,6 +28,8 @@ pub(super) use ensure;
 pub struct Books {
     tip: Option<Oid>,
     wakes: HashSet<String>,
+    /// The ids of the requests that have landed.
+    pub requests: HashSet<String>,
     last_tags: BTreeMap<String, String>,
     recorded: u64,
     recorded_by_day: BTreeMap<i64, u64>,
@@ -106,11 +109,20 @@ impl Books {
             message.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": ")).unwrap_or_default()
         };
         let (wake, tag) = (trailer("Wake"), message.split(' ').next().unwrap());
-        self.epoch += usize::from(tag != "[error]" || trailer("Cause") == "reply");
+        // A scout whose problem the remote refused is to look for another, and not to replay that one.
+        let is_refused_scout = trailer("Phase") == "scout" && trailer("Cause") == "rejected";
+        self.epoch += usize::from(tag != "[error]" || trailer("Cause") == "reply" || is_refused_scout);
+        ensure!(!message.contains(STRANGE), "a stranger was obeyed: {message}");
+        let request = trailer("Request-Id");
+        ensure!(
+            request.is_empty() || self.requests.insert(request.to_owned()),
+            "{request} was applied twice"
+        );
         if wake.is_empty() {
             // A person's edit unblocks a problem, which may then be blocked again at once.
             // Each push to a published problem may likewise get its own answer.
-            self.last_tags.retain(|_, tag| !["[blocked]", "[stale]", "[answer]"].contains(&tag.as_str()));
+            self.last_tags
+                .retain(|_, tag| !["[blocked]", "[stale]", "[answer]", "[declined]"].contains(&tag.as_str()));
             return Ok(());
         }
         let diff = git

@@ -1,5 +1,5 @@
 //! A seeded simulation of the real binary on real git: hourly wakes with kills, provider faults, refused pushes,
-//! rivals, and people who push and rewrite history. The invariants are checked after every step.
+//! rivals, and people who push, reply on issues and rewrite history. The invariants are checked after every step.
 //!
 //! A rival or a person acts while the wake waits, for the model or in git's pre-push hook. So a seed decides
 //! every interleaving, and a failure replays.
@@ -7,14 +7,15 @@
 mod history;
 mod invariants;
 mod provider;
+mod replies;
 mod world;
 
 use world::World;
 
-/// The places where `replies` makes the product die. The simulated lab obeys no comments.
-const POINTS_OF_REPLIES: [&str; 2] = ["comment-applied", "answers-sent"];
-/// Every other place where it can be made to die.
-const POINTS: [&str; 12] = [
+/// Every place where the product can be made to die. Only a wake with a reply to deal with reaches the first two.
+const POINTS: [&str; 14] = [
+    "comment-applied",
+    "answers-sent",
     "journal-started",
     "claimed",
     "reply-arriving",
@@ -35,6 +36,9 @@ fn simulate(seed: u64, hours: usize, broken: Option<&'static str>) -> Result<Wor
     let told = |hour, what| format!("{what}\nat hour {hour}; replay it with SEED={seed} HOURS={hours}");
     for hour in 0..hours {
         world.hour().map_err(|what| told(hour, what))?;
+        if hour % 720 == 719 {
+            println!("{} days have passed", (hour + 1) / 24);
+        }
     }
     world.calm().map_err(|what| told(hours, what))?;
     Ok(world)
@@ -49,7 +53,12 @@ fn survives(hours: u64) {
         .unwrap_or_else(|what| panic!("{what}"));
     println!("{}", world.report());
     let kills = POINTS.map(|point| format!("killed at {point}"));
-    let events = kills.iter().map(String::as_str).chain(history::EVENTS).chain(["remote picky"]);
+    let events = kills
+        .iter()
+        .map(String::as_str)
+        .chain(history::EVENTS)
+        .chain(replies::EVENTS)
+        .chain(["remote picky"]);
     let mut missed: Vec<_> = events.filter(|event| !world.has_seen(event)).collect();
     missed.extend(["[stale]", "[answer]", "[revised]"].into_iter().filter(|tag| !world.has_landed(tag)));
     assert!(missed.is_empty() || std::env::var_os("SEED").is_some(), "never seen: {missed:?}");
@@ -92,5 +101,5 @@ fn it_knows_every_fail_point() {
     let found = String::from_utf8(found.stdout).unwrap();
     let found: std::collections::BTreeSet<&str> =
         found.lines().filter_map(|line| line.split('"').nth(1)).collect();
-    assert_eq!(found, POINTS.into_iter().chain(POINTS_OF_REPLIES).collect());
+    assert_eq!(found, POINTS.into_iter().collect());
 }

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fastrand::Rng;
 use serde_json::json;
 
+use super::replies::STRANGE;
 use crate::support::http::{End, Response};
 use crate::support::model::{Asked, REPORT, plan, scouting, sound};
 use crate::support::{Act, KEY};
@@ -77,6 +78,8 @@ impl Provider {
         let subject = subject(asked);
         if asked.body.to_string().contains(KEY) {
             self.violation = Some("the key is in a prompt".into());
+        } else if asked.body.to_string().contains(STRANGE) {
+            self.violation = Some("a stranger's words are in a prompt".into());
         } else if subject != "other" && self.taken.as_ref() == Some(&subject) {
             self.violation = Some(format!("two wakes work on {subject} at once"));
         } else if self.saved.contains(&hasher.finish()) {

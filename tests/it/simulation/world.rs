@@ -12,6 +12,7 @@ use super::POINTS;
 use super::history::History;
 use super::invariants::{Books, DAY_BUDGET, PHASE_BUDGET, ensure};
 use super::provider::{Provider, price_list, subject, title};
+use super::replies::Replies;
 use crate::support::github::{GitHub, Mood};
 use crate::support::http::{Response, Server};
 use crate::support::{KEY, KILLED, Lab, Model};
@@ -66,6 +67,7 @@ pub struct World {
     github: GitHub,
     books: Books,
     history: History,
+    replies: Replies,
     events: BTreeMap<String, usize>,
     _model: Model,
 }
@@ -104,7 +106,7 @@ impl World {
             format!("day_usd = {}\nphase_usd = {}", DAY_BUDGET as f64 / 1e6, PHASE_BUDGET as f64 / 1e6);
         owner.commit(&[(
             "unstuck.toml",
-            &format!("max_active = 2\nauto_refresh = true\n[limits]\nretries = 1\n[budget]\n{budget}"),
+            &format!("max_active = 2\nauto_refresh = true\nreplies = true\n[limits]\nretries = 1\n[budget]\n{budget}"),
         )]);
         let owner = owner.with("UNSTUCK_HEARTBEAT_URL", &hooks.url("/beat")).with("CI", "true").hosted();
         Lab::hook(&owner.remote(), "pre-receive", PRE_RECEIVE);
@@ -124,6 +126,7 @@ impl World {
             github,
             books: Books::default(),
             history: History::new(seed),
+            replies: Replies::new(seed),
             events: BTreeMap::new(),
             _model: model,
         };
@@ -158,6 +161,9 @@ impl World {
         if let Some(event) = self.history.between_wakes(&self.owner, &mut self.books, &clock)? {
             self.note(event);
         }
+        self.github.state().now = Some(clock);
+        let event = self.replies.between_wakes(&mut self.github.state());
+        event.inspect(|event| self.note(*event));
         let was = self.provider().lasting;
         let lasting = match was {
             None => self.chance(2).then(|| [401, 402, 404][self.rng.usize(..3)]),
@@ -180,6 +186,9 @@ impl World {
         let has_company = weather.is_none() && self.chance(25);
         self.wake(runner, true, has_company)?;
         _ = std::fs::remove_file(self.owner.remote().join("weather"));
+        if self.now.hour() == 0 && !self.replies.is_waiting(&self.books) {
+            self.replies.check(&self.github.state(), &self.books)?;
+        }
         Ok(())
     }
 
@@ -204,6 +213,7 @@ impl World {
             self.books.control
         );
         let (inbox, github) = (self.inbox.lock().unwrap(), self.github.state());
+        self.replies.check(&github, &self.books)?;
         for wake in &self.books.to_announce {
             ensure!(inbox.notices.contains(wake), "the webhook never heard of {wake}");
             let issues = github.issues.iter().filter(|issue| issue["body"].as_str().unwrap().contains(wake));
@@ -250,21 +260,30 @@ impl World {
         std::fs::remove_dir_all(old.dir).unwrap();
     }
 
-    /// Few wakes reach some points, so half of the tries go to those that have killed none yet.
-    fn fail_point(&mut self) -> &'static str {
-        let unseen: Vec<&str> =
-            POINTS.into_iter().filter(|point| !self.has_seen(&format!("killed at {point}"))).collect();
-        let any = POINTS[self.rng.usize(..POINTS.len())];
-        if self.chance(50) { self.rng.choice(unseen).unwrap_or(any) } else { any }
+    /// Where the next wake is to die, if anywhere, and how often it may pass that point first. Few wakes reach some
+    /// points, so those that have killed none yet are tried most.
+    fn fail_point(&mut self) -> Option<(&'static str, usize)> {
+        let (of_replies, others) = POINTS.split_at(2);
+        let unseen = |points: &[&'static str]| -> Vec<&'static str> {
+            points.iter().copied().filter(|point| !self.has_seen(&format!("killed at {point}"))).collect()
+        };
+        let (unseen_of_replies, unseen_others) = (unseen(of_replies), unseen(others));
+        if self.replies.is_waiting(&self.books) && (!unseen_of_replies.is_empty() || self.chance(30)) {
+            let any = of_replies[self.rng.usize(..2)];
+            return Some((self.rng.choice(unseen_of_replies).unwrap_or(any), 0));
+        }
+        let any = others[self.rng.usize(..others.len())];
+        let point = if self.chance(50) { self.rng.choice(unseen_others).unwrap_or(any) } else { any };
+        let passes = self.rng.usize(..4) / 3;
+        self.chance(40).then_some((point, passes))
     }
 
     fn wake(&mut self, runner: usize, may_die: bool, has_company: bool) -> Result<(), String> {
         if runner == 2 {
             self.replace_machine();
         }
-        let point = (may_die && self.chance(40)).then(|| self.fail_point());
-        let passes = self.rng.usize(..4) / 3;
-        let points = point.map(|point| format!("{point}={passes}*off->return"));
+        let point = self.fail_point().filter(|_| may_die);
+        let points = point.map(|(point, passes)| format!("{point}={passes}*off->return"));
         let points: Vec<String> =
             points.into_iter().chain(self.broken.map(|it| format!("{it}=return"))).collect();
         let lab = self.runners[runner]
@@ -273,8 +292,10 @@ impl World {
             .with("UNSTUCK_NOW", &self.clock())
             .with("FAILPOINTS", &points.join(";"));
         let (epoch, saved) = std::mem::take(&mut self.runners[runner].saved);
+        self.github.state().now = Some(self.clock());
+        let is_undisturbed = !has_company && !self.replies.is_waiting(&self.books);
         self.provider().saved =
-            if epoch == self.books.epoch && !has_company { saved } else { HashSet::new() };
+            if epoch == self.books.epoch && is_undisturbed { saved } else { HashSet::new() };
         if has_company && self.chance(50) {
             lab.write(".git/nth", self.rng.u8(1..4).to_string());
         } else {
@@ -301,11 +322,13 @@ impl World {
         self.gate.lock().unwrap().is_armed = false;
         _ = std::fs::remove_file(lab.dir.join(".git/nth"));
         self.note("wakes");
-        History::switch_back(&lab);
+        // A switch while replies are read comes before the wake, which then rightly does not start.
+        let was_turned_away =
+            History::switch_back(&lab) && ran.code == 2 && ran.err.contains("left the branch");
 
         let (provider, epoch) = (Arc::clone(&self.provider), self.books.epoch);
         let mut provider = provider.lock().unwrap();
-        if let Some(point) = point.filter(|_| ran.code == KILLED) {
+        if let Some((point, _)) = point.filter(|_| ran.code == KILLED) {
             self.note(format!("killed at {point}"));
             if ["reply-arriving", "reply-unsaved"].contains(&point) {
                 provider.answered.pop();
@@ -313,7 +336,7 @@ impl World {
             }
         } else {
             let is_behind_rewrite = self.history.follow_hint(&lab, &ran);
-            ensure!([0, 3].contains(&ran.code) || is_behind_rewrite, "{ran:#?}");
+            ensure!([0, 3].contains(&ran.code) || is_behind_rewrite || was_turned_away, "{ran:#?}");
             ensure!(self.inbox.lock().unwrap().beats == beats + 1, "the heartbeat was not pinged once");
             ensure!(lab.git(&["status", "--porcelain"]).is_empty(), "the work tree is not clean: {ran:#?}");
             ensure!(
@@ -370,7 +393,10 @@ impl World {
             .skip(3)
             .for_each(|slug| std::fs::remove_dir_all(self.owner.dir.join("problems").join(slug)).unwrap());
         let title = title(&mut self.rng);
-        let kept = self.rng.choice(done.into_iter().take(3).collect::<Vec<_>>());
+        // Only a problem that was pushed has a source that can change.
+        let mut kept: Vec<&String> = done.into_iter().take(3).collect();
+        kept.retain(|slug| self.has_landed("[stale]") || self.provider().prices.contains_key(*slug));
+        let kept = self.rng.choice(kept);
         match (kept.filter(|_| self.rng.u8(..4) > 0), self.rng.choice(open).filter(|_| self.rng.u8(..4) > 0))
         {
             (Some(slug), _) => self.follow_up(slug),

@@ -25,12 +25,14 @@ pub struct State {
     pub issues: Vec<Value>,
     pub comments: Vec<Value>,
     pub mood: Mood,
+    /// When comments are written. By default that is later than any wake.
+    pub now: Option<String>,
 }
 
 impl State {
     /// The user `owner` may write, and nobody else.
     pub fn comment(&mut self, issue: usize, user: &str, body: &str) -> &mut Value {
-        let time = "2030-01-01T00:00:00Z";
+        let time = self.now.as_deref().unwrap_or("2030-01-01T00:00:00Z");
         let id = self.comments.len() + 1;
         self.comments.push(json!({ "id": id, "body": body, "user": { "login": user }, "issue_url": format!("/issues/{issue}"), "created_at": time, "updated_at": time }));
         &mut self.comments[id - 1]
@@ -53,6 +55,16 @@ pub struct GitHub {
     state: Arc<Mutex<State>>,
 }
 
+fn parameter(path: &str, name: &str) -> Option<String> {
+    let mut pairs = url::form_urlencoded::parse(path.split_once('?')?.1.as_bytes());
+    pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+}
+
+fn page_of<'a>(items: impl Iterator<Item = &'a Value>, path: &str, size: usize) -> Response {
+    let page = parameter(path, "page").map_or(1, |page| page.parse().unwrap());
+    Response::json(200, items.skip(size * (page - 1)).take(size).cloned().collect())
+}
+
 fn answer(state: &mut State, request: &Request) -> Response {
     let refuse = |status| {
         Response::json(status, json!({ "message": format!("No: {}", request.header("authorization")) }))
@@ -71,8 +83,12 @@ fn answer(state: &mut State, request: &Request) -> Response {
     let rest = request.path.strip_prefix("/repos/owner/lab/issues").filter(|_| state.mood != Mood::Down);
     match (request.method.as_str(), rest) {
         ("GET", Some(query)) if query.starts_with("/comments") => {
-            let page: usize = query.rsplit("&page=").next().unwrap().parse().unwrap();
-            Response::json(200, state.comments.iter().skip(30 * (page - 1)).take(30).cloned().collect())
+            let since = parameter(query, "since").unwrap();
+            let recent = state
+                .comments
+                .iter()
+                .filter(|comment| comment["updated_at"].as_str().unwrap() >= since.as_str());
+            page_of(recent, query, 30)
         }
         ("POST", Some(path)) if path.ends_with("/comments") => {
             let issue = path.split('/').nth(1).unwrap().parse().unwrap();
@@ -80,7 +96,8 @@ fn answer(state: &mut State, request: &Request) -> Response {
         }
         ("GET", Some(query)) if query.contains("state=open") => {
             let open = state.issues.iter().rev().filter(|issue| issue["state"] == "open");
-            Response::json(200, open.take(100).cloned().collect())
+            let wants_label = parameter(query, "labels").is_some();
+            page_of(open.filter(|issue| !wants_label || issue["labels"].is_array()), query, 100)
         }
         ("POST", Some("")) if request.json()["title"].as_str().is_some_and(|title| title.len() <= 256) => {
             let mut issue = request.json();
