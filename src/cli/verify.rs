@@ -1,6 +1,6 @@
 //! `unstuck verify`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -31,8 +31,11 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
         Verify { paths: args.paths, no_model: args.no_model, is_strict: args.strict, runs_setup: args.setup };
     let mut verified = terminal.call(verify).await?;
     let annotates = terminal.env.is_on("GITHUB_ACTIONS");
-    let mut listed: String =
-        verified.files.iter().map(|file| findings(file, args.strict, annotates)).collect();
+    let list = |file: &VerifiedFile| {
+        let annotated = annotates.then(|| path_in_workspace(&file.file, terminal));
+        findings(file, args.strict, annotated.as_deref())
+    };
+    let mut listed: String = verified.files.iter().map(list).collect();
     for error in verified.unreadable.iter().filter(|_| annotates) {
         listed += &format!("::error::{}\n", annotation_text(&error.message));
     }
@@ -51,13 +54,27 @@ pub async fn run(args: Args, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-fn findings(VerifiedFile { file, receipt }: &VerifiedFile, is_strict: bool, annotates: bool) -> String {
+/// GitHub wants a path from the top of the checkout, whichever folder the step runs in.
+fn path_in_workspace(file: &str, terminal: &Terminal) -> String {
+    let from_top = || {
+        let top = Path::new(terminal.env.get("GITHUB_WORKSPACE")?).canonicalize().ok()?;
+        Some(terminal.dir.join(file).canonicalize().ok()?.strip_prefix(top).ok()?.display().to_string())
+    };
+    from_top().unwrap_or_else(|| file.to_owned())
+}
+
+/// `annotated` is the file's path for GitHub's annotations, if those are wanted.
+fn findings(
+    VerifiedFile { file, receipt }: &VerifiedFile,
+    is_strict: bool,
+    annotated: Option<&str>,
+) -> String {
     let mut text = String::new();
     for Finding { line, label, what, text: claim, passage, fix, is_error, is_doubt, .. } in receipt.findings()
     {
         let level = if is_error || (is_strict && is_doubt) { "error" } else { "warning" };
-        if annotates {
-            text += &annotation(level, file, line, &label, &format!("{what}.\nTo mend it, {fix}."));
+        if let Some(path) = annotated {
+            text += &annotation(level, path, line, &label, &format!("{what}.\nTo mend it, {fix}."));
         }
         text += &format!("{file}:{line}: {level}: {label}: {what}\n   claim: {claim}\n");
         if let Some(passage) = passage {
@@ -74,7 +91,7 @@ fn findings(VerifiedFile { file, receipt }: &VerifiedFile, is_strict: bool, anno
         }
     }
     // The runner obeys this older form of command anywhere in a line.
-    if annotates { text.replace("##[", "## [") } else { text }
+    if annotated.is_some() { text.replace("##[", "## [") } else { text }
 }
 
 /// The line by which GitHub shows a finding beside the file's line.
@@ -105,8 +122,13 @@ fn summary(verified: &Verified) -> String {
             let claims = files.iter().map(|file| file.receipt.claims.len()).sum();
             let failed = files.iter().filter(|file| !file.receipt.ok).count() + verified.unreadable.len();
             let all = count(files.len() + verified.unreadable.len(), "file");
-            format!("{} in {all}, of which {failed} failed", count(claims, "claim"))
+            format!("{} in {all}; {} failed", count(claims, "claim"), count(failed, "file"))
         }
     };
-    format!("{}: {counts}. {ruled}.", if verified.is_ok() { "ok" } else { "failed" })
+    let result = match (verified.is_ok(), &verified.error) {
+        (false, _) => "failed",
+        (true, Some(_)) => "unfinished",
+        (true, None) => "ok",
+    };
+    format!("{result}: {counts}. {ruled}.")
 }

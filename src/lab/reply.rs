@@ -1,24 +1,36 @@
 //! The commands in a comment on one of the lab's issues, and which of them fit a notice.
 
-use pulldown_cmark::{Event, Parser, Tag as Markup};
+use pulldown_cmark::{Event, Parser, Tag as Markup, TagEnd};
 
 use super::notice::Notice;
 use super::tag::NoticeKind;
 use crate::text::{self, re};
 
-/// A line that starts with a slash and a word, with the rest of its paragraph.
+/// A line that starts with a slash and a word, with the rest of its paragraph and any list that belongs to it.
 #[derive(Debug, PartialEq)]
 pub struct ReplyCommand {
     pub verb: String,
     pub words: String,
 }
 
+impl ReplyCommand {
+    /// Whether its words are those that a notice shows in place of the person's own.
+    pub fn is_example(&self) -> bool {
+        let line = format!("/{} {}", self.verb, self.words);
+        let all = [FOR_WORK, FOR_A_BLOCK, FOR_A_PAUSE, FOR_A_REPORT, FOR_AN_AUDIT];
+        all.iter().flat_map(|replies| replies.lines()).any(|example| example == line)
+    }
+}
+
 /// Only a paragraph of the comment's own counts: none in a quotation, a list, a code block or HTML.
 pub fn commands(comment: &str) -> Vec<ReplyCommand> {
-    let mut commands = Vec::new();
+    let comment = above_quoted_mail(comment);
+    let mut commands: Vec<ReplyCommand> = Vec::new();
     let (mut depth, mut html_depth) = (0, 0_usize);
     let mut line_starts = Vec::new();
     let mut is_at_line_start = false;
+    // Whether the last block ended in a command, whose words the next block may carry on.
+    let mut follows_command = false;
     for (event, span) in Parser::new(comment).into_offset_iter() {
         let was_at_line_start = std::mem::take(&mut is_at_line_start);
         match event {
@@ -29,12 +41,20 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
                 is_at_line_start = depth == 0 && (markup == Markup::Paragraph || is_underlined);
                 depth += 1;
             }
-            Event::End(_) => {
-                depth -= 1;
-                if depth == 0 {
-                    commands.extend(commands_at(&std::mem::take(&mut line_starts), &comment[..span.end]));
+            Event::End(block) if depth == 1 => {
+                depth = 0;
+                let found = commands_at(&std::mem::take(&mut line_starts), &comment[..span.end]);
+                if let Some(last) = commands.last_mut().filter(|_| follows_command && found.is_empty()) {
+                    let is_announced = last.words.ends_with(':') && block == TagEnd::Paragraph;
+                    if is_announced || matches!(block, TagEnd::List(_)) {
+                        last.words =
+                            format!("{} {}", last.words, own_words(&comment[span])).trim().to_owned();
+                    }
                 }
+                follows_command = !found.is_empty();
+                commands.extend(found);
             }
+            Event::End(_) => depth -= 1,
             Event::SoftBreak | Event::HardBreak => is_at_line_start = depth == 1,
             Event::Text(_) if was_at_line_start && html_depth == 0 => line_starts.push(span.start),
             // A blank line ends a block of HTML for the parser, but not for a reader.
@@ -50,11 +70,27 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
     commands
 }
 
+/// Some mail programs quote the notice, with its examples, below a rule or a header and without any `>`.
+fn above_quoted_mail(comment: &str) -> &str {
+    let start = re!(
+        r"(?mi)^(?:_{8,}\s*$|-{2,} ?(?:original|forwarded) message|\**From:.*\n\**(?:Sent|Date|To):|You can reply with:)"
+    );
+    start.find(comment).map_or(comment, |found| &comment[..found.start()])
+}
+
+/// On one line, without what a reader does not see, and without a signature or the line that introduces a quotation.
+fn own_words(text: &str) -> String {
+    let others = re!(
+        r"(?i)<!--(?s:.*?)-->|(?:^|\n)[-=]+\s*$|\n(?:sent from my |get outlook for |on .*(?:\n.*)?wrote:|(?:thanks|thank you|cheers|(?:best|kind) regards|regards|best),[ \r]*\n)(?s:.*)"
+    );
+    text::one_line(&others.replace_all(text, ""))
+}
+
 /// `comment` ends where the paragraph does, whose lines start at `line_starts`.
 fn commands_at(line_starts: &[usize], comment: &str) -> Vec<ReplyCommand> {
     let is_escaped = |start: usize| comment[..start].ends_with('\\');
     let verb = |start: &usize| {
-        re!(r"^/([A-Za-z][A-Za-z-]*)[:,.]?(?:\s|$)")
+        re!(r"^\u{a0}*/([A-Za-z][A-Za-z-]*)[:,.!?]*(?:\s|$)")
             .captures(&comment[*start..])
             .filter(|_| !is_escaped(*start))
     };
@@ -62,14 +98,15 @@ fn commands_at(line_starts: &[usize], comment: &str) -> Vec<ReplyCommand> {
     let ends = found.iter().skip(1).map(|(start, _)| *start).chain([comment.len()]);
     let command = |((start, verb), end): (&(usize, regex::Captures), usize)| ReplyCommand {
         verb: verb[1].to_lowercase(),
-        words: text::one_line(
-            &re!(r"(?s)<!--.*?-->|(?:^|\n)[-=]+\s*$").replace_all(&comment[start + verb[0].len()..end], ""),
-        ),
+        words: own_words(&comment[start + verb[0].trim_end().len()..end]),
     };
     found.iter().zip(ends).map(command).collect()
 }
 
 pub const FOR_WORK: &str = "/say what to do differently\n/pause\n/drop why";
+const FOR_A_BLOCK: &str =
+    "/say what to do differently\n/unblock\n/accept why the verdict is wrong\n/drop why";
+const FOR_A_PAUSE: &str = "/resume\n/say what to do differently\n/drop why";
 pub const FOR_A_REPORT: &str = "/ask a question\n/revise what to change\n/refresh";
 pub const FOR_AN_AUDIT: &str = "/fine N\n/wince N what is wrong with it";
 
@@ -78,13 +115,18 @@ pub fn fitting(notice: &Notice, has_report: bool) -> Option<&'static str> {
     match (notice.kind, notice.problem.is_some()) {
         (NoticeKind::Audit, _) => Some(FOR_AN_AUDIT),
         (_, false) => None,
-        (NoticeKind::Blocked, true) => {
-            Some("/say what to do differently\n/unblock\n/accept why the verdict is wrong\n/drop why")
-        }
-        (NoticeKind::Paused, true) => Some("/resume\n/say what to do differently\n/drop why"),
+        (NoticeKind::Blocked, true) => Some(FOR_A_BLOCK),
+        (NoticeKind::Paused, true) => Some(FOR_A_PAUSE),
         (NoticeKind::Result, true) => has_report.then_some(FOR_A_REPORT),
         (NoticeKind::Error | NoticeKind::News | NoticeKind::Digest, true) => Some(FOR_WORK),
     }
+}
+
+/// A text that names commands of the terminal, with the replies that do the same.
+pub fn with_replies_for_commands(text: &str) -> String {
+    let command =
+        re!(r#"`unstuck (say|ask|revise|refresh|unblock|accept|resume|drop)(?: [^\s`"]+)?( [^`]*)?`"#);
+    command.replace_all(text, "/$1$2").replace("Run `unstuck audit`, or", "Reply here, or")
 }
 
 #[cfg(test)]
@@ -103,6 +145,34 @@ mod tests {
         assert_eq!(read("/say this\n> and not that"), ["say|this"]);
         assert_eq!(read("/say a <!-- unseen --> b\n-- \nMy name"), ["say|a b"]);
         assert_eq!(read("/unblock\n---"), ["unblock|"]);
+    }
+
+    #[test]
+    fn a_list_or_what_a_colon_announces_belongs_to_the_command() {
+        assert_eq!(read("/say Use these\n- Ford 15\n- Kia 12\n\nBye"), ["say|Use these - Ford 15 - Kia 12"]);
+        assert_eq!(read("/say Use:\n\n| a |\n| 1 |\n\nBye"), ["say|Use: | a | | 1 |"]);
+        assert_eq!(read("/say Use:\n\n/pause"), ["say|Use:", "pause|"]);
+        assert_eq!(read("/say Use:\n\n> theirs\n\n- mine"), ["say|Use:"]);
+    }
+
+    #[test]
+    fn what_a_phone_or_a_mail_program_adds_is_left_out() {
+        let quoted = "You can reply with:\n\n/unblock\n/drop why";
+        let endings = [
+            format!("\n\n________________________________\nVon: lab\n\n/drop\n\n{quoted}"),
+            format!("\r\n\r\nFrom: lab\r\nSent: Wednesday\r\n\r\n/drop\r\n{quoted}"),
+            format!("\n\nAm Mittwoch schrieb lab:\n\n{quoted}"),
+            "\n-----Original Message-----\n/drop".into(),
+            "\r\nThanks,\r\nMe\r\nSent from my iPhone".into(),
+            "\nOn Wed, 30 Dec, lab <n@example.invalid>\nwrote:\n> /drop".into(),
+        ];
+        for ending in endings {
+            assert_eq!(read(&format!("/say this{ending}")), ["say|this"], "{ending}");
+        }
+        assert_eq!(read("\u{a0}/Resume!\nSent from my phone"), ["resume|"]);
+        assert_eq!(read("On Wed, lab wrote:\n> You can reply with:\n\n/unblock"), ["unblock|"]);
+        let is_example = |comment| commands(comment)[0].is_example();
+        assert_eq!(["/drop why", "/drop why not", "/pause"].map(is_example), [true, false, false]);
     }
 
     #[test]

@@ -164,12 +164,12 @@ fn set(file: &str, keys: &[&str], value: Option<String>) -> String {
 }
 
 impl Status {
-    /// For a person, to whom "awaiting review" would read as if it waited for them.
+    /// For a person, to whom "awaiting review" would read as if it waited for them, and "complete" as if the work were over.
     pub fn in_words(self) -> String {
-        if self == Self::AwaitingReview {
-            "with the judge".into()
-        } else {
-            self.to_string().replace('_', " ")
+        match self {
+            Self::AwaitingReview => "with the judge".into(),
+            Self::Complete => "ready for its report".into(),
+            other => other.to_string().replace('_', " "),
         }
     }
 }

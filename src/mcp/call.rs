@@ -23,8 +23,8 @@ impl Call<'_> {
         let path = self.root.join(given);
         // A link that leads nowhere exists, and cannot be made canonical.
         let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap_or(&path);
-        let goes_up = path.strip_prefix(existing).is_ok_and(|rest| rest.iter().any(|step| step == ".."));
-        if !goes_up && existing.canonicalize().is_ok_and(|real| self.may_read(&real)) {
+        let is_new_part_in_view = ops::is_in_view(&path, existing);
+        if is_new_part_in_view && existing.canonicalize().is_ok_and(|real| self.may_read(&real)) {
             return Ok(given.into());
         }
         Err(Error::usage(
@@ -57,6 +57,10 @@ impl Frontend for Call<'_> {
 
     fn may_read(&self, path: &Path) -> bool {
         ops::is_in_view(path, self.root)
+    }
+
+    fn may_make_lab_unasked(&self) -> bool {
+        self.root.read_dir().is_ok_and(|mut entries| entries.next().is_none())
     }
 
     fn interrupt(&self) -> anyhow::Result<Interrupt> {

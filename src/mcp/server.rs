@@ -19,6 +19,7 @@ use super::tools::{self, Tool};
 use crate::env::Env;
 use crate::error::Error;
 use crate::ops::Interrupt;
+use crate::text::re;
 
 /// A client may give up on a call of which it hears nothing.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
@@ -102,6 +103,14 @@ impl Server {
     }
 }
 
+/// A hint that names flags and commands of the terminal, with the arguments and tools that do the same.
+fn for_an_agent(hint: &str) -> String {
+    let hint = hint.replace("run `unstuck init` to make one", "`research` and `hunt` make one");
+    let hint = re!(r"`(?:-C|--lab) DIR`").replace_all(&hint, "the argument `lab`");
+    let hint = re!(r"`--(slug|check|criterion|start|target)\b[^`]*`").replace_all(&hint, "the argument `$1`");
+    re!(r"`unstuck (status|log|add|say|ask)\b[^`]*`").replace_all(&hint, "the tool `$1`").into_owned()
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -137,7 +146,7 @@ impl ServerHandler for Server {
                 result
             }
             Err(Error { message, hint, .. }) => {
-                CallToolResult::error(vec![ContentBlock::text(format!("{message}; {hint}"))])
+                CallToolResult::error(vec![ContentBlock::text(format!("{message}; {}", for_an_agent(&hint)))])
             }
         };
         Ok(result.into())

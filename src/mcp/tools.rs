@@ -1,5 +1,7 @@
 //! The tools. Each is the type of its arguments, whose comments are what the agent reads.
 
+use std::path::Path;
+
 use futures_util::future::LocalBoxFuture;
 use rmcp::model::ToolAnnotations;
 use schemars::JsonSchema;
@@ -16,6 +18,9 @@ use crate::ops::solve::{self, Job};
 use crate::ops::verify::{self, VerifiedFile};
 use crate::ops::{log, problem, research, search, status};
 use crate::text;
+
+/// Enough for the status of a hunt and its best candidates.
+const STANDING_CHARS: usize = 6_000;
 
 pub struct Tool {
     pub description: rmcp::model::Tool,
@@ -234,7 +239,7 @@ impl Arguments for Ask {
     }
 }
 
-/// Takes a question to a report whose claims are checked against their sources, and gives the report's path.
+/// Takes a question to a report whose claims are checked against their sources, and gives its finding and its path.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Research {
@@ -245,7 +250,7 @@ struct Research {
     /// Files, folders and web addresses.
     #[serde(default)]
     sources: Vec<String>,
-    /// The lab's folder, which is made if it is new. Give one if this folder is a project and not a lab.
+    /// The lab's folder, which is made if it is new. It is needed unless this folder is a lab or is empty.
     lab: Option<String>,
 }
 
@@ -255,7 +260,11 @@ impl Arguments for Research {
             brief(self.text, self.slug, self.sources, call)?,
             self.lab.map(|lab| call.inside(&lab)).transpose()?,
         );
-        call.json(None, research::Research { brief, lab, no_push: false, review_plan: false }).await
+        let done =
+            call.run(None, research::Research { brief, lab, no_push: false, review_plan: false }).await?;
+        let mut json = json!(done);
+        (json["finding"], json["total_usd"]) = (json!(done.finding()), json!(done.cost_usd));
+        Ok(json)
     }
 }
 
@@ -269,7 +278,8 @@ struct Hunt {
     slug: Option<String>,
     /// What would count as success, measurably.
     criterion: Option<String>,
-    /// A command that exits 0 for a valid solution and prints its score last. It finds the sources under `sources/`.
+    /// A command that exits 0 for a valid solution and prints its score last. It finds the sources under `sources/`, as in
+    /// `python3 sources/score.py`.
     check: Option<String>,
     /// The score that a candidate must reach.
     target: Option<f64>,
@@ -280,7 +290,7 @@ struct Hunt {
     /// Files, folders and web addresses.
     #[serde(default)]
     sources: Vec<String>,
-    /// The lab's folder, which is made if it is new. Give one if this folder is a project and not a lab.
+    /// The lab's folder, which is made if it is new. It is needed unless this folder is a lab or is empty.
     lab: Option<String>,
 }
 
@@ -299,7 +309,10 @@ impl Arguments for Hunt {
         };
         let hunt =
             StartHunt { brief: brief(text, slug, sources, call)?, options, lab: place?, no_push: false };
-        HuntRound { problem: call.run(None, hunt).await?.slug, rounds: None, lab }.run(call).await
+        let started = call.run(None, hunt).await?;
+        let mut json = HuntRound { problem: started.slug, rounds: None, lab }.run(call).await?;
+        json["remarks"] = json!(started.remarks);
+        Ok(json)
     }
 }
 
@@ -325,7 +338,12 @@ impl Arguments for HuntRound {
             resume: false,
             discard_journal: false,
         };
-        call.json(self.lab.as_deref(), run).await
+        let ran = call.run(self.lab.as_deref(), run).await?;
+        let mut json = json!(ran);
+        json["folder"] =
+            json!(ran.status_page.as_ref().and_then(|page| page.parent()).map(Path::to_string_lossy));
+        json["standing"] = json!(text::clip(&ran.standing, STANDING_CHARS));
+        Ok(json)
     }
 }
 

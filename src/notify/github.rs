@@ -15,9 +15,9 @@ use crate::env::Env;
 use crate::error::Error;
 use crate::lab::config::{Config, Handle};
 use crate::lab::notice::Notice;
-use crate::lab::problem;
 use crate::lab::readme::link_target;
 use crate::lab::tag::NoticeKind;
+use crate::lab::{problem, reply};
 use crate::text::markdown::escape;
 use crate::text::re;
 
@@ -136,16 +136,21 @@ impl Issues {
             }));
             links.extend(folder.map(|folder| format!("[The problem]({}/tree/{commit}/{folder})", self.site)));
         }
+        let body = match notice.replies {
+            Some(_) => reply::with_replies_for_commands(&notice.body),
+            None => notice.body.clone(),
+        };
         let end = match notice.kind {
             NoticeKind::Result | NoticeKind::News | NoticeKind::Digest => "Close this when you have read it.",
-            NoticeKind::Error | NoticeKind::Blocked | NoticeKind::Paused | NoticeKind::Audit => {
+            NoticeKind::Audit => "This closes by itself once you have answered.",
+            NoticeKind::Error | NoticeKind::Blocked | NoticeKind::Paused => {
                 "This closes by itself once its cause is gone."
             }
         };
         format!(
             "{}\n\n{}\n\n{}\n\n{end}\n\n{}{}",
             mentions.join(" "),
-            as_text(&notice.body),
+            as_text(&body),
             links.join(" · "),
             reply_hint(notice.replies.as_deref()),
             marker(&notice.issue_marker())

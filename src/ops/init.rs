@@ -113,6 +113,10 @@ pub(super) async fn open_or_make(given: Option<&Path>, session: &Session<'_>) ->
     {
         return session.within_reach(lab);
     }
+    if given.is_none() && !session.frontend.may_make_lab_unasked() {
+        let what = format!("{} holds other files, and is not a lab", dir.display());
+        bail!(Error::usage(what, "name a new folder for the lab with `--lab DIR`"));
+    }
     refuse_shared_repository(&dir, session.env)?;
     let (lab, _) = make(given_or_here, None, session).await?;
     tracing::info!("made a lab in {}", lab.repo.root().display());

@@ -39,6 +39,12 @@ pub struct Researched {
     pub cost_usd: Usd,
 }
 
+impl Researched {
+    pub fn finding(&self) -> Option<String> {
+        self.report.as_ref().map(|(_, text)| research::finding(text))
+    }
+}
+
 /// The batch's JSON, with its `problem` set even if no wake ran.
 impl Serialize for Researched {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -28,6 +28,11 @@ pub trait Frontend {
         true
     }
 
+    /// Whether the folder that the request is for may be made into a lab, although nobody has named it for that.
+    fn may_make_lab_unasked(&self) -> bool {
+        true
+    }
+
     /// Called just before work that must end in good order, so that a front end can start to catch signals then.
     fn interrupt(&self) -> Result<Interrupt> {
         Ok(Interrupt::never())

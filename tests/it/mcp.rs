@@ -77,9 +77,11 @@ fn verify_needs_no_lab_and_no_path_leads_out_of_the_folder() {
     std::os::unix::fs::symlink("../secret.md", lab.dir.join("link.md")).unwrap();
     let mut client = Client::start(&lab);
     client.gives("verify", json!({ "path": "notes.md" }), &["\"ok\":false", "247.1"]);
-    has(&client.call("status", json!({})).1, &["is not in a lab"]);
+    has(&client.call("status", json!({})).1, &["is not in a lab", "the argument `lab`"]);
+    has(&client.call("research", json!({ "text": "Why?" })).1, &["holds other files", "the argument `lab`"]);
+    assert!(!lab.dir.join("unstuck.toml").exists());
     has(&client.call("verify", json!({ "file": "notes.md" })).1, &["unknown field `file`"]);
-    for path in ["../secret.md", "link.md", "/etc/hostname", ".env", "new/../../secret.md"] {
+    for path in ["../secret.md", "link.md", "/etc/hostname", ".env", ".new", "new/../../secret.md"] {
         let calls = [
             ("verify", json!({ "path": path })),
             ("research", json!({ "text": "Why?", "sources": [path] })),
@@ -113,7 +115,11 @@ fn the_tools_say_what_they_cost_and_work_on_the_lab() {
     client.gives("add", json!({ "text": "unstuck.toml", "slug": "q" }), &["problems/q/problem.md"]);
     assert_eq!(lab.read("problems/q/problem.md"), "# unstuck.toml\n");
     client.gives("say", json!({ "problem": "q", "text": "Be brief." }), &["no_spec"]);
-    client.gives("research", json!({ "text": "What do pumps cost?" }), &["\"status\":\"published\""]);
+    client.gives(
+        "research",
+        json!({ "text": "What do pumps cost?" }),
+        &["\"status\":\"published\"", "\"finding\":\"It costs little."],
+    );
     has(&client.progress.join("\n"), &["[spec]", "[draft]", "[published]"]);
     client.gives("log", json!({ "problem": "p", "count": 1 }), &["[answer]"]);
     client.gives("status", json!({}), &["pumps-cost"]);
@@ -148,4 +154,18 @@ fn cancelled_work_lands_its_cost_and_so_does_work_whose_client_has_gone() {
         client.end();
         assert_eq!(lab.trailer("Cause"), "interrupted");
     }
+}
+
+#[test]
+fn a_hunt_refuses_a_check_whose_script_is_elsewhere_and_tells_its_standing() {
+    let model = Model::start();
+    let lab = Lab::new(&model);
+    lab.write("score.sh", "cat pick.txt");
+    lab.write("pick.txt", "4\n");
+    let hunt = |check| json!({ "text": "More", "check": check, "start": "pick.txt", "sources": ["score.sh"], "target": 9 });
+    let mut client = Client::start(&lab);
+    has(&client.call("hunt", hunt("sh score.sh")).1, &["cannot start", "under sources/"]);
+    assert_eq!(model.asked().len(), 0);
+    client.gives("hunt", hunt("sh sources/score.sh"), &["score 4", "Rounds: 1", "problems/more\""]);
+    client.end();
 }

@@ -173,3 +173,18 @@ fn a_reply_counts_on_an_issue_whose_runner_died_just_after_opening_it() {
     lab.run(&["run", "--replies-only"]).ok();
     assert_eq!(requests(&lab), "Drop p");
 }
+
+#[test]
+fn neither_an_example_nor_another_problems_name_changes_the_issues_problem() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, CONFIG);
+    lacks(github.state().issues[0]["body"].as_str().unwrap(), &["unstuck unblock"]);
+    lab.push(&[("problems/q/problem.md", "# Q")]);
+    for reply in ["/drop why", "/drop q", "/pause p too dear"] {
+        github.state().comment(1, "owner", reply);
+    }
+    lab.run(&["run", "--replies-only"]).ok();
+    assert_eq!(requests(&lab), "Pause p: too dear");
+    has(&github.state().answers()[0], &["your own words"]);
+    has(&github.state().answers()[1], &["this issue is about p"]);
+}

@@ -251,7 +251,7 @@ fn many_files_share_one_reading_of_a_page_and_github_gets_annotations() {
         &ran.out,
         &[
             "::error file=docs/deep/b%2C c.MD,line=3,title=missing::72%25",
-            "3 claims in 3 files, of which 1 failed",
+            "3 claims in 3 files; 1 file failed",
         ],
     );
     assert!(!lab.run(&args).out.contains("::"));
@@ -274,8 +274,11 @@ fn files_in_different_folders_share_a_source_and_a_wrong_path_stops_none_of_them
     assert_eq!(ran.code, 2);
     has(
         &ran.out,
-        &["::error::cannot read gone.md", "::error file=docs/b.md,line=1", "3 files, of which 2 failed"],
+        &["::error::cannot read gone.md", "::error file=docs/b.md,line=1", "3 files; 2 files failed"],
     );
+    let on_github =
+        lab.clone().with("GITHUB_ACTIONS", "true").with("GITHUB_WORKSPACE", lab.dir.to_str().unwrap());
+    has(&on_github.run(&["-C", "docs", "verify", "--no-model", "b.md"]).out, &[" file=docs/b.md,"]);
     let json: Value =
         serde_json::from_str(&lab.run(&["verify", "--no-model", "--json", "a.md", "docs"]).out).unwrap();
     let links = [0, 1].map(|file| &json["files"][file]["sources"][0]["url"]);

@@ -32,7 +32,7 @@ pub use gates::{Gate, Gates, gates};
 #[cfg(test)]
 pub use ledger::Ledger;
 pub use mode::Hunt;
-pub use phases::FINAL_REPORT;
+pub use phases::{CANDIDATES, FINAL_REPORT};
 pub use render::STATUS;
 pub use settings::{ASSUMED, HuntSettings, LIMITS};
 pub use trial_run::trial_run;

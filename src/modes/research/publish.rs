@@ -65,12 +65,12 @@ pub async fn run(problem: &Problem, spec: &Spec, context: &Context<'_>) -> Resul
 
     let finding = finding(&report.text);
     let version = versions::current(context.files, problem) + usize::from(earlier.is_some());
-    let note = comparison.map_or_else(
-        || format!("No model has compared it with the last version. Its finding is: {finding}"),
-        |it| it.in_words(),
-    );
+    let note =
+        comparison.map_or("No model has compared it with the last version.".into(), |it| it.in_words());
     let (tag, opening, to_read) = match revising {
-        Some(_) => (Tag::REVISED, text::clip(&note, 800), CHANGES),
+        Some(_) => {
+            (Tag::REVISED, format!("{} {}", text::clip(&finding, 400), text::clip(&note, 800)), CHANGES)
+        }
         None => (PUBLISHED, text::clip(&finding, 400), REPORT),
     };
     let why = [vec![opening], caveats, vec![format!("See {}.", problem.path(to_read))]].concat();

@@ -11,6 +11,8 @@ pub struct Pass {
     pub artifact: String,
     /// The verdict's file name.
     pub verdict: String,
+    /// Whether it passed on a person's word, against the judge's.
+    pub is_overruled: bool,
 }
 
 impl Pass {
@@ -30,7 +32,14 @@ pub fn passes_of(files: &dyn Files, slug: &str) -> Vec<Pass> {
         (Spec::find(files, &problem).ok().flatten(), ArtifactStore::read(files, &problem));
     let pass = |milestone: Milestone| {
         let judged = artifact_store.history(milestone.number).pop().filter(|judged| judged.is_pass)?;
-        Some(Pass { problem: problem.clone(), milestone, artifact: judged.artifact?, verdict: judged.name })
+        let is_overruled = judged.verdict.is_some_and(|verdict| verdict.overruled.is_some());
+        Some(Pass {
+            is_overruled,
+            problem: problem.clone(),
+            milestone,
+            artifact: judged.artifact?,
+            verdict: judged.name,
+        })
     };
     spec.into_iter().flat_map(|spec| spec.milestones).filter_map(pass).collect()
 }

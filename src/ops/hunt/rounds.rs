@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::lab::files::Files;
-use crate::lab::problem::{BRIEF, Problem};
+use crate::lab::problem::{self, BRIEF, Problem};
 use crate::lab::state::Status;
-use crate::modes::hunt::{Hunt, STATUS};
+use crate::modes::hunt::{CANDIDATES, Hunt, STATUS};
 use crate::modes::{self, Mode, Trigger};
 use crate::ops::problem::Transition;
 use crate::ops::wakes::wake_until_idle;
@@ -33,6 +33,9 @@ pub struct RoundsRun {
     /// The hunt's status page, if the rounds have renewed it.
     #[serde(skip)]
     pub status_page: Option<PathBuf>,
+    /// That page and the list of candidates, as Markdown.
+    #[serde(skip)]
+    pub standing: String,
 }
 
 impl Command for RunRounds {
@@ -53,7 +56,7 @@ impl Command for RunRounds {
             Hunt.next(&newest.files, problem, &Trigger::manual(lab.env.now()?))?;
         }
         let options = WakeOptions {
-            problem: Some(slug),
+            problem: Some(slug.clone()),
             no_push: self.no_push,
             is_manual: true,
             discard_journal: self.discard_journal,
@@ -61,7 +64,10 @@ impl Command for RunRounds {
         };
         let batch = wake_until_idle(&lab, options, self.rounds, session).await?;
         let has_run = batch.error.is_none() && batch.wakes.iter().any(|wake| wake.commit.is_some());
-        Ok(RoundsRun { batch, status_page: has_run.then_some(status_page) })
+        let files = lab.snapshot()?.files;
+        let pages = [STATUS, CANDIDATES].map(|name| files.text(&problem::path(&slug, name)).ok().flatten());
+        let standing = pages.into_iter().flatten().collect::<Vec<_>>().join("\n");
+        Ok(RoundsRun { batch, status_page: has_run.then_some(status_page), standing })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::lab::state::Status;
 use crate::lab::{problem, reply};
 use crate::modes::research::{self, REPORT};
 use crate::ops::published::answer_to;
-use crate::text;
+use crate::text::{self, re};
 use crate::wake::LabSnapshot;
 
 const ANSWER_CHARS: usize = 4_000;
@@ -45,7 +45,8 @@ fn result(
         return Some(match answer_to(question, slug, files, |_| true) {
             Some(path) => {
                 let answer = text_of(&path);
-                let paragraphs: Vec<String> = answer.split("\n\n").map(text::markdown::plain).collect();
+                let paragraphs: Vec<String> =
+                    re!(r"\n\n|\n[-*] ").split(&answer).map(text::markdown::plain).collect();
                 (text::clip(&paragraphs.join("\n\n"), ANSWER_CHARS), Some(path))
             }
             None => (format!("There is no checked answer to “{question}”. The log says why."), None),

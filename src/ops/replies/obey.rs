@@ -18,6 +18,8 @@ use crate::text::{self, re};
 
 const VERBS: [&str; 10] =
     ["say", "unblock", "accept", "ask", "revise", "refresh", "pause", "resume", "stop", "drop"];
+/// Their words may start with any word, a slug too.
+const TAKE_TEXT: [&str; 3] = ["say", "ask", "revise"];
 const AUDIT_VERBS: &str = "/fine, /wince, /check, /no-check and /reopen";
 
 /// What became of one command.
@@ -80,6 +82,8 @@ impl Sender<'_> {
             .await?;
         if done.awaited.is_none() {
             done.text += " An edit is not read, so open a new issue to try again.";
+        } else if issue.body.as_ref().is_some_and(|body| body.contains("attachments/")) {
+            done.text += " Attached files are not read. Commit them to the problem's sources/ folder.";
         }
         Ok(done)
     }
@@ -87,16 +91,30 @@ impl Sender<'_> {
     /// `problem` is that of the issue. On an issue that has none, the command's first word names one.
     pub async fn obey(&self, command: &ReplyCommand, problem: Option<&str>, id: String) -> Result<Done> {
         let verb = command.verb.as_str();
-        if let Some(audit) = audit_of(command, problem) {
+        if command.is_example() {
+            return Ok(Done::saying(format!(
+                "Nothing was done: write your own words after /{verb}, and not the example's."
+            )));
+        } else if let Some(audit) = audit_of(command, problem) {
             return self.answer_audit(audit, id).await;
         }
+        let (first_word, rest) = command.words.split_once(' ').unwrap_or((&command.words, ""));
         let (slug, words) = match problem {
-            Some(slug) => (slug, command.words.as_str()),
-            None => command.words.split_once(' ').unwrap_or((&command.words, "")),
+            Some(slug) if first_word != slug || TAKE_TEXT.contains(&verb) => (slug, command.words.as_str()),
+            _ => (first_word, rest),
         };
+        let names_another = slug != first_word
+            && !TAKE_TEXT.contains(&verb)
+            && self.session.lab()?.snapshot()?.resolve_slug(first_word).is_ok();
         if !VERBS.contains(&verb) {
             let known = format!("The commands are /{}, and for an audit {AUDIT_VERBS}.", VERBS.join(", /"));
-            return Ok(Done::saying(format!("/{verb} was not understood. {known}")));
+            let opening =
+                if verb == "help" { String::new() } else { format!("/{verb} was not understood. ") };
+            return Ok(Done::saying(opening + &known));
+        } else if names_another {
+            return Ok(Done::saying(format!(
+                "Nothing was done: this issue is about {slug}. For {first_word}, reply on one of its own issues."
+            )));
         } else if slug.is_empty() {
             return Ok(Done::saying(format!(
                 "This issue is about no one problem. Name one, as in /{verb} its-slug."
@@ -141,9 +159,13 @@ impl Sender<'_> {
                 self.request(StartRefresh { problem }, id, started).await
             }
             _ => {
-                // Only one paragraph is taken, so the answer shows which words were.
+                // Not all of a comment is taken, so the answer shows which words were.
                 let what = format!("The remark is in the brief: “{}” ", text::clip(words, 600));
-                self.request(Say { problem, text }, id, |update| told(&what, update)).await
+                let tell = |update: ProblemUpdate| {
+                    let warning = if update.takes_requests { "No work follows from it, since " } else { "" };
+                    told(&format!("{what}{warning}"), update)
+                };
+                self.request(Say { problem, text }, id, tell).await
             }
         }
     }
@@ -154,7 +176,7 @@ impl Sender<'_> {
             for item in &state.items {
                 let (number, needs) = (item.number, item.needs.as_deref().unwrap_or_default());
                 lines.push(format!("{number}. {} needs {needs}.", item.artifact));
-                lines.extend(item.check_for_wince.as_ref().map(|check| format!("The proposed check is: {check}")));
+                lines.extend(item.check_for_wince.as_ref().map(|check| format!("The proposed check is: {}", text::markdown::plain(check))));
                 replies.push(match item.check_for_wince {
                     Some(_) => format!("/check {number}\n/check {number} your own wording\n/no-check {number}\n/reopen {number}"),
                     None => reply::FOR_AN_AUDIT.replace('N', &number.to_string()),
@@ -178,7 +200,7 @@ fn told(what: &str, update: ProblemUpdate) -> Done {
 
 /// `None` if the command is no answer to an audit. A number after the verb says which artifact it is for.
 fn audit_of(ReplyCommand { verb, words }: &ReplyCommand, problem: Option<&str>) -> Option<Audit> {
-    let found = re!(r"^(?:(\d{1,3})[.:,]?(?: |$))?(.*)").captures(words)?;
+    let found = re!(r"^(?:#?(\d{1,3})[.:,]?(?: |$))?(.*)").captures(words)?;
     let (item, rest) = (found.get(1).map(|number| number.as_str()).or(problem), found[2].to_owned());
     let answers = match verb.as_str() {
         "fine" => Answers { verdict: Some(Answer::Fine), ..Answers::default() },
@@ -197,8 +219,9 @@ fn audit_of(ReplyCommand { verb, words }: &ReplyCommand, problem: Option<&str>) 
 
 /// A hint that names a command of the terminal, with the reply that does the same.
 fn as_reply(hint: &str) -> String {
-    let command = re!(r#"`unstuck (say|ask|revise|refresh|unblock|resume|drop)(?: [^\s`"]+)?( [^`]*)?`"#);
-    let hint = command.replace_all(hint, "/$1$2").replace("add `--wince", "reply `/wince");
+    let hint = reply::with_replies_for_commands(hint)
+        .replace("add `--wince", "reply `/wince")
+        .replace("draw some with `unstuck audit --draw`", "no audit is open");
     let hint =
         hint.replace("--reason", "/accept").replace("choose another with `--slug`", "reword the title");
     hint.replace('"', "") + if hint.ends_with('?') { "" } else { "." }

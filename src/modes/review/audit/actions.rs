@@ -41,10 +41,11 @@ pub fn draw(files: &dyn Files, commit: &str, today: Date) -> Outcome {
     let section = |pass: &Pass| {
         let link = |name: &str, path: &str| format!("[{}](../{})", escape(name), link_target(path));
         format!(
-            "\n## {}: {}\n\n- Artifact: {}\n- The judge said: {}\n{blanks}",
+            "\n## {}: {}\n\n- Artifact: {}\n- {}: {}\n{blanks}",
             escape(&pass.problem.slug),
             escape(&pass.milestone.label()),
             link(&pass.artifact, &pass.path()),
+            if pass.is_overruled { "You overruled the judge" } else { "The judge said" },
             link("PASS", &pass.problem.path(&format!("{VERDICTS}/{}", pass.verdict))),
         )
     };
@@ -68,9 +69,14 @@ pub fn draw(files: &dyn Files, commit: &str, today: Date) -> Outcome {
     let listed: Vec<String> = drawn
         .iter()
         .zip(items(files).len() + 1..)
-        .map(|(pass, number)| format!("{number}. {}", pass.path()))
+        .map(|(pass, number)| {
+            format!("{number}. {} ({})", text::clip(&pass.milestone.label(), 80), pass.path())
+        })
         .collect();
-    let why = format!("Run `unstuck audit`, or answer in {path}.{hint} Drawn: {}", listed.join(" and "));
+    let why = format!(
+        "Would you put your name on these? Each is fine, or a wince if it should not have passed: {}. Run `unstuck audit`, or answer in {path}.{hint}",
+        listed.join(" and ")
+    );
     Outcome::new(Tag::AUDIT, None, format!("{} to judge", count(drawn.len(), "artifact")), why)
         .with_file(path, file)
 }
