@@ -18,7 +18,7 @@ jobs:
     name: Plan and wake
     # GitHub's terms allow its hosted runners only for work on the repository's own software project.
     runs-on: ${{ vars.UNSTUCK_RUNNER || 'ubuntu-latest' }}
-    timeout-minutes: 95
+    timeout-minutes: 110
     permissions:
       contents: write # to push the wake's commit and its lease
       issues: write # for notices
@@ -88,6 +88,8 @@ jobs:
 
       - name: Obey the replies on issues
         # Before the jobs are listed, since a reply may start work. The wake reports what is wrong with the lab.
+        continue-on-error: true
+        timeout-minutes: 15
         env: &wake-env
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
@@ -105,7 +107,7 @@ jobs:
           GIT_CONFIG_COUNT: "1"
           GIT_CONFIG_KEY_0: credential.helper
           GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
-        run: ~/.unstuck/bin/unstuck run --replies-only || true
+        run: exec ~/.unstuck/bin/unstuck run --replies-only
 
       - id: next
         name: List the jobs

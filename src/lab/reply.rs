@@ -16,9 +16,14 @@ pub struct ReplyCommand {
 impl ReplyCommand {
     /// Whether its words are those that a notice shows in place of the person's own.
     pub fn is_example(&self) -> bool {
-        let line = format!("/{} {}", self.verb, self.words);
-        let all = [FOR_WORK, FOR_A_BLOCK, FOR_A_PAUSE, FOR_A_REPORT, FOR_AN_AUDIT];
-        all.iter().flat_map(|replies| replies.lines()).any(|example| example == line)
+        let without_number = |words: &str| re!(r"^(?:N|#?\d+)(?: |$)").replace(words, "").into_owned();
+        let words = without_number(&self.words);
+        let is_copy = |example: &str| {
+            let (verb, stand_in) = example.split_once(' ').unwrap_or((example, ""));
+            verb[1..] == self.verb && without_number(stand_in) == words
+        };
+        let all = [FOR_WORK, FOR_A_BLOCK, FOR_A_PAUSE, FOR_A_REPORT, FOR_AN_AUDIT, FOR_A_WINCE];
+        !words.is_empty() && all.iter().flat_map(|replies| replies.lines()).any(is_copy)
     }
 }
 
@@ -73,7 +78,7 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
 /// Some mail programs quote the notice, with its examples, below a rule or a header and without any `>`.
 fn above_quoted_mail(comment: &str) -> &str {
     let start = re!(
-        r"(?mi)^(?:_{8,}\s*$|-{2,} ?(?:original|forwarded) message|\**From:.*\n\**(?:Sent|Date|To):|You can reply with:)"
+        r"(?mi)^(?:_{8,}\s*$|-{2,} ?(?:original|forwarded) message|\**From:.*\n\**(?:Sent|Date):|You can reply with:)"
     );
     start.find(comment).map_or(comment, |found| &comment[..found.start()])
 }
@@ -81,7 +86,7 @@ fn above_quoted_mail(comment: &str) -> &str {
 /// On one line, without what a reader does not see, and without a signature or the line that introduces a quotation.
 fn own_words(text: &str) -> String {
     let others = re!(
-        r"(?i)<!--(?s:.*?)-->|(?:^|\n)[-=]+\s*$|\n(?:sent from my |get outlook for |on .*(?:\n.*)?wrote:|(?:thanks|thank you|cheers|(?:best|kind) regards|regards|best),[ \r]*\n)(?s:.*)"
+        r"(?i)<!--(?s:.*?)-->|(?:^|\n)[-=]+\s*$|\n(?:sent from my |get outlook for |on .*(?:\n.*)?wrote:[ \r]*(?:\n|$)|(?:thanks|thank you|cheers|(?:best|kind) regards|regards|best),[ \r]*\n)(?s:.*)"
     );
     text::one_line(&others.replace_all(text, ""))
 }
@@ -109,6 +114,7 @@ const FOR_A_BLOCK: &str =
 const FOR_A_PAUSE: &str = "/resume\n/say what to do differently\n/drop why";
 pub const FOR_A_REPORT: &str = "/ask a question\n/revise what to change\n/refresh";
 pub const FOR_AN_AUDIT: &str = "/fine N\n/wince N what is wrong with it";
+pub const FOR_A_WINCE: &str = "/check N\n/check N your own wording\n/no-check N\n/reopen N";
 
 /// The replies that fit a notice, one on each line. `has_report` is for a problem with a checked report.
 pub fn fitting(notice: &Notice, has_report: bool) -> Option<&'static str> {
@@ -172,7 +178,12 @@ mod tests {
         assert_eq!(read("\u{a0}/Resume!\nSent from my phone"), ["resume|"]);
         assert_eq!(read("On Wed, lab wrote:\n> You can reply with:\n\n/unblock"), ["unblock|"]);
         let is_example = |comment| commands(comment)[0].is_example();
-        assert_eq!(["/drop why", "/drop why not", "/pause"].map(is_example), [true, false, false]);
+        assert!(["/drop why", "/check 1 your own wording"].into_iter().all(is_example));
+        assert!(!["/drop why not", "/pause", "/check 1"].into_iter().any(is_example));
+        assert_eq!(
+            read("/ask A\nOn page 3 you wrote: 12\nFrom: B\nTo: C"),
+            ["ask|A On page 3 you wrote: 12 From: B To: C"]
+        );
     }
 
     #[test]

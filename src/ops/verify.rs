@@ -105,13 +105,12 @@ impl Command for Verify {
             outage: None,
         };
         let found = markdown_files::find(&self.paths, session)?;
+        // If the one path that was given cannot be read, that fault is the whole result.
+        let is_only_fault = is_single || (self.paths.len() == 1 && found.by_root.is_empty());
         verified.unreadable = found.unreadable;
         for (root, files) in found.by_root {
             self.check_all(&Disk(root), &files, session.env, &mut verified).await?;
         }
-        // With nothing else to report, the fault is the result.
-        let is_only_fault =
-            verified.files.is_empty() && verified.unreadable.len() == 1 && self.paths.len() == 1;
         match verified.unreadable.pop_if(|_| is_only_fault) {
             Some(error) => bail!(error),
             None => Ok(verified),

@@ -28,6 +28,13 @@ struct Bar {
     heights: [f64; 2],
 }
 
+/// The top of the scale: a round number whose half is round too.
+fn round_top(highest: f64) -> f64 {
+    let power = 10_f64.powf(highest.log10().floor());
+    let mut tops = [1.0, 2.0, 4.0, 6.0, 8.0].into_iter().map(|digit| digit * power);
+    tops.find(|top| *top >= highest).unwrap_or(10.0 * power)
+}
+
 /// `None` if there is nothing to show.
 pub fn chart(events: &[(Date, [f64; 2])], today: Date) -> Option<Chart> {
     let dates = || events.iter().filter(|(_, values)| values[0] + values[1] > 0.0).map(|(date, _)| *date);
@@ -41,7 +48,8 @@ pub fn chart(events: &[(Date, [f64; 2])], today: Date) -> Option<Chart> {
         let sum = &mut sums[((*date - start).whole_days() / days_a_bar) as usize];
         *sum = [sum[0] + values[0], sum[1] + values[1]];
     }
-    let (top, width) = (sums.iter().map(|sum| sum[0] + sum[1]).fold(0.0, f64::max), 100.0 / count as f64);
+    let (top, width) =
+        (round_top(sums.iter().map(|sum| sum[0] + sum[1]).fold(0.0, f64::max)), 100.0 / count as f64);
     let round = |value: f64| (value * 100.0).round() / 100.0;
     let bar = |(at, values): (usize, &[f64; 2])| Bar {
         date: start.saturating_add(Duration::days(at as i64 * days_a_bar)).to_string(),
@@ -77,5 +85,10 @@ mod tests {
             assert!(chart.bars.len() <= 60 && chart.totals == [days as f64, 2.0 * days as f64], "{days}");
         }
         assert!(chart(&[(today, [0.0; 2])], today).is_none());
+    }
+
+    #[test]
+    fn the_scale_ends_at_a_round_number() {
+        assert_eq!([1.0, 3.0, 8.5, 23.0].map(round_top), [1.0, 4.0, 10.0, 40.0]);
     }
 }

@@ -33,10 +33,10 @@ pub struct OpenInbox<'l> {
 }
 
 impl Lab {
-    /// Whether an issue waits for a report or an answer, as the control ref was last fetched.
-    pub fn awaits_on_issues(&self) -> bool {
+    /// As the control ref was last fetched.
+    pub fn last_seen_inbox(&self) -> Result<Inbox> {
         let upstream = self.repo.upstream_of_own_branch();
-        ControlRef::new(self, upstream.as_ref()).read().is_ok_and(|it| !it.control.inbox.awaited.is_empty())
+        Ok(ControlRef::new(self, upstream.as_ref()).read()?.control.inbox)
     }
 }
 

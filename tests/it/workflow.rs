@@ -142,7 +142,8 @@ impl Actions {
                     let vars = vars.map(|(name, value)| (name.clone(), fill(value, context)));
                     let vars =
                         vars.chain(extra.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-                    is_fine = self.script(step["run"].as_str().unwrap(), vars.collect(), home);
+                    is_fine = self.script(step["run"].as_str().unwrap(), vars.collect(), home)
+                        || step["continue-on-error"] == true;
                     let outputs = std::fs::read_to_string(home.join("output")).unwrap_or_default();
                     context.extend(
                         outputs

@@ -1,7 +1,7 @@
 //! What a brief says of its report's form and length, as far as code can tell. The publisher and the judge read the rest.
 
 use super::links;
-use crate::text::language::{Language, language_of};
+use crate::text::phrases::phrases_for;
 use crate::text::{images, markdown, re};
 
 const WORDS_A_PAGE: usize = 450;
@@ -26,7 +26,7 @@ impl Form {
         // The last length counts, since a remark that was added later overrules the brief.
         let (words, is_minimum) =
             re!(r"[.!?]\s|\n\s*\n|\n[-*#]").split(brief).filter_map(length).last().unzip();
-        let is_english = language_of(brief).unwrap_or_default() == Language::English
+        let is_english = phrases_for(brief).code == "en"
             && brief.chars().filter(|c| c.is_alphabetic() && !c.is_ascii()).count() < 5;
         Self {
             words,

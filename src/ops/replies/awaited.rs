@@ -12,6 +12,10 @@ use crate::wake::LabSnapshot;
 
 const ANSWER_CHARS: usize = 4_000;
 
+pub fn is_any_ready(inbox: &Inbox, snapshot: &LabSnapshot) -> bool {
+    inbox.awaited.iter().any(|awaited| result(awaited, snapshot).is_some())
+}
+
 pub fn answer_those_ready(inbox: &mut Inbox, snapshot: &LabSnapshot) {
     for awaited in std::mem::take(&mut inbox.awaited) {
         match result(&awaited, snapshot) {

@@ -126,6 +126,8 @@ impl Sender<'_> {
                 .request(ChangeStatus { problem, transition, reason: text }, id, |update| told("", update))
                 .await;
         }
+        // Not all of a comment is taken, so the answer shows which words were.
+        let quoted = format!("“{}”", text::clip(words, 600));
         match verb {
             "accept" => {
                 let found = re!(r"(?i)^claim (\d{1,6})\b[:,]? ?(.*)").captures(words);
@@ -139,12 +141,16 @@ impl Sender<'_> {
                     Some(Awaited { issue: self.issue, slug: problem.clone(), question: Some(text.clone()) });
                 let filed = |()| Done {
                     awaited,
-                    ..Done::saying("The question is filed. Its answer will be posted here.")
+                    ..Done::saying(format!("The question is filed: {quoted} Its answer will be posted here."))
                 };
                 self.request(FileRequest { problem, kind: RequestKind::Question, text }, id, filed).await
             }
             "revise" => {
-                let filed = |()| Done::saying("The request is filed. A notice will tell of the new version.");
+                let filed = |()| {
+                    Done::saying(format!(
+                        "The request is filed: {quoted} A notice will tell of the new version."
+                    ))
+                };
                 self.request(FileRequest { problem, kind: RequestKind::Revision, text }, id, filed).await
             }
             "refresh" => {
@@ -159,8 +165,7 @@ impl Sender<'_> {
                 self.request(StartRefresh { problem }, id, started).await
             }
             _ => {
-                // Not all of a comment is taken, so the answer shows which words were.
-                let what = format!("The remark is in the brief: “{}” ", text::clip(words, 600));
+                let what = format!("The remark is in the brief: {quoted} ");
                 let tell = |update: ProblemUpdate| {
                     let warning = if update.takes_requests { "No work follows from it, since " } else { "" };
                     told(&format!("{what}{warning}"), update)
@@ -176,13 +181,20 @@ impl Sender<'_> {
             for item in &state.items {
                 let (number, needs) = (item.number, item.needs.as_deref().unwrap_or_default());
                 lines.push(format!("{number}. {} needs {needs}.", item.artifact));
-                lines.extend(item.check_for_wince.as_ref().map(|check| format!("The proposed check is: {}", text::markdown::plain(check))));
-                replies.push(match item.check_for_wince {
-                    Some(_) => format!("/check {number}\n/check {number} your own wording\n/no-check {number}\n/reopen {number}"),
-                    None => reply::FOR_AN_AUDIT.replace('N', &number.to_string()),
-                });
+                lines.extend(
+                    item.check_for_wince
+                        .as_ref()
+                        .map(|check| format!("The proposed check is: {}", text::markdown::plain(check))),
+                );
+                let fitting =
+                    if item.check_for_wince.is_some() { reply::FOR_A_WINCE } else { reply::FOR_AN_AUDIT };
+                replies.push(fitting.replace('N', &number.to_string()));
             }
-            Done { text: lines.join("\n"), awaited: None, replies: (!replies.is_empty()).then(|| replies.join("\n")) }
+            Done {
+                text: lines.join("\n"),
+                awaited: None,
+                replies: (!replies.is_empty()).then(|| replies.join("\n")),
+            }
         })
         .await
     }

@@ -33,7 +33,11 @@ pub async fn poll(lab: &Lab, session: &Session<'_>) {
 
 /// After the wakes: tells of the reports and the answers that they have made.
 pub async fn answer_awaited(lab: &Lab) {
-    if lab.awaits_on_issues() {
+    // Opening the inbox takes a fetch, which most wakes can do without.
+    let has_news = |inbox: Inbox| {
+        !inbox.awaited.is_empty() && lab.snapshot().is_ok_and(|it| awaited::is_any_ready(&inbox, &it))
+    };
+    if lab.last_seen_inbox().is_ok_and(has_news) {
         with_inbox(lab, async |inbox| send(lab, inbox).await).await;
     }
 }

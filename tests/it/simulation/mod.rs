@@ -61,6 +61,7 @@ fn survives(hours: u64) {
         .chain(["remote picky"]);
     let mut missed: Vec<_> = events.filter(|event| !world.has_seen(event)).collect();
     missed.extend(["[stale]", "[answer]", "[revised]"].into_iter().filter(|tag| !world.has_landed(tag)));
+    missed.extend((!world.has_obeyed_a_comment()).then_some("a comment that was obeyed"));
     assert!(missed.is_empty() || std::env::var_os("SEED").is_some(), "never seen: {missed:?}");
 }
 

@@ -109,6 +109,11 @@ impl World {
             &format!("max_active = 2\nauto_refresh = true\nreplies = true\n[limits]\nretries = 1\n[budget]\n{budget}"),
         )]);
         let owner = owner.with("UNSTUCK_HEARTBEAT_URL", &hooks.url("/beat")).with("CI", "true").hosted();
+        // Nothing here uses TLS, and to read the system's certificates would take a good part of each wake.
+        let certificate = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap().cert.pem();
+        owner.write("../certificate.pem", certificate);
+        let owner =
+            owner.clone().with("SSL_CERT_FILE", owner.dir.join("../certificate.pem").to_str().unwrap());
         Lab::hook(&owner.remote(), "pre-receive", PRE_RECEIVE);
         Lab::hook(&owner.remote(), "reference-transaction", MUTE);
         owner.git(&["-C", owner.remote().to_str().unwrap(), "config", "uploadpack.allowFilter", "true"]);
@@ -389,11 +394,12 @@ impl World {
         };
         let (done, open): (Vec<&String>, Vec<&String>) =
             slugs.iter().partition(|slug| has(slug, "published"));
-        done.iter()
-            .skip(3)
-            .for_each(|slug| std::fs::remove_dir_all(self.owner.dir.join("problems").join(slug)).unwrap());
+        for slug in done.iter().skip(3) {
+            std::fs::remove_dir_all(self.owner.dir.join("problems").join(slug)).unwrap();
+            _ = std::fs::remove_dir_all(self.owner.dir.join(".unstuck/trails").join(slug));
+        }
         let title = title(&mut self.rng);
-        // Only a problem that was pushed has a source that can change.
+        // Until a report has gone stale, only those are picked that cite a price, since no other can.
         let mut kept: Vec<&String> = done.into_iter().take(3).collect();
         kept.retain(|slug| self.has_landed("[stale]") || self.provider().prices.contains_key(*slug));
         let kept = self.rng.choice(kept);
@@ -440,6 +446,10 @@ impl World {
 
     pub fn has_landed(&self, tag: &str) -> bool {
         self.books.tags.contains_key(tag)
+    }
+
+    pub fn has_obeyed_a_comment(&self) -> bool {
+        self.books.requests.iter().any(|id| id.contains('/'))
     }
 
     pub fn has_seen(&self, event: &str) -> bool {
