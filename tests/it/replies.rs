@@ -188,3 +188,18 @@ fn neither_an_example_nor_another_problems_name_changes_the_issues_problem() {
     has(&github.state().answers()[0], &["your own words"]);
     has(&github.state().answers()[1], &["this issue is about p"]);
 }
+
+#[test]
+fn a_comment_waits_if_a_person_switches_branches_while_the_issues_are_read() {
+    let (model, github) = (Model::start(), GitHub::start());
+    let lab = blocked(&model, &github, CONFIG);
+    // The stranger's issue is noted with a push, just before the comment is read.
+    github.state().open_labelled("stranger", "STRANGE?", "");
+    github.state().comment(1, "owner", "/say one");
+    Lab::hook(&lab.dir.join(".git"), "pre-push", "git switch --quiet --create mine; true");
+    lab.run(&["run", "--replies-only"]).ok();
+    assert_eq!(lab.git(&["rev-parse", "mine"]), lab.git(&["rev-parse", "main"]));
+    lab.git(&["switch", "--quiet", "main"]);
+    lab.run(&["run", "--replies-only"]).ok();
+    assert_eq!((requests(&lab).as_str(), github.state().answers().len()), ("Tell p: one", 1));
+}
