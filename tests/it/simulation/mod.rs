@@ -71,7 +71,7 @@ fn a_week() {
 }
 
 #[test]
-#[ignore = "takes most of an hour"]
+#[ignore = "takes up to two hours"]
 fn a_year() {
     survives(8_760);
 }
