@@ -19,6 +19,7 @@ pub struct CheckContext<'a> {
     pub barred: CitationRule<'a>,
     pub sandbox: &'a Sandbox,
     pub web: &'a Web,
+    /// The sources that have been read so far. Documents that share this read each source once.
     pub indexed: &'a IndexedSources,
     pub config: &'a Config,
     /// The figures of work that has passed.

@@ -13,6 +13,7 @@ use crate::text::markdown::escape;
 
 /// Writes the summary if the job asks for one, and fails if the batch did.
 pub async fn finish(batch: WakeBatch, terminal: &Terminal) -> Result<()> {
+    // `run --replies-only` has no wake to tell of.
     let has_news = !batch.wakes.is_empty() || batch.error.is_some();
     if let Some(path) = terminal.env.get("GITHUB_STEP_SUMMARY").filter(|_| has_news) {
         let summary = render(&batch, terminal).await;

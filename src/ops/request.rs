@@ -17,7 +17,7 @@ const LOOK_BACK: usize = 10_000;
 pub trait Command {
     type Output: Serialize;
 
-    /// Front ends call [`apply`], and not this.
+    /// Front ends call [`apply`] or [`apply_without_id`], and not this.
     fn run(self, session: &Session<'_>) -> impl Future<Output = anyhow::Result<Self::Output>>;
 }
 

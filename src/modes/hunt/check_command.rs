@@ -263,13 +263,14 @@ impl<'a> Checker<'a> {
 
     /// Fails if a run shows that the command cannot work here, whatever the solution.
     pub fn ensure_started(&self, command: &str, run: &CheckRun) -> Result<()> {
-        // A script outside `sources/` may be made by the command, so only the interpreter's word shows it to be missing.
+        // A script outside `sources/` may be made by the command, so it counts as missing only if the output says
+        // that it cannot be opened.
         let cannot_open = re!(r"(?i)can(?:no|')t open|no such file|cannot find module");
-        let is_missed =
+        let is_reported_missing =
             |path: &str| run.output.lines().any(|line| line.contains(path) && cannot_open.is_match(line));
         let is_there = |path: &str| match path.starts_with(SOURCES) {
             true => self.files.exists(&self.problem.path(path)),
-            false => run.is_clean || path.contains("solution") || !is_missed(path),
+            false => run.is_clean || path.contains("solution") || !is_reported_missing(path),
         };
         let lacks = re!(
             r#"(?m)^(?:ModuleNotFoundError: No module named|Error(?: \[\w+\])?: Cannot find (?:module|package)) '([^']*)'|^\S+: (?:line )?\d+: (\S+): (?:command )?not found"#

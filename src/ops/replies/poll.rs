@@ -175,8 +175,10 @@ impl Poll<'_> {
             if is_done(&self.inbox.read()?.0) {
                 return Ok(());
             }
-            // A command commits on whatever is checked out, so it must not run, or count, on a person's own branch.
-            let before = self.lab.repo.branch().and_then(|_| self.lab.head())?;
+            // A command commits on whatever is checked out. `branch` fails if a person has switched to another branch,
+            // so the command does not start there, and does not count as done if they switched while it ran.
+            self.lab.repo.branch()?;
+            let before = self.lab.head()?;
             let done = work().await?;
             self.lab.repo.branch()?;
             let text = done.iter().map(|done| done.text.as_str()).collect::<Vec<_>>().join("\n\n");
