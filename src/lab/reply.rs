@@ -6,6 +6,10 @@ use super::notice::Notice;
 use super::tag::NoticeKind;
 use crate::text::{self, re};
 
+pub const VERBS: [&str; 10] =
+    ["say", "unblock", "accept", "ask", "revise", "refresh", "pause", "resume", "stop", "drop"];
+pub const AUDIT_VERBS: [&str; 5] = ["fine", "wince", "check", "no-check", "reopen"];
+
 /// A line that starts with a slash and a word, with the rest of its paragraph and any list that belongs to it.
 #[derive(Debug, PartialEq)]
 pub struct ReplyCommand {
@@ -73,6 +77,27 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
         }
     }
     commands
+}
+
+/// The first verb that the comment's own words name with its slash, as in "Ok /pause". In a comment without a command,
+/// the writer may well have meant one.
+pub fn mentioned_verb(comment: &str) -> Option<&'static str> {
+    let mut quoted_depth = 0;
+    let mut own = String::new();
+    for event in Parser::new(above_quoted_mail(comment)) {
+        match event {
+            Event::Start(Markup::BlockQuote(_) | Markup::CodeBlock(_)) => quoted_depth += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => quoted_depth -= 1,
+            // HTML may open a quotation, so what follows it is not known to be the writer's.
+            Event::Html(_) | Event::InlineHtml(_) => break,
+            Event::Text(words) | Event::Code(words) if quoted_depth == 0 => own.push_str(&words),
+            _ => own.push(' '),
+        }
+    }
+    own.split_whitespace().find_map(|word| {
+        let word = word.trim_matches(|letter| "\"'“”‘’():,.!?".contains(letter)).strip_prefix('/')?;
+        VERBS.into_iter().chain(AUDIT_VERBS).find(|verb| verb.eq_ignore_ascii_case(word))
+    })
 }
 
 /// Some mail programs quote the notice, with its examples, below a rule or a header and without any `>`.
@@ -184,6 +209,23 @@ mod tests {
             read("/ask A\nOn page 3 you wrote: 12\nFrom: B\nTo: C"),
             ["ask|A On page 3 you wrote: 12 From: B To: C"]
         );
+    }
+
+    #[test]
+    fn a_verb_is_mentioned_only_in_the_writers_own_words() {
+        for comment in ["Ok /pause", "`/pause`", "- /pause", "**/Pause**", "> /drop\n\nYes, “/pause”."] {
+            assert_eq!((read(comment).len(), mentioned_verb(comment)), (0, Some("pause")), "{comment}");
+        }
+        let others = [
+            "> Ok /pause",
+            "```\n/pause\n```",
+            "<blockquote>\n\n/pause\n\n</blockquote>",
+            "Thanks\n\nYou can reply with:\n\n`/pause`",
+            "It is start/pause, as in /pause/index.html and /tmp",
+        ];
+        for comment in others {
+            assert_eq!(mentioned_verb(comment), None, "{comment}");
+        }
     }
 
     #[test]

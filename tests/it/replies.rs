@@ -42,6 +42,8 @@ fn a_writers_reply_is_obeyed_and_answered_and_nothing_else_is() {
         state.comment(1, "owner", "/frobnicate");
         state.comment(1, "owner", "/ask why?");
         state.comment(9, "owner", "/drop p");
+        state.comment(1, "stranger", "Ok /pause");
+        state.comment(1, "owner", "Ok /pause");
         state.comment(1, "owner", "/say use @someone's *data*\n\n> STRANGE");
     }
     has(&lab.run(&["run"]).ok().out, &["[draft]"]);
@@ -51,11 +53,12 @@ fn a_writers_reply_is_obeyed_and_answered_and_nothing_else_is() {
     let commit = lab.git(&["rev-parse", "HEAD^"]);
     lab.run(&["run"]).ok();
     let answers = github.state().answers();
-    assert_eq!(answers.len(), 4);
+    assert_eq!(answers.len(), 5);
     has(&answers[0], &["An edited comment is not obeyed"]);
     has(&answers[1], &["/frobnicate was not understood"]);
     has(&answers[2], &["Nothing was done: p has no published report", "/say"]);
-    has(&answers[3], &["The remark is in the brief", &format!("/commit/{commit}")]);
+    has(&answers[3], &["Nothing was done. If you meant /pause"]);
+    has(&answers[4], &["The remark is in the brief", &format!("/commit/{commit}")]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::error::{Error, ErrorKind};
 use crate::lab::inbox::Awaited;
-use crate::lab::reply::{self, ReplyCommand};
+use crate::lab::reply::{self, AUDIT_VERBS, ReplyCommand, VERBS};
 use crate::lab::request::RequestKind;
 use crate::modes::DEFAULT_MODE;
 use crate::notify::LabelledIssue;
@@ -16,11 +16,8 @@ use crate::ops::request::{Actor, Applied, Command, Request, apply};
 use crate::ops::session::Session;
 use crate::text::{self, re};
 
-const VERBS: [&str; 10] =
-    ["say", "unblock", "accept", "ask", "revise", "refresh", "pause", "resume", "stop", "drop"];
 /// Their words may start with any word, a slug too.
 const TAKE_TEXT: [&str; 3] = ["say", "ask", "revise"];
-const AUDIT_VERBS: &str = "/fine, /wince, /check, /no-check and /reopen";
 
 /// What became of one command.
 #[derive(Default)]
@@ -107,7 +104,11 @@ impl Sender<'_> {
             && !TAKE_TEXT.contains(&verb)
             && self.session.lab()?.snapshot()?.resolve_slug(first_word).is_ok();
         if !VERBS.contains(&verb) {
-            let known = format!("The commands are /{}, and for an audit {AUDIT_VERBS}.", VERBS.join(", /"));
+            let known = format!(
+                "The commands are /{}. For an audit, they are /{}.",
+                VERBS.join(", /"),
+                AUDIT_VERBS.join(", /")
+            );
             let opening =
                 if verb == "help" { String::new() } else { format!("/{verb} was not understood. ") };
             return Ok(Done::saying(opening + &known));

@@ -126,7 +126,8 @@ impl Poll<'_> {
 
     async fn read_comment(&mut self, comment: &Comment) -> Result<()> {
         let mut commands = reply::commands(comment.text());
-        if commands.is_empty() {
+        let misplaced = if commands.is_empty() { reply::mentioned_verb(comment.text()) } else { None };
+        if commands.is_empty() && misplaced.is_none() {
             return Ok(());
         }
         // `/refresh` goes first, since it runs a wake, and that would push the commits of any command before it.
@@ -137,7 +138,11 @@ impl Poll<'_> {
         let Some(name) = self.writer(comment.user.as_ref()).await? else { return Ok(()) };
         let sender = Sender { session: self.session, name, issue };
         let obey = async || {
-            if comment.is_edited() {
+            if let Some(verb) = misplaced {
+                return Ok(vec![Done::saying(format!(
+                    "Nothing was done. If you meant /{verb} as a command, write a new comment that starts with it, as plain text."
+                ))]);
+            } else if comment.is_edited() {
                 return Ok(vec![Done::saying("An edited comment is not obeyed. Write a new one.")]);
             } else if commands.len() > MAX_COMMANDS {
                 return Ok(vec![Done::saying(format!(
