@@ -6,6 +6,7 @@ use time::{Date, OffsetDateTime};
 
 use crate::agent::{PublishedWork, Remarks};
 use crate::agent::{Search, Task, Toolbox};
+use crate::check::{CheckContext, IndexedSources};
 use crate::lab::agent::Agent;
 use crate::lab::config::Config;
 use crate::lab::files::Files;
@@ -76,6 +77,12 @@ impl<'a> Context<'a> {
         vars["today"] = self.began.to_string().into();
         vars["small"] = self.profile().short_prompts.into();
         Task { tools, remarks: self.remarks, ..Task::new(self.agent, self.models, template, vars) }
+    }
+
+    /// What a document in `folder` is checked against, if it may cite any file and builds on no earlier work.
+    pub(super) fn for_checks(&self, folder: &'a str, indexed: &'a IndexedSources) -> CheckContext<'a> {
+        let Self { files, sandbox, web, config, .. } = *self;
+        CheckContext { files, folder, barred: &|_| None, sandbox, web, indexed, config, passed: &[] }
     }
 
     /// The sizes and switches that suit the model which this context's agent would call now.

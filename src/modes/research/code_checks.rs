@@ -8,7 +8,7 @@ use super::phases::{RECEIPT, REPORT};
 use super::spec::{Milestone, Spec};
 use super::verdict::{CheckResult, FaultKind};
 use crate::check::pictures::{self, Pictures};
-use crate::check::{self, CheckContext, Verification, scripts};
+use crate::check::{self, CheckContext, IndexedSources, Verification, scripts};
 use crate::evidence::VerifiedFigure;
 use crate::evidence::receipt::{Access, Receipt, Status};
 use crate::evidence::report::Claims;
@@ -140,15 +140,12 @@ impl<'a> CodeChecker<'a> {
             why_barred(path, self.problem, is_work, self.context)
         };
         let passed = [known(inherited), VerifiedFigure::from_receipt(&self.accepted)].concat();
+        let indexed = IndexedSources::default();
         let check_context = CheckContext {
             files,
-            folder: &folder,
             barred: &barred,
-            sandbox: self.context.sandbox,
-            web: self.context.web,
-            indexed: &Default::default(),
-            config: self.context.config,
             passed: &passed,
+            ..self.context.for_checks(&folder, &indexed)
         };
         let mut checked = check::verify(Claims::read(text), &check_context).await?;
         checked.receipt.carry_over(&self.accepted);

@@ -16,7 +16,7 @@ use super::verdict::{CheckResult, FaultKind};
 use super::{links, validate};
 use crate::agent::Task;
 use crate::check::pictures::{self, Pictures};
-use crate::check::{self, CheckContext, Rulings};
+use crate::check::{self, CheckContext, IndexedSources, Rulings};
 use crate::document::address;
 use crate::evidence::receipt::{DOUBTFUL, Receipt, Status};
 use crate::evidence::report::Claims;
@@ -98,7 +98,7 @@ impl<'a> ReportChecker<'a> {
 
     /// Code's checks, and then the fact-checker's if those hold. A small model's claims were ruled on in its artifacts.
     pub async fn check(&self, draft: &str) -> Result<Checked> {
-        let Context { files, web, config, sandbox, models, .. } = *self.context;
+        let Context { files, models, .. } = *self.context;
         let folder = self.problem.path("");
         let is_passed_picture = |link: &str| {
             check::resolve("", link)
@@ -114,16 +114,9 @@ impl<'a> ReportChecker<'a> {
         let barred =
             |path: &str| why_barred(path, self.problem, |name| self.is_passed_work(name), self.context);
         let passed = known(self.passed);
-        let check_context = CheckContext {
-            files,
-            folder: &folder,
-            barred: &barred,
-            sandbox,
-            web,
-            indexed: &Default::default(),
-            config,
-            passed: &passed,
-        };
+        let indexed = IndexedSources::default();
+        let check_context =
+            CheckContext { barred: &barred, passed: &passed, ..self.context.for_checks(&folder, &indexed) };
         let check::Verification { mut receipt, outage } =
             check::verify(Claims::read(&text), &check_context).await?;
         if let Some(outage) = outage {

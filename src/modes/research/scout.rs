@@ -9,7 +9,7 @@ use super::known_topics::{self, KnownTopics};
 use super::owner_signals::OwnerSignals;
 use super::small;
 use crate::agent::{Objection, Tries, schema_for};
-use crate::check::{self, CheckContext};
+use crate::check::{self, CheckContext, IndexedSources};
 use crate::evidence::findings::Finding;
 use crate::evidence::receipt::{Access, Status};
 use crate::evidence::report::Claims;
@@ -171,16 +171,8 @@ impl ProposedProblem {
             .filter(|claim| claim.sources.is_empty())
             .for_each(|claim| claim.sources = self.urls());
         let barred = |_: &str| Some((Access::Dead, "a brief can only cite the web"));
-        let check_context = CheckContext {
-            files: context.files,
-            folder: "",
-            barred: &barred,
-            sandbox: context.sandbox,
-            web: context.web,
-            indexed: &Default::default(),
-            config: context.config,
-            passed: &[],
-        };
+        let indexed = IndexedSources::default();
+        let check_context = CheckContext { barred: &barred, ..context.for_checks("", &indexed) };
         let receipt = check::verify(claims, &check_context).await?.receipt;
         let is_uncited = |number: usize| receipt.claims[number - 1].status == Status::Uncited;
         let mut findings = receipt.findings();

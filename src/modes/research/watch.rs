@@ -11,7 +11,7 @@ use super::references::cited_addresses;
 use super::revision;
 use super::stale::Stale;
 use crate::cause::Cause;
-use crate::check::{self, CheckContext, scripts};
+use crate::check::{self, CheckContext, IndexedSources, scripts};
 use crate::document::address;
 use crate::evidence::receipt::{Access, SourceCheck, hash_of_report};
 use crate::evidence::report::Claims;
@@ -90,7 +90,7 @@ pub async fn look(
     report: &PublishedReport,
     context: &Context<'_>,
 ) -> Result<Findings> {
-    let Context { files, sandbox, web, config, now, .. } = *context;
+    let Context { files, now, .. } = *context;
     problem.check_sources(files)?;
     let documents: Vec<(Claims, CheckedDocument)> =
         report.documents().into_iter().map(|it| (Claims::read(&it.text), it)).collect();
@@ -105,16 +105,8 @@ pub async fn look(
     links.retain(|link| then(link).is_some());
 
     let folder = problem.path("");
-    let check_context = CheckContext {
-        files,
-        folder: &folder,
-        barred: &|_| None,
-        sandbox,
-        web,
-        indexed: &Default::default(),
-        config,
-        passed: &[],
-    };
+    let indexed = IndexedSources::default();
+    let check_context = context.for_checks(&folder, &indexed);
     let mut cited = check::read_sources(&Vec::from_iter(links), &check_context).await?;
     for Cited { check, .. } in &mut cited {
         check.status = match (check.status, then(&check.url).map(|old| old.status)) {
