@@ -71,7 +71,10 @@ fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
     let bare = word.strip_suffix(|c: char| c.is_ascii_digit());
     let word = bare.filter(|bare| re!(r"^\pL{5,}$").is_match(bare)).unwrap_or(word);
     let word = match word {
+        // A table's heads often have one of these words where prose has the other.
         "pct" | "percentage" => "percent",
+        "avg" | "mean" => "average",
+        "max" => "maximum",
         _ => month_number(word).and_then(month_name).unwrap_or(word),
     };
     Some(stemmer.stem(word).into_owned())

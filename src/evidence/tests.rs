@@ -311,6 +311,21 @@ fn a_year_goes_with_its_month_and_an_undated_table_refutes_none() {
 }
 
 #[test]
+fn a_statistic_goes_by_any_of_its_usual_names() {
+    let cases = [
+        ("Ford's average CO2 is 201.4 @.", "located"),
+        ("Ford's maximum CO2 is 342.0 @.", "located"),
+        ("Ford's average CO2 is 188.0 @.", "missing"),
+        ("Ford's maximum CO2 is 201.4 @.", "missing"),
+    ];
+    for mean in ["mean", "avg", "average"] {
+        let source =
+            format!("make,{mean}_co2,median_co2,max_co2\nFord,201.4,188.0,342.0\nFiat,176.2,171.5,260.3");
+        expect("s.csv", &source, &cases);
+    }
+}
+
+#[test]
 fn a_change_between_two_figures_of_a_sentence_is_worked_out() {
     let cases = [
         ("Sweden had 88,500 in 2019, down from 91,900 in 2018, a fall of 3.7% @.", "located"),
