@@ -78,7 +78,8 @@ fn table(problems: &[ProblemStatus]) -> String {
             } else {
                 problem.status.to_string()
             },
-            problem.position.clone().unwrap_or("-".into()),
+            // A published problem's counter stands one past its last milestone.
+            problem.position.clone().filter(|_| problem.status != Status::Published).unwrap_or("-".into()),
             problem.attempt.to_string(),
             problem.cost_usd.to_string(),
         ]);

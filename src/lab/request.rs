@@ -23,6 +23,12 @@ impl RequestKind {
             Self::Revision => "revise",
         }
     }
+
+    fn of_file(name: &str) -> Option<Self> {
+        [Self::Question, Self::Revision]
+            .into_iter()
+            .find(|kind| name.to_lowercase().starts_with(kind.prefix()))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -72,8 +78,7 @@ pub fn path(slug: &str, kind: RequestKind, words: &str) -> String {
 pub fn pending(files: &dyn Files, slug: &str) -> Result<Vec<PendingRequest>, FileError> {
     let mut requests = Vec::new();
     for name in files.list(&problem::path(slug, FOLDER)) {
-        let kinds = [RequestKind::Question, RequestKind::Revision];
-        let Some(kind) = kinds.into_iter().find(|kind| name.starts_with(kind.prefix())) else { continue };
+        let Some(kind) = RequestKind::of_file(&name) else { continue };
         let path = problem::path(slug, &format!("{FOLDER}/{name}"));
         let text = text::one_line(&files.text(&path)?.unwrap_or_default());
         if !text.is_empty() {
@@ -82,4 +87,11 @@ pub fn pending(files: &dyn Files, slug: &str) -> Result<Vec<PendingRequest>, Fil
     }
     requests.sort_by_key(|request| request.kind);
     Ok(requests)
+}
+
+/// The paths of the files in the folder whose names do not say what they ask for, so that no wake will deal with them.
+pub fn misnamed(files: &dyn Files, slug: &str) -> Vec<String> {
+    let folder = problem::path(slug, FOLDER);
+    let is_misnamed = |name: &String| !name.starts_with('.') && RequestKind::of_file(name).is_none();
+    files.list(&folder).into_iter().filter(is_misnamed).map(|name| format!("{folder}/{name}")).collect()
 }

@@ -10,7 +10,7 @@ use crate::lab::files::Files;
 use crate::lab::problem::{self, BRIEF, SPEC};
 use crate::lab::state::Status;
 use crate::lab::tag::NoticeKind;
-use crate::lab::{config, workflow};
+use crate::lab::{config, request, workflow};
 use crate::modes::lab_phases::result_of;
 use crate::modes::lab_phases::tag_named;
 use crate::text;
@@ -104,6 +104,7 @@ impl LabOverview<'_> {
             items.push(ActionItem::new(ActionKind::Paused, None, what).in_file(config::PATH));
         }
         items.extend(problems.iter().filter_map(|problem| self.problem_item(problem)));
+        items.extend(problems.iter().flat_map(|problem| self.misnamed_requests(&problem.slug)));
         items.extend(self.watch_items(problems));
         items.extend(self.audit_items());
         items.extend(self.recent_results(now));
@@ -145,6 +146,13 @@ impl LabOverview<'_> {
                 )
             }
         }
+    }
+
+    fn misnamed_requests(&self, slug: &str) -> Vec<ActionItem> {
+        let what =
+            format!("{slug} has a request that is not read. Start the file's name with `ask` or `revise`.");
+        let item = |file: &String| ActionItem::new(ActionKind::Question, Some(slug), &what).in_file(file);
+        request::misnamed(&self.snapshot.files, slug).iter().map(item).collect()
     }
 
     /// The reports that are stale, and in one item those that could not be checked.

@@ -196,6 +196,21 @@ fn a_question_that_is_reworded_while_it_is_answered_is_kept() {
 }
 
 #[test]
+fn a_misnamed_request_is_reported_until_it_is_renamed() {
+    let model = Model::start();
+    let lab = published(&model, LINK, "");
+    lab.commit(&[("problems/p/requests/question.md", "Why?"), ("problems/p/requests/.gitkeep", "")]);
+    let status = lab.run(&["status"]).ok().out;
+    has(&status, &["p has a request that is not read", "problems/p/requests/question.md"]);
+    lacks(&status, &[".gitkeep", "M2", "M3"]);
+
+    lab.git(&["mv", "problems/p/requests/question.md", "problems/p/requests/Ask why.md"]);
+    lab.commit(&[]);
+    lacks(&lab.run(&["status"]).ok().out, &["not read"]);
+    has(&lab.run(&["next"]).ok().out, &["answer"]);
+}
+
+#[test]
 fn an_answer_is_checked_against_the_sources_of_today_and_printed() {
     let model = Model::start();
     let lab = published(&model, LINK, "watch = false");
