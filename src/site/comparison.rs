@@ -1,77 +1,121 @@
 //! Two versions of a text as one, with the words that were taken out and put in marked.
 
+use std::collections::VecDeque;
+
 use diffy::{DiffOptions, Line};
 
 use crate::text::markup::escape;
 use crate::text::{markdown, re};
 
-/// These stand for the end of a paragraph or a table's row, and for the start of a cell. No word has white space in it.
+/// The token for the end of a paragraph, and the start of the token for a table's row. No word starts with white space.
 const BREAK: &str = " ";
-const CELL: &str = "\t";
+const ROW: &str = "\t";
 
-/// A word, after the name of the element that marks it. The name is empty if the word is in both versions.
-type Marked<'a> = (&'static str, &'a str);
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Kept,
+    Removed,
+    Added,
+}
 
-/// What a reader reads, with one word on each line, since lines are what is compared.
-fn words(document: &str) -> String {
-    let spaced = re!(r"(?m)^(\||#|[-*] |\d+\. )").replace_all(document, "\n$1");
-    let on_lines = |plain: &str| plain.split_whitespace().map(|word| format!("{word}\n")).collect::<String>();
-    // With its bar before it, a cell such as "-" or "1." is not taken for the start of a list.
-    let cell = |cell: &&str| {
-        format!("{CELL}\n{}", on_lines(markdown::plain(&format!("| {cell}")).trim_start_matches('|')))
-    };
-    let mut words = String::new();
-    for block in re!(r"\n\s*\n").split(&spaced).filter(|block| !markdown::is_table_rule(block)) {
-        let lines = match markdown::cells(block) {
-            Some(cells) => cells.iter().map(cell).collect(),
-            None => on_lines(&markdown::plain(block)),
-        };
-        if !lines.is_empty() {
-            words += &format!("{lines}{BREAK}\n");
+/// What a reader reads in one version.
+struct Version {
+    /// Words, ends of paragraphs, and rows. A row is known by its first cell, so that its figures are compared with those of
+    /// the same row, and never with a neighbour's.
+    tokens: Vec<String>,
+    /// The cells of each row, in order.
+    rows: VecDeque<Vec<String>>,
+}
+
+impl Version {
+    fn read(document: &str) -> Self {
+        let spaced = re!(r"(?m)^(?:[ \t]*(\|.*)|(#|[-*] |\d+\. ))").replace_all(
+            document,
+            |found: &regex::Captures| {
+                found.get(1).map_or_else(|| format!("\n{}", &found[2]), |row| format!("\n{}\n", row.as_str()))
+            },
+        );
+        let (mut tokens, mut rows) = (Vec::new(), VecDeque::new());
+        for block in re!(r"\n\s*\n").split(&spaced).filter(|block| !markdown::is_table_rule(block)) {
+            if let Some(cells) = markdown::cells(block) {
+                let cells: Vec<String> = cells.into_iter().map(plain_cell).collect();
+                tokens.push(format!("{ROW}{}", cells[0]));
+                rows.push_back(cells);
+            } else {
+                tokens.extend(words(&markdown::plain(block)));
+                tokens.push(BREAK.into());
+            }
         }
+        Self { tokens, rows }
     }
-    words
+}
+
+/// With a bar before it, a cell such as "-" or "1." is not taken for the start of a list.
+fn plain_cell(cell: &str) -> String {
+    markdown::plain(&format!("| {cell}")).trim_start_matches('|').trim().to_owned()
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(str::to_owned).collect()
+}
+
+fn changes(old: &[String], new: &[String]) -> Vec<(Change, String)> {
+    if old == new {
+        return old.iter().map(|token| (Change::Kept, token.clone())).collect();
+    }
+    // The library compares lines, so each token gets one.
+    let [old, new] =
+        [old, new].map(|tokens| tokens.iter().map(|token| format!("{token}\n")).collect::<String>());
+    let patch = DiffOptions::new().set_context_len(old.len() + new.len()).create_patch(&old, &new);
+    let lines = patch.hunks().iter().flat_map(|hunk| hunk.lines()).map(|line| match line {
+        Line::Context(token) => (Change::Kept, token),
+        Line::Delete(token) => (Change::Removed, token),
+        Line::Insert(token) => (Change::Added, token),
+    });
+    lines.map(|(change, token)| (change, token.trim_end_matches('\n').to_owned())).collect()
 }
 
 pub fn render(old: &str, new: &str) -> String {
-    let (old, new) = (words(old), words(new));
-    let patch = DiffOptions::new().set_context_len(old.len() + new.len()).create_patch(&old, &new);
-    let words: Vec<Marked> = (patch.hunks().iter().flat_map(|hunk| hunk.lines()))
-        .map(|line| match line {
-            Line::Context(word) => ("", word.trim_end_matches('\n')),
-            Line::Delete(word) => ("del", word.trim_end_matches('\n')),
-            Line::Insert(word) => ("ins", word.trim_end_matches('\n')),
-        })
-        .collect();
-    if words.is_empty() {
+    let (mut old, mut new) = (Version::read(old), Version::read(new));
+    if old.tokens == new.tokens && old.rows == new.rows {
         return "<p>The two versions have the same words.</p>".into();
     }
-    let blocks: Vec<&[Marked]> =
-        words.split(|(_, word)| *word == BREAK).filter(|block| !block.is_empty()).collect();
-    let is_row = |block: &[Marked]| block.iter().any(|(_, word)| *word == CELL);
-    let table_or_paragraph = |blocks: &[&[Marked]]| {
-        if is_row(blocks[0]) {
-            let rows: String = blocks.iter().map(|block| row(block)).collect();
-            format!("<div class=\"scroll\" tabindex=\"0\"><table>\n{rows}</table></div>\n")
+    let changes = changes(&old.tokens, &new.tokens);
+    let is_row = |(_, token): &(Change, String)| token.starts_with(ROW);
+    let mut page = String::new();
+    for run in changes.chunk_by(|a, b| is_row(a) == is_row(b)) {
+        if is_row(&run[0]) {
+            page += "<div class=\"scroll\" tabindex=\"0\"><table>\n";
+            for (change, _) in run {
+                let before = if *change == Change::Added { None } else { old.rows.pop_front() };
+                let after = if *change == Change::Removed { None } else { new.rows.pop_front() };
+                page += &row(&before.unwrap_or_default(), &after.unwrap_or_default());
+            }
+            page += "</table></div>\n";
         } else {
-            format!("<p>{}</p>\n", with_marks(blocks[0]))
+            for paragraph in run.split(|(_, token)| token == BREAK).filter(|words| !words.is_empty()) {
+                page += &format!("<p>{}</p>\n", with_marks(paragraph));
+            }
         }
+    }
+    page
+}
+
+fn row(old: &[String], new: &[String]) -> String {
+    let cell = |column: usize| {
+        let [old, new] = [old, new].map(|cells| cells.get(column).map_or_else(Vec::new, |cell| words(cell)));
+        format!("<td>{}</td>", with_marks(&changes(&old, &new)))
     };
-    blocks.chunk_by(|a, b| is_row(a) && is_row(b)).map(table_or_paragraph).collect()
+    format!("<tr>{}</tr>\n", (0..old.len().max(new.len())).map(cell).collect::<String>())
 }
 
-fn row(words: &[Marked]) -> String {
-    // Words come before the first cell only where a paragraph has become a row, or a row a paragraph.
-    let cells = words.split(|(_, word)| *word == CELL).skip(usize::from(words[0].1 == CELL));
-    format!("<tr>{}</tr>\n", cells.map(|cell| format!("<td>{}</td>", with_marks(cell))).collect::<String>())
-}
-
-fn with_marks(words: &[Marked]) -> String {
+fn with_marks(words: &[(Change, String)]) -> String {
     let runs = words.chunk_by(|a, b| a.0 == b.0).map(|run| {
-        let words = escape(&run.iter().map(|(_, word)| *word).collect::<Vec<_>>().join(" "));
+        let words = escape(&run.iter().map(|(_, word)| word.as_str()).collect::<Vec<_>>().join(" "));
         match run[0].0 {
-            "" => words,
-            tag => format!("<{tag}>{words}</{tag}>"),
+            Change::Kept => words,
+            Change::Removed => format!("<del>{words}</del>"),
+            Change::Added => format!("<ins>{words}</ins>"),
         }
     });
     runs.collect::<Vec<_>>().join(" ")
@@ -81,6 +125,14 @@ fn with_marks(words: &[Marked]) -> String {
 mod tests {
     use super::render;
 
+    /// Each row with bars between its cells.
+    fn rows(old: &str, new: &str) -> Vec<String> {
+        let cells = |line: &str| {
+            Some(line.strip_prefix("<tr><td>")?.strip_suffix("</td></tr>")?.replace("</td><td>", "|"))
+        };
+        render(old, new).lines().filter_map(cells).collect()
+    }
+
     #[test]
     fn only_changed_words_are_marked_and_text_stays_text() {
         let old = "# Leaks ¶\n\nIt lost [247.1](a.md) litres.\n\n| Town | Loss |\n|-|-|\n| Bay | 3 |\n";
@@ -89,20 +141,24 @@ mod tests {
             <div class=\"scroll\" tabindex=\"0\"><table>\n<tr><td>Town</td><td>Loss</td></tr>\n\
             <tr><td>Bay</td><td><del>3</del> <ins>&lt;b&gt;</ins></td></tr>\n</table></div>\n";
         assert_eq!(render(old, &new), expected);
+        assert!(render(old, &old.replace("a.md", "b.md")).contains("the same words"));
     }
 
     #[test]
-    fn a_cell_that_looks_like_a_list_keeps_its_words() {
-        let page = render("| - | 1. | # 4 |\n", "| - | 2. | # 4 |\n");
-        assert!(page.contains("<td>-</td><td><del>1.</del> <ins>2.</ins></td><td># 4</td>"), "{page}");
+    fn a_figure_stays_in_its_own_row() {
+        let shown =
+            rows("| Bay | 3 | 5 |\n| Cove | 4 | 6 |\n| Dale | 8 |\n", "| Bay | 2 | 6 |\n| Dale | 8 | 9 |\n");
+        let expected = [
+            "Bay|<del>3</del> <ins>2</ins>|<del>5</del> <ins>6</ins>",
+            "<del>Cove</del>|<del>4</del>|<del>6</del>",
+            "Dale|8|<ins>9</ins>",
+        ];
+        assert_eq!(shown, expected);
     }
 
     #[test]
-    fn a_paragraph_that_becomes_a_row_loses_no_word() {
-        let page = render("Once Bay lost 3\n", "| Bay | 3 |\n");
-        assert!(
-            ["<del>Once</del>", "Bay", "<del>lost</del>", "3"].iter().all(|it| page.contains(it)),
-            "{page}"
-        );
+    fn an_indented_table_keeps_its_rows_and_cells_that_look_like_lists() {
+        let old = "- A list\n  | A | B |\n  |-|-|\n  | - | 1. |\n";
+        assert_eq!(rows(old, &old.replace("1.", "# 2")), ["A|B", "-|<del>1.</del> <ins># 2</ins>"]);
     }
 }
