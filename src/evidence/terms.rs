@@ -22,11 +22,32 @@ pub type Terms = BTreeSet<String>;
 /// The stems of the words that carry meaning. Scripts without spaces count character by character.
 pub fn terms(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    words(&with_plain_dates(text)).filter_map(|word| stem(&stemmer, &word)).collect()
+    words(&normalised(text)).filter_map(|word| stem(&stemmer, &word)).collect()
 }
 
 pub fn term_set(text: &str) -> Terms {
     terms(text).into_iter().collect()
+}
+
+fn normalised(text: &str) -> String {
+    with_plain_dates(&without_verb_mean(text))
+}
+
+/// The verb of "these figures mean" and "this means" names no statistic. The word before it tells it from the noun.
+fn without_verb_mean(text: &str) -> Cow<'_, str> {
+    if !text.contains(" mean") {
+        return text.into();
+    }
+    re!(r"(?i)([\w'’]+) (means?) \b").replace_all(text, |found: &regex::Captures| {
+        let before = &found[1];
+        let is_verb = if found[2].eq_ignore_ascii_case("means") {
+            !re!(r"(?i)^(?:the|these|those|their|both|two|three|\w+['’]s)$").is_match(before)
+        } else {
+            re!(r"(?i)^(?:[a-z]{3,}s|they|these|those|which|not|may|might|can|could|will|would)$")
+                .is_match(before)
+        };
+        if is_verb { format!("{before} ") } else { found[0].to_owned() }
+    })
 }
 
 /// The text with each date in one spelling: `FY19` is 2019, and `2020-03-01` is 2020, March and 1.
@@ -71,9 +92,9 @@ fn stem(stemmer: &Stemmer, word: &str) -> Option<String> {
     let bare = word.strip_suffix(|c: char| c.is_ascii_digit());
     let word = bare.filter(|bare| re!(r"^\pL{5,}$").is_match(bare)).unwrap_or(word);
     let word = match word {
-        // A table's heads often have one of these words where prose has the other.
+        // A table's heads often have one of these words where prose has the other. "min" is not here, since it is also minutes.
         "pct" | "percentage" => "percent",
-        "avg" | "mean" => "average",
+        "avg" | "mean" | "means" => "average",
         "max" => "maximum",
         _ => month_number(word).and_then(month_name).unwrap_or(word),
     };
@@ -149,7 +170,7 @@ impl Index {
     pub fn add(&mut self, text: &str) {
         let (entry, stemmer) = (self.lengths.len() as u32, Stemmer::create(Algorithm::English));
         let mut length = 0;
-        for word in words(&with_plain_dates(text)) {
+        for word in words(&normalised(text)) {
             let id = self.words.get(&*word).copied().unwrap_or_else(|| self.enter_word(&word, &stemmer));
             let Some(id) = id else { continue };
             self.postings.resize_with(self.stems.len(), || Vec::with_capacity(1));

@@ -317,8 +317,13 @@ fn a_statistic_goes_by_any_of_its_usual_names() {
         ("Ford's maximum CO2 is 342.0 @.", "located"),
         ("Ford's average CO2 is 188.0 @.", "missing"),
         ("Ford's maximum CO2 is 201.4 @.", "missing"),
+        ("Ford's mean CO2 is 188.0 @.", "missing"),
+        ("The means for CO2 are 188.0 for Ford and 171.5 for Fiat @.", "missing"),
+        ("These figures mean Ford's CO2 reaches 342.0 @.", "located"),
+        ("This means Ford's CO2 reaches 342.0 @.", "located"),
+        ("These figures mean Ford's median CO2 is 201.4 @.", "missing"),
     ];
-    for mean in ["mean", "avg", "average"] {
+    for mean in ["mean", "means", "avg", "average"] {
         let source =
             format!("make,{mean}_co2,median_co2,max_co2\nFord,201.4,188.0,342.0\nFiat,176.2,171.5,260.3");
         expect("s.csv", &source, &cases);
