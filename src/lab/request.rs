@@ -16,7 +16,7 @@ pub enum RequestKind {
 }
 
 impl RequestKind {
-    /// How the name of its file starts.
+    /// The first word of its file's name.
     fn prefix(self) -> &'static str {
         match self {
             Self::Question => "ask",
@@ -25,9 +25,10 @@ impl RequestKind {
     }
 
     fn of_file(name: &str) -> Option<Self> {
+        let first_word = name.split(|letter: char| !letter.is_alphabetic()).next()?;
         [Self::Question, Self::Revision]
             .into_iter()
-            .find(|kind| name.to_lowercase().starts_with(kind.prefix()))
+            .find(|kind| kind.prefix().eq_ignore_ascii_case(first_word))
     }
 }
 
@@ -89,9 +90,12 @@ pub fn pending(files: &dyn Files, slug: &str) -> Result<Vec<PendingRequest>, Fil
     Ok(requests)
 }
 
-/// The paths of the files in the folder whose names do not say what they ask for, so that no wake will deal with them.
-pub fn misnamed(files: &dyn Files, slug: &str) -> Vec<String> {
+/// The paths in the folder that are no request, so that no wake will deal with them.
+pub fn ignored(files: &dyn Files, slug: &str) -> Vec<String> {
+    // A request that cannot be read blocks the problem, which is reported already.
+    let Ok(requests) = pending(files, slug) else { return Vec::new() };
     let folder = problem::path(slug, FOLDER);
-    let is_misnamed = |name: &String| !name.starts_with('.') && RequestKind::of_file(name).is_none();
-    files.list(&folder).into_iter().filter(is_misnamed).map(|name| format!("{folder}/{name}")).collect()
+    let names = files.list(&folder).into_iter().filter(|name| !name.starts_with('.'));
+    let paths = names.map(|name| format!("{folder}/{name}"));
+    paths.filter(|path| requests.iter().all(|request| request.path != *path)).collect()
 }

@@ -104,7 +104,7 @@ impl LabOverview<'_> {
             items.push(ActionItem::new(ActionKind::Paused, None, what).in_file(config::PATH));
         }
         items.extend(problems.iter().filter_map(|problem| self.problem_item(problem)));
-        items.extend(problems.iter().flat_map(|problem| self.misnamed_requests(&problem.slug)));
+        items.extend(problems.iter().flat_map(|problem| self.ignored_requests(&problem.slug)));
         items.extend(self.watch_items(problems));
         items.extend(self.audit_items());
         items.extend(self.recent_results(now));
@@ -148,11 +148,12 @@ impl LabOverview<'_> {
         }
     }
 
-    fn misnamed_requests(&self, slug: &str) -> Vec<ActionItem> {
-        let what =
-            format!("{slug} has a request that is not read. Start the file's name with `ask` or `revise`.");
+    fn ignored_requests(&self, slug: &str) -> Vec<ActionItem> {
+        let what = format!(
+            "{slug} has a request that is not read. It must be a file with text in it, named like `ask-costs.md` or `revise.md`."
+        );
         let item = |file: &String| ActionItem::new(ActionKind::Question, Some(slug), &what).in_file(file);
-        request::misnamed(&self.snapshot.files, slug).iter().map(item).collect()
+        request::ignored(&self.snapshot.files, slug).iter().map(item).collect()
     }
 
     /// The reports that are stale, and in one item those that could not be checked.

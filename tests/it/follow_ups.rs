@@ -204,6 +204,12 @@ fn a_misnamed_request_is_reported_until_it_is_renamed() {
     has(&status, &["p has a request that is not read", "problems/p/requests/question.md"]);
     lacks(&status, &[".gitkeep", "M2", "M3"]);
 
+    let others = ["ask.md", "Revised-figures.csv", "ask-folder/a.md"]
+        .map(|name| format!("problems/p/requests/{name}"));
+    lab.commit(&[(&others[0], "\n"), (&others[1], "a,b"), (&others[2], "Why?")]);
+    assert_eq!(lab.run(&["status"]).ok().out.matches("not read").count(), 4);
+    others.iter().for_each(|path| _ = lab.git(&["rm", "--quiet", path]));
+
     lab.git(&["mv", "problems/p/requests/question.md", "problems/p/requests/Ask why.md"]);
     lab.commit(&[]);
     lacks(&lab.run(&["status"]).ok().out, &["not read"]);
