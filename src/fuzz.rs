@@ -146,7 +146,7 @@ fn no_spoilt_file_causes_a_panic() {
         let read = || {
             _ = (read_text(&text), Record::parse(&message), read_lab(&lab.clone().with(path, &text)));
             check(&format!("{draft}\n\n{pinned}"), name, &page);
-            _ = (reply::commands(&comment), reply::mentioned_verb(&comment));
+            _ = reply::misplaced_verb(&comment, &reply::commands(&comment));
         };
         assert!(
             catch_unwind(AssertUnwindSafe(read)).is_ok(),

@@ -67,37 +67,40 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
             Event::SoftBreak | Event::HardBreak => is_at_line_start = depth == 1,
             Event::Text(_) if was_at_line_start && html_depth == 0 => line_starts.push(span.start),
             // A blank line ends a block of HTML for the parser, but not for a reader.
-            Event::Html(html) | Event::InlineHtml(html) => {
-                for tag in re!(r"(?i)<(/?)(?:blockquote|pre|code|details)\b").captures_iter(&html) {
-                    html_depth =
-                        if tag[1].is_empty() { html_depth + 1 } else { html_depth.saturating_sub(1) };
-                }
-            }
+            Event::Html(html) | Event::InlineHtml(html) => html_depth = depth_after(&html, html_depth),
             _ => {}
         }
     }
     commands
 }
 
-/// The first verb that the comment's own words name with its slash, as in "Ok /pause". In a comment without a command,
-/// the writer may well have meant one.
-pub fn mentioned_verb(comment: &str) -> Option<&'static str> {
-    let mut quoted_depth = 0;
+/// The first verb that the comment's own words name with its slash, as "Ok /pause" does, but that none of its commands has.
+pub fn misplaced_verb(comment: &str, commands: &[ReplyCommand]) -> Option<&'static str> {
+    let mut quoted_depth = 0_usize;
     let mut own = String::new();
     for event in Parser::new(above_quoted_mail(comment)) {
         match event {
             Event::Start(Markup::BlockQuote(_) | Markup::CodeBlock(_)) => quoted_depth += 1,
-            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => quoted_depth -= 1,
-            // HTML may open a quotation, so what follows it is not known to be the writer's.
-            Event::Html(_) | Event::InlineHtml(_) => break,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => {
+                quoted_depth = quoted_depth.saturating_sub(1)
+            }
+            Event::Html(html) | Event::InlineHtml(html) => quoted_depth = depth_after(&html, quoted_depth),
             Event::Text(words) | Event::Code(words) if quoted_depth == 0 => own.push_str(&words),
             _ => own.push(' '),
         }
     }
-    own.split_whitespace().find_map(|word| {
-        let word = word.trim_matches(|letter| "\"'“”‘’():,.!?".contains(letter)).strip_prefix('/')?;
-        VERBS.into_iter().chain(AUDIT_VERBS).find(|verb| verb.eq_ignore_ascii_case(word))
+    // Each piece is a whole path or address, so that a part of one is not taken for a verb.
+    re!(r"[\w/-]+(?:\.[\w/-]+)*").find_iter(&own).find_map(|piece| {
+        let word = piece.as_str().strip_prefix('/')?;
+        let verb = VERBS.into_iter().chain(AUDIT_VERBS).find(|verb| verb.eq_ignore_ascii_case(word))?;
+        commands.iter().all(|command| command.verb != verb).then_some(verb)
     })
+}
+
+/// How many elements that quote are open after this HTML, if `depth` were open before it.
+fn depth_after(html: &str, depth: usize) -> usize {
+    let tags = re!(r"(?i)<(/?)(?:blockquote|pre|code|details)\b").captures_iter(html);
+    tags.fold(depth, |depth, tag| if tag[1].is_empty() { depth + 1 } else { depth.saturating_sub(1) })
 }
 
 /// Some mail programs quote the notice, with its examples, below a rule or a header and without any `>`.
@@ -212,19 +215,34 @@ mod tests {
     }
 
     #[test]
-    fn a_verb_is_mentioned_only_in_the_writers_own_words() {
-        for comment in ["Ok /pause", "`/pause`", "- /pause", "**/Pause**", "> /drop\n\nYes, “/pause”."] {
-            assert_eq!((read(comment).len(), mentioned_verb(comment)), (0, Some("pause")), "{comment}");
+    fn a_verb_is_misplaced_only_in_the_writers_own_words() {
+        let misplaced = |comment| misplaced_verb(comment, &commands(comment));
+        let near_misses = [
+            "Ok /pause",
+            "`/pause`",
+            "- /pause",
+            "**/Pause**",
+            "> /drop\n\nYes, “/pause”.",
+            "/pause🙏",
+            "/pause; thanks",
+            "Ok,/pause…",
+            "<img src=a>\n\nOk /pause",
+            "/say Use 2026 prices\n\nOk /pause",
+        ];
+        for comment in near_misses {
+            assert_eq!(misplaced(comment), Some("pause"), "{comment}");
         }
         let others = [
+            "/pause",
             "> Ok /pause",
+            "See https://example.invalid/pause and /pause.md",
             "```\n/pause\n```",
             "<blockquote>\n\n/pause\n\n</blockquote>",
             "Thanks\n\nYou can reply with:\n\n`/pause`",
             "It is start/pause, as in /pause/index.html and /tmp",
         ];
         for comment in others {
-            assert_eq!(mentioned_verb(comment), None, "{comment}");
+            assert_eq!(misplaced(comment), None, "{comment}");
         }
     }
 

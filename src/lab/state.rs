@@ -167,6 +167,7 @@ impl Status {
     /// For a person, to whom "awaiting review" would read as if it waited for them, and "complete" as if the work were over.
     pub fn in_words(self) -> String {
         match self {
+            Self::NoSpec => "not yet planned".into(),
             Self::AwaitingReview => "with the judge".into(),
             Self::Complete => "ready for its report".into(),
             other => other.to_string().replace('_', " "),

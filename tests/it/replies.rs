@@ -57,7 +57,7 @@ fn a_writers_reply_is_obeyed_and_answered_and_nothing_else_is() {
     has(&answers[0], &["An edited comment is not obeyed"]);
     has(&answers[1], &["/frobnicate was not understood"]);
     has(&answers[2], &["Nothing was done: p has no published report", "/say"]);
-    has(&answers[3], &["Nothing was done. If you meant /pause"]);
+    has(&answers[3], &["/pause was not taken as a command"]);
     has(&answers[4], &["The remark is in the brief", &format!("/commit/{commit}")]);
 }
 

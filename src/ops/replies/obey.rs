@@ -166,7 +166,7 @@ impl Sender<'_> {
                 self.request(StartRefresh { problem }, id, started).await
             }
             _ => {
-                let what = format!("The remark is in the brief: {quoted} ");
+                let what = format!("The remark is in the brief: {quoted}\n");
                 let tell = |update: ProblemUpdate| {
                     let warning = if update.takes_requests { "No work follows from it, since " } else { "" };
                     told(&format!("{what}{warning}"), update)

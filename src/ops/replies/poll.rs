@@ -126,7 +126,7 @@ impl Poll<'_> {
 
     async fn read_comment(&mut self, comment: &Comment) -> Result<()> {
         let mut commands = reply::commands(comment.text());
-        let misplaced = if commands.is_empty() { reply::mentioned_verb(comment.text()) } else { None };
+        let misplaced = reply::misplaced_verb(comment.text(), &commands);
         if commands.is_empty() && misplaced.is_none() {
             return Ok(());
         }
@@ -138,18 +138,18 @@ impl Poll<'_> {
         let Some(name) = self.writer(comment.user.as_ref()).await? else { return Ok(()) };
         let sender = Sender { session: self.session, name, issue };
         let obey = async || {
-            if let Some(verb) = misplaced {
-                return Ok(vec![Done::saying(format!(
-                    "Nothing was done. If you meant /{verb} as a command, write a new comment that starts with it, as plain text."
-                ))]);
-            } else if comment.is_edited() {
+            if comment.is_edited() {
                 return Ok(vec![Done::saying("An edited comment is not obeyed. Write a new one.")]);
             } else if commands.len() > MAX_COMMANDS {
                 return Ok(vec![Done::saying(format!(
                     "A comment may have {MAX_COMMANDS} commands at most."
                 ))]);
             }
-            let mut done = Vec::new();
+            let mut done = Vec::from_iter(misplaced.map(|verb| {
+                Done::saying(format!(
+                    "/{verb} was not taken as a command. If you meant one, write a new comment that starts with it, as a word on its own."
+                ))
+            }));
             for (command, at) in commands.iter().zip(1..) {
                 done.push(
                     sender
