@@ -71,7 +71,7 @@ fn a_week() {
 }
 
 #[test]
-#[ignore = "takes up to two hours"]
+#[ignore = "takes an hour and a half"]
 fn a_year() {
     survives(8_760);
 }
