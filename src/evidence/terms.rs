@@ -33,7 +33,8 @@ fn normalised(text: &str) -> String {
     with_plain_dates(&without_verb_mean(text))
 }
 
-/// The verb of "these figures mean" and "this means" names no statistic. The word before it tells it from the noun.
+/// Drops the verb "mean", which would otherwise match a table's average. This is a guess from the word before it: "means" is a
+/// verb unless it follows a word such as "the", and "mean" is one only after a plural or a word such as "they" or "could".
 fn without_verb_mean(text: &str) -> Cow<'_, str> {
     if !text.contains(" mean") {
         return text.into();

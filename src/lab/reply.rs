@@ -67,7 +67,9 @@ pub fn commands(comment: &str) -> Vec<ReplyCommand> {
             Event::SoftBreak | Event::HardBreak => is_at_line_start = depth == 1,
             Event::Text(_) if was_at_line_start && html_depth == 0 => line_starts.push(span.start),
             // A blank line ends a block of HTML for the parser, but not for a reader.
-            Event::Html(html) | Event::InlineHtml(html) => html_depth = depth_after(&html, html_depth),
+            Event::Html(html) | Event::InlineHtml(html) => {
+                html_depth = quoting_depth_after(&html, html_depth)
+            }
             _ => {}
         }
     }
@@ -84,7 +86,9 @@ pub fn misplaced_verb(comment: &str, commands: &[ReplyCommand]) -> Option<&'stat
             Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => {
                 quoted_depth = quoted_depth.saturating_sub(1)
             }
-            Event::Html(html) | Event::InlineHtml(html) => quoted_depth = depth_after(&html, quoted_depth),
+            Event::Html(html) | Event::InlineHtml(html) => {
+                quoted_depth = quoting_depth_after(&html, quoted_depth)
+            }
             Event::Text(words) | Event::Code(words) if quoted_depth == 0 => own.push_str(&words),
             _ => own.push(' '),
         }
@@ -98,7 +102,7 @@ pub fn misplaced_verb(comment: &str, commands: &[ReplyCommand]) -> Option<&'stat
 }
 
 /// How many elements that quote are open after this HTML, if `depth` were open before it.
-fn depth_after(html: &str, depth: usize) -> usize {
+fn quoting_depth_after(html: &str, depth: usize) -> usize {
     let tags = re!(r"(?i)<(/?)(?:blockquote|pre|code|details)\b").captures_iter(html);
     tags.fold(depth, |depth, tag| if tag[1].is_empty() { depth + 1 } else { depth.saturating_sub(1) })
 }

@@ -29,12 +29,9 @@ struct Version {
 
 impl Version {
     fn read(document: &str) -> Self {
-        let spaced = re!(r"(?m)^(?:[ \t]*(\|.*)|(#|[-*] |\d+\. ))").replace_all(
-            document,
-            |found: &regex::Captures| {
-                found.get(1).map_or_else(|| format!("\n{}", &found[2]), |row| format!("\n{}\n", row.as_str()))
-            },
-        );
+        // Blank lines make a block of each heading, list item and row.
+        let spaced = re!(r"(?m)^(#|[-*] |\d+\. )").replace_all(document, "\n$1");
+        let spaced = re!(r"(?m)^[ \t]*(\|.*)").replace_all(&spaced, "\n$1\n");
         let (mut tokens, mut rows) = (Vec::new(), VecDeque::new());
         for block in re!(r"\n\s*\n").split(&spaced).filter(|block| !markdown::is_table_rule(block)) {
             if let Some(cells) = markdown::cells(block) {
